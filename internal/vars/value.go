@@ -1,0 +1,121 @@
+// Package vars holds the values of cube variables: what they are, where they
+// came from, and how text becomes a value of a declared type.
+package vars
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Value is one compact JSON text. Keeping the text, not a decoded form, keeps
+// the spelling of numbers and the order of keys. The zero Value means "unset".
+type Value string
+
+// Null is the value that a deploy script sees as None.
+const Null Value = "null"
+
+// Values maps variable names to their values.
+type Values map[string]Value
+
+// Text returns the value that holds exactly s.
+func Text(s string) Value {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always encodes
+	return Value(strings.TrimSuffix(out.String(), "\n"))
+}
+
+// FromJSON returns the value that a valid JSON text spells.
+func FromJSON(raw string) Value {
+	return Value(gjson.Get(raw, "@ugly").Raw)
+}
+
+// IsText reports whether v is a string.
+func (v Value) IsText() bool { return strings.HasPrefix(string(v), `"`) }
+
+// Plain returns a string's content, and the JSON text of any other value.
+func (v Value) Plain() string {
+	if v.IsText() {
+		return gjson.Parse(string(v)).Str
+	}
+	return string(v)
+}
+
+// Leaves returns the plain form of every string and number inside v.
+func (v Value) Leaves() []string {
+	var leaves []string
+	var visit func(_, node gjson.Result) bool
+	visit = func(_, node gjson.Result) bool {
+		switch node.Type {
+		case gjson.JSON:
+			node.ForEach(visit)
+		case gjson.String, gjson.Number:
+			leaves = append(leaves, Value(node.Raw).Plain())
+		default:
+		}
+		return true
+	}
+	visit(gjson.Result{}, gjson.Parse(string(v)))
+	return leaves
+}
+
+// Equal reports whether two values mean the same, whatever their key order and escapes.
+func (v Value) Equal(other Value) bool {
+	return v == other || v.canonical() == other.canonical()
+}
+
+func (v Value) canonical() string {
+	if v.IsText() {
+		return `"` + v.Plain()
+	}
+	if !strings.ContainsAny(string(v), "[{") {
+		return string(v)
+	}
+	decoder := json.NewDecoder(strings.NewReader(string(v)))
+	decoder.UseNumber()
+	var decoded any
+	_ = decoder.Decode(&decoded) // a Value is valid JSON
+	sorted, _ := json.Marshal(decoded)
+	return string(sorted)
+}
+
+// MarshalJSON writes the value itself, and null for an unset one.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if v == "" {
+		return []byte(Null), nil
+	}
+	return []byte(v), nil
+}
+
+// UnmarshalJSON keeps the text as written, less its white space.
+func (v *Value) UnmarshalJSON(raw []byte) error {
+	var compact bytes.Buffer
+	err := json.Compact(&compact, raw)
+	*v = Value(compact.String())
+	return err
+}
+
+// Keys returns the names in alphabetical order.
+func (values Values) Keys() []string { return slices.Sorted(maps.Keys(values)) }
+
+// Fingerprint is equal for two sets exactly when their names and values are.
+func (values Values) Fingerprint() string {
+	var out strings.Builder
+	for _, key := range values.Keys() {
+		out.WriteString(string(Text(key)))
+		out.WriteString(string(Text(values[key].canonical())))
+	}
+	return out.String()
+}
+
+// Spec asks for a cube, as a dependency, a hook or a target does.
+type Spec struct {
+	Cube   string
+	Params Values
+}
