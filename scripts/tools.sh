@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the checkout's root and offers ways to install tools into .tools/.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+tools=$PWD/.tools
+mkdir -p "$tools/bin"
+export PATH=$tools/bin:$PATH:/usr/sbin
+
+say() { printf '%s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+# once DIR COMMAND... runs COMMAND to fill DIR, unless the same command has already done so.
+once() {
+  local dir=$1
+  shift
+  [[ -f $dir/.installed && $(<"$dir/.installed") == "$dir $*" ]] && return
+  say "setting up ${dir#"$PWD"/}"
+  rm -rf "$dir"
+  "$@"
+  printf '%s\n' "$dir $*" >"$dir/.installed"
+}
+
+# expose NAME PROGRAM... puts programs of .tools/NAME on PATH.
+expose() {
+  local name=$1 program
+  shift
+  for program; do
+    [[ $tools/bin/$program -ef $tools/$name/bin/$program ]] || ln -sf "../$name/bin/$program" "$tools/bin/$program"
+  done
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi
+}
+
+can_apt() { have apt-get && as_root true 2>/dev/null; }
+
+apt_install() {
+  say "installing with apt-get: $*"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+# system_programs PROGRAM[:PACKAGE]... installs the missing ones, or names them where it may not.
+system_programs() {
+  local entry missing=()
+  for entry; do
+    have "${entry%:*}" || missing+=("${entry#*:}")
+  done
+  ((${#missing[@]})) || return 0
+  if ! can_apt; then
+    say "cannot install ${missing[*]} without apt-get and root; tests that need them are skipped"
+    return
+  fi
+  apt_install "${missing[@]}"
+  # Debian starts the server it installs. The tests run their own, on loopback.
+  if [[ ${missing[*]} == *openssh-server* && -d /run/systemd/system ]]; then
+    as_root systemctl disable --now ssh.socket ssh.service
+  fi
+}
+
+make_venv() {
+  local dir=$1
+  shift
+  if ! python3 -c 'import ensurepip' 2>/dev/null && can_apt; then apt_install python3-venv; fi
+  python3 -m venv "$dir"
+  "$dir/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# python_tool NAME REQUIREMENT... gives the requirements a virtual environment of their own.
+python_tool() {
+  local name=$1
+  shift
+  once "$tools/$name" make_venv "$tools/$name" "$@"
+}
+
+pinned_pyinfra() { grep '^[^#]' run/pyinfra/requirements.txt; }
+
+# conda_tool NAME VERSION installs conda-forge's build.
+conda_tool() {
+  once "$tools/$1" micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$1=$2"
+  expose "$1" "$1"
+}
+
+# go_tool NAME VERSION PACKAGE prefers a ready build, since compiling these takes minutes.
+go_tool() {
+  if have micromamba; then
+    conda_tool "$1" "$2"
+  else
+    once "$tools/$1" env GOBIN="$tools/$1/bin" go install "$3@v$2"
+    expose "$1" "$1"
+  fi
+}
+
+node_packages() {
+  # The checksum is part of the command so that a changed lock file installs again.
+  once "$PWD/node_modules" env LOCK="$(cksum <package-lock.json)" npm ci --no-audit --no-fund --loglevel=error
+}
