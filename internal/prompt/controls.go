@@ -23,7 +23,7 @@ type caption struct {
 // frame draws the caption above a field, and gives up the description first when lines are short.
 func (c caption) frame(field string, width, height int) string {
 	width -= frameWidth
-	lines := []string{styles().Focused.Title.Render(clip(display.Line(c.title), width, 2))}
+	lines := []string{styles().Focused.NoteTitle.Render(clip(display.Line(c.title), width, 2))}
 	room := height - lipgloss.Height(lines[0]) - len(c.notes) - lipgloss.Height(field)
 	if c.description != "" && room > 0 {
 		lines = append(lines, clip(display.Line(c.description), width, min(room, 6)))
@@ -146,7 +146,8 @@ func (m *menu[T]) handle(msg tea.Msg) { m.field.Update(msg) }
 func (m *menu[T]) check() error { return m.validate(m.value) }
 
 func (m *menu[T]) view(width, height int) string {
-	m.field.WithWidth(width - frameWidth).WithHeight(max(min(len(m.options), height/2), 1))
+	m.field.WithWidth(width - frameWidth).View() // it cannot scroll to its value before it has been drawn
+	m.field.WithHeight(max(min(len(m.options), height/2), 1))
 	return m.frame(m.field.View(), width, height)
 }
 

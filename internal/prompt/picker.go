@@ -144,14 +144,14 @@ func (p *picker) view(width, height int) string {
 	count := fmt.Sprintf(" (%d of %d)", min(len(p.matches), maxListed), len(p.rows))
 	list := faint("  Nothing matches.")
 	if len(p.matches) > 0 {
-		p.list.WithWidth(width).WithHeight(max(min(len(p.rows), height-3), 1))
+		p.list.WithWidth(width).WithHeight(max(min(len(p.matches), height-3), 1))
 		list = p.list.View()
 	}
 	status := faint("Nothing ticked")
 	if len(p.ticked) > 0 {
 		status = fmt.Sprintf("%d ticked: %s", len(p.ticked), display.Line(p.summary()))
 	}
-	return strings.Join([]string{styles().Focused.Title.Render(p.title) + faint(count), p.filter.line(width), list, status}, "\n")
+	return strings.Join([]string{styles().Focused.NoteTitle.Render(p.title) + faint(count), p.filter.line(width), list, status}, "\n")
 }
 
 func (p *picker) summary() string { return strings.Join(p.ids(p.ticked), ", ") }
@@ -163,6 +163,9 @@ func (p *picker) keys(string) []string {
 		return append(keys, p.filter.keys("enter take ticked")...)
 	case len(p.chosen()) > 0:
 		return append(keys, p.filter.keys("enter take this one")...)
+	}
+	if p.ifEmpty != nil {
+		return append(keys, "ctrl+u clear")
 	}
 	return append(keys, p.filter.keys("enter take none")...)
 }

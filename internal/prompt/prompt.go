@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -49,11 +50,13 @@ func (t *Terminal) ask(ctx context.Context, title string, controls ...control) e
 		return nil
 	}
 	page := newPage(title, controls)
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
 	program := tea.NewProgram(page,
-		tea.WithInput(t.tty), tea.WithOutput(t.tty), tea.WithEnvironment(t.env),
+		tea.WithInput(keyboard{t.tty, reading.Err, stopReading}), tea.WithOutput(t.tty), tea.WithEnvironment(t.env),
 		tea.WithColorProfile(t.colors()), tea.WithFilter(assumeSize), tea.WithoutSignalHandler())
 	// A message, unlike tea.WithContext, lets the page erase itself and stop reading.
-	defer context.AfterFunc(ctx, func() { program.Send(cancelMsg{}) })()
+	defer context.AfterFunc(reading, func() { program.Send(cancelMsg{}) })()
 	_, err := program.Run()
 	switch {
 	case ctx.Err() != nil:
@@ -64,6 +67,26 @@ func (t *Terminal) ask(ctx context.Context, title string, controls ...control) e
 		return ErrCancelled
 	}
 	return nil
+}
+
+// keyboard lends the device to one page. Bubble Tea's reader can outlive its
+// program, and would swallow keys meant for the next prompt or for sudo.
+type keyboard struct {
+	*os.File
+	ended func() error
+	end   func()
+}
+
+// Read implements io.Reader. A terminal that hangs up cancels the page.
+func (k keyboard) Read(buffer []byte) (int, error) {
+	if k.ended() != nil {
+		return 0, io.EOF
+	}
+	n, err := k.File.Read(buffer)
+	if err != nil {
+		k.end()
+	}
+	return n, err
 }
 
 // recap leaves a line that says what was chosen on the page just erased.
