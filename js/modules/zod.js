@@ -8,7 +8,7 @@
 /**
  * @typedef {{code: string, message: string, path: PropertyKey[], [detail: string]: any}} Issue
  *   Later checks still run after an issue whose `continue` is true.
- * @typedef {{value: any, issues: Issue[]}} Result
+ * @typedef {{value: any, issues: Issue[], halted?: boolean}} Result
  * @typedef {Generator<unknown, Result, any>} Parsing
  *   Yields what user callbacks return, so one parser serves both `parse` and `parseAsync`.
  * @typedef {string | ((issue: Issue) => string | {message: string} | undefined)} Wording
@@ -141,7 +141,7 @@ const contextOf = (result, def) => closed('ctx', {
 });
 
 /** @param {Result} result */
-const stopped = (result) => result.issues.some((issue) => !issue.continue);
+const stopped = (result) => result.halted || result.issues.some((issue) => !issue.continue);
 
 class ZodError extends Error {
   /** @param {Issue[]} issues */
@@ -187,7 +187,7 @@ const lengthCheck = (relation, limit, params) => {
     const broken = (length < limit && relation !== '<=') || (length > limit && relation !== '>=');
     return broken && outOfRange(kindOf(value), relation, limit, length < limit);
   });
-  return Object.assign(measure, { measures: true });
+  return Object.assign(measure, { measures: true, atMost: relation === '>=' ? Infinity : limit });
 };
 
 /** @type {(relation: '>' | '>=' | '<' | '<=', limit: number, params?: Params) => Check} */
@@ -305,8 +305,9 @@ const urlCheck = (params) => {
   return (result, def) => {
     const before = result.issues.length;
     validate(result, def);
+    if (result.issues.length > before) return;
     // The output drops the white space that parsing a URL overlooks.
-    if (result.issues.length === before) result.value = result.value.trim().replace(new RegExp('[\t\r\n]', 'g'), '');
+    result.value = result.value.trim().replaceAll('\t', '').replaceAll('\r', '').replaceAll('\n', '');
   };
 };
 
@@ -358,20 +359,20 @@ const parseObject = function* (def, input) {
   /** @type {Result} */
   const result = { value: {}, issues: [] };
   for (const [key, schema] of Object.entries(/** @type {Shape} */ (def.shape))) {
+    const missing = !(key in input);
+    const omissible = missing && allowsMissing(schema, 'in') && allowsMissing(schema, 'out');
+    if (omissible && !hasDefault(schema)) continue;
     const child = yield* run(schema, input[key]);
-    if (!(key in input)) {
-      const failed = child.issues.length > 0;
-      if (!allowsMissing(schema, 'in')) {
-        if (!failed) report(child, wrongType('nonoptional', undefined));
-      } else if (failed ? allowsMissing(schema, 'out') : child.value === undefined) {
-        continue;
-      }
-    }
+    const failed = child.issues.length > 0;
+    if (missing && !failed && !allowsMissing(schema, 'in')) report(child, wrongType('nonoptional', undefined));
+    else if (failed ? omissible : missing && child.value === undefined) continue;
     adopt(result, key, child);
   }
   const others = Object.keys(input).filter((key) => !Object.hasOwn(def.shape, key));
   if (def.strict && others.length > 0) report(result, { ...strangeKeys(others), input }, def.error);
-  if (def.catchall) for (const key of others) adopt(result, key, yield* run(def.catchall, input[key]));
+  for (const key of def.catchall ? others : []) {
+    if (key !== '__proto__') adopt(result, key, yield* run(def.catchall, input[key]));
+  }
   return result;
 };
 
@@ -444,9 +445,9 @@ const parseType = function* (def, input) {
       return result;
     case 'pipe': {
       const first = yield* run(def.in, value);
-      if (first.issues.length === 0) return yield* run(def.out, first.value);
-      for (const issue of first.issues) issue.continue &&= undefined;
-      return first;
+      if (first.issues.some((issue) => issue.code !== 'unrecognized_keys')) return { ...first, halted: true };
+      const second = yield* run(def.out, first.value);
+      return { ...second, issues: [...first.issues, ...second.issues] };
     }
     default:
       return result;
@@ -455,6 +456,15 @@ const parseType = function* (def, input) {
 
 /** @type {(schema: Schema, value: unknown) => Parsing} */
 const run = function* ({ def, _checks }, value) {
+  const overrun = def.type === 'array' && Array.isArray(value) && _checks.find((step) => value.length > (step.atMost ?? Infinity));
+  if (overrun) {
+    // An array that is too long is refused without a look at its items.
+    /** @type {Result} */
+    const refused = { value, issues: [] };
+    overrun(refused, def);
+    refused.issues[0].continue = false;
+    return refused;
+  }
   const result = yield* parseType(def, value);
   for (const step of _checks) {
     // A length is worth reporting beside other faults, unless one of them asked to abort.
@@ -570,7 +580,7 @@ class Schema {
   /** @type {(value: unknown, params?: unknown) => Promise<any>} */
   parseAsync(value, params) { return this.safeParseAsync(value, params).then(dataOf); }
 }
-closed('the schema member ', Schema.prototype);
+closed('schema', Schema.prototype);
 
 class Wrapper extends Schema {
   unwrap() { return this.def.innerType; }
@@ -677,7 +687,7 @@ class ObjectSchema extends Schema {
   catchall(schema) { return new ObjectSchema({ ...this.def, strict: false, catchall: schema }, this._checks); }
   strict() { return new ObjectSchema({ ...this.def, strict: true, catchall: undefined }, this._checks); }
   strip() { return this.catchall(undefined); }
-  loose() { return this.catchall(z.unknown()); }
+  loose() { return this.catchall(new Schema({ type: 'unknown' })); }
   passthrough() { return this.loose(); }
 
   /** @param {Shape} shape */
@@ -710,6 +720,9 @@ const formatted = (params, first) =>
 /** @type {(name: string) => (params?: Params) => StringSchema} */
 const format = (name) => (params) => formatted(params, namedFormat(name, params));
 
+/** @type {(shape?: Shape, params?: Params) => ObjectSchema} */
+const object = (shape = {}, params = undefined) => new ObjectSchema(define('object', params, { shape: shapeOf(shape) }));
+
 const z = closed('z', {
   /** @param {Params} [params] */
   string: (params) => new StringSchema(define('string', params)),
@@ -731,12 +744,11 @@ const z = closed('z', {
   })),
   /** @type {(element: Schema, params?: Params) => Schema} */
   array: (element, params) => new ArraySchema(define('array', params, { element: schemaOf(element) })),
-  /** @type {(shape?: Shape, params?: Params) => ObjectSchema} */
-  object: (shape = {}, params = undefined) => new ObjectSchema(define('object', params, { shape: shapeOf(shape) })),
+  object,
   /** @type {(shape: Shape, params?: Params) => ObjectSchema} */
-  strictObject: (shape, params) => z.object(shape, params).strict(),
+  strictObject: (shape, params) => object(shape, params).strict(),
   /** @type {(shape: Shape, params?: Params) => ObjectSchema} */
-  looseObject: (shape, params) => z.object(shape, params).loose(),
+  looseObject: (shape, params) => object(shape, params).loose(),
   /** @type {(keyType: Schema, valueType?: Schema, params?: Params) => Schema} */
   record(keyType, valueType, params) {
     if (!(valueType instanceof Schema)) return z.record(z.string(), schemaOf(keyType), valueType);
