@@ -1,0 +1,210 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// row is one piece of work, given to nopy and its peers alike.
+type row struct {
+	name, work string
+	repeats    int
+	prepare    func(*workspace) trial
+}
+
+func rows() []row {
+	all := []row{
+		{"ssh", "20 cubes of 3 operations, one loopback sshd", 3, overSSH},
+		{"local", "20 cubes on @local", 3, onLocal},
+		{"latency", "20 cubes at 20 ms round trip", 3, overSlowLink},
+		{"rerun", "20 cubes that change nothing, over SSH", 3, rerun},
+		{"one", "One cube over SSH", 7, oneCube},
+	}
+	for _, family := range []struct {
+		name, work string
+		repeats    int
+		prepare    func(*workspace, int) trial
+	}{
+		{"plan", "Plan 3 cubes of %d, index warm", 15, planWarm},
+		{"cold", "Plan 3 cubes of %d, no cache", 3, planCold},
+		{"quick", "Quick commands with %d cubes", 7, quickCommands},
+	} {
+		for _, size := range []int{22, 1000, 10000} {
+			all = append(all, row{
+				fmt.Sprint(family.name, "-", size), fmt.Sprintf(family.work, size), family.repeats,
+				func(w *workspace) trial { return family.prepare(w, size) },
+			})
+		}
+	}
+	return append(all,
+		row{"memory", "Memory with 1000 cubes", 5, catalogueMemory},
+		row{"flood", "Memory while a cube prints 1 GB", 1, flood},
+		row{"zod", "Plan 3 cubes of 1000 with the project's own zod", 5, ownZod},
+		row{"steps", "Plan chains of 50 and 500 steps", 5, longPlans},
+		row{"masking", "A cube prints 100 MB with 50 secrets in it", 3, masking},
+		row{"fleet", "20 cubes on 8 hosts, 8 at once", 1, fleet},
+		row{"scale", "5 cubes on 50 and on 200 hosts, 8 at once", 1, scale},
+	)
+}
+
+func overSSH(w *workspace) trial {
+	d := newDeployment(w, w.size(20, 2), w.sshHosts(1, 0))
+	nopy, loop, single, ansible := d.nopy(), d.loop(), d.singleCall(), d.ansible()
+	return d.trial([]*runner{nopy, loop, single, ansible}, faster(nopy, loop, 5), faster(nopy, single, 2), faster(nopy, ansible, 4))
+}
+
+func onLocal(w *workspace) trial {
+	return againstLoop(newDeployment(w, w.size(20, 2), hosts{names: []string{"@local"}}), 3.5)
+}
+
+func overSlowLink(w *workspace) trial {
+	return againstLoop(newDeployment(w, w.size(20, 2), w.sshHosts(1, 20*time.Millisecond)), 2.4)
+}
+
+func rerun(w *workspace) trial {
+	d := newDeployment(w, w.size(20, 2), w.sshHosts(1, 0))
+	t := againstLoop(d, 5)
+	t.warmUps = []*runner{d.nopy()}
+	for _, r := range t.runners {
+		d.expectNoChange(r)
+	}
+	return t
+}
+
+func oneCube(w *workspace) trial {
+	d := newDeployment(w, 1, w.sshHosts(1, 0))
+	nopy, plain := d.nopy(), d.singleCall()
+	return d.trial([]*runner{nopy, plain}, faster(nopy, plain, 1))
+}
+
+func againstLoop(d deployment, factor float64) trial {
+	nopy, loop := d.nopy(), d.loop()
+	return d.trial([]*runner{nopy, loop}, faster(nopy, loop, factor))
+}
+
+func fleet(w *workspace) trial {
+	d := newDeployment(w, w.size(20, 2), w.sshHosts(w.size(8, 2), 0))
+	nopy, loop, single, ansible := d.nopy(), d.loop(), d.singleCall(), d.ansible()
+	return d.trial([]*runner{nopy, loop, single, ansible}, faster(nopy, loop, 11), faster(nopy, ansible, 4), faster(nopy, single, noTarget))
+}
+
+// growth is how far a figure may rise and still count as flat.
+const growth = 1.25
+
+func scale(w *workspace) trial {
+	many := newDeployment(w, w.size(5, 1), w.sshHosts(w.size(200, 20), 0))
+	few := many.onFirst(len(many.hosts.names) / 4)
+	var runners []*runner
+	for _, d := range []deployment{few, many} {
+		for _, r := range []*runner{d.nopy(), d.singleCall()} {
+			r.name += fmt.Sprintf(", %d hosts", len(d.hosts.names))
+			r.watchMemory = true
+			runners = append(runners, r)
+		}
+	}
+	small, large := runners[0], runners[2]
+	return many.trial(runners,
+		atMost("time per host, large fleet over small", "x", growth, func() float64 { return large.median(wall) / 4 / small.median(wall) }),
+		atMost("memory with children, large fleet over small", "x", growth, func() float64 { return large.median(treeMemory) / small.median(treeMemory) }),
+		faster(small, runners[1], noTarget), faster(large, runners[3], noTarget))
+}
+
+func planWarm(w *workspace, size int) trial {
+	c := newCatalogue(w, "project", w.size(size, 22), 3)
+	task, just := c.peer("task", "--dry"), c.peer("just", "--dry-run")
+	overJust := noTarget
+	if size >= 10000 {
+		overJust = 1
+	}
+	t := trial{runners: []*runner{c.printOnly(), c.graph(), task, just}}
+	for _, nopy := range t.runners[:2] {
+		t.targets = append(t.targets, faster(nopy, task, 2), faster(nopy, just, overJust))
+	}
+	return t.warmedByItself()
+}
+
+func planCold(w *workspace, size int) trial {
+	c := newCatalogue(w, "project", w.size(size, 22), 3)
+	t := trial{runners: []*runner{w.cold(c.printOnly()), w.cold(c.graph())}}
+	for _, r := range t.runners {
+		t.targets = append(t.targets, atMost(r.name+": whole CPU time per manifest", " ms", 0.5, func() float64 {
+			return r.median(cpu) * 1000 / float64(len(c.cubes))
+		}))
+	}
+	return t
+}
+
+func quickCommands(w *workspace, size int) trial {
+	c := newCatalogue(w, "project", w.size(size, 22), 3)
+	task := c.command("task --list", mentions(c.cubes), "task", "--list")
+	t := trial{runners: []*runner{
+		c.command("nopy --version", prints(`\d+\.\d+|dev`), "nopy", "--version"),
+		c.command("nopy history", mentions(c.recordHistory()), "nopy", "history"),
+		c.command("nopy list", mentions(c.cubes), "nopy", "list"),
+		c.command("nopy completion", mentions(c.cubes), "nopy", "__complete", "install", ""),
+	}}
+	for _, nopy := range t.runners {
+		t.targets = append(t.targets, faster(nopy, task, 2))
+	}
+	t.runners = append(t.runners, task)
+	return t.warmedByItself()
+}
+
+func catalogueMemory(w *workspace) trial {
+	c := newCatalogue(w, "project", w.size(1000, 22), 3)
+	d := deployment{catalogue: c, hosts: hosts{names: []string{"@local"}}}
+	d.cubes = c.planned()
+	// The cold run goes first in each round, and leaves the index for the others.
+	t := trial{runners: []*runner{w.cold(c.printOnly()), c.printOnly(), d.nopy()}}
+	for _, r := range t.runners {
+		t.targets = append(t.targets, within60MB(r))
+	}
+	return t
+}
+
+func within60MB(r *runner) target {
+	r.watchMemory = true
+	return atMost(r.name+": own peak memory", " MB", 60, func() float64 { return r.median(ownMemory) })
+}
+
+func flood(w *workspace) trial {
+	little, much := talker(w, w.size(100, 2), 0), talker(w, w.size(1000, 20), 0)
+	little.watchMemory = true
+	return trial{warmUps: []*runner{little}, runners: []*runner{little, much}, targets: []target{
+		within60MB(much),
+		atMost("own peak memory with ten times the output", "x", growth, func() float64 { return much.median(ownMemory) / little.median(ownMemory) }),
+	}}
+}
+
+func masking(w *workspace) trial {
+	plain, masked := talker(w, w.size(100, 2), 0), talker(w, w.size(100, 2), tokenCount)
+	return trial{runners: []*runner{plain, masked}, targets: []target{slower(masked, plain)}}.warmedByItself()
+}
+
+func ownZod(w *workspace) trial {
+	builtIn, own := newCatalogue(w, "built-in", w.size(1000, 22), 3), newCatalogue(w, "own", w.size(1000, 22), 3)
+	own.installZod()
+	var t trial
+	for _, c := range []catalogue{builtIn, own} {
+		for _, r := range []*runner{w.cold(c.printOnly()), c.printOnly()} {
+			r.name += ", " + c.folder + " zod"
+			t.runners = append(t.runners, r)
+		}
+	}
+	t.targets = []target{slower(t.runners[2], t.runners[0]), slower(t.runners[3], t.runners[1])}
+	return t
+}
+
+func longPlans(w *workspace) trial {
+	var t trial
+	for _, steps := range []int{w.size(50, 5), w.size(500, 20)} {
+		c := newCatalogue(w, fmt.Sprint("chain-", steps), steps, steps)
+		nopy, task := c.printOnly(), c.peer("task", "--dry")
+		for _, r := range []*runner{nopy, task} {
+			r.name += fmt.Sprintf(", %d steps", steps)
+			t.runners = append(t.runners, r)
+		}
+		t.targets = append(t.targets, faster(nopy, task, noTarget))
+	}
+	return t.warmedByItself()
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+)
+
+// toolbox holds the absolute path of each program that rows may run.
+type toolbox map[string]string
+
+func findTools(nopy string) (toolbox, error) {
+	tools := toolbox{}
+	for name, program := range map[string]string{
+		"nopy": nopy, "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "ssh": "", "sh": "",
+	} {
+		path, err := exec.LookPath(cmp.Or(program, name))
+		if err == nil {
+			tools[name], err = filepath.Abs(path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w\nStart the benchmark with bench/run, which installs what it needs", err)
+		}
+	}
+	return tools, nil
+}
+
+// versions pairs the name of each program with its version.
+func (tools toolbox) versions() [][2]string {
+	number := regexp.MustCompile(`\d+\.\d+[\w.+-]*`)
+	var versions [][2]string
+	add := func(name, program, flag string) {
+		cmd := exec.Command(program, flag)
+		ask := cmd.Output // warnings, with other numbers in them, go to standard error
+		if name == "OpenSSH" {
+			ask = cmd.CombinedOutput
+		}
+		out, _ := ask()
+		versions = append(versions, [2]string{name, cmp.Or(string(number.Find(out)), "unknown")})
+	}
+	for _, name := range []string{"nopy", "pyinfra", "ansible-playbook", "task", "just"} {
+		add(name, tools[name], "--version")
+	}
+	script, _ := filepath.EvalSymlinks(tools["pyinfra"])
+	add("Python", filepath.Join(filepath.Dir(script), "python"), "--version")
+	add("OpenSSH", tools["ssh"], "-V")
+	return versions
+}
