@@ -2,7 +2,7 @@ set positional-arguments
 
 [private]
 default:
-    @just --list --unsorted
+    @{{ quote(just_executable()) }} --list --unsorted
 
 # Build ./nopy
 build:
