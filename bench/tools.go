@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -30,9 +31,12 @@ func findTools(nopy string) (toolbox, error) {
 // versions pairs the name of each program with its version.
 func (tools toolbox) versions() [][2]string {
 	number := regexp.MustCompile(`\d+\.\d+[\w.+-]*`)
+	home, _ := os.MkdirTemp("", "nopy-versions-") // Ansible writes there even for --version
+	defer os.RemoveAll(home)
 	var versions [][2]string
 	add := func(name, program, flag string) {
 		cmd := exec.Command(program, flag)
+		cmd.Env = append(os.Environ(), "HOME="+home)
 		ask := cmd.Output // warnings, with other numbers in them, go to standard error
 		if name == "OpenSSH" {
 			ask = cmd.CombinedOutput
