@@ -9,5 +9,5 @@ import "embed"
 
 // Files is the library's tree, with the cubes' group folders at its root.
 //
-//go:embed */*/manifest.mjs */*/deploy.py */*/README.md
+//go:embed */*/manifest.mjs */*/deploy.py */*/README.md cubekit/*.py cubekit/*.mjs
 var Files embed.FS

@@ -1,4 +1,16 @@
-from pyinfra.context import host
-from pyinfra.operations import apt
+"""Install packages with apt."""
 
-apt.packages(name="Install packages", packages=host.data.PACKAGES.replace(",", " ").split())
+import sys
+
+from pyinfra.context import host
+
+sys.path.append("../..")
+from cubekit.apt import packages
+from cubekit.shell import words
+
+packages(
+    name="Install the packages",
+    names=words(host.data.PACKAGES),
+    update=host.data.UPDATE,
+    recommends=host.data.RECOMMENDS,
+)

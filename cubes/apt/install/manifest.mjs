@@ -1,11 +1,18 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
+import { list } from '../../cubekit/fields.mjs';
+
+// Nothing may end in a hyphen, which would tell apt to remove the package.
+const PACKAGE = /^[a-z\d][a-z\d+.-]*[a-z\d+](:[a-z\d]+)?(=\d([\w.+:~-]*[\w.+~])?)?$/;
 
 export default Manifest({
   id: 'apt:install',
   name: 'Install packages with apt',
   schema: z.object({
     UPDATE: z.boolean().default(true).describe('Refresh the package lists before installing'),
-    PACKAGES: z.string().default('').describe('Packages, separated by spaces or commas'),
+    PACKAGES: list(PACKAGE, 'package names')
+      .default('')
+      .describe('Packages as NAME or NAME=VERSION, separated by spaces or commas'),
+    RECOMMENDS: z.boolean().default(false).describe('Also install what the packages recommend'),
   }),
 });

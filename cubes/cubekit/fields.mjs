@@ -1,0 +1,82 @@
+// The kinds of variable that several cubes share. Empty text means "not set".
+import { z } from 'zod';
+
+/** A user or group. */
+export const ACCOUNT = /^[A-Za-z_][\w.-]{0,31}$/;
+/** One part of a path. */
+export const FILE_NAME = /^\w[\w.@+-]{0,127}$/;
+/** A name in the DNS, or an IPv4 address. */
+export const HOST_NAME = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?(\.[a-z\d]([a-z\d-]{0,61}[a-z\d])?)*$/i;
+/** A web address without credentials or query. */
+export const WEB_ADDRESS = /^https?:\/\/[\w.:[\]-]+(\/[\w./~%+-]*)?$/;
+/** Text without control characters. */
+export const ONE_LINE = /^[ -~\u00a0-\uffff]+$/;
+
+const PUBLIC_KEY =
+  /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-[\w-]+@openssh\.com) +AAAA[\w+/]+=*( [ -~\u00a0-\uffff]*)?$/;
+
+/** @typedef {RegExp | ((value: string) => boolean)} Rule */
+
+/** @type {(rule: Rule, value: string) => boolean} */
+const obeys = (rule, value) => (typeof rule === 'function' ? rule(value) : rule.test(value));
+
+/**
+ * Splits a list that is separated by spaces or commas.
+ * @param {string} list
+ */
+export const words = (list) => list.split(/[\s,]+/).filter(Boolean);
+
+/**
+ * Text that obeys a rule.
+ * @param {Rule} rule
+ * @param {string} expected what the rule asks for, in words
+ */
+export const text = (rule, expected) =>
+  z.string().refine((value) => obeys(rule, value), `must be ${expected}`);
+
+/**
+ * Text that obeys a rule or is empty.
+ * @param {Rule} rule
+ * @param {string} expected
+ */
+export const textOrEmpty = (rule, expected) =>
+  text((value) => value === '' || obeys(rule, value), expected);
+
+/**
+ * Words that each obey a rule.
+ * @param {Rule} rule
+ * @param {string} expected
+ */
+export const list = (rule, expected) =>
+  text(
+    (value) => words(value).every((word) => obeys(rule, word)),
+    `${expected}, separated by spaces or commas`,
+  );
+
+/** @param {string} value */
+export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65535;
+
+export const user = () => text(ACCOUNT, 'a user name such as deploy');
+export const groups = () => list(ACCOUNT, 'group names').default('');
+export const password = () => textOrEmpty(ONE_LINE, 'one line of text').optional();
+
+/** @param {string} value */
+export const arePublicKeys = (value) =>
+  value.trim().split(/\s*\n\s*/).every((line) => PUBLIC_KEY.test(line));
+export const PUBLIC_KEYS = 'the text of a .pub file, such as "ssh-ed25519 AAAA... name"';
+
+/** @param {string} value */
+const fitsSsid = (value) => encodeURIComponent(value).replace(/%../g, '.').length <= 32;
+
+export const ssid = () =>
+  text((value) => ONE_LINE.test(value) && fitsSsid(value), 'one line of 1 to 32 bytes');
+export const WIFI_PASSWORD = /^([ -~]{8,63}|[\da-fA-F]{64})$/;
+export const WIFI_PASSWORDS = '8 to 63 ASCII characters, or 64 hexadecimal digits';
+export const connectionName = () =>
+  textOrEmpty(ONE_LINE, 'one line of text')
+    .default('')
+    .describe("Name of NetworkManager's profile; empty for the SSID");
+export const wifiInterface = () =>
+  textOrEmpty(/^\w[\w.-]{0,14}$/, 'an interface name such as wlan0')
+    .default('')
+    .describe('Wi-Fi interface; empty for the first one');

@@ -1,0 +1,108 @@
+"""Wi-Fi profiles of NetworkManager."""
+
+from __future__ import annotations
+
+import uuid
+
+from .apt import packages
+from .files import file
+from .shell import Shell, ensure, require
+
+_DEVICES = """
+    nmcli -g TYPE,DEVICE device 2>/dev/null | sed -n 's/^wifi://p'
+"""
+
+# Profiles of the same name go only once their successor is up.
+_ACTIVATE = """
+    nmcli --wait 60 connection up uuid "$uuid"
+    for other in $(nmcli -g TYPE,UUID connection show | sed -n 's/^802-11-wireless://p'); do
+        if [ "$other" != "$uuid" ] &&
+            [ "$(nmcli -e no -g connection.id connection show uuid "$other")" = "$title" ]; then
+            nmcli connection delete uuid "$other"
+        fi
+    done
+"""
+
+_LIVE = """
+    nmcli -g DEVICE,UUID connection show --active 2>/dev/null | sed -n "s/^$device://p"
+"""
+
+
+def radio(wanted: str) -> str:
+    """Return the wanted Wi-Fi interface, or the first one, and fail without it."""
+    # Installing NetworkManager could hand it the interface that carries this connection.
+    require(
+        name="Require NetworkManager",
+        that=Shell("systemctl -q is-active NetworkManager"),
+        problem="NetworkManager is not running",
+        hint="install it on purpose, with apt:install PACKAGES=network-manager",
+    )
+    devices = Shell(_DEVICES).output().split()
+    device = wanted or next(iter(devices), "")
+    require(
+        name="Require a Wi-Fi interface",
+        that=device in devices,
+        problem=f"there is no Wi-Fi interface {wanted}".strip(),
+        hint=f"set INTERFACE to one that `nmcli device` lists; found: {' '.join(devices) or 'none'}",
+    )
+    return device
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", "\\\\").replace(" ", "\\s")
+
+
+def profile(
+    title: str,
+    *,
+    device: str,
+    ssid: str,
+    password: str,
+    autoconnect: bool,
+    activate: bool,
+    settings: dict[str, dict[str, str]],
+) -> None:
+    """Write a profile and bring it up. If that fails, go back to the live connection.
+
+    `settings` adds to the sections of the profile's key file.
+    """
+    identity = str(uuid.uuid5(uuid.NAMESPACE_URL, f"nopy:wifi:{title}"))
+    sections = {
+        "connection": {
+            "id": title,
+            "uuid": identity,
+            "type": "wifi",
+            "interface-name": device,
+            "autoconnect": str(autoconnect).lower(),
+        },
+        # As a list of bytes, any name is read back exactly.
+        "wifi": {"ssid": "".join(f"{byte};" for byte in ssid.encode())},
+    }
+    if password:
+        sections["wifi-security"] = {"key-mgmt": "wpa-psk", "psk": password}
+    for section, values in settings.items():
+        sections.setdefault(section, {}).update(values)
+    content = "\n".join(
+        f"[{section}]\n" + "".join(f"{key}={_escaped(value)}\n" for key, value in values.items())
+        for section, values in sections.items()
+    )
+
+    path = f"/etc/NetworkManager/system-connections/{identity}.nmconnection"
+    live = Shell(_LIVE, device=device).output() if activate else ""
+    load = '    nmcli connection load "$path"\n    nmcli connection show uuid "$uuid" >/dev/null'
+    back = 'nmcli connection reload; [ -z "$live" ] || nmcli connection up uuid "$live"'
+    packages(name="Install the Wi-Fi supplicant", names=["wpasupplicant"])
+    file(
+        name=f"Write the profile {title}",
+        path=path,
+        content=content,
+        mode="600",
+        apply=Shell(load + (_ACTIVATE if activate else ""), path=path, uuid=identity, title=title),
+        recover=Shell(back, live=live),
+    )
+    if activate:
+        ensure(
+            name=f"Activate {title}",
+            do=Shell(f"    trap '' HUP PIPE{_ACTIVATE}", uuid=identity, title=title),
+            unless=Shell('nmcli -g UUID connection show --active | grep -qx "$id"', id=identity),
+        )

@@ -1,0 +1,87 @@
+"""Clone a git repository, or update the clone."""
+
+import re
+import sys
+
+from pyinfra.api.exceptions import DeployError
+from pyinfra.context import host
+
+sys.path.append("../..")
+from cubekit.apt import packages
+from cubekit.shell import Shell, ensure, require
+from cubekit.users import require_user
+
+# Sets $ref to the full name of the branch or tag, and $commit to where it points.
+LOOK_UP = """
+    export GIT_TERMINAL_PROMPT=0
+    refs=$(git ls-remote --symref -- "$repo")
+    target() { echo "$refs" | awk -v ref="$1" '$2 == ref || $2 == ref "^{}" { id = $1 } END { print id }'; }
+    if [ -z "$branch" ]; then
+        ref=$(echo "$refs" | awk '$1 == "ref:" && $3 == "HEAD" { print $2 }')
+    elif [ -n "$(target "refs/heads/$branch")" ]; then
+        ref=refs/heads/$branch
+    else
+        ref=refs/tags/$branch
+    fi
+    commit=$(target "$ref")
+    [ -n "$commit" ] || { echo "$repo has no branch or tag ${branch:-to start from}" >&2; exit 1; }
+    name=${ref#refs/*/}
+"""
+CURRENT = """
+    test -e "$folder/.git"
+    cd "$folder"
+    test "$(git rev-parse HEAD)" = "$commit"
+    case $ref in refs/heads/*) test "$(git symbolic-ref HEAD)" = "$ref" ;; esac
+"""
+UPDATE = """
+    [ -e "$folder/.git" ] || git clone -q --branch "$name" -- "$repo" "$folder"
+    cd "$folder"
+    case $ref in
+    refs/heads/*)
+        git fetch -q origin "+$ref:refs/remotes/origin/$name"
+        git show-ref -q --verify "$ref" || git branch -q --track "$name" "refs/remotes/origin/$name"
+        git switch -q "$name"
+        git merge -q --ff-only "refs/remotes/origin/$name"
+        [ "$(git rev-parse HEAD)" = "$(git rev-parse "refs/remotes/origin/$name")" ] ||
+            { echo "$folder has commits that $repo lacks; push or drop them" >&2; exit 1; }
+        ;;
+    *)
+        git fetch -q origin "+$ref:$ref"
+        git switch -q --detach "$ref"
+        ;;
+    esac
+"""
+SAME_ORIGIN = """
+    test -e "$folder/.git" || exit 0
+    origin=$(git -C "$folder" config remote.origin.url)
+    test "${origin%.git}" = "${repo%.git}"
+"""
+
+user: str = host.data.USER
+repo: str = host.data.REPO
+branch: str = host.data.BRANCH
+folder: str = host.data.APP or re.split("[/:]", repo.rstrip("/"))[-1].removesuffix(".git")
+if not folder.strip("."):
+    raise DeployError(f"cannot name a folder after {repo}\nset APP")
+if not folder.startswith("/"):
+    folder = f"./{folder}"
+
+require_user(user)
+packages(name="Install git", names=["git", "ca-certificates", "openssh-client"])
+require(
+    name="Require that no other clone is in the way",
+    that=Shell(SAME_ORIGIN, user=user, repo=repo, folder=folder),
+    problem=f"{folder} is not a clone of {repo} that {user} owns",
+    hint="choose another APP, or change the origin of the clone",
+)
+if folder.startswith("/"):
+    ensure(
+        name=f"Create {folder}",
+        do=Shell('install -d -o "$owner" -g "$(id -g "$owner")" "$dir"', owner=user, dir=folder),
+        unless=Shell('test -e "$dir"', dir=folder),
+    )
+ensure(
+    name=f"Check out {branch or 'the default branch'} in {folder}",
+    do=Shell(LOOK_UP + UPDATE, user=user, repo=repo, folder=folder, branch=branch),
+    unless=Shell(LOOK_UP + CURRENT, user=user, repo=repo, folder=folder, branch=branch),
+)

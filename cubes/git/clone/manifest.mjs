@@ -1,0 +1,29 @@
+import { Manifest } from '@bitsquare/nopy-cubes';
+import { z } from 'zod';
+import { text, textOrEmpty, user } from '../../cubekit/fields.mjs';
+
+// An address ends up on command lines and in .git/config, so none may hold credentials.
+const ADDRESSES = [
+  /^(https?|git):\/\/\w[\w.:-]*\/[\w./~%+-]+$/,
+  /^ssh:\/\/(\w[\w.-]*@)?\w[\w.:-]*\/[\w./~%+-]+$/,
+  /^(\w[\w.-]*@)?\w[\w.-]*:(?!\/\/)[\w/~][\w./~+-]*$/,
+  /^(file:\/\/)?\/[\w./+-]+$/,
+];
+
+export default Manifest({
+  id: 'git:clone',
+  name: 'Clone a git repository, or update the clone',
+  schema: z.object({
+    USER: user().describe('An existing account, which owns the clone'),
+    REPO: text(
+      (address) => ADDRESSES.some((form) => form.test(address)),
+      'a git address without a password or token in it',
+    ).describe('Address of the repository'),
+    APP: textOrEmpty(/^\/?\w[\w.@+-]*(\/\w[\w.@+-]*)*$/, 'a folder such as shop or /srv/shop')
+      .default('')
+      .describe("Folder of the clone, in the user's home or absolute; empty for the repository's name"),
+    BRANCH: textOrEmpty(/^\w[\w./@+-]*$/, 'the name of a branch or tag')
+      .default('')
+      .describe('Branch or tag; empty for the default branch'),
+  }),
+});

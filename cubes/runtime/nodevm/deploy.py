@@ -1,0 +1,108 @@
+"""Install a version of Node.js for a user."""
+
+import re
+import sys
+
+from pyinfra.context import host
+
+sys.path.append("../..")
+from cubekit.apt import distribution, packages
+from cubekit.files import file, with_first_line, with_line
+from cubekit.shell import Shell, ensure, words
+from cubekit.users import require_user
+
+ARCHITECTURES = {"amd64": "x64", "armhf": "armv7l", "ppc64el": "ppc64le"}
+
+# index.tab lists the releases, newest first; its tenth column names the LTS line.
+INSTALL = """
+    mkdir -p .nodevm/versions
+    work=$(mktemp -d .nodevm/download.XXXXXX)
+    trap 'rm -rf "$work"' EXIT
+    fetch() { curl -fsSL --proto =https --connect-timeout 30 -o "$work/${1##*/}" "$mirror/$1"; }
+    fetch index.tab
+    release=$(awk -F '\\t' -v want="$version" 'NR > 1 && (want == "latest" ||
+        (want == "lts" && $10 != "-") || index($1 ".", "v" want ".") == 1) { print $1; exit }
+    ' "$work/index.tab")
+    [ -n "$release" ] || { echo "$mirror has no Node.js $version" >&2; exit 1; }
+
+    archive=node-$release-linux-$architecture.tar.gz
+    fetch "$release/$archive"
+    if [ -z "$sum" ]; then
+        fetch "$release/SHASUMS256.txt"
+        sum=$(awk -v name="$archive" '$2 == name { print $1 }' "$work/SHASUMS256.txt")
+    fi
+    [ "$(sha256sum <"$work/$archive")" = "$sum  -" ] ||
+        { echo "$archive does not match its checksum" >&2; exit 1; }
+
+    mkdir "$work/node"
+    tar -xzf "$work/$archive" -C "$work/node" --strip-components=1 --no-same-owner
+    "$work/node/bin/node" --version
+    mv -T "$work/node" "$folder"
+"""
+NPM = 'PATH=$PWD/$folder/bin:$PATH; npm "$action" --global --prefix "$PWD/$folder" "$package"'
+
+POSIX_PATH = 'export PATH="$HOME/.nodevm/current/bin:$PATH"'
+CSH_PATH = 'setenv PATH "$HOME/.nodevm/current/bin:$PATH"'
+FISH_PATH = 'set -gx PATH "$HOME/.nodevm/current/bin" $PATH'
+
+user: str = host.data.USER
+version: str = host.data.VERSION.removeprefix("v")
+folder = f".nodevm/versions/{version}"
+architecture = distribution().architecture
+
+
+def first_present(*paths: str) -> str:
+    """Return the first start-up file that the user has, or else the last one."""
+    present = (path for path in paths if Shell('test -e "$p"', user=user, p=path).succeeds())
+    return next(present, paths[-1])
+
+
+def link(path: str, target: str) -> None:
+    """Point a symbolic link in the user's home at a target."""
+    ensure(
+        name=f"Point {path} at {version}",
+        do=Shell('mkdir -p "${p%/*}"; ln -sfnT "$to" "$p"', user=user, p=path, to=target),
+        unless=Shell('test "$(readlink "$p")" = "$to"', user=user, p=path, to=target),
+    )
+
+
+require_user(user)
+packages(name="Install what Node.js needs", names=["ca-certificates", "curl", "libatomic1"])
+ensure(
+    name=f"Install Node.js {version}",
+    do=Shell(
+        INSTALL,
+        user=user,
+        version=version,
+        folder=folder,
+        architecture=ARCHITECTURES.get(architecture, architecture),
+        mirror=host.data.MIRROR.rstrip("/"),
+        sum=host.data.SHA256,
+    ),
+    unless=Shell('test -x "$folder/bin/node"', user=user, folder=folder),
+)
+link(".nodevm/current", f"versions/{version}")
+if host.data.ALIAS:
+    link(f".nodevm/aliases/{host.data.ALIAS}", f"../versions/{version}")
+
+shell = Shell('getent passwd "$account" | sed "s,.*[/:],,"', account=user).output()
+if shell == "bash":
+    # At the top, because the usual .bashrc returns early for `ssh host command`.
+    file(name="Put Node.js on PATH", path=".bashrc", content=with_first_line(POSIX_PATH), user=user)
+    start_up, line = first_present(".bash_profile", ".bash_login", ".profile"), POSIX_PATH
+elif shell in ("csh", "tcsh"):
+    start_up, line = first_present(".tcshrc", ".cshrc"), CSH_PATH
+elif shell == "fish":
+    start_up, line = ".config/fish/conf.d/nodevm.fish", FISH_PATH
+else:
+    start_up, line = ".zshenv" if shell == "zsh" else ".profile", POSIX_PATH
+file(name="Put Node.js on PATH at login", path=start_up, content=with_line(line), user=user)
+
+for package in words(host.data.GLOBAL_PACKAGES):
+    # npm cannot tell whether a tag such as @latest is installed, so any version meets one.
+    installed = re.sub(r"(?<=.)@[A-Za-z].*", "", package)
+    ensure(
+        name=f"Install {package}",
+        do=Shell(NPM, user=user, folder=folder, action="install", package=package),
+        unless=Shell(NPM, user=user, folder=folder, action="ls", package=installed),
+    )

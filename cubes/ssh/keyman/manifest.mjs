@@ -1,0 +1,40 @@
+import { Manifest } from '@bitsquare/nopy-cubes';
+import { z } from 'zod';
+import {
+  FILE_NAME,
+  HOST_NAME,
+  ONE_LINE,
+  isPort,
+  list,
+  text,
+  textOrEmpty,
+  user,
+} from '../../cubekit/fields.mjs';
+
+/** @param {string} value */
+function isServer(value) {
+  const [name = '', port = '22', ...rest] = value.split(':');
+  return HOST_NAME.test(name) && isPort(port) && rest.length === 0;
+}
+
+export default Manifest({
+  id: 'ssh:keyman',
+  name: 'Upload an SSH key pair',
+  schema: z.object({
+    USER: user().describe('An existing account'),
+    KEY_NAME: text(
+      (name) => FILE_NAME.test(name) && !/\.pub$|^(config|known_hosts|authorized_keys)$/.test(name),
+      'the file name of a private key, such as id_deploy',
+    ).describe('File name of the private key, here and on the host'),
+    KEY_DIR: textOrEmpty(
+      (path) => ONE_LINE.test(path) && /^(~$|~?\/)/.test(path),
+      'a path that starts with / or ~/',
+    )
+      .default('~/.ssh')
+      .describe('Local folder that holds KEY_NAME and KEY_NAME.pub'),
+    HOSTS: list(isServer, 'servers as NAME or NAME:PORT')
+      .default('')
+      .describe('Servers that the key is for, separated by spaces or commas'),
+    OVERWRITE: z.boolean().default(false).describe('Replace a different key of the same name'),
+  }),
+});

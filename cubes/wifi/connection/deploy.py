@@ -1,0 +1,22 @@
+"""Connect to a Wi-Fi network."""
+
+import sys
+
+from pyinfra.context import host
+
+sys.path.append("../..")
+from cubekit.wifi import profile, radio
+
+profile(
+    host.data.CONNECTION_NAME or host.data.SSID,
+    device=radio(host.data.INTERFACE),
+    ssid=host.data.SSID,
+    password=host.data.PASSWORD,
+    autoconnect=host.data.AUTOCONNECT,
+    activate=host.data.ACTIVATE,
+    settings={
+        "wifi": {"mode": "infrastructure"},
+        "ipv4": {"method": "auto"},
+        "ipv6": {"method": "auto"},
+    },
+)

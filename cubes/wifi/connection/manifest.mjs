@@ -1,0 +1,26 @@
+import { Manifest } from '@bitsquare/nopy-cubes';
+import { z } from 'zod';
+import {
+  WIFI_PASSWORD,
+  WIFI_PASSWORDS,
+  connectionName,
+  ssid,
+  textOrEmpty,
+  wifiInterface,
+} from '../../cubekit/fields.mjs';
+
+export default Manifest({
+  id: 'net:wifi:connection',
+  name: 'Connect to a Wi-Fi network',
+  secrets: ['PASSWORD'],
+  schema: z.object({
+    SSID: ssid().describe('Name of the network'),
+    PASSWORD: textOrEmpty(WIFI_PASSWORD, WIFI_PASSWORDS).describe(
+      'Its WPA password; empty for an open network',
+    ),
+    AUTOCONNECT: z.boolean().default(true).describe('Connect whenever the network is in range'),
+    CONNECTION_NAME: connectionName(),
+    INTERFACE: wifiInterface(),
+    ACTIVATE: z.boolean().default(true).describe('Connect now; false only saves the profile'),
+  }),
+});

@@ -1,0 +1,94 @@
+//go:build library
+
+package library
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type outcome struct {
+	Success bool
+	Results []struct{ Cube, Status string }
+	// output is all that nopy printed.
+	output string
+}
+
+// nopy runs "nopy install" with no project, unless the arguments name one.
+func nopy(t *testing.T, home string, env []string, args ...string) outcome {
+	t.Helper()
+	command := exec.Command(setting(t, "BINARY"), slices.Concat([]string{"install"}, args, []string{"-D", "--json", "--no-save-history"})...)
+	command.Dir = home
+	command.Env = append([]string{
+		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "XDG_CACHE_HOME=" + setting(t, "XDG_CACHE"),
+	}, env...)
+	var stdout, stderr bytes.Buffer
+	command.Stdout, command.Stderr = &stdout, &stderr
+	err := command.Run()
+
+	result := outcome{output: stderr.String() + stdout.String()}
+	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
+		t.Fatalf("nopy %q: %v\n%s", args, err, result.output)
+	}
+	result.Success = err == nil
+	return result
+}
+
+// with returns the host with one more variable in the environment of nopy.
+func (h *host) with(name, value string) *host {
+	other := *h
+	other.env = append(slices.Clone(h.env), name+"="+value)
+	return &other
+}
+
+func (h *host) deploy(args ...string) outcome {
+	h.Helper()
+	connect := []string{"--host", h.login + "@" + hostAddress + ":" + sshPort, "--ssh-key=" + h.key}
+	if h.key == "" {
+		connect[2] = "--ask-password"
+	}
+	return nopy(h.T, h.home, h.env, slices.Concat(args, connect)...)
+}
+
+// ends checks that a deploy succeeds, and with which status. "changed" is
+// asked of the last step, and "unchanged" of every step.
+func (h *host) ends(status string, args ...string) {
+	h.Helper()
+	result := h.deploy(args...)
+	if !result.Success || len(result.Results) == 0 {
+		h.Fatalf("nopy %q failed\n%s", args, result.output)
+	}
+	steps := result.Results
+	if status == "changed" {
+		steps = steps[len(steps)-1:]
+	}
+	for _, step := range steps {
+		if step.Status != status {
+			h.Fatalf("nopy %q: %s is %s, want %s\n%s", args, step.Cube, step.Status, status, result.output)
+		}
+	}
+}
+
+// converges checks that a deploy changes the host, and that a second one does not.
+func (h *host) converges(args ...string) {
+	h.Helper()
+	h.ends("changed", args...)
+	h.keeps(serviceStarts, func() { h.ends("unchanged", args...) })
+}
+
+// serviceStarts counts how often a service that the cubes manage was started or reloaded.
+const serviceStarts = `journalctl --sync; journalctl -q -o cat _PID=1 |
+	grep -cE '^(Start|Reload)ing (ssh|ufw|fail2ban|caddy|docker|tailscaled|cockpit|NetworkManager)\.' || true`
+
+// refuses checks that a deploy fails and gives a reason.
+func (h *host) refuses(reason string, args ...string) {
+	h.Helper()
+	if result := h.deploy(args...); result.Success || !strings.Contains(result.output, reason) {
+		h.Errorf("nopy %q: want a failure with %q\n%s", args, reason, result.output)
+	}
+}

@@ -1,0 +1,107 @@
+//go:build library
+
+package library
+
+import (
+	"encoding/json"
+	"maps"
+	"strings"
+	"testing"
+)
+
+const samplePublicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f sample"
+
+// required holds a valid value for each variable that has no default.
+var required = map[string]string{
+	"USER": "bob", "HOSTNAME": "web", "PUBKEY": samplePublicKey, "KEY_NAME": "id_deploy",
+	"REPO": "git@example.test:shop.git", "DOMAIN": "shop.test", "APP": "shop", "SSID": "Home",
+}
+
+// plan plans a cube for a host that is never contacted.
+func plan(t *testing.T, cube string, values map[string]any) outcome {
+	t.Helper()
+	home := t.TempDir()
+	env := map[string]any{"PASSWORD": "a long password"}
+	for key, value := range required {
+		env[key] = value
+	}
+	maps.Copy(env, values)
+	writeFile(t, home+"/.nopyrc.json", string(must(json.Marshal(map[string]any{"env": env}))))
+	return nopy(t, home, nil, cube, "--dry-run", "--host", hostAddress)
+}
+
+func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
+	for _, test := range [][3]string{
+		{"apt:install", "PACKAGES", "tree; reboot"},
+		{"apt:install", "PACKAGES", "openssh-server-"},
+		{"apt:install", "PACKAGES", "--purge"},
+		{"admin:hostname", "HOSTNAME", ""},
+		{"admin:hostname", "HOSTNAME", "web_01"},
+		{"admin:hostname", "HOSTNAME", "web\n"},
+		{"admin:locale", "LAYOUT", `de"`},
+		{"admin:locale", "OPTIONS", "$(id)"},
+		{"armor:ufw", "ALLOW_PORTS", "65536"},
+		{"armor:fail2ban", "IGNORE_IPS", "192.0.2.300"},
+		{"user:add", "USER", "-o"},
+		{"user:add", "PASSWORD", "one\nroot:two"},
+		{"user:add", "GROUPS", "adm;id"},
+		{"ssh:authorize", "PUBKEY", "~/.ssh/id_ed25519.pub"},
+		{"ssh:authorize", "PUBKEY", samplePublicKey + "\nsecond line"},
+		{"ssh:keygen", "SUFFIX", "../x"},
+		{"ssh:keygen", "ALGORITHM", "dsa"},
+		{"ssh:keyman", "KEY_NAME", "id_deploy.pub"},
+		{"ssh:keyman", "KEY_DIR", "keys"},
+		{"ssh:keyman", "HOSTS", "*"},
+		{"git:clone", "REPO", "https://bob:token@example.test/shop.git"},
+		{"git:clone", "REPO", "--upload-pack=id"},
+		{"git:clone", "APP", "../etc"},
+		{"git:clone", "BRANCH", "-f"},
+		{"caddy", "TLS", "internal\n}"},
+		{"caddy:spa", "DOMAIN", "shop.test {"},
+		{"caddy:spa", "PORT", "0"},
+		{"caddy:spa", "ROOT", "/srv/{env.HOME}"},
+		{"runtime:docker", "DISTRO", "fedora"},
+		{"runtime:nodevm", "VERSION", "../22"},
+		{"runtime:nodevm", "MIRROR", "http://example.test/dist"},
+		{"runtime:nodevm", "GLOBAL_PACKAGES", "--registry=x"},
+		{"service:autostart", "SERVICE_NAME", "*"},
+		{"service:autostart", "APP", ""},
+		{"net:tailscale", "EXTRA_ARGS", "--ssh; reboot"},
+		{"net:tailscale", "EXTRA_ARGS", "--authkey=tskey-1"},
+		{"net:tailscale", "FORCE_REAUTH", "true"},
+		{"net:wifi:connection", "SSID", strings.Repeat("é", 17)},
+		{"net:wifi:connection", "PASSWORD", "short"},
+		{"net:wifi:access-point", "PASSWORD", ""},
+		{"net:wifi:access-point", "AP_IP", "192.0.2"},
+	} {
+		cube, key, value := test[0], test[1], test[2]
+		if result := plan(t, cube, map[string]any{key: value}); result.Success || !strings.Contains(result.output, key) {
+			t.Errorf("%s: want an error about %s=%q\n%s", cube, key, value, result.output)
+		}
+	}
+	if plan(t, "user:edit", map[string]any{"GROUPS": "adm staff", "GROUPS_ABSENT": "staff"}).Success {
+		t.Error("user:edit accepts a group to both join and leave")
+	}
+}
+
+func TestValuesOfOlderSessionsAreAccepted(t *testing.T) {
+	for cube, values := range map[string]map[string]any{
+		"apt:install":           {"UPDATE": false, "PACKAGES": "g++, libc6:amd64 tree=2.1.0-1"},
+		"admin:locale":          {"LAYOUT": "ch", "MODEL": "pc105", "VARIANT": "", "OPTIONS": ""},
+		"user:add":              {"PASSWORD": "", "GROUPS": "", "PUBKEY": ""},
+		"user:edit":             {"GROUPS": "adm,staff", "GROUPS_ABSENT": ""},
+		"ssh:keygen":            {"SUFFIX": "", "EMAIL": ""},
+		"ssh:keyman":            {"KEY_DIR": "", "HOSTS": "github.com gitlab.com"},
+		"caddy":                 {"TLS": true},
+		"caddy:spa":             {"PORT": 5432, "TLS": ""},
+		"runtime:docker":        {"DISTRO": ""},
+		"runtime:nodevm":        {"VERSION": 22, "ALIAS": "", "GLOBAL_PACKAGES": "pm2 yarn"},
+		"service:autostart":     {"SERVICE_NAME": "", "AUTOSTART": true},
+		"net:tailscale":         {"AUTH_KEY": "", "LOGIN_SERVER": "", "EXTRA_ARGS": "", "FORCE_REAUTH": false},
+		"net:wifi:access-point": {"BAND": "bg", "CONNECTION_NAME": ""},
+	} {
+		if result := plan(t, cube, values); !result.Success {
+			t.Errorf("%s %v\n%s", cube, values, result.output)
+		}
+	}
+}
