@@ -1,0 +1,250 @@
+package js
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+	"github.com/evanw/esbuild/pkg/api"
+	"github.com/go-sourcemap/sourcemap"
+
+	"nopy/internal/stamp"
+	"nopy/internal/suggest"
+	"nopy/internal/vars"
+)
+
+// providedSpace is esbuild's namespace for the modules that a realm supplies.
+const providedSpace = "provided"
+
+// bundler joins a module and all it imports. It resolves and reads files itself,
+// to stamp them first, and because esbuild's resolver lists every parent folder.
+type bundler struct {
+	engine *Engine
+	lock   sync.Mutex // esbuild calls back from many goroutines
+	script *script
+}
+
+// buildOptions asks for JavaScript that goja can run, with entry as the main module.
+func buildOptions(entry string, plugin func(api.PluginBuild)) api.BuildOptions {
+	return api.BuildOptions{
+		Stdin:         &api.StdinOptions{Contents: entry},
+		Plugins:       []api.Plugin{{Name: "nopy", Setup: plugin}},
+		Bundle:        true,
+		Format:        api.FormatESModule, // the only format with top-level await
+		Platform:      api.PlatformNode,
+		Target:        api.ES2022,
+		Supported:     map[string]bool{"async-generator": false, "for-await": false, "dynamic-import": false, "hashbang": false},
+		TsconfigRaw:   "{}",
+		LegalComments: api.LegalCommentsNone,
+		AbsWorkingDir: "/",
+		Outfile:       "/bundle.js",
+	}
+}
+
+func (e *Engine) bundle(s *script, maps api.SourceMap) api.BuildResult {
+	b := &bundler{engine: e, script: s}
+	options := buildOptions(`import * as main from "main"; __nopy.exported = main.default`, func(build api.PluginBuild) {
+		build.OnResolve(api.OnResolveOptions{Filter: ".*"}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+			return b.resolve(build, args), nil
+		})
+		build.OnLoad(api.OnLoadOptions{Filter: ".*"}, b.load)
+	})
+	options.Define = map[string]string{"import.meta": "__nopy_meta"}
+	options.TreeShaking = api.TreeShakingFalse
+	options.Sourcemap = maps
+	options.SourcesContent = api.SourcesContentExclude
+	return api.Build(options)
+}
+
+func (e *Engine) compileBundle(s *script) error {
+	s.bundled = true
+	result := e.bundle(s, api.SourceMapNone)
+	if len(result.Errors) > 0 {
+		return s.buildError(result.Errors[0])
+	}
+	code := string(result.OutputFiles[0].Contents)
+	// For import(`./${name}.mjs`) esbuild takes whichever files match today.
+	s.volatile = s.volatile || strings.Contains(code, "__glob(")
+	var err error
+	if s.program, err = compileProgram(scriptName, prologue+code+epilogue); err == nil {
+		return nil
+	}
+	fault := goja.CompilerError{Message: err.Error()}
+	if list, ok := errors.AsType[parser.ErrorList](err); ok {
+		fault = goja.CompilerError(*list[0])
+	} else if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
+		fault = syntax.CompilerError
+	}
+	var places []place
+	if fault.File != nil {
+		at := fault.File.Position(fault.Offset)
+		places = e.locate(s, []position{{at.Line, at.Column}})
+	}
+	return s.errorAt(places, "unsupported JavaScript: "+fault.Message)
+}
+
+func (b *bundler) resolve(build api.PluginBuild, args api.OnResolveArgs) api.OnResolveResult {
+	if args.PluginData == b {
+		return api.OnResolveResult{} // the call below, which is for esbuild's own resolver
+	}
+	if args.Importer == "<stdin>" {
+		return api.OnResolveResult{Path: b.script.realPath}
+	}
+	if result, done := b.resolveAlone(args); done {
+		return result
+	}
+	found := build.Resolve(args.Path, api.ResolveOptions{ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: b})
+	if found.External { // one of Node's own modules; the realm refuses it by name
+		return api.OnResolveResult{Path: "node:" + args.Path, Namespace: providedSpace}
+	}
+	// With no path, esbuild reports the failure, unless the import is inside a try block.
+	return api.OnResolveResult{Path: found.Path}
+}
+
+// resolveAlone settles provided modules and exact paths. For any other import
+// it records the files that decide where esbuild's resolver will end up.
+func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResult, done bool) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	if id, ok := b.engine.provided(b.script, args.Path, args.ResolveDir); ok {
+		return api.OnResolveResult{Path: id, Namespace: providedSpace}, true
+	}
+	path, isPath := importedPath(args.Path, args.ResolveDir)
+	if !isPath {
+		b.dependOnPackage(args.Path, args.ResolveDir)
+		return result, false
+	}
+	if !isFile(path) {
+		if decoded, err := url.PathUnescape(path); err == nil && isFile(decoded) {
+			b.script.depend(stamp.Take(path))
+			path = decoded // to Node a specifier is a URL
+		}
+	}
+	realPath := b.engine.follow(b.script, path)
+	if isFile(realPath) {
+		return api.OnResolveResult{Path: realPath}, true
+	}
+	b.script.depend(stamp.Take(filepath.Dir(path)))
+	b.script.depend(stamp.Take(filepath.Join(path, "package.json")))
+	return result, false
+}
+
+func importedPath(specifier, dir string) (path string, ok bool) {
+	specifier = strings.TrimPrefix(specifier, "file://")
+	if filepath.IsAbs(specifier) {
+		return filepath.Clean(specifier), true
+	}
+	first, _, _ := strings.Cut(specifier, "/")
+	return filepath.Join(dir, specifier), first == "." || first == ".."
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (b *bundler) dependOnPackage(specifier, dir string) {
+	parts := strings.SplitN(specifier, "/", 3)
+	name := parts[0]
+	if strings.HasPrefix(name, "@") && len(parts) > 1 {
+		name += "/" + parts[1]
+	}
+	// Without a package.json to watch, this is a "#name" import, a bare folder or a missing package.
+	if b.engine.findPackage(b.script, name, dir) == "" {
+		b.script.volatile = true
+	}
+}
+
+func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	if args.Namespace == providedSpace {
+		// esbuild copies own properties and keeps the prototype, which is left to explain unknown names.
+		stub := fmt.Sprintf("const m = __nopy.require(%s); module.exports = {__proto__: m, ...m, __esModule: false}", vars.Text(args.Path))
+		return api.OnLoadResult{Contents: &stub}, nil
+	}
+	file := stamp.Take(args.Path)
+	source, err := readSource(args.Path)
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	b.script.depend(file)
+	b.script.private = b.script.private || touchesSharedState(source)
+	result := api.OnLoadResult{Contents: &source, ResolveDir: filepath.Dir(args.Path), Loader: api.LoaderJS}
+	switch filepath.Ext(args.Path) {
+	case ".json":
+		result.Loader = api.LoaderJSON
+		return result, err
+	case ".ts", ".mts", ".cts":
+		result.Loader = api.LoaderTS
+	}
+	if strings.HasPrefix(source, "#!") {
+		source = "//" + source[2:]
+	}
+	if strings.Contains(source, "import.meta") {
+		source = fmt.Sprintf("const __nopy_meta = {url: %s, filename: %s, dirname: %s};",
+			vars.Text(fileURL(args.Path)), vars.Text(args.Path), vars.Text(result.ResolveDir)) + source
+	}
+	return result, err
+}
+
+func (s *script) buildError(message api.Message) error {
+	var places []place
+	if at := message.Location; at != nil && at.File != "<stdin>" {
+		places = append(places, place{filepath.Join("/", at.File), at.Line})
+	}
+	text := message.Text
+	if cause, ok := message.Detail.(error); ok {
+		return s.errorAt(places, cause.Error())
+	}
+	text = strings.ToLower(text[:1]) + text[1:]
+	if quoted, ok := strings.CutPrefix(text, "could not resolve "); ok && len(places) > 0 {
+		text += "\n" + missingImportHint(strings.Trim(quoted, `"`), filepath.Dir(places[0].file))
+	} else if message.Location != nil && message.Location.Suggestion != "" && strings.HasPrefix(text, "no matching export") {
+		text += fmt.Sprintf("\ndid you mean %q?", message.Location.Suggestion)
+	}
+	return s.errorAt(places, text)
+}
+
+func missingImportHint(specifier, dir string) string {
+	path, isPath := importedPath(specifier, dir)
+	if !isPath {
+		return "install the package in the project's node_modules"
+	}
+	entries, _ := os.ReadDir(filepath.Dir(path)) // no folder, no suggestion
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return suggest.Hint(filepath.Base(path), names, "there is no file "+path)
+}
+
+// locate maps positions in a script's program to its source files. It bundles
+// again for the source map, so that only a failure pays for one.
+func (e *Engine) locate(s *script, positions []position) []place {
+	var places []place
+	if !s.bundled || len(positions) == 0 {
+		for _, at := range positions {
+			places = append(places, place{s.realPath, at.line})
+		}
+		return places
+	}
+	result := e.bundle(&script{realPath: s.realPath}, api.SourceMapExternal)
+	if len(result.Errors) > 0 {
+		return nil
+	}
+	mapping, err := sourcemap.Parse("", result.OutputFiles[0].Contents)
+	if err != nil {
+		return nil
+	}
+	for _, at := range positions {
+		source, _, line, _, _ := mapping.Source(at.line, at.column-1)
+		if file, err := url.PathUnescape(source); err == nil && isFile(filepath.Join("/", file)) {
+			places = append(places, place{filepath.Join("/", file), line})
+		}
+	}
+	return places
+}

@@ -1,0 +1,132 @@
+// Package js evaluates manifests, with no Node installed.
+//
+// A file becomes a script in one of two ways. One that imports only built-in
+// modules and zod has its import lines rewritten in place (direct.go); any
+// other is bundled with all it imports by esbuild (bundle.go). A script runs in
+// a realm, which is one goja runtime. Manifests share a realm so that zod is
+// loaded once, but each has its own copy of the files it imports. Every call
+// into a realm is watched for time and memory (guard.go).
+//
+// Values enter and leave as JSON texts. No goja value leaves the package.
+package js
+
+import (
+	"context"
+	_ "embed"
+	"sync"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"nopy/internal/stamp"
+	"nopy/internal/vars"
+)
+
+// Declarations is a TypeScript declaration file for the modules that manifests import.
+//
+//go:embed nopy.d.ts
+var Declarations []byte
+
+// Options describes the process as manifests see it.
+type Options struct {
+	// Env holds the KEY=value entries of process.env.
+	Env []string
+	// Dir is what process.cwd() returns.
+	Dir string
+	// CacheDir keeps the bundle of a project's zod. An empty or unwritable one only costs time.
+	CacheDir string
+	// Log receives each line written to the console.
+	Log func(line string)
+}
+
+// Engine evaluates manifests. It and its manifests belong to one goroutine.
+type Engine struct {
+	ctx     context.Context
+	options Options
+	limit   time.Duration
+
+	realDirs  memo[string]
+	stamps    memo[stamp.File]
+	libraries memo[outcome[*goja.Program]]
+	scripts   memo[outcome[*script]]
+	manifests memo[outcome[*Manifest]]
+	shared    *realm
+}
+
+// New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
+func New(ctx context.Context, o Options) *Engine {
+	return &Engine{ctx: ctx, options: o, limit: timeLimit}
+}
+
+// Load evaluates the manifest at path, once.
+func (e *Engine) Load(path string) (*Manifest, error) {
+	return e.manifests.get(path, func() outcome[*Manifest] { return outcomeOf(e.load(path)) }).unpack()
+}
+
+func (e *Engine) load(path string) (*Manifest, error) {
+	source, err := e.script(path)
+	if err != nil {
+		return nil, err
+	}
+	manifest := &Manifest{Path: path, engine: e, script: source}
+	if err := manifest.evaluate(); err != nil {
+		return nil, err
+	}
+	return manifest, nil
+}
+
+// Preload compiles, in the background, manifests that are about to be loaded.
+func (e *Engine) Preload(paths []string) {
+	queue := make(chan string, len(paths))
+	for _, path := range paths {
+		queue <- path
+	}
+	close(queue)
+	go func() {
+		for path := range queue {
+			_, _ = e.script(path) // Load reports the error
+		}
+	}()
+}
+
+// DefaultExport returns the default export of the module at path, as JSON.
+func (e *Engine) DefaultExport(path string) (vars.Value, error) {
+	source, err := e.compile(path)
+	if err != nil {
+		return "", err
+	}
+	var value vars.Value
+	module := newInstance(e.newRealm(e.options.Log), source)
+	err = module.evaluate(e.limit, func(exported goja.Value) {
+		value = module.encode("the default export", exported)
+	})
+	if err != nil {
+		return "", err
+	}
+	return value, nil
+}
+
+func (e *Engine) script(path string) (*script, error) {
+	return e.scripts.get(path, func() outcome[*script] { return outcomeOf(e.compile(path)) }).unpack()
+}
+
+// memo computes one value for each key, once, for any number of goroutines.
+type memo[T any] struct{ entries sync.Map }
+
+func (m *memo[T]) get(key string, compute func() T) T {
+	entry, found := m.entries.Load(key)
+	if !found {
+		entry, _ = m.entries.LoadOrStore(key, sync.OnceValue(compute))
+	}
+	return entry.(func() T)()
+}
+
+// outcome lets a memo remember a failure too.
+type outcome[T any] struct {
+	value T
+	err   error
+}
+
+func outcomeOf[T any](value T, err error) outcome[T] { return outcome[T]{value, err} }
+
+func (o outcome[T]) unpack() (T, error) { return o.value, o.err }

@@ -1,0 +1,114 @@
+package js
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+)
+
+// position is a point in a compiled script; place is one in a source file.
+type position struct{ line, column int }
+
+type place struct {
+	file string
+	line int
+}
+
+// failure is what ends a call into a realm. Go code inside the call panics with one.
+type failure struct {
+	message string
+	// stack holds the script's frames, the innermost first.
+	stack []position
+}
+
+// fail ends the current call into a realm. JavaScript cannot catch it.
+func fail(format string, args ...any) {
+	panic(&failure{message: fmt.Sprintf(format, args...)})
+}
+
+// errorAt leads with the script's own file and line, then names the imported file at fault.
+func (s *script) errorAt(places []place, message string) error {
+	where := s.path
+	for _, at := range places {
+		if at.file == s.realPath {
+			where += ":" + strconv.Itoa(at.line)
+			break
+		}
+	}
+	if len(places) > 0 && places[0].file != s.realPath {
+		where += fmt.Sprintf(": %s:%d", places[0].file, places[0].line)
+	}
+	return errors.New(where + ": " + message)
+}
+
+func scriptFrames(frames []goja.StackFrame) []position {
+	var stack []position
+	for _, frame := range frames {
+		if frame.SrcName() == scriptName {
+			at := frame.Position()
+			stack = append(stack, position{at.Line, at.Column})
+		}
+	}
+	return stack
+}
+
+// thrown describes a value that JavaScript threw or rejected a promise with.
+func (r *realm) thrown(value goja.Value, frames []goja.StackFrame) *failure {
+	object, ok := value.(*goja.Object)
+	if !ok || !defined(object.Get("message")) {
+		return &failure{message: "threw " + r.inspect(value), stack: scriptFrames(frames)}
+	}
+	f := &failure{message: text(object.Get("message"))}
+	name := text(object.Get("name"))
+	if global, ok := strings.CutSuffix(f.message, " is not defined"); ok && name == "ReferenceError" {
+		f.message += "\n" + undefinedHint(global)
+	} else if strings.HasPrefix(f.message, "match timeout after") {
+		f.message = "a regular expression took too long" // the original quotes the input
+	} else if name != "Error" && name != "" {
+		f.message = name + ": " + f.message
+	}
+	// A rejection has no frames, but an Error keeps those of its creation as text.
+	frame := regexp.MustCompile(`(?m)^\tat .*` + scriptName + `:(\d+):(\d+)`)
+	for _, match := range frame.FindAllStringSubmatch(text(object.Get("stack")), -1) {
+		line, _ := strconv.Atoi(match[1])
+		column, _ := strconv.Atoi(match[2])
+		f.stack = append(f.stack, position{line, column})
+	}
+	return f
+}
+
+func undefinedHint(global string) string {
+	switch global {
+	case "require", "module", "exports":
+		return "a manifest is an ES module: use import and export default"
+	case "__dirname", "__filename":
+		return "use import.meta." + global[2:]
+	default:
+		return "import or declare it; the only Node globals in manifests are console, process, URL, atob and btoa"
+	}
+}
+
+// throw raises an Error that JavaScript can catch.
+func (r *realm) throw(format string, args ...any) {
+	panic(r.newError(fmt.Sprintf(format, args...)))
+}
+
+func (r *realm) newError(message string) *goja.Object {
+	return must(r.vm.New(r.vm.Get("Error"), r.vm.ToValue(message)))
+}
+
+// must passes a JavaScript exception on to whoever is further up the stack.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,175 @@
+package js
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"nopy/internal/suggest"
+	"nopy/internal/vars"
+)
+
+// Facts is what every run needs to know about every manifest.
+type Facts struct {
+	// ID is "" when the manifest has none.
+	ID      string
+	Name    string
+	Secrets []string
+	// Keys lists the schema's keys in their order.
+	Keys []string
+}
+
+// Manifest is an evaluated manifest, whose schema and hooks can be run.
+type Manifest struct {
+	Facts
+	Path string
+	// Fields describes the schema's keys in their order.
+	Fields []vars.Field
+
+	engine *Engine
+	script *script
+	loaded *definition
+}
+
+// definition is a checked default export, in the realm that holds it.
+type definition struct {
+	*instance
+	facts        Facts
+	exported     *goja.Object
+	schema       goja.Value // nil when absent
+	shape        map[string]schema
+	dependencies goja.Value // a function, an array or nil
+	hooks        map[Phase][]goja.Value
+}
+
+var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after"}
+
+func (m *Manifest) evaluate() error {
+	e := m.engine
+	d := &definition{instance: newInstance(e.realmFor(m.script, &e.shared, e.options.Log), m.script)}
+	var fields []vars.Field
+	err := d.evaluate(e.limit, func(exported goja.Value) {
+		d.read(exported)
+		for _, key := range d.facts.Keys {
+			fields = append(fields, d.describe(key))
+		}
+	})
+	if err == nil {
+		m.Facts, m.Fields, m.loaded = d.facts, fields, d
+	}
+	return err
+}
+
+// run calls into the manifest's realm, moving to a new one if a runaway has retired it.
+func run[T any](m *Manifest, activity string, work func(*definition) T) (T, error) {
+	var result, none T
+	if m.loaded.retired.Load() {
+		if err := m.evaluate(); err != nil {
+			return none, err
+		}
+	}
+	d := m.loaded
+	if err := d.call(activity+": ", m.engine.limit, func() { result = work(d) }); err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// read checks a default export and takes it apart.
+func (d *definition) read(exported goja.Value) {
+	object, ok := record(exported)
+	if !ok {
+		fail("the default export is %s, not a manifest\nwrite: export default Manifest({ name: '...' })", typeName(exported))
+	}
+	d.exported = object
+	for _, key := range object.Keys() {
+		if meant := misspelled(key, defined(object.Get("name"))); meant != "" {
+			fail("unknown manifest property %q\ndid you mean %q?", key, meant)
+		}
+	}
+	if d.facts.Name = d.label("name"); d.facts.Name == "" {
+		fail("the manifest has no name\nadd one, such as name: 'Install the shop'")
+	}
+	d.facts.ID = d.label("id")
+	d.readSchema(object.Get("schema"))
+	for _, secret := range d.list("secrets", "strings", isText) {
+		key := secret.String()
+		if !slices.Contains(d.facts.Keys, key) {
+			fail("secret %q is not a key of the schema\n%s", key, suggest.Hint(key, d.facts.Keys, "add it to the schema, or remove it from secrets"))
+		}
+		d.facts.Secrets = append(d.facts.Secrets, key)
+	}
+	if dependencies := object.Get("dependencies"); present(dependencies) {
+		if _, isArray := elements(dependencies); !isArray && !isFunction(dependencies) {
+			fail("dependencies must be a function or an array, not %s\nwrite: dependencies: (vars) => ['some:cube']", typeName(dependencies))
+		}
+		d.dependencies = dependencies
+	}
+	d.hooks = map[Phase][]goja.Value{
+		Before: d.list("before", "functions", isFunction),
+		After:  d.list("after", "functions", isFunction),
+	}
+}
+
+// misspelled returns the property that key is a slip for. Many honest words
+// are as close to "id" and "name" as a slip is, so those need more evidence.
+func misspelled(key string, hasName bool) string {
+	if slices.Contains(properties, key) {
+		return ""
+	}
+	switch meant := suggest.Nearest(key, properties); {
+	case strings.EqualFold(key, meant), meant == "name" && !hasName:
+		return meant
+	case key == "deps", key == "dependsOn":
+		return "dependencies"
+	case len(meant) > len("name") && key != "" && strings.EqualFold(key[:1], meant[:1]):
+		return meant
+	default:
+		return ""
+	}
+}
+
+func (d *definition) label(name string) string {
+	value := d.exported.Get(name)
+	if present(value) && !isText(value) {
+		fail("%s must be a string, not %s", name, typeName(value))
+	}
+	return text(value)
+}
+
+func (d *definition) list(name, of string, accepts func(goja.Value) bool) []goja.Value {
+	value := d.exported.Get(name)
+	entries, isArray := elements(value)
+	if present(value) && !isArray {
+		fail("%s must be an array of %s, not %s\nwrite: %s: [...]", name, of, typeName(value), name)
+	}
+	for index, entry := range entries {
+		if !accepts(entry) {
+			fail("%s must be an array of %s, but entry %d is %s", name, of, index+1, typeName(entry))
+		}
+	}
+	return entries
+}
+
+func (d *definition) readSchema(value goja.Value) {
+	if !present(value) {
+		return
+	}
+	root := asSchema(value)
+	for root.kind == "pipe" || root.kind == "effects" || root.kind == "readonly" {
+		root = root.inner()
+	}
+	if root.kind != "object" {
+		fail("schema must be an object schema\nwrite: schema: z.object({ KEY: z.string() })")
+	}
+	shape := root.value.Get("shape").ToObject(d.vm)
+	d.schema, d.facts.Keys = value, shape.Keys()
+	d.shape = make(map[string]schema, len(d.facts.Keys))
+	for _, key := range d.facts.Keys {
+		field := shape.Get(key)
+		if d.shape[key] = asSchema(field); d.shape[key].kind == "" {
+			fail("schema key %q is %s, not a schema\ngive it one, such as z.string()", key, typeName(field))
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package js
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+
+	"nopy/internal/stamp"
+	"nopy/internal/textfile"
+)
+
+// Every script is an async function of one link object, on which it finds
+// `require` and leaves its default export as `exported`. The prologue shares
+// the source's first line, so line numbers stay as they are.
+const (
+	scriptName = "<script>"
+	prologue   = `(async function(__nopy){"use strict";`
+	epilogue   = "\n})"
+)
+
+// script is a module compiled together with the files it imports.
+type script struct {
+	path     string // as the caller spelled it
+	realPath string // imports resolve from here, as in Node
+	program  *goja.Program
+	bundled  bool
+	// packages are the ids of the project's zod, for each way it is imported.
+	packages []string
+	inputs   []stamp.File
+	// volatile is set when inputs cannot list all that the script depends on.
+	volatile bool
+	// private is set when the script may change what other scripts in a realm see.
+	private bool
+}
+
+// compile returns a script even with an error, for the sake of its inputs.
+func (e *Engine) compile(path string) (*script, error) {
+	s := &script{path: path}
+	absolute := path
+	if !filepath.IsAbs(path) {
+		absolute = filepath.Join(e.options.Dir, path)
+	}
+	s.realPath = e.follow(s, absolute)
+	source, err := readSource(absolute)
+	if err != nil {
+		return s, err
+	}
+	if code, ok := e.rewriteImports(s, source); ok {
+		// What goja cannot compile, esbuild either translates or explains better.
+		if s.program, err = compileProgram(scriptName, prologue+code+epilogue); err == nil {
+			s.private = touchesSharedState(source)
+			return s, nil
+		}
+	}
+	return s, e.compileBundle(s)
+}
+
+func compileProgram(name, code string) (*goja.Program, error) {
+	tree, err := parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, err
+	}
+	return goja.CompileAST(tree, false)
+}
+
+func readSource(path string) (string, error) {
+	text, err := textfile.Read(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", fmt.Errorf("%s: cannot read the file: %w", path, failure.Err)
+	}
+	return string(text), err
+}
+
+// touchesSharedState errs on the side of yes, which only costs a realm.
+func touchesSharedState(source string) bool {
+	return slices.ContainsFunc(
+		[]string{"globalThis", "globalRegistry", "prototype", "Prototype", "__proto__", "config(", "setErrorMap"},
+		func(word string) bool { return strings.Contains(source, word) },
+	)
+}
+
+// follow records a file that is about to be read, and returns its real path.
+func (e *Engine) follow(s *script, path string) string {
+	s.depend(stamp.Take(path))
+	realPath := e.realPath(path)
+	if realPath != path {
+		// pnpm hard-links equal files, so after a link is retargeted only the folder may differ.
+		s.depend(stamp.Take(filepath.Dir(path)))
+	}
+	return realPath
+}
+
+func (s *script) depend(file stamp.File) {
+	if !slices.Contains(s.inputs, file) {
+		s.inputs = append(s.inputs, file)
+	}
+}
+
+// realPath resolves symbolic links, looking at each folder only once.
+func (e *Engine) realPath(path string) string {
+	dir := filepath.Dir(path)
+	if dir == path {
+		return path
+	}
+	if _, err := os.Readlink(path); err == nil {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+	}
+	return filepath.Join(e.realDirs.get(dir, func() string { return e.realPath(dir) }), filepath.Base(path))
+}
+
+// findPackage returns the folder of the package that an import from dir
+// reaches, or "". The places where it is absent are inputs too.
+func (e *Engine) findPackage(s *script, name, dir string) string {
+	for {
+		path := filepath.Join(dir, "node_modules", name, "package.json")
+		file := e.stamps.get(path, func() stamp.File { return stamp.Take(path) })
+		s.depend(file)
+		if file.Stamp != (stamp.Stamp{}) {
+			return filepath.Dir(path)
+		}
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// provided returns the id under which a realm supplies an import, if one does.
+func (e *Engine) provided(s *script, specifier, dir string) (id string, ok bool) {
+	switch specifier {
+	case "zod", "zod/v4", "zod/v3":
+		folder := e.findPackage(s, "zod", dir)
+		if folder == "" {
+			return builtinZod, specifier != "zod/v3"
+		}
+		id = packageID(specifier, e.realDirs.get(folder, func() string { return e.realPath(folder) }))
+		if !slices.Contains(s.packages, id) {
+			s.packages = append(s.packages, id)
+		}
+		return id, true
+	case "@bitsquare/nopy", "@bitsquare/nopy-cubes":
+		return "nopy", true
+	case "fs", "fs/promises", "path", "path/posix", "os", "url", "process", "console":
+		return "node:" + specifier, true
+	default:
+		return specifier, strings.HasPrefix(specifier, "node:")
+	}
+}
