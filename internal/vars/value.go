@@ -5,6 +5,7 @@ package vars
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,12 @@ type Value string
 
 // Null is the value that a deploy script sees as None.
 const Null Value = "null"
+
+// The limits of one value: the size of its JSON text, and its nesting.
+const (
+	MaxSize  = 4 << 20
+	maxDepth = 64
+)
 
 // Values maps variable names to their values.
 type Values map[string]Value
@@ -39,12 +46,38 @@ func FromJSON(raw string) Value {
 // IsText reports whether v is a string.
 func (v Value) IsText() bool { return strings.HasPrefix(string(v), `"`) }
 
+// IsBlank reports whether v is None or empty text.
+func (v Value) IsBlank() bool { return v == Null || v == `""` }
+
 // Plain returns a string's content, and the JSON text of any other value.
 func (v Value) Plain() string {
 	if v.IsText() {
 		return gjson.Parse(string(v)).Str
 	}
 	return string(v)
+}
+
+// CheckLimits says why a value is too large to deploy and record.
+func (v Value) CheckLimits() error {
+	if len(v) > MaxSize {
+		return fmt.Errorf("the value is larger than the limit of %d MiB; upload bulk data from a file", MaxSize>>20)
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(v) && !v.IsText(); i++ {
+		switch c := v[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		case !quoted && (c == '[' || c == '{'):
+			if depth++; depth > maxDepth {
+				return fmt.Errorf("the value is nested deeper than the limit of %d levels", maxDepth)
+			}
+		}
+	}
+	return nil
 }
 
 // Leaves returns the plain form of every string and number inside v.

@@ -1,0 +1,117 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"nopy/internal/jsonfile"
+)
+
+const markerName = ".npcubes"
+
+// Place is where, and for whom, the configuration is looked up.
+type Place struct {
+	Dir, Home string
+	// Owners lists the user ids whose files are trusted anywhere.
+	Owners []int
+	// SafeDirs lists folders whose files are trusted whoever owns them; "*" means all.
+	SafeDirs []string
+}
+
+type discovery struct {
+	files      []*jsonfile.Node
+	markedDirs []string
+}
+
+// discover reads the home folder's file, then those from the root down to the working directory.
+func discover(place Place) (discovery, error) {
+	var found discovery
+	var problems []error
+	shape := fileShape()
+	read := func(path string) *jsonfile.Node {
+		file, err := jsonfile.Read(path)
+		if err == nil && !file.IsObject() {
+			err = shape.Check(file)
+		}
+		if err != nil {
+			problems = append(problems, err)
+			return nil
+		}
+		// The sound keys are kept, so that `nopy validate` can go on to the cubes.
+		file.Children = slices.DeleteFunc(file.Children, func(member *jsonfile.Node) bool {
+			problems = append(problems, shape.CheckMember(member))
+			return problems[len(problems)-1] != nil
+		})
+		found.files = append(found.files, file)
+		return file
+	}
+	trusted := func(path string) bool {
+		present, err := place.admit(path)
+		problems = append(problems, err)
+		return present && err == nil
+	}
+
+	homePath := filepath.Join(place.Home, FileName)
+	homeInfo, _ := os.Stat(homePath)
+	var homeFile *jsonfile.Node
+	if place.Home != "" && homeInfo != nil {
+		homeFile = read(homePath)
+	}
+	for _, dir := range homeFile.Get("safeDirs").Texts() {
+		if dir != "*" {
+			dir = anchor(dir, place.Home, place.Home)
+		}
+		place.SafeDirs = append(place.SafeDirs, dir)
+	}
+	for _, dir := range slices.Backward(Ancestors(place.Dir)) {
+		path := filepath.Join(dir, FileName)
+		if info, _ := os.Stat(path); place.Home != "" && os.SameFile(info, homeInfo) {
+			// Below the home folder, its file is nearer than those above it.
+			if homeFile != nil {
+				found.files = append(slices.DeleteFunc(found.files, func(f *jsonfile.Node) bool { return f == homeFile }), homeFile)
+			}
+		} else if trusted(path) {
+			read(path)
+		}
+		if trusted(filepath.Join(dir, markerName)) {
+			found.markedDirs = append(found.markedDirs, dir)
+		}
+	}
+	return found, errors.Join(problems...)
+}
+
+// Ancestors returns dir and every folder above it, the nearest first.
+func Ancestors(dir string) []string {
+	dirs := []string{dir}
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// admit refuses another user's file: it would run that user's code with the caller's keys.
+func (p Place) admit(path string) (present bool, err error) {
+	dir := filepath.Dir(path)
+	link, err := os.Lstat(path)
+	if err != nil {
+		return false, nil //nolint:nilerr // a folder that cannot be searched holds nothing for this user
+	}
+	target, err := os.Stat(path)
+	if err != nil {
+		return true, fmt.Errorf("%w\nmend or remove the link", err)
+	}
+	safe := slices.ContainsFunc(p.SafeDirs, func(safe string) bool { return safe == "*" || filepath.Clean(safe) == dir })
+	for _, info := range []fs.FileInfo{link, target} {
+		if owner := int(info.Sys().(*syscall.Stat_t).Uid); !safe && !slices.Contains(p.Owners, owner) {
+			return true, fmt.Errorf("%s: refused, because it is owned by another user (uid %d) and can run code\n"+
+				`if you trust it, add "safeDirs": [%q] to ~/%s, or set NOPY_SAFE_DIRS to that folder`, path, owner, dir, FileName)
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"encoding/json"
+
+	jf "nopy/internal/jsonfile"
+)
+
+// fileShape describes one .nopyrc.json, for nopy and for editors alike.
+func fileShape() *jf.Shape {
+	names := func() *jf.Shape { return jf.List(jf.String()) }
+	values := func() *jf.Shape { return jf.Map(&jf.Shape{}) }
+	fields := jf.Fields{
+		"hosts":        names().Doc("Hosts that the picker offers."),
+		"cubeDirs":     names().Doc("Folders to search for cubes, relative to this file."),
+		"cubePackages": names().Doc("Installed npm packages that ship cubes."),
+		"builtinCubes": jf.Boolean().Doc("Whether the built-in library is a source. Default: only when there is no other."),
+		"env":          values().Doc("Values for every cube. They outrank schema defaults."),
+		"secrets":      names().Doc("Keys to treat as secrets, besides those that manifests declare."),
+		"secretSources": jf.Map(jf.Closed(jf.Fields{
+			"env":     jf.String().Doc("An environment variable."),
+			"file":    jf.String().Doc("A file, relative to this one."),
+			"command": names().Doc("A program and its arguments, run in this file's folder."),
+		})).Doc("Where to read a secret when a planned cube needs it."),
+		"groups":  jf.Map(jf.Closed(jf.Fields{"hosts": names(), "env": values()})).Doc("Named sets of hosts, with values for their members."),
+		"hostEnv": jf.Map(values()).Doc("Values for one host. They outrank its groups' values."),
+		"targets": jf.Map(jf.List(jf.Either(jf.String(), jf.List(jf.Either(jf.String(), values()))))).
+			Doc(`Named lists of cubes, each "id" or ["id", {parameters}].`),
+		"log": jf.Closed(jf.Fields{
+			"verbosity": jf.String(verbosities...).Doc("How much pyinfra says: nothing extra, -v, -vv or -vvv."),
+			"debug":     jf.Boolean().Doc("Pass --debug to pyinfra."),
+		}),
+		"history": jf.Closed(jf.Fields{
+			"maxSessions": jf.Integer(1).Doc("How many runs the history keeps. Default: 10."),
+			"autoSave":    jf.Boolean().Doc("Whether runs are recorded. Default: true."),
+		}),
+		"execution": jf.Closed(jf.Fields{
+			"continueOnError": jf.Boolean().Doc("Go on with the steps that do not depend on a failed one."),
+			"parallel":        jf.Integer(1).Doc("How many hosts to deploy to at once. Default: 1."),
+			"timeout":         jf.Either(jf.String(), jf.Integer(0)).Doc(`The longest a step may take: seconds, or a duration such as "10m".`),
+		}),
+		"safeDirs": names().Doc("Folders of other users whose config nopy may load. Read from ~/.nopyrc.json only."),
+	}
+	strategies := jf.Fields{}
+	for key := range fields {
+		strategies[key] = jf.String("merge", "override")
+	}
+	fields["resolution"] = jf.Closed(strategies).Doc("Keys whose value here replaces the inherited one.")
+	fields["$schema"] = jf.String()
+	return jf.Closed(fields).Doc("The configuration of a nopy project.")
+}
+
+// JSONSchema returns the JSON Schema of a config file.
+func JSONSchema() []byte {
+	schema, _ := json.MarshalIndent(struct { // shapes hold only plain data
+		Dialect string `json:"$schema"`
+		*jf.Shape
+	}{"http://json-schema.org/draft-07/schema#", fileShape()}, "", "  ")
+	return append(schema, '\n')
+}
