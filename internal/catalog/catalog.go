@@ -1,0 +1,117 @@
+// Package catalog finds the cubes of a project. Every run needs every cube's
+// id and secrets, but only the planned cubes' code, so those few facts are kept
+// in an index and a manifest is evaluated again only when its files change.
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"nopy/internal/cache"
+	"nopy/internal/stamp"
+	"nopy/js"
+)
+
+// Cube is a manifest with its deploy script.
+type Cube struct {
+	ID, Name string
+	// Dir is absolute; the two file names are within it.
+	Dir, ManifestFile, ScriptFile string
+	Source                        *Source
+	Keys, Secrets                 []string
+}
+
+// ManifestPath returns the manifest's absolute path.
+func (c *Cube) ManifestPath() string { return child(c.Dir, c.ManifestFile) }
+
+// ScriptPath returns the deploy script's absolute path.
+func (c *Cube) ScriptPath() string { return child(c.Dir, c.ScriptFile) }
+
+// Catalog holds the cubes by id.
+type Catalog map[string]*Cube
+
+// IDs returns every id, in alphabetical order.
+func (c Catalog) IDs() []string { return slices.Sorted(maps.Keys(c)) }
+
+// Sorted returns every cube, in the order of the ids.
+func (c Catalog) Sorted() []*Cube {
+	return slices.SortedFunc(maps.Values(c), func(a, b *Cube) int { return strings.Compare(a.ID, b.ID) })
+}
+
+// Load searches the sources. With an error, which lists every problem, it
+// still returns the cubes that are sound.
+func Load(sources []Source, engine *js.Engine, store cache.Dir) (Catalog, error) {
+	started := time.Now()
+	file := indexOf(sources, store)
+	visits, walkErr := walk(sources, file.read(), started)
+	learned, scanErr := scanStale(visits, engine, started)
+	if learned || slices.ContainsFunc(visits, func(v visit) bool { return v.reread }) {
+		file.write(visits)
+	}
+
+	problems := []error{walkErr, scanErr}
+	catalog := make(Catalog, len(visits))
+	for _, visited := range visits {
+		for _, found := range visited.Cubes {
+			if found.Facts.Name == "" {
+				continue // its manifest failed to load
+			}
+			cube := &Cube{
+				ID: identify(found.Facts, visited.name), Name: found.Facts.Name,
+				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
+				Source: visited.source, Keys: found.Facts.Keys, Secrets: found.Facts.Secrets,
+			}
+			if first := catalog[cube.ID]; first != nil {
+				problems = append(problems, fmt.Errorf("duplicate cube id %q:\n  %s (from %s)\n  %s (from %s)\ngive one of them another id",
+					cube.ID, first.ManifestPath(), first.Source.Label, cube.ManifestPath(), cube.Source.Label))
+				continue
+			}
+			catalog[cube.ID] = cube
+		}
+	}
+	return catalog, errors.Join(problems...)
+}
+
+// scanStale evaluates the manifests whose facts are unknown, and reports whether any is worth keeping.
+func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bool, err error) {
+	var stale []*pair
+	var paths []string
+	for _, visited := range visits {
+		for i := range visited.Cubes {
+			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 {
+				stale, paths = append(stale, cube), append(paths, child(visited.path, cube.Manifest))
+			}
+		}
+	}
+	if stale == nil {
+		return false, nil
+	}
+	var problems []error
+	for i, scanned := range engine.Scan(paths) {
+		if scanned.Err != nil {
+			stale[i].Facts = js.Facts{}
+			problems = append(problems, scanned.Err)
+			continue
+		}
+		stale[i].Facts = scanned.Facts
+		if !scanned.Volatile && !slices.ContainsFunc(scanned.Inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
+			stale[i].Inputs, learned = scanned.Inputs, true
+		}
+	}
+	return learned, errors.Join(problems...)
+}
+
+// identify takes the id from the manifest, else from an "[id]" before its name, else from its folder.
+func identify(facts js.Facts, folderName string) string {
+	prefix, _, closed := strings.Cut(facts.Name, "]")
+	prefix, opened := strings.CutPrefix(prefix, "[")
+	if !opened || !closed {
+		prefix = ""
+	}
+	return cmp.Or(facts.ID, strings.TrimSpace(prefix), folderName)
+}

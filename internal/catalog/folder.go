@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"nopy/internal/stamp"
+	"nopy/js"
+)
+
+const (
+	manifestName = "manifest.mjs"
+	scriptName   = "deploy.py"
+)
+
+// folder is what the index remembers of one directory.
+type folder struct {
+	Path string
+	// Stamp is zero when the listing must be read again on the next run.
+	Stamp      stamp.Stamp
+	Subfolders []string
+	Cubes      []pair
+	links      []string
+}
+
+// pair is a manifest with its deploy script.
+type pair struct {
+	Manifest, Script string
+	Facts            js.Facts
+	// Inputs lists the files that Facts came from. It is empty when they cannot be kept.
+	Inputs []stamp.File
+}
+
+func matches(name, plain string) bool {
+	return name == plain || doublestar.MatchUnvalidated("*."+plain, name)
+}
+
+func readFolder(path string, current stamp.Stamp) (*folder, error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot search for cubes: %w\nmake the folder readable, or move it out of the cube sources", err)
+	}
+	listing := &folder{Path: path, Stamp: current}
+	var manifests, scripts []string
+	for _, entry := range entries {
+		name, kind := entry.Name(), entry.Type()
+		if name[0] == '.' || name == "node_modules" {
+			continue
+		}
+		if kind&fs.ModeSymlink != 0 {
+			listing.Stamp = stamp.Stamp{} // a link's target can change without its folder changing
+			target, err := os.Stat(filepath.Join(path, name))
+			if err != nil {
+				continue
+			}
+			kind = target.Mode()
+		}
+		switch {
+		case entry.IsDir():
+			listing.Subfolders = append(listing.Subfolders, name)
+		case kind.IsDir():
+			listing.links = append(listing.links, name)
+		case kind.IsRegular() && matches(name, manifestName):
+			manifests = append(manifests, name)
+		case kind.IsRegular() && matches(name, scriptName):
+			scripts = append(scripts, name)
+		}
+	}
+	return listing, listing.pairUp(manifests, scripts)
+}
+
+// pairUp gives each manifest the script with the same prefix, or else the only script.
+func (f *folder) pairUp(manifests, scripts []string) error {
+	for _, manifest := range manifests {
+		script := strings.TrimSuffix(manifest, manifestName) + scriptName
+		switch {
+		case slices.Contains(scripts, script):
+		case len(scripts) == 0:
+			continue
+		case len(scripts) == 1 && len(manifests) == 1:
+			script = scripts[0]
+		default:
+			return fmt.Errorf("%s: it is unclear which deploy script belongs to this manifest\nname its script %s", filepath.Join(f.Path, manifest), script)
+		}
+		f.Cubes = append(f.Cubes, pair{Manifest: manifest, Script: script})
+	}
+	return nil
+}
