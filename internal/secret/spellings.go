@@ -1,0 +1,118 @@
+package secret
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// spellings returns the ways in which a secret may show in output: as it is,
+// through up to three layers of quoting, and line by line, since pyinfra puts
+// the host's name before each line.
+func spellings(secret string) []string {
+	all := []string{secret}
+	if trimmed := strings.TrimSpace(secret); trimmed != secret && trimmed != "" {
+		all = append(all, trimmed)
+	}
+	if lines := strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' }); len(lines) > 1 {
+		for _, line := range lines {
+			if line = strings.TrimSpace(line); len(line) > 1 && strings.ContainsFunc(line, isWordly) {
+				all = append(all, line)
+			}
+		}
+	}
+	if !strings.ContainsFunc(secret, func(r rune) bool { return r > '~' || !isWordly(r) }) {
+		return all
+	}
+	seen := map[string]bool{secret: true}
+	const budget = 4 << 20 // bounds the memory that a huge secret's deeper layers take
+	size := 0
+	for layer, start := 0, 0; layer < 3 && size < budget; layer++ {
+		inner := all[start:]
+		start = len(all)
+		for _, text := range inner {
+			for _, quote := range quotings {
+				if quoted := quote(text); !seen[quoted] {
+					seen[quoted] = true
+					all = append(all, quoted)
+					size += len(quoted)
+				}
+			}
+		}
+	}
+	return append(all, url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"))
+}
+
+func isWordly(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+var quotings = []func(string) string{
+	func(s string) string { return strings.ReplaceAll(s, "'", `'"'"'`) },
+	func(s string) string { return strings.ReplaceAll(s, "'", `'\''`) },
+	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ') }),
+	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ' || r > '\x7f') }),
+	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ' || r > '~') }),
+	backslashed('"', pythonEscape),
+	backslashed('\'', pythonEscape),
+	backslashed(0, pythonEscape), // repr picks the quote that the text does not hold
+	backslashed('\'', bytesEscape),
+	backslashed(0, bytesEscape),
+}
+
+// backslashed spells text as the inside of a string literal.
+func backslashed(quote rune, other func(rune) string) func(string) string {
+	return func(text string) string {
+		var out strings.Builder
+		for _, r := range text {
+			switch i := strings.IndexRune("\\\n\r\t", r); {
+			case i >= 0:
+				out.WriteString(`\` + `\nrt`[i:i+1])
+			case r == quote && r != 0:
+				out.WriteString(`\` + string(r))
+			case ' ' <= r && r <= '~':
+				out.WriteRune(r)
+			default:
+				out.WriteString(other(r))
+			}
+		}
+		return out.String()
+	}
+}
+
+func jsonEscape(r rune, escaped bool) string {
+	switch {
+	case !escaped:
+		return string(r)
+	case r == '\b':
+		return `\b`
+	case r == '\f':
+		return `\f`
+	}
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune{r}) {
+		fmt.Fprintf(&out, `\u%04x`, unit)
+	}
+	return out.String()
+}
+
+func pythonEscape(r rune) string {
+	switch {
+	case unicode.IsPrint(r):
+		return string(r)
+	case r <= 0xff:
+		return fmt.Sprintf(`\x%02x`, r)
+	case r <= 0xffff:
+		return fmt.Sprintf(`\u%04x`, r)
+	default:
+		return fmt.Sprintf(`\U%08x`, r)
+	}
+}
+
+func bytesEscape(r rune) string {
+	var out strings.Builder
+	for _, b := range []byte(string(r)) {
+		fmt.Fprintf(&out, `\x%02x`, b)
+	}
+	return out.String()
+}
