@@ -1,0 +1,127 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"nopy/internal/vars"
+	"nopy/js"
+)
+
+// Asker puts a cube's form to someone, and returns the text of each answer that changes a value.
+type Asker interface {
+	Form(ctx context.Context, form vars.Form) (map[string]string, error)
+}
+
+// Unattended is the Asker of -D. It answers nothing, so a value that is still missing is an error.
+type Unattended struct{}
+
+// Form returns no answers.
+func (Unattended) Form(context.Context, vars.Form) (map[string]string, error) {
+	return map[string]string{}, nil
+}
+
+// form holds the answers for one use of a cube, which every host shares.
+type form struct {
+	params   string
+	lastHost *hostState
+	answers  map[string]string
+}
+
+// formFor finds the form of an earlier use with the same parameters. A cube's
+// only form also serves another host's use with parameters of that host.
+func (h *hostState) formFor(s *settled) (shared *form, isNew bool) {
+	forms, params := h.forms[s.cube], s.params.Fingerprint()
+	if s.record != nil {
+		params += s.record.Variables.Fingerprint() // two recorded uses have a secret each
+	}
+	i := slices.IndexFunc(forms, func(f *form) bool { return f.params == params })
+	if i < 0 && len(forms) == 1 && forms[0].lastHost != h {
+		i = 0
+	}
+	if isNew = i < 0; isNew {
+		i, forms = len(forms), append(forms, &form{params: params, answers: map[string]string{}})
+	}
+	forms[i].lastHost, h.forms[s.cube] = h, forms
+	return forms[i], isNew
+}
+
+// ask shows the whole form on a cube's first use. After that, and in a replay, it asks only for what is missing.
+func (h *hostState) ask(s *settled) error {
+	shared, isNew := h.formFor(s)
+	s.apply(shared.answers)
+	missing := h.missing(s)
+	var questions []vars.Question
+	for i, field := range s.manifest.Fields {
+		variable := s.variables[i]
+		if slices.Contains(missing, field.Key) {
+			field.Optional, field.HasDefault = false, false
+		} else if !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI {
+			continue
+		}
+		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(s.manifest, field)}
+		if len(variable.Assignments) > 0 {
+			question.Current, question.Origin = variable.Assignments[0].Value, variable.Origin().String()
+			if readings, err := field.Readings(question.Current); err == nil && !variable.AsIs {
+				question.Current = readings[0]
+			}
+			question.Secret = question.Secret || h.Masker.Holds(question.Current, shortestTelling)
+		}
+		questions = append(questions, question)
+	}
+	if questions == nil {
+		return nil
+	}
+	answers, err := h.Asker.Form(h.ctx, vars.Form{Title: h.formTitle(s), Questions: questions})
+	if err != nil {
+		return err
+	}
+	maps.Copy(shared.answers, answers)
+	s.apply(answers)
+	return nil
+}
+
+func (s *settled) apply(answers map[string]string) {
+	for i, field := range s.manifest.Fields {
+		variable := &s.variables[i]
+		if text, answered := answers[field.Key]; answered && variable.Origin() < vars.FromPrompt {
+			answer := vars.Assignment{Value: vars.Text(text), Origin: vars.FromPrompt}
+			if text == "" && field.Optional {
+				answer.Value = vars.Null
+			}
+			variable.Assignments = slices.Insert(variable.Assignments, 0, answer)
+			variable.AsIs, variable.PerHost = false, false
+		}
+	}
+}
+
+// formTitle shows the values that tell two uses of a cube apart.
+func (h *hostState) formTitle(s *settled) string {
+	title := []string{s.cube.ID + ": " + s.cube.Name}
+	for _, key := range s.params.Keys() {
+		if value := s.params[key]; !h.secretKeys[key] && len(value) <= 40 {
+			title = append(title, key+"="+h.Masker.Text(value.Plain()))
+		}
+	}
+	return strings.Join(title, "  ")
+}
+
+func validator(manifest *js.Manifest, field vars.Field) func(string) error {
+	return func(text string) error {
+		if text == "" && field.Optional {
+			return nil
+		}
+		value, err := read(manifest, field, vars.Text(text))
+		if err != nil {
+			return err
+		}
+		issues, err := manifest.Check(field.Key, value)
+		if len(issues) > 0 {
+			return errors.New(issues[0].Message)
+		}
+		return err
+	}
+}

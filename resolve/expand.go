@@ -1,0 +1,269 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"nopy/dag"
+	"nopy/internal/catalog"
+	"nopy/internal/plan"
+	"nopy/internal/suggest"
+	"nopy/internal/vars"
+	"nopy/js"
+)
+
+// The limits of one host's plan. They end a cube that asks for itself with ever new parameters.
+const (
+	maxSteps      = 2000
+	maxParamBytes = 32 << 20
+)
+
+var phases = map[dag.Kind]js.Phase{dag.Before: js.Before, dag.Dependency: js.Dependencies, dag.After: js.After}
+
+// node is a step while its host's graph is being built.
+type node struct {
+	*plan.Step
+	*settled
+	// added is true once all that must run before the step is planned.
+	added bool
+	// afterHooks is the number of after hooks that were under way when the step began.
+	afterHooks int
+}
+
+// builder grows one host's graph.
+type builder struct {
+	*hostState
+	*recording
+	result     plan.HostPlan
+	byCube     map[*catalog.Cube][]*node
+	byValues   map[string]*node
+	afterHooks int
+	paramBytes int
+	stepLimit  int
+	// late holds the after hooks' links to steps that were planned already.
+	late []lateLink
+}
+
+type lateLink struct {
+	from *plan.Step
+	link int
+}
+
+func (h *hostState) build(roots []root, replayed *recording) *builder {
+	b := &builder{
+		hostState: h, recording: replayed, result: plan.HostPlan{Host: h.host, Graph: dag.New[*plan.Step]()},
+		byCube: map[*catalog.Cube][]*node{}, byValues: map[string]*node{}, stepLimit: maxSteps,
+	}
+	if h.Purpose != Deploy {
+		b.stepLimit += 2 * len(roots) // a preview may be of the whole catalogue
+	}
+	for _, named := range roots {
+		if b.scouting() && b.reached[named.record] {
+			continue
+		}
+		passedBy := "target " + named.target
+		wanted := b.want(named.Spec, passedBy)
+		if wanted == nil {
+			continue
+		}
+		wanted.record = named.record
+		if step, isNew := b.stepFor(wanted, passedBy); step != nil {
+			b.result.Roots = append(b.result.Roots, plan.Root{Link: plan.Link{Step: step.Step, Params: wanted.params.Keys()}, Target: named.target})
+			if isNew {
+				b.expand(step)
+			}
+			if isNew && b.scouting() {
+				b.forget(step)
+			}
+		}
+	}
+	return b
+}
+
+// want loads the cube of a request. A secret is passed only to a cube that declares it.
+func (b *builder) want(spec vars.Spec, passedBy string) *settled {
+	if b.halted {
+		return nil
+	}
+	cube := b.Catalog[spec.Cube]
+	manifest, err := b.Engine.Load(cube.ManifestPath())
+	if err = cmp.Or(b.ctx.Err(), err); err != nil {
+		b.halt(err)
+		return nil
+	}
+	params := maps.Clone(spec.Params)
+	for key, value := range spec.Params {
+		b.hide(key, value)
+		if slices.Contains(cube.Keys, key) {
+			continue
+		}
+		if b.secretKeys[key] {
+			delete(params, key)
+		}
+		if b.Purpose == Validate {
+			b.warn("%s passes %s, which %s does not declare\n%s", passedBy, key, cube.ID, suggest.Hint(key, cube.Keys, "add it to that cube's schema"))
+		}
+	}
+	return &settled{cube: cube, manifest: manifest, params: params, passedBy: passedBy}
+}
+
+// stepFor settles a cube on its own, and merges it with a step of equal values.
+func (b *builder) stepFor(wanted *settled, place string) (step *node, isNew bool) {
+	for _, value := range wanted.params {
+		b.paramBytes += len(value)
+	}
+	if len(b.byValues) >= b.stepLimit || b.paramBytes > maxParamBytes {
+		b.report(fmt.Errorf("%s: asking for %s takes the plan past the limit of %d steps, or %d MiB of parameters, for a host\n"+
+			"check that no cube asks for itself with ever new parameters", place, wanted.cube.ID, maxSteps, maxParamBytes>>20))
+		b.halted = true
+		return nil, false
+	}
+	position := b.claim(wanted.record)
+	s := b.settle(wanted)
+	if s == nil {
+		return nil, false
+	}
+	identity := s.identity()
+	if step = b.byValues[identity]; step != nil {
+		return step, false
+	}
+	step = &node{Step: &plan.Step{Cube: s.cube, Host: b.host, Variables: s.variables, Recorded: position}, settled: s, afterHooks: b.afterHooks}
+	b.byValues[identity], b.byCube[s.cube] = step, append(b.byCube[s.cube], step)
+	return step, true
+}
+
+func (s *settled) identity() string { return string(vars.Text(s.cube.ID)) + s.values().Fingerprint() }
+
+func (b *builder) expand(step *node) {
+	b.follow(step, dag.Before)
+	b.follow(step, dag.Dependency)
+	step.added, b.result.Steps = true, append(b.result.Steps, step.Step)
+	b.afterHooks++
+	b.follow(step, dag.After)
+	b.afterHooks--
+}
+
+// follow plans what a step asks for in one phase.
+func (b *builder) follow(step *node, kind dag.Kind) {
+	place := fmt.Sprintf("%s: %s hook of %s", step.manifest.Path, kind, step.cube.ID)
+	if kind == dag.Dependency {
+		place = fmt.Sprintf("%s: dependencies of %s", step.manifest.Path, step.cube.ID)
+	}
+	for _, requested := range b.requestsOf(step, phases[kind]) {
+		for _, spec := range b.flatten(requested, place, nil) {
+			if wanted := b.want(spec, place); wanted != nil {
+				b.link(step, kind, wanted, place)
+			}
+		}
+	}
+}
+
+func (b *builder) requestsOf(step *node, phase js.Phase) []vars.Spec {
+	identity := string(phase) + step.identity()
+	if specs, done := b.expanded[identity]; done || b.halted {
+		return specs
+	}
+	values := step.values()
+	for _, field := range step.manifest.Fields {
+		if values[field.Key] == vars.Null && field.Optional && (!field.Nullable || len(step.Variable(field.Key).Assignments) == 0) {
+			delete(values, field.Key) // JavaScript knows "no value" as undefined
+		}
+	}
+	specs, err := step.manifest.Expand(phase, values, b.hookSecrets)
+	if err != nil && step.incomplete {
+		step.Partial = true
+		return nil
+	}
+	if err != nil {
+		b.halt(err)
+	}
+	b.expanded[identity] = specs
+	return specs
+}
+
+// link meets a request with a planned step, or else with one of its own.
+func (b *builder) link(from *node, kind dag.Kind, wanted *settled, place string) {
+	to, isNew := b.planned(wanted), false
+	if to == nil {
+		wanted.record = b.match(wanted)
+		if to, isNew = b.stepFor(wanted, place); to == nil {
+			return
+		}
+	}
+	link := plan.Link{Kind: kind, Step: to.Step, Params: wanted.params.Keys()}
+	from.Links = append(from.Links, link)
+	if kind == dag.After && !isNew {
+		b.late = append(b.late, lateLink{from.Step, len(from.Links) - 1})
+	} else if cycle := b.result.Graph.Connect(link.Ends(from.Step)); cycle != nil {
+		var ids []string
+		for _, step := range slices.Backward(cycle) {
+			ids = append(ids, step.Cube.ID)
+		}
+		b.report(fmt.Errorf("%s: dependency cycle: %s → %s\ntake one of these dependencies or hooks away", place, strings.Join(ids, " → "), ids[0]))
+	}
+	if isNew {
+		b.expand(to)
+	}
+}
+
+// planned returns a step whose values agree with every parameter. A step that
+// is still gathering its own dependencies counts only from within an after hook.
+func (b *builder) planned(wanted *settled) *node {
+	candidates := b.byCube[wanted.cube]
+	if len(candidates) == 0 {
+		return nil
+	}
+	inputs := wanted.paramInputs()
+	for _, step := range candidates {
+		if (step.added || step.afterHooks < b.afterHooks) && agree(inputs, func(key string) vars.Value {
+			if variable := step.Variable(key); !variable.AsIs {
+				return variable.Input
+			}
+			return ""
+		}) {
+			return step
+		}
+	}
+	return nil
+}
+
+// paramInputs returns the parameters as the schema would be given them.
+func (s *settled) paramInputs() vars.Values {
+	inputs := vars.Values{}
+	for key, value := range s.params {
+		inputs[key] = vars.Guess(value)
+	}
+	for _, field := range s.manifest.Fields {
+		if value, passed := s.params[field.Key]; passed {
+			converted, _ := read(s.manifest, field, value) // settling reports a bad one
+			inputs[field.Key] = cmp.Or(converted, value)
+		}
+	}
+	return inputs
+}
+
+func agree(params vars.Values, valueOf func(key string) vars.Value) bool {
+	for key, value := range params {
+		if !value.Equal(valueOf(key)) {
+			return false
+		}
+	}
+	return true
+}
+
+// finish orders the steps. A step that an after hook asks for moves behind the
+// hook's cube, unless that cube needs it first.
+func (b *builder) finish() *plan.HostPlan {
+	if len(b.problems) > 0 {
+		return &b.result
+	}
+	for _, late := range b.late {
+		link := &late.from.Links[late.link]
+		link.Earlier = b.result.Graph.Connect(link.Ends(late.from)) != nil
+	}
+	b.result.Steps = b.result.Graph.Order(inRecordedOrder(b.result.Steps))
+	return &b.result
+}

@@ -1,0 +1,70 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"nopy/internal/plan"
+	"nopy/internal/suggest"
+	"nopy/internal/vars"
+)
+
+// Override is KEY=value or CUBE.KEY=value from the command line.
+type Override struct {
+	Name, Text string
+	cube, key  string
+}
+
+// scopeOverrides splits each name, and puts first the overrides that win: those for one cube, then the later.
+func (r *resolver) scopeOverrides() {
+	var scoped, general []Override
+	for _, override := range slices.Backward(r.Overrides) {
+		override.key = override.Name
+		if dot := strings.LastIndex(override.Name, "."); dot >= 0 && r.Catalog[override.Name[:dot]] != nil {
+			override.cube, override.key = override.Name[:dot], override.Name[dot+1:]
+			scoped = append(scoped, override)
+		} else {
+			general = append(general, override)
+		}
+		if r.secretKeys[override.key] {
+			r.Masker.Add(override.Text)
+		}
+	}
+	r.Overrides = slices.Concat(scoped, general)
+}
+
+func (o Override) reaches(cubeID, key string) bool {
+	return o.key == key && (o.cube == "" || o.cube == cubeID)
+}
+
+// checkOverridesUsed refuses an override that reaches nothing: it is a typo, and the real key would keep its default.
+func (r *resolver) checkOverridesUsed(result *plan.Plan) {
+	if len(r.Overrides) == 0 {
+		return
+	}
+	steps := result.Steps()
+	for _, override := range r.Overrides {
+		var known []string
+		reached, outranked := 0, 0
+		for _, step := range steps {
+			for _, key := range step.Cube.Keys {
+				if override.reaches(step.Cube.ID, key) {
+					reached++
+					if step.Variable(key).Origin() == vars.FromParam {
+						outranked++
+					}
+				}
+				if strings.Contains(override.Name, ".") {
+					key = step.Cube.ID + "." + key
+				}
+				known = append(known, key)
+			}
+		}
+		if reached == 0 {
+			r.report(fmt.Errorf("no planned cube declares %s\n%s", override.Name, suggest.Hint(override.Name, known, "`nopy show CUBE` lists a cube's variables")))
+		} else if reached == outranked {
+			r.warn("%s= has no effect: a dependency, hook or target passes that key, which outranks the command line", override.Name)
+		}
+	}
+}

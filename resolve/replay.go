@@ -1,0 +1,211 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"nopy/internal/plan"
+	"nopy/internal/vars"
+	"nopy/store"
+)
+
+// recording is one host's records while a graph is built from them. It is nil outside a replay.
+type recording struct {
+	records []*store.Record
+	claimed map[*store.Record]bool
+	// reached holds the records that a dependency or a hook has claimed.
+	reached map[*store.Record]bool
+	// scout is true in the pass that only finds out which records are reached.
+	scout bool
+}
+
+func newRecording(records []*store.Record) *recording {
+	return &recording{records: records, claimed: map[*store.Record]bool{}, reached: map[*store.Record]bool{}}
+}
+
+func (r *recording) scouting() bool { return r != nil && r.scout }
+
+// claim marks a record as used and returns its position, or -1 for no record.
+func (r *recording) claim(record *store.Record) int {
+	if record == nil {
+		return -1
+	}
+	r.claimed[record] = true
+	return slices.Index(r.records, record)
+}
+
+func (r *resolver) checkRecords() {
+	if r.Replay == nil {
+		return
+	}
+	for _, record := range r.Replay.Cubes {
+		if _, err := r.Find(record.Key); err != nil {
+			r.report(fmt.Errorf("%s: Cube from session not found. %w", record.Place, err))
+		}
+		for key, value := range record.Variables {
+			r.hide(key, value) // a hand-written session may hold a secret
+		}
+	}
+}
+
+// replay resolves the cubes that the session names. Dependencies and hooks run
+// again, since they may pass secrets and an override may change them.
+func (h *hostState) replay() *plan.HostPlan {
+	ownRecords, known := h.Replay.RecordsOf(h.host.Spec)
+	h.stranger = !known
+	records := make([]*store.Record, len(ownRecords))
+	for i := range ownRecords {
+		records[i] = &ownRecords[i]
+	}
+	roots := h.namedRoots(records)
+	if !h.Replay.SaysNamed() {
+		roots = h.unreachedRoots(records)
+	}
+	for {
+		b := h.build(roots, newRecording(records))
+		// A recorded step that nothing asks for any more still runs, unless the user changed the graph.
+		left := slices.DeleteFunc(slices.Clone(records), func(record *store.Record) bool { return b.claimed[record] })
+		if len(left) == 0 || len(h.problems) > 0 || h.Replay.SaysNamed() && (len(h.Overrides) > 0 || h.stranger && variesByHost(records)) {
+			return b.finish()
+		}
+		last := left[len(left)-1] // it may ask for the others
+		roots = append(roots, root{Spec: vars.Spec{Cube: last.Key}, record: last})
+	}
+}
+
+func variesByHost(records []*store.Record) bool {
+	return slices.ContainsFunc(records, func(record *store.Record) bool { return record.PerHost != nil })
+}
+
+func (h *hostState) namedRoots(records []*store.Record) []root {
+	type placed struct {
+		root
+		position int
+	}
+	var all []placed
+	for _, record := range records {
+		for _, naming := range record.Named {
+			spec := vars.Spec{Cube: record.Key, Params: h.recordedParams(record, naming)}
+			all = append(all, placed{root{spec, naming.Target, record}, naming.Position})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Compare(a.position, b.position) })
+	roots := make([]root, len(all))
+	for i, named := range all {
+		roots[i] = named.root
+	}
+	return roots
+}
+
+// recordedParams returns what a target passed then. Only its secrets come from the target as it is now.
+func (h *hostState) recordedParams(record *store.Record, naming store.Naming) vars.Values {
+	params := vars.Values{}
+	for _, key := range naming.Params {
+		if value := record.Variables[key]; value != "" {
+			params[key] = value
+		}
+	}
+	if _, exists := h.Config.Targets[naming.Target]; !exists || len(params) == len(naming.Params) {
+		return params
+	}
+	for _, current := range h.rootsOf(naming.Target) {
+		same := func(key string) bool { return params[key].Plain() == current.Params[key].Plain() || params[key] == "" }
+		if current.Cube == record.Key && !slices.ContainsFunc(naming.Params, func(key string) bool { return current.Params[key] == "" || !same(key) }) {
+			for _, key := range naming.Params {
+				params[key] = current.Params[key]
+			}
+			break
+		}
+	}
+	return params
+}
+
+// unreachedRoots finds the records that no other record's dependency or hook reaches.
+// It looks without asking anything, since a dependency may pass what a record lacks.
+func (h *hostState) unreachedRoots(records []*store.Record) []root {
+	roots := make([]root, len(records))
+	for i, record := range records {
+		roots[i] = root{Spec: vars.Spec{Cube: record.Key}, record: record}
+	}
+	scout := newRecording(records)
+	scout.scout = true
+	quiet := *h.resolver
+	quiet.Purpose, quiet.reported = Graph, map[string]bool{}
+	preview := *h
+	preview.resolver = &quiet
+	preview.settled = map[string]*settled{}
+	preview.build(roots, scout)
+	if quiet.halted {
+		h.halt(quiet.problems[len(quiet.problems)-1])
+	}
+	return slices.DeleteFunc(roots, func(named root) bool { return scout.reached[named.record] })
+}
+
+// forget hides a scouted root from later requests, so that they claim its record.
+func (b *builder) forget(step *node) {
+	delete(b.byValues, step.identity())
+	delete(b.claimed, step.record)
+	b.byCube[step.cube] = slices.DeleteFunc(b.byCube[step.cube], func(other *node) bool { return other == step })
+}
+
+// match returns the unclaimed record that best fits a dependency's or hook's request.
+func (b *builder) match(wanted *settled) *store.Record {
+	if b.recording == nil {
+		return nil
+	}
+	inputs := wanted.paramInputs()
+	var best *store.Record
+	bestFit := -1
+	for _, record := range b.records {
+		if record.Key != wanted.cube.ID || b.claimed[record] {
+			continue
+		}
+		fit := 0
+		if agree(inputs, func(key string) vars.Value { return cmp.Or(record.Variables[key], inputs[key]) }) {
+			fit += 2
+		}
+		if slices.Equal(record.Params, inputs.Keys()) {
+			fit++
+		}
+		// A step that the user named keeps its own values, whatever a changed manifest now asks for.
+		if fit > bestFit && (fit >= 2 || record.Named == nil) {
+			best, bestFit = record, fit
+		}
+	}
+	b.reached[best] = true
+	return best
+}
+
+// recorded returns the session's value for a key, unless it was chosen for another host.
+func (h *hostState) recorded(s *settled, key string) vars.Value {
+	if s.record == nil || h.stranger && slices.Contains(s.record.PerHost, key) {
+		return ""
+	}
+	return s.record.Variables[key]
+}
+
+func (h *hostState) recordedBlank(s *settled, key string) vars.Value {
+	if s.record == nil {
+		return ""
+	}
+	return s.record.Blank[key]
+}
+
+// withheld reports whether a replay must be given the key's value. Its default
+// would deploy another credential than the recorded run did, and say nothing.
+func (h *hostState) withheld(s *settled, key string) bool {
+	return h.Replay != nil && h.secretKeys[key] || s.record != nil && slices.Contains(s.record.Withheld, key)
+}
+
+// inRecordedOrder sorts the recorded steps among themselves, and leaves the others in their places.
+func inRecordedOrder(steps []*plan.Step) []*plan.Step {
+	recorded := slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool { return step.Recorded < 0 })
+	slices.SortFunc(recorded, func(a, b *plan.Step) int { return cmp.Compare(a.Recorded, b.Recorded) })
+	for i, step := range steps {
+		if step.Recorded >= 0 {
+			steps[i], recorded = recorded[0], recorded[1:]
+		}
+	}
+	return steps
+}
