@@ -1,0 +1,89 @@
+package pyinfra
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nopy/internal/cache"
+)
+
+//go:embed requirements.txt
+var requirements string
+
+// readyMarker is written last, so a set-up that was cut short is never used.
+const readyMarker = "ready"
+
+// Pin returns the requirement that nopy installs for itself.
+func Pin() string { return strings.TrimSpace(requirements) }
+
+func (m Machine) pinnedDir() string { return m.Cache.Path("pyinfra", requirements) }
+
+// Pinned returns nopy's own copy of pyinfra, or nil if it is not set up.
+func (m Machine) Pinned() *Installation {
+	marker := filepath.Join(m.pinnedDir(), readyMarker)
+	name, err := os.ReadFile(marker)
+	bin := filepath.Join(m.pinnedDir(), string(name), "bin")
+	installation := &Installation{Executable: filepath.Join(bin, "pyinfra"), Python: filepath.Join(bin, "python"), Pinned: true}
+	_, noPython := os.Stat(installation.Python) // the Python that it links to may be gone
+	_, noPyinfra := os.Stat(installation.Executable)
+	if m.Cache == "" || errors.Join(err, noPython, noPyinfra) != nil {
+		return nil
+	}
+	return installation
+}
+
+// Install sets up the pinned pyinfra in the cache, or waits for another nopy that is doing so.
+func (m Machine) Install(ctx context.Context) (*Installation, error) {
+	if m.Cache == "" {
+		return nil, cache.ErrUnavailable
+	}
+	m.Say(fmt.Sprintf("No pyinfra on PATH: setting up %s in %s (only this once)", Pin(), m.pinnedDir()))
+	lock := flock.New(m.pinnedDir() + ".lock")
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, err
+	}
+	if ready := m.Pinned(); ready != nil {
+		return ready, nil
+	}
+	if err := m.setUp(ctx); err != nil {
+		return nil, fmt.Errorf("cannot set up pyinfra: %w\nit needs uv, or Python 3.10 or later with venv and pip; or put a pyinfra 3 on PATH", err)
+	}
+	return m.Pinned(), nil
+}
+
+func (m Machine) setUp(ctx context.Context) error {
+	// The installer of a nopy that was killed may still be writing, so each attempt has a folder of its own.
+	_ = os.RemoveAll(m.pinnedDir())
+	if err := os.MkdirAll(m.pinnedDir(), 0o700); err != nil {
+		return err
+	}
+	venv, err := os.MkdirTemp(m.pinnedDir(), "venv-")
+	if err != nil {
+		return err
+	}
+	python := filepath.Join(venv, "bin", "python")
+	commands := [][]string{{"python3", "-m", "venv", venv}, {python, "-m", "pip", "install", "--quiet", "--no-user", "--disable-pip-version-check", Pin()}}
+	if _, err := exec.LookPath("uv"); err == nil {
+		commands = [][]string{{"uv", "venv", "--quiet", "--no-project", "--python", ">=3.10", venv}, {"uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, Pin()}}
+	}
+	for _, words := range append(commands, []string{python, "-c", "import pyinfra_cli"}) {
+		command := m.command(ctx, words[0], words[1:]...)
+		command.Dir, command.SysProcAttr = m.pinnedDir(), &syscall.SysProcAttr{Setpgid: true}
+		command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+		if output, err := command.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %w\n%s", strings.Join(words, " "), err, lastLines(output))
+		}
+	}
+	return os.WriteFile(filepath.Join(m.pinnedDir(), readyMarker), []byte(filepath.Base(venv)), 0o600)
+}

@@ -1,0 +1,51 @@
+package pyinfra
+
+import (
+	"slices"
+	"strings"
+
+	"nopy/run"
+)
+
+// result is what pyinfra's state showed when it exited.
+type result struct {
+	// Loaded is true once the deploy script ran to its end, and Finished once its operations did.
+	Loaded, Finished bool
+	// Clean is true for exit status 0, which pyinfra also gives for many failures.
+	Clean       bool
+	Hosts       *int
+	Connected   int
+	FailedHosts []string
+	Operations  []run.Operation
+	Image       string
+}
+
+// judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.
+func (r *result) judge(check bool) run.Outcome {
+	if r == nil {
+		return run.Outcome{Status: run.Failed, Reason: "the pyinfra worker ended without a result, so the step may be partly applied"}
+	}
+	outcome := run.Outcome{Status: run.Failed, Operations: r.Operations}
+	failed := slices.IndexFunc(r.Operations, func(op run.Operation) bool { return op.Status == run.Failed })
+	switch {
+	case r.Hosts == nil:
+		outcome.Reason = "pyinfra stopped before it had an inventory"
+	case *r.Hosts == 0:
+		outcome.Unreachable, outcome.Reason = true, "no host to deploy to: the name does not resolve, or the inventory is empty"
+	case r.Connected == 0:
+		outcome.Unreachable, outcome.Reason = true, "could not connect or log in"
+	case failed >= 0:
+		outcome.Reason = "operation failed: " + r.Operations[failed].Name
+	case len(r.FailedHosts) > 0:
+		outcome.Reason = "pyinfra gave up on " + strings.Join(r.FailedHosts, ", ")
+	case !r.Clean:
+		outcome.Reason = "the deploy script or pyinfra stopped with an error"
+	case !r.Loaded || !r.Finished && !check:
+		outcome.Reason = "the deploy script exited before its operations had run"
+	case slices.ContainsFunc(r.Operations, func(op run.Operation) bool { return op.Status != run.Unchanged }):
+		outcome.Status, outcome.Image = run.Changed, r.Image
+	default:
+		outcome.Status, outcome.Image = run.Unchanged, r.Image
+	}
+	return outcome
+}

@@ -1,0 +1,119 @@
+// Package pyinfra runs steps through the real pyinfra. One Python process
+// imports it and forks for each step (worker/), so a step starts in
+// milliseconds and is as isolated as a process of its own. Values travel over
+// a socket, never in arguments, the environment or a file.
+package pyinfra
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+//go:embed worker/*.py
+var workerFiles embed.FS
+
+func (m Machine) unpackWorker() (string, error) {
+	files, _ := fs.Sub(workerFiles, "worker") // the name is valid
+	return m.Cache.Unpack("worker", files)
+}
+
+// Server starts the processes that run steps.
+type Server struct {
+	machine      Machine
+	installation *Installation
+	scripts      string
+	stdin        *os.File
+	// Every worker holds lifeline, and kills itself when held closes: at the latest when nopy dies.
+	lifeline, held *os.File
+	requests       *os.File
+	forking        atomic.Bool
+}
+
+// Start begins to import pyinfra in the background. Steps read stdin.
+func (m Machine) Start(installation *Installation, stdin *os.File) (server *Server, err error) {
+	server = &Server{machine: m, installation: installation, stdin: stdin}
+	if server.scripts, err = m.unpackWorker(); err != nil {
+		return nil, err
+	}
+	if server.lifeline, server.held, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	// System libraries of macOS crash in a process that forked without exec.
+	if runtime.GOOS == "darwin" || slices.Contains(m.Env, "NOPY_NO_FORK=1") {
+		return server, nil
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	server.requests = ours
+	server.forking.Store(server.spawn(theirs, nil) == nil)
+	return server, nil
+}
+
+// Close ends the server and any step that still runs.
+func (s *Server) Close() {
+	s.requests.Close()
+	s.held.Close()
+	s.lifeline.Close()
+}
+
+// spawn starts a worker in a session of its own: only nopy decides which signals reach it.
+func (s *Server) spawn(socket, output *os.File, flags ...string) error {
+	arguments := append(s.installation.arguments("import nopy_worker", s.scripts), flags...)
+	command := s.machine.command(context.Background(), s.installation.Python, arguments...)
+	command.Stdin, command.ExtraFiles, command.SysProcAttr = s.stdin, []*os.File{s.lifeline, socket}, &syscall.SysProcAttr{Setsid: true}
+	if output != nil {
+		command.Stdout, command.Stderr = output, output
+	}
+	err := command.Start()
+	if err == nil {
+		go command.Wait() //nolint:errcheck // this only reaps it: results come over its channel
+	}
+	return err
+}
+
+// launch hands a step's channel and output to a new process. A request that the
+// server cannot take shows as a channel that closes before the process has greeted.
+func (s *Server) launch(channel, output *os.File, fork bool) error {
+	if !fork {
+		return s.spawn(channel, output, "--once")
+	}
+	raw, err := s.requests.SyscallConn()
+	if err != nil {
+		return err
+	}
+	rights := unix.UnixRights(int(channel.Fd()), int(output.Fd()))
+	var sendErr error
+	err = raw.Write(func(socket uintptr) bool {
+		sendErr = unix.Sendmsg(int(socket), []byte{0}, rights, nil, 0)
+		return !errors.Is(sendErr, unix.EAGAIN)
+	})
+	if errors.Is(sendErr, unix.EPIPE) {
+		return nil
+	}
+	return errors.Join(err, sendErr)
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	syscall.ForkLock.RLock() // no other child may inherit them
+	defer syscall.ForkLock.RUnlock()
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	unix.CloseOnExec(pair[0])
+	unix.CloseOnExec(pair[1])
+	err = unix.SetNonblock(pair[0], true)
+	return os.NewFile(uintptr(pair[0]), "worker"), os.NewFile(uintptr(pair[1]), "worker"), err
+}

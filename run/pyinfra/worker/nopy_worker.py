@@ -1,0 +1,72 @@
+"""The fork server: imports pyinfra once, then forks a child for each step.
+
+The parent never connects, starts a thread or sees a job, so a child inherits
+nothing from another step. With --once, this process is the step itself.
+"""
+
+import gc
+
+gc.disable()  # the imports below make no garbage worth the search
+
+import pyinfra_cli  # noqa: F401  (first, because it patches the standard library for gevent)
+
+# isort: split
+import _socket
+import os
+import signal
+import struct
+import sys
+
+import nopy_safety
+import nopy_speed
+import nopy_step
+from gevent.monkey import get_original
+
+# Descriptors that nopy passes: a pipe that closes when nopy ends, and a socket.
+LIFELINE, SOCKET = 3, 4
+
+
+def serve() -> int:
+    """Fork for each request. Returns only in a child, with its channel to nopy."""
+    requests = _socket.socket(fileno=SOCKET)
+    requests.setblocking(True)
+    fork = get_original("os", "fork")
+    set_handler = get_original("signal", "signal")
+    set_handler(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps; results come over the channel
+    while True:
+        _, attachments, _, _ = requests.recvmsg(1, _socket.CMSG_SPACE(8))
+        if not attachments:
+            os._exit(0)
+        channel, output = struct.unpack("ii", attachments[0][2])
+        if fork() == 0:
+            requests.close()
+            set_handler(signal.SIGCHLD, signal.SIG_DFL)
+            os.setsid()
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            get_original("os", "close")(output)
+            return int(channel)
+        for descriptor in (channel, output):
+            get_original("os", "close")(descriptor)
+
+
+def die_with_nopy() -> None:
+    """Runs on a real thread, so that it works while a script hogs the event loop."""
+    os.read(LIFELINE, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    entry_point = nopy_step.prepare()
+    nopy_safety.apply()
+    nopy_speed.apply()
+    gc.freeze()
+    channel = SOCKET if "--once" in sys.argv else serve()
+    for descriptor in (channel, LIFELINE):
+        os.set_inheritable(descriptor, False)
+    get_original("_thread", "start_new_thread")(die_with_nopy, ())
+    gc.enable()
+    nopy_step.run(entry_point, channel)
+
+
+main()

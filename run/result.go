@@ -1,0 +1,59 @@
+package run
+
+import (
+	"time"
+
+	"nopy/internal/plan"
+)
+
+// Status says how a step ended.
+type Status string
+
+// The ways in which a step can end.
+const (
+	Changed     Status = "changed"
+	Unchanged   Status = "unchanged"
+	Failed      Status = "failed"
+	Skipped     Status = "skipped"
+	Interrupted Status = "interrupted"
+)
+
+// Done reports whether the step was carried out in full.
+func (s Status) Done() bool { return s == Changed || s == Unchanged }
+
+// Operation is one pyinfra operation on one host.
+type Operation struct {
+	Name string `json:"name"`
+	Host string `json:"host"`
+	// Status may also be "ignored", for a failure that the script allows.
+	Status Status `json:"status"`
+}
+
+// Outcome is what an Executor learned of a step.
+type Outcome struct {
+	Status Status
+	// Reason says why the step is not done, or what limits a check of it.
+	Reason     string
+	Operations []Operation
+	// Unreachable is true when no login succeeded.
+	Unreachable bool
+	// Image is the container image that the step committed.
+	Image string
+}
+
+// Result is a step with its outcome.
+type Result struct {
+	Step *plan.Step
+	Outcome
+	Duration time.Duration
+}
+
+// Succeeded reports whether every step is done.
+func Succeeded(results []Result) bool {
+	for _, result := range results {
+		if !result.Status.Done() {
+			return false
+		}
+	}
+	return true
+}
