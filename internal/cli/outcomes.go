@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"nopy/internal/plan"
+	"nopy/internal/report"
+	"nopy/resolve"
+	"nopy/run"
+	"nopy/store"
+)
+
+// recordedPositions finds, among the replayed entry's outcomes, each step that has exactly the recorded values.
+func (d *deployment) recordedPositions() map[*plan.Step]int {
+	byHost := map[string][]int{}
+	for position, outcome := range d.entry.Outcomes {
+		byHost[outcome.Host] = append(byHost[outcome.Host], position)
+	}
+	positions := map[*plan.Step]int{}
+	for _, hostPlan := range d.whole.Hosts {
+		own := byHost[hostPlan.Host.Spec]
+		if own == nil {
+			continue
+		}
+		records, _ := d.request.Replay.RecordsOf(hostPlan.Host.Spec)
+		for _, step := range hostPlan.Steps {
+			if i := step.Recorded; i >= 0 && len(own) == len(records) && d.entry.Outcomes[own[i]].Cube == step.Cube.ID && resolve.Repeats(step, records[i]) {
+				positions[step] = own[i]
+			}
+		}
+	}
+	return positions
+}
+
+func (d *deployment) dropFinishedSteps() error {
+	if d.entry.Outcomes == nil {
+		return fmt.Errorf("run %s has no recorded outcomes, so it cannot be resumed\nrepeat all of it with -H %[1]s", d.entry.ID)
+	}
+	d.finished = map[*plan.Step]string{}
+	for step, position := range d.recordedPositions() {
+		if outcome := d.entry.Outcomes[position]; run.Status(outcome.Status).Done() {
+			d.finished[step] = outcome.Image
+		}
+	}
+	d.plan = d.whole.Remaining(d.finished)
+	d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", d.entry.ID, d.entry.Name, report.Count(len(d.finished), "step"), len(d.plan.Steps())))
+	return nil
+}
+
+// recorder writes each step's outcome to the history before the next step starts.
+type recorder struct {
+	run.Observer
+	ledger    *store.Ledger
+	positions map[*plan.Step]int
+	warn      func(error)
+}
+
+// record puts the run in the history before it starts. A faithful replay takes
+// over the outcomes of the entry it repeats; a resume that differs is a new run.
+func (d *deployment) record() (*recorder, error) {
+	var once sync.Once
+	r := &recorder{positions: d.recordedPositions(), warn: func(err error) {
+		once.Do(func() {
+			d.console.Warn(fmt.Sprintf("%v\nthe deploy goes on, but --resume may repeat finished steps", err))
+		})
+	}}
+	steps := d.whole.Steps()
+	switch {
+	case d.flags.Check || d.flags.NoSaveHistory:
+		return r, nil
+	case len(r.positions) == len(steps):
+		d.recordedAs, r.ledger = d.entry.ID, d.history().Ledger(d.entry.ID, d.entry.Outcomes)
+		for _, step := range d.plan.Steps() {
+			r.ledger.Set(r.positions[step], outcomeOf(step, store.Pending, ""))
+		}
+		return r, r.ledger.Save()
+	case !d.project.Config.AutoSave || d.entry.ID != "" && !d.flags.Resume:
+		return r, nil
+	}
+	outcomes := make([]store.Outcome, len(steps))
+	for i, step := range steps {
+		outcomes[i] = outcomeOf(step, store.Pending, "")
+		if _, done := d.finished[step]; done {
+			outcomes[i] = d.entry.Outcomes[r.positions[step]]
+		}
+		r.positions[step] = i
+	}
+	id, err := d.history().Add(d.project.Record(d.whole, d.settings.Auth, time.Now()), outcomes, d.project.Config.MaxSessions)
+	d.recordedAs, r.ledger = id, d.history().Ledger(id, outcomes)
+	return r, err
+}
+
+func outcomeOf(step *plan.Step, status run.Status, image string) store.Outcome {
+	return store.Outcome{Host: step.Host.Spec, Cube: step.Cube.ID, Status: string(status), Image: image}
+}
+
+// Ended records an outcome. Skipped steps come in floods, so they wait for the next write.
+func (r *recorder) Ended(result run.Result) {
+	if r.ledger != nil {
+		r.ledger.Set(r.positions[result.Step], outcomeOf(result.Step, result.Status, result.Image))
+	}
+	if result.Status != run.Skipped {
+		r.save()
+	}
+	r.Observer.Ended(result)
+}
+
+func (r *recorder) save() {
+	if r.ledger == nil {
+		return
+	}
+	if err := r.ledger.Save(); err != nil {
+		r.warn(err)
+	}
+}

@@ -1,0 +1,30 @@
+// Nopy is a task runner for servers: it resolves cubes into a graph and deploys
+// them in order through pyinfra.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"nopy/internal/cli"
+)
+
+func main() {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	// A closed pipe must be an error that nopy can report, not its sudden end.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		first := cli.Interruption{Signal: (<-signals).(syscall.Signal)}
+		cancel(first)
+		<-signals
+		os.Exit(first.Status()) // the workers die with this process
+	}()
+	os.Exit(cli.Run(ctx, os.Args[1:]))
+}
