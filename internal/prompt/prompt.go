@@ -69,8 +69,8 @@ func (t *Terminal) ask(ctx context.Context, title string, controls ...control) e
 	return nil
 }
 
-// keyboard lends the device to one page. Bubble Tea's reader can outlive its
-// program, and would swallow keys meant for the next prompt or for sudo.
+// keyboard lends the device to one page. A reader that outlived its page would
+// swallow keys meant for the next prompt or for sudo.
 type keyboard struct {
 	*os.File
 	ended func() error
