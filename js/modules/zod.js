@@ -19,6 +19,7 @@
  * @typedef {{value: any, addIssue(issue: string | Partial<Issue>): void}} Context
  * @typedef {(value: any, context: Context) => unknown} Callback
  * @typedef {Record<string, Schema>} Shape
+ * @typedef {(text: string) => boolean} TextTest
  */
 
 // Refusing what is not here
@@ -196,7 +197,7 @@ const boundCheck = (relation, limit, params) => check(params, (n) => {
   return !holds && outOfRange('number', relation, limit, relation[0] === '>');
 });
 
-/** @type {(format: string, message: string, test: (text: string) => boolean, params?: Params) => Check} */
+/** @type {(format: string, message: string, test: TextTest, params?: Params) => Check} */
 const formatCheck = (format, message, test, params) =>
   check(params, (text) => !test(text) && { code: 'invalid_format', format, message });
 
@@ -229,7 +230,7 @@ function isIPv6(text) {
   return complete && groups.every((group) => is('[\\da-fA-F]{1,4}', group));
 }
 
-/** @type {(isAddress: (text: string) => boolean, bits: number) => (text: string) => boolean} */
+/** @type {(isAddress: TextTest, bits: number) => TextTest} */
 const isRangeOf = (isAddress, bits) => (text) => {
   const [address = '', prefix = '', ...more] = text.split('/');
   return more.length === 0 && isAddress(address) && isDecimal(prefix, bits);
@@ -269,7 +270,7 @@ const isTime = (text) => is('\\d\\d(:[0-5]\\d)(:[0-5]\\d(\\.\\d+)?)?', text) && 
 /** @param {string} text */
 const isDateTime = (text) => is('.{10}T.{8,}Z', text) && isDate(text.slice(0, 10)) && isTime(text.slice(11, -1));
 
-/** @type {Record<string, [label: string, test: (text: string) => boolean]>} */
+/** @type {Record<string, [label: string, test: TextTest]>} */
 const FORMATS = {
   email: ['email address', isEmail],
   uuid: ['UUID', isUUID],
@@ -456,7 +457,8 @@ const parseType = function* (def, input) {
 
 /** @type {(schema: Schema, value: unknown) => Parsing} */
 const run = function* ({ def, _checks }, value) {
-  const overrun = def.type === 'array' && Array.isArray(value) && _checks.find((step) => value.length > (step.atMost ?? Infinity));
+  const overrun = def.type === 'array' && Array.isArray(value) &&
+    _checks.find((step) => value.length > (step.atMost ?? Infinity));
   if (overrun) {
     // An array that is too long is refused without a look at its items.
     /** @type {Result} */
@@ -561,7 +563,7 @@ class Schema {
     const parsing = run(this, value);
     let step = parsing.next();
     for (; !step.done; step = parsing.next(step.value)) {
-      if (step.value instanceof Promise) throw new Error('this schema is asynchronous\nuse parseAsync or safeParseAsync');
+      if (step.value instanceof Promise) throw new Error('the schema is asynchronous\nuse parseAsync');
     }
     return outcome(step.value);
   }
@@ -606,19 +608,27 @@ class ArraySchema extends SizedSchema {
 /** @type {(schema: StringSchema, change: (text: string) => string) => Schema} */
 const rewrite = (schema, change) => derive(schema, [(result) => { result.value = change(result.value); }]);
 
-/** @type {(schema: StringSchema, format: string, must: string, test: (text: string) => boolean, params?: Params) => Schema} */
+/** @type {(schema: StringSchema, format: string, must: string, test: TextTest, params?: Params) => Schema} */
 const demand = (schema, format, must, test, params) =>
   derive(schema, [formatCheck(format, `Invalid string: must ${must}`, test, params)]);
 
 class StringSchema extends SizedSchema {
   /** @type {(pattern: RegExp, params?: Params) => Schema} */
-  regex(pattern, params) { return demand(this, 'regex', `match pattern ${pattern}`, (text) => finds(pattern, text), params); }
+  regex(pattern, params) {
+    return demand(this, 'regex', `match pattern ${pattern}`, (text) => finds(pattern, text), params);
+  }
   /** @type {(part: string, params?: Params) => Schema} */
-  includes(part, params) { return demand(this, 'includes', `include "${part}"`, (text) => text.includes(part), params); }
+  includes(part, params) {
+    return demand(this, 'includes', `include "${part}"`, (text) => text.includes(part), params);
+  }
   /** @type {(part: string, params?: Params) => Schema} */
-  startsWith(part, params) { return demand(this, 'starts_with', `start with "${part}"`, (text) => text.startsWith(part), params); }
+  startsWith(part, params) {
+    return demand(this, 'starts_with', `start with "${part}"`, (text) => text.startsWith(part), params);
+  }
   /** @type {(part: string, params?: Params) => Schema} */
-  endsWith(part, params) { return demand(this, 'ends_with', `end with "${part}"`, (text) => text.endsWith(part), params); }
+  endsWith(part, params) {
+    return demand(this, 'ends_with', `end with "${part}"`, (text) => text.endsWith(part), params);
+  }
   /** @param {Params} [params] */
   url(params) { return derive(this, [urlCheck(params)]); }
   trim() { return rewrite(this, (text) => text.trim()); }
@@ -671,7 +681,8 @@ class NumberSchema extends Schema {
       // Binary fractions are inexact: 0.3 / 0.1 is not quite 3.
       const times = n / divisor;
       const whole = Math.abs(times - Math.round(times)) < 4 * Number.EPSILON * Math.max(1, Math.abs(times));
-      return !whole && { code: 'not_multiple_of', divisor, message: `Invalid number: must be a multiple of ${divisor}` };
+      const message = `Invalid number: must be a multiple of ${divisor}`;
+      return !whole && { code: 'not_multiple_of', divisor, message };
     })]);
   }
 }
@@ -721,7 +732,8 @@ const formatted = (params, first) =>
 const format = (name) => (params) => formatted(params, namedFormat(name, params));
 
 /** @type {(shape?: Shape, params?: Params) => ObjectSchema} */
-const object = (shape = {}, params = undefined) => new ObjectSchema(define('object', params, { shape: shapeOf(shape) }));
+const object = (shape = {}, params = undefined) =>
+  new ObjectSchema(define('object', params, { shape: shapeOf(shape) }));
 
 const z = closed('z', {
   /** @param {Params} [params] */
@@ -752,7 +764,8 @@ const z = closed('z', {
   /** @type {(keyType: Schema, valueType?: Schema, params?: Params) => Schema} */
   record(keyType, valueType, params) {
     if (!(valueType instanceof Schema)) return z.record(z.string(), schemaOf(keyType), valueType);
-    if (!['string', 'enum', 'literal'].includes(schemaOf(keyType).type)) throw unsupported(`a record with ${keyType.type} keys`);
+    const { type } = schemaOf(keyType);
+    if (!['string', 'enum', 'literal'].includes(type)) throw unsupported(`a record with ${type} keys`);
     return new Schema(define('record', params, { keyType, valueType }));
   },
   /** @type {(options: Schema[], params?: Params) => Schema} */

@@ -1,0 +1,8 @@
+// A manifest that turns a case's number into what the built-in module makes of it. A call for each
+// case keeps clear of the engine's time limit.
+import { z } from 'zod';
+import { cases, observe } from './observe.mjs';
+
+if ('core' in z) throw new Error('an installed zod has taken the place of the built-in module');
+
+export default { name: 'Cases', schema: z.object({ CASE: z.number().transform((i) => observe(z, cases[i])) }) };
