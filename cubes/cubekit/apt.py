@@ -16,30 +16,33 @@ _LIST = r"""
 # Pattern-Only keeps apt from reading a mistyped name as a regular expression.
 _INSTALL = """
     set -f
-    DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-remove \\
+    DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-remove --allow-downgrades \\
         -o APT::Install-Recommends="$recommends" -o APT::Cmd::Pattern-Only=true \\
         -o DPkg::Lock::Timeout=300 \\
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold -- $names
 """
 
 
-def _installed() -> set[str]:
-    """Return every spelling by which an installed package can be asked for."""
-    names: set[str] = set()
+def _missing(wanted: list[str]) -> list[str]:
+    installed: set[str] = set()
+    provided: set[str] = set()
     for line in Shell(_LIST).output().splitlines():
         status, name, architecture, version, provides = line.split("\t")
         if status == "installed":
             for spelling in (name, f"{name}:{architecture}"):
-                names |= {spelling, f"{spelling}={version}"}
-            names |= {virtual.split()[0] for virtual in provides.split(",") if virtual}
-    return names
+                installed |= {spelling, f"{spelling}={version}"}
+            provided |= {virtual.split()[0] for virtual in provides.split(",") if virtual}
+    # A provider stands in only for a name that no real package has.
+    for name in provided.intersection(wanted) - installed:
+        if not Shell('apt-cache show -- "$name" | grep -q ^Package:', name=name).succeeds():
+            installed.add(name)
+    return [name for name in wanted if name not in installed]
 
 
 @operation()
 def packages(*, names: list[str], update: bool = True, recommends: bool = False) -> Commands:
     """Install those packages that are missing, refreshing the lists only then."""
-    installed = _installed()
-    missing = [name for name in names if name not in installed]
+    missing = _missing(names)
     if not missing:
         return
     if update:

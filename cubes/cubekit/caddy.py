@@ -3,10 +3,10 @@
 from .shell import Shell
 
 CADDYFILE = "/etc/caddy/Caddyfile"
-SITES = "/etc/caddy/sites"
+SITES = "/etc/caddy/nopy"
 
 # Holds the `tls` directive that each site imports, or a comment in its place.
-TLS_FILE = "/etc/caddy/nopy-tls"
+TLS_FILE = f"{SITES}/tls"
 TLS_OFF = "# off"
 
 # Validating opens logs and creates keys, which have to belong to the service's user.

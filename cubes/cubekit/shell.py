@@ -9,6 +9,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from pyinfra import logger
+from pyinfra.api.arguments import ConnectorArguments
 from pyinfra.api.command import StringCommand
 from pyinfra.api.exceptions import DeployError
 from pyinfra.api.host import Host
@@ -32,6 +33,11 @@ class Connection(NamedTuple):
     server_port: str = ""
 
 
+def _as_root(user: str) -> ConnectorArguments:
+    # pyinfra hands an inventory's sudo password to operations, but not to probes.
+    return {"_sudo": user != "root", "_sudo_password": host.data.get("_sudo_password")}
+
+
 @cache
 def _login(target: Host) -> tuple[str, Connection]:
     # Asked without sudo, which would change the user and drop the variable.
@@ -40,7 +46,7 @@ def _login(target: Host) -> tuple[str, Connection]:
         raise DeployError(f"cannot run commands on {target.name}: {output.output}")
     user, *ends = output.stdout_lines[-1].split()
     if user != "root":
-        ok, output = target.run_shell_command(StringCommand("true"), _sudo=True)
+        ok, output = target.run_shell_command(StringCommand("true"), **_as_root(user))
         if not ok:
             raise DeployError(
                 f"{user} cannot use sudo on {target.name}: {output.output}\n"
@@ -83,7 +89,9 @@ class Shell:
 
     def command(self) -> StringCommand:
         """Return the script as a command for an operation to yield."""
-        return StringCommand(self._text, _sudo=login_user() != "root", _stdin=self._stdin)
+        arguments = _as_root(login_user())
+        arguments["_stdin"] = self._stdin
+        return StringCommand(self._text, **arguments)
 
     def succeeds(self) -> bool:
         """Run a script that changes nothing, and say whether it exits with 0."""

@@ -8,6 +8,9 @@ from .apt import packages
 from .files import file
 from .shell import Shell, ensure, require
 
+# Seconds. A connection that was cut by the move never answers.
+_PATIENCE = 300
+
 _DEVICES = """
     nmcli -g TYPE,DEVICE device 2>/dev/null | sed -n 's/^wifi://p'
 """
@@ -99,10 +102,12 @@ def profile(
         mode="600",
         apply=Shell(load + (_ACTIVATE if activate else ""), path=path, uuid=identity, title=title),
         recover=Shell(back, live=live),
+        _timeout=_PATIENCE,
     )
     if activate:
         ensure(
             name=f"Activate {title}",
             do=Shell(f"    trap '' HUP PIPE{_ACTIVATE}", uuid=identity, title=title),
             unless=Shell('nmcli -g UUID connection show --active | grep -qx "$id"', id=identity),
+            _timeout=_PATIENCE,
         )

@@ -83,7 +83,7 @@ func (h *host) converges(args ...string) {
 
 // serviceStarts counts how often a service that the cubes manage was started or reloaded.
 const serviceStarts = `journalctl --sync; journalctl -q -o cat _PID=1 |
-	grep -cE '^(Start|Reload)ing (ssh|ufw|fail2ban|caddy|docker|tailscaled|cockpit|NetworkManager)\.' || true`
+	grep -cE '^(Started|Finished|Reloaded) (ssh|ufw|fail2ban|caddy|docker|tailscaled|NetworkManager)\.'`
 
 // refuses checks that a deploy fails and gives a reason.
 func (h *host) refuses(reason string, args ...string) {

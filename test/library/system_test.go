@@ -13,7 +13,7 @@ func TestApt(t *testing.T) {
 		// awk is a virtual package, which mawk provides.
 		h.converges("apt:install", "PACKAGES=tree, patch awk")
 		h.expect(installedPackages+" | grep -vxFf /root/before", "patch\ntree")
-		h.refuses("Unable to locate package", "apt:install", "PACKAGES=unzi.")
+		h.refuses("Unable to locate package", "apt:install", "PACKAGES=unz.p")
 
 		h.converges("apt:install", "PACKAGES=curl", "UPDATE=false")
 		h.expect("command -v update-ca-certificates || echo not recommended", "not recommended")

@@ -41,10 +41,10 @@ func TestCaddy(t *testing.T) {
 		trust := h.caddyAuthority()
 
 		h.sh(`printf 'taken.test {\n\ttls internal\n}\n' >>/etc/caddy/Caddyfile`)
-		h.keeps("ls /etc/caddy/sites; "+serviceStarts, func() {
+		h.keeps("ls /etc/caddy/nopy; "+serviceStarts, func() {
 			h.refuses("ambiguous site definition", "caddy:spa", "DOMAIN=taken.test")
 		})
-		h.keeps("cat /etc/caddy/nopy-tls", func() { h.refuses("/etc/no.crt", "caddy", "TLS=/etc/no.crt /etc/no.key") })
+		h.keeps("cat /etc/caddy/nopy/tls", func() { h.refuses("/etc/no.crt", "caddy", "TLS=/etc/no.crt /etc/no.key") })
 
 		h.serves("the old site", "http://old.test/")
 		h.serves("the application", append(trust, "http://one.test/")...)

@@ -10,7 +10,8 @@ from cubekit.files import appended, file
 from cubekit.shell import Shell, ensure
 
 name: str = host.data.HOSTNAME
-old_name = Shell("uname -n").output().split(".")[0]
+old_name = Shell("uname -n").output()
+rename = Shell('hostname "$name"', name=name)
 
 
 def with_own_entry(text: str) -> str:
@@ -18,18 +19,19 @@ def with_own_entry(text: str) -> str:
     names = [name, name.split(".")[0]]
     entry = re.search(r"^[ \t]*127\.0\.1\.1[ \t]+([^#\n]*[^#\s])", text, re.MULTILINE)
     if entry:
-        renamed = old_name != names[1]
-        names += [old for old in entry[1].split() if not renamed or old.split(".")[0] != old_name]
+        if old_name == name and name in entry[1].split():
+            return text
+        names += [old for old in entry[1].split() if old.split(".")[0] != old_name.split(".")[0]]
     line = "127.0.1.1\t" + " ".join(dict.fromkeys(names))
     return text[: entry.start()] + line + text[entry.end() :] if entry else appended(text, line)
 
 
-# The name has to resolve before it is in use, or sudo stalls on looking it up.
-file(name="Name the host in /etc/hosts", path="/etc/hosts", content=with_own_entry)
+# In one command, since sudo stalls for as long as the running name does not resolve.
+file(name="Name the host in /etc/hosts", path="/etc/hosts", content=with_own_entry, apply=rename)
 file(name="Write /etc/hostname", path="/etc/hostname", content=f"{name}\n")
 ensure(
     name="Rename the running system",
-    do=Shell('hostname "$name"', name=name),
+    do=rename,
     unless=Shell('test "$(uname -n)" = "$name"', name=name),
 )
 if Shell("test -d /etc/cloud/cloud.cfg.d").succeeds():

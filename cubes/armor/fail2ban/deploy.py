@@ -8,16 +8,17 @@ sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.files import file
 from cubekit.shell import Shell, words
+from cubekit.sshd import listening_ports
 from cubekit.systemd import service
 
-# Banning every port also covers an sshd that moves to another one later.
 jail = f"""\
 # Written by the cube armor:fail2ban.
 [sshd]
 enabled = true
 backend = systemd
 journalmatch = _SYSTEMD_UNIT=ssh.service + _COMM=sshd + _COMM=sshd-session
-banaction = nftables-allports
+port = {",".join(listening_ports()) or "ssh"}
+banaction = nftables-multiport
 maxretry = {host.data.MAX_RETRIES}
 findtime = 10m
 bantime = {host.data.BAN_TIME}

@@ -41,7 +41,7 @@ def can_log_in_without_password() -> bool:
     if connection.server:
         match += f",laddr={connection.server},lport={connection.server_port}"
     lines = Shell('sshd -T -C "$match"', match=match).output().splitlines()
-    rules = {key: values for key, *values in map(str.split, lines)}
+    rules = {key.lower(): values for key, *values in map(str.split, lines)}
 
     by_password = rules["passwordauthentication"] + rules["kbdinteractiveauthentication"]
     if connection.server and "yes" not in by_password:
@@ -70,13 +70,11 @@ if host.data.DISABLE_PASSWORD:
         problem=f"refusing to disable passwords: {user} cannot log in with a key alone",
         hint=f"run ssh:authorize USER={user} first, and check that the key logs in",
     )
-    keys_only = [
-        "PubkeyAuthentication yes",
-        "PasswordAuthentication no",
-        "KbdInteractiveAuthentication no",
-    ]
+    no_passwords = ["PasswordAuthentication no", "KbdInteractiveAuthentication no"]
+    # Before OpenSSH 8.7, challenge-response turns keyboard-interactive back on.
+    settings += ["PubkeyAuthentication yes", "ChallengeResponseAuthentication no", *no_passwords]
     # Only an earlier Match block outranks a Match block in another file.
-    settings += [*keys_only, "Match all", *(f"    {line}" for line in keys_only[1:])]
+    settings += ["Match all", *(f"    {line}" for line in no_passwords)]
 
 # sshd keeps the first value that it reads, so these are read before any drop-in.
 file(

@@ -6,7 +6,8 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.shell import Shell, ensure, ssh_connection, words
+from cubekit.shell import Shell, ensure, words
+from cubekit.sshd import listening_ports
 from cubekit.systemd import service
 
 WEB = ["80/tcp", "443/tcp", "443/udp"]
@@ -18,14 +19,8 @@ OPEN_FIRST = """
     ufw delete allow "$port"
     ufw prepend allow "$port" comment 'nopy ssh'
 """
-SSH_PORTS = """
-    sshd -T 2>/dev/null | sed -n 's/^listenaddress .*://p'
-    if systemctl -q is-active ssh.socket; then
-        systemctl show --value -p Listen ssh.socket | sed -n 's/.*:\\([0-9]*\\) (Stream)$/\\1/p'
-    fi
-"""
 
-ssh_ports = sorted({*Shell(SSH_PORTS).output().split(), ssh_connection().server_port} - {""})
+ssh_ports = listening_ports()
 extra_ports = words(host.data.ALLOW_PORTS)
 
 packages(name="Install ufw", names=["ufw"])

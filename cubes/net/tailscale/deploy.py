@@ -50,6 +50,7 @@ if host.data.AUTH_KEY:
         name="Join the tailnet",
         do=Shell(JOIN, stdin=host.data.AUTH_KEY, flags=" ".join(flags)),
         unless=Shell("false" if host.data.FORCE_REAUTH else JOINED),
+        _timeout=300,  # A connection that the login has cut never answers.
     )
 elif flags:
     require(

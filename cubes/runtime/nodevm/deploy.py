@@ -11,6 +11,7 @@ from cubekit.files import file, with_first_line, with_line
 from cubekit.shell import Shell, ensure, words
 from cubekit.users import require_user
 
+NVM_SPELLINGS = {"lts/*": "lts", "--lts": "lts", "node": "latest"}
 ARCHITECTURES = {"amd64": "x64", "armhf": "armv7l", "ppc64el": "ppc64le"}
 
 # index.tab lists the releases, newest first; its tenth column names the LTS line.
@@ -46,7 +47,7 @@ CSH_PATH = 'setenv PATH "$HOME/.nodevm/current/bin:$PATH"'
 FISH_PATH = 'set -gx PATH "$HOME/.nodevm/current/bin" $PATH'
 
 user: str = host.data.USER
-version: str = host.data.VERSION.removeprefix("v")
+version: str = NVM_SPELLINGS.get(host.data.VERSION, host.data.VERSION).removeprefix("v")
 folder = f".nodevm/versions/{version}"
 architecture = distribution().architecture
 

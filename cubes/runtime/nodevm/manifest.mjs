@@ -2,13 +2,14 @@ import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
 import { FILE_NAME, WEB_ADDRESS, list, text, textOrEmpty, user } from '../../cubekit/fields.mjs';
 
+const VERSION = /^(v?\d+(\.\d+){0,2}|lts|latest|lts\/\*|--lts|node)$/;
 const PACKAGE = /^(@\w[\w.-]*\/)?\w[\w.-]*(@[\w^~][\w.+-]*)?$/;
 
 export default Manifest({
   id: 'runtime:nodevm',
   name: 'Install a version of Node.js for a user',
   schema: z.object({
-    VERSION: text(/^(v?\d+(\.\d+){0,2}|lts|latest)$/, 'a version such as 22, 22.20.0, lts or latest')
+    VERSION: text(VERSION, 'a version such as 22, 22.20.0, lts or latest')
       .default('lts')
       .describe('Version of Node.js: exact, its first numbers, lts or latest'),
     USER: user().describe('An existing account'),
