@@ -1,13 +1,24 @@
 package cli
 
-import "github.com/alecthomas/kong"
+import "embed"
 
-const completeWord = "__complete"
+//go:embed shells
+var shells embed.FS
 
 type completionCommand struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"One of ${enum}."`
 }
 
-func (c *completionCommand) run(a *app) error { return nil }
+func (completionCommand) Help() string {
+	return `Add the line for your shell to its start-up file:
 
-func (a *app) complete(model *kong.Application, words []string) {}
+    source <(nopy completion bash)
+    source <(nopy completion zsh)
+    nopy completion fish | source`
+}
+
+func (c *completionCommand) run(a *app) error {
+	script, err := shells.ReadFile("shells/nopy." + c.Shell)
+	_, _ = a.stdout.Write(script) // the writer keeps its error for the end
+	return err
+}

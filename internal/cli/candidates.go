@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"nopy/internal/display"
+	"nopy/resolve"
+)
+
+// completeWord starts the command line with which the shells ask for candidates.
+const completeWord = "__complete"
+
+// typedLine is what the words before the cursor have settled.
+type typedLine struct {
+	command     *kong.Node
+	named       bool
+	positionals []string
+	directory   string
+	// awaited is the flag whose value comes next.
+	awaited *kong.Flag
+}
+
+// complete prints the candidates for the last word. No candidate means "complete a file name".
+func (a *app) complete(model *kong.Application, words []string) {
+	a.console.Out = io.Discard
+	if len(words) == 0 {
+		words = []string{""}
+	}
+	line, current := readLine(model, words[:len(words)-1]), words[len(words)-1]
+	if a.enter(line.directory) != nil {
+		return
+	}
+	settled := ""
+	if name, _, assigns := strings.Cut(current, "="); assigns && strings.HasPrefix(name, "--") {
+		line.awaited, settled = flagNamed(line.command, name), name+"="
+	}
+	if comma := strings.LastIndex(current, ","); comma >= 0 && line.awaited != nil {
+		settled = current[:comma+1]
+	}
+	for _, candidate := range a.candidates(model, line, current) {
+		// A control character cannot be typed, and would split or forge a candidate.
+		if candidate = settled + candidate; strings.HasPrefix(candidate, current) && display.Line(candidate) == candidate {
+			_, _ = a.stdout.WriteString(candidate + "\n") // the writer keeps its error for the end
+		}
+	}
+}
+
+func readLine(model *kong.Application, words []string) typedLine {
+	line := typedLine{command: model.DefaultCmd}
+	for _, word := range words {
+		i := slices.IndexFunc(model.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
+		switch flag := flagNamed(line.command, word); {
+		case line.awaited != nil:
+			if line.awaited.Name == "directory" {
+				line.directory = word
+			}
+			line.awaited = nil
+		case flag != nil && !flag.IsBool() && !flag.IsCounter():
+			line.awaited = flag
+		case strings.HasPrefix(word, "-"):
+		case i >= 0 && !line.named && line.positionals == nil:
+			line.command, line.named = model.Children[i], true
+		default:
+			line.positionals = append(line.positionals, word)
+		}
+	}
+	return line
+}
+
+func flagsOf(command *kong.Node) []*kong.Flag { return slices.Concat(command.AllFlags(true)...) }
+
+func flagNamed(command *kong.Node, word string) *kong.Flag {
+	for _, flag := range flagsOf(command) {
+		if word == "--"+flag.Name || flag.Short != 0 && word == "-"+string(flag.Short) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func (a *app) candidates(model *kong.Application, line typedLine, current string) (names []string) {
+	switch command, position := line.command.Name, len(line.positionals); {
+	case line.awaited != nil:
+		return a.flagValues(line.awaited)
+	case strings.HasPrefix(current, "-"):
+		for _, flag := range flagsOf(line.command) {
+			names = append(names, "--"+flag.Name)
+		}
+		return names
+	case command == "completion" && position == 0:
+		return line.command.Positional[0].EnumSlice()
+	case command == "explain" && position > 0:
+		return keysOf(a.soundProject(), line.positionals[:1], "", "")
+	case command == "install" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
+		for _, node := range model.Children {
+			if !line.named && position == 0 {
+				names = append(names, node.Name)
+			}
+		}
+		project := a.soundProject()
+		return slices.Concat(names, keysOf(project, line.positionals, "=", current), project.Catalog.IDs(), project.Config.TargetNames())
+	default:
+		return nil
+	}
+}
+
+// soundProject returns as much of the project as loads: a completion has no place to show an error.
+func (a *app) soundProject() resolve.Project {
+	project, _ := a.configure()
+	_ = a.findCubes(&project)
+	return project
+}
+
+func (a *app) flagValues(flag *kong.Flag) (values []string) {
+	switch {
+	case flag.Enum != "":
+		return flag.EnumSlice()
+	case flag.Name == "host":
+		project, _ := a.configure()
+		return append(slices.DeleteFunc(project.Config.HostNames(), func(name string) bool { return name == "@local" }), "@local", "@docker/", "@vagrant/")
+	case flag.Name == "history":
+		for _, entry := range a.history().Entries() {
+			values = append(values, entry.ID)
+		}
+	}
+	return values
+}
+
+// keysOf returns the keys of the named cubes and of the targets' cubes, and CUBE.KEY once a cube and a dot are typed.
+func keysOf(project resolve.Project, named []string, suffix, current string) (keys []string) {
+	add := func(id, prefix string) {
+		if cube := project.Catalog[id]; cube != nil {
+			for _, key := range cube.Keys {
+				keys = append(keys, prefix+key+suffix)
+			}
+		}
+	}
+	for _, id := range named {
+		add(id, "")
+		for _, spec := range project.Config.Targets[id].Specs {
+			add(spec.Cube, "")
+		}
+	}
+	if dot := strings.LastIndex(current, "."); dot >= 0 {
+		add(current[:dot], current[:dot+1])
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
