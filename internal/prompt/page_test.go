@@ -100,3 +100,8 @@ func TestEscapesStayText(t *testing.T) {
 	p.Update(tea.KeyPressMsg{Code: tea.KeySpace})
 	screen(t, p, "1 ticked: "+spelled)
 }
+
+func TestALongSourceShowsItsEnd(t *testing.T) {
+	rows := []row{{"app", strings.Repeat("name ", 20), "/home/ann/projects/infrastructure/shop/cubes"}}
+	screen(t, newPage("", []control{newPicker("Which cubes?", rows, nil)}), "/shop/cubes")
+}

@@ -43,6 +43,7 @@ func newPicker(title string, rows []row, ifEmpty error) *picker {
 
 // align lays rows out in columns that fit 80 cells. It never shortens the first column.
 func align(rows []row) []string {
+	const pathWidth = 22
 	limits := []int{26, 30}
 	widths := make([]int, len(limits))
 	for _, r := range rows {
@@ -59,6 +60,8 @@ func align(rows []row) []string {
 					cell = ansi.Truncate(cell, widths[i], "…")
 				}
 				cell += strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell), 0)+2)
+			} else if excess := ansi.StringWidth(cell) - pathWidth; i > 0 && excess > 0 && strings.HasPrefix(cell, "/") {
+				cell = ansi.TruncateLeft(cell, excess+1, "…") // paths differ at their ends
 			}
 			labels[n] += cell
 		}
