@@ -73,7 +73,7 @@ func report(out io.Writer, outcomes []outcome, tools toolbox, small bool) {
 		}
 	}
 
-	table("Times", "Row", "Command", "Median", "Range", "CPU", "Runs", "Own peak memory", "With children")
+	table("Times", "Row", "Command", "Median", "Range", "CPU, with awaited children", "Runs", "Own peak memory", "With children")
 	for _, o := range outcomes {
 		for _, r := range o.runners {
 			times := r.sorted(wall)
