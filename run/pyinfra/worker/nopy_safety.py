@@ -4,12 +4,13 @@ import fcntl
 import os
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nopy_step
 import paramiko
-from paramiko.hostkeys import HostKeyEntry
+from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from pyinfra import local as local_shell, logger
 from pyinfra.connectors import docker, local
 from pyinfra.connectors.sshuserclient import client
@@ -32,6 +33,18 @@ def append_host_key(_policy: object, connection: Any, hostname: str, key: parami
         known_hosts.write(b"\n" * line_is_open + str(HostKeyEntry([hostname], key).to_line()).encode())
     connection.get_host_keys().add(hostname, key.get_name(), key)
     logger.warning("Added the host key of %s to %s", hostname, path)
+
+
+def read_all_known_hosts() -> None:
+    """paramiko gives up at a line such as @cert-authority, and would take any key for the hosts below it."""
+    from_line = HostKeyEntry.from_line
+
+    def or_skip(*arguments: Any) -> HostKeyEntry | None:
+        with suppress(InvalidHostKey, ValueError):
+            return from_line(*arguments)
+        return None
+
+    HostKeyEntry.from_line = or_skip  # type: ignore[method-assign,assignment]
 
 
 def without_password(command: str) -> tuple[str, str]:
@@ -83,5 +96,6 @@ def show_error(error: Any, file: object = None) -> None:
 def apply() -> None:
     client.AcceptNewPolicy.missing_host_key = append_host_key  # type: ignore[method-assign,assignment]
     exceptions.UnexpectedInternalError.show = show_error  # type: ignore[method-assign,assignment]
+    read_all_known_hosts()
     send_sudo_password_as_input()
     commit_no_image_in_a_check()

@@ -1,41 +1,127 @@
 """Patches that only save time. Where one does not fit the installed pyinfra, it is left out."""
 
 import functools
+import importlib
 import inspect
+import logging
 import socket
+import sys
+import typing
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
+import gevent
 import paramiko
 
 
-def find_connectors_once() -> None:
-    from pyinfra.api import connectors
+def work_once_for_all_steps() -> None:
+    from pyinfra.api import arguments, connectors
+    from pyinfra.connectors import base
 
     connectors.entry_points = functools.cache(connectors.entry_points)  # type: ignore[attr-defined]
-    connectors.get_all_connectors()
+    type_hints = functools.cache(typing.get_type_hints)
+    for module in (arguments, base):
+        vars(module).update(get_type_hints=type_hints)
+    for connector in connectors.get_all_connectors().values():
+        type_hints(connector.data_cls)
+    arguments.all_global_arguments()
 
 
-def warm_caches() -> None:
+def load_lazy_modules() -> None:
     import jinja2
 
     jinja2.Environment(keep_trailing_newline=True).from_string("{% if a %}{{ a }}{% endif %}").render(a=1)
-    inspect.stack()
+    for name in ("encodings.idna", "gevent.fileobject", "gevent.resolver.thread", "gevent.threadpool"):
+        importlib.import_module(name)
+
+
+def order_operations_without_reading_source() -> None:
+    """pyinfra needs only each frame's file and line, and inspect would search every module for its text."""
+    from pyinfra.api import util
+
+    def stack() -> list[tuple[FrameType]]:
+        frames, frame = [], sys._getframe().f_back
+        while frame:
+            frames.append((frame,))
+            frame = frame.f_back
+        return frames
+
+    def getframeinfo(frame: FrameType) -> inspect.Traceback:
+        return inspect.Traceback(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name, None, None)
+
+    vars(util).update(stack=stack, getframeinfo=getframeinfo)
+
+
+def load_known_hosts_in_linear_time() -> None:
+    """paramiko compares each line with all before it, only to drop repeats."""
+    load = paramiko.HostKeys.load
+
+    def load_all(host_keys: Any, filename: Any) -> None:
+        host_keys.check = lambda *_: False
+        try:
+            load(host_keys, filename)
+        finally:
+            del host_keys.check
+
+    paramiko.HostKeys.load = load_all  # type: ignore[method-assign,assignment]
 
 
 def send_packets_at_once() -> None:
-    """Nagle's algorithm would hold back every remote command for some 40 ms."""
-    initialise = paramiko.Transport.__init__
+    """Nagle's algorithm, at either end, would hold back every remote command for some 40 ms."""
+    initialise, read_message = paramiko.Transport.__init__, paramiko.Packetizer.read_message
+
+    def switch_on(connection: Any, option: str) -> None:
+        with suppress(AttributeError, OSError):  # a proxy is no TCP socket, and only Linux has TCP_QUICKACK
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 1)
 
     def with_no_delay(transport: Any, *arguments: Any, **options: Any) -> None:
         initialise(transport, *arguments, **options)
-        with suppress(AttributeError, OSError):  # a proxy is no TCP socket
-            transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        switch_on(transport.sock, "TCP_NODELAY")
+        transport.packetizer.connection = transport.sock
+
+    def with_quick_acknowledgement(packetizer: Any) -> Any:
+        message = read_message(packetizer)
+        switch_on(getattr(packetizer, "connection", None), "TCP_QUICKACK")
+        return message
 
     paramiko.Transport.__init__ = with_no_delay  # type: ignore[method-assign,assignment]
+    paramiko.Packetizer.read_message = with_quick_acknowledgement  # type: ignore[method-assign,assignment]
+
+
+def open_channels_ahead() -> None:
+    """Open the next command's channel while this one runs, which saves a round trip. It starts no process."""
+    open_session = paramiko.Transport.open_session
+
+    def try_to_open(transport: Any) -> paramiko.Channel | None:
+        with suppress(Exception):
+            return open_session(transport)
+        transport.refuses_spares = True  # MaxSessions is low
+        return None
+
+    def take_spare(transport: Any, *arguments: Any, **options: Any) -> paramiko.Channel:
+        plain = not arguments and not any(options.values())
+        spare = vars(transport).pop("spare", None) if plain else None
+        channel: paramiko.Channel | None = spare.get() if spare is not None else None
+        if channel is None or channel.closed:
+            channel = open_session(transport, *arguments, **options)
+        # Network devices may drop a connection that opens a second channel.
+        if "OpenSSH" in transport.remote_version and not vars(transport).keys() & {"spare", "refuses_spares"}:
+            transport.spare = gevent.spawn(try_to_open, transport)
+        return channel
+
+    logging.getLogger("paramiko.transport").addFilter(lambda record: "open FAILED" not in str(record.msg))
+    paramiko.Transport.open_session = take_spare  # type: ignore[method-assign,assignment]
 
 
 def apply() -> None:
-    for patch in (find_connectors_once, warm_caches, send_packets_at_once):
+    for patch in (
+        work_once_for_all_steps,
+        load_lazy_modules,
+        order_operations_without_reading_source,
+        load_known_hosts_in_linear_time,
+        send_packets_at_once,
+        open_channels_ahead,
+    ):
         with suppress(Exception):
             patch()

@@ -65,6 +65,7 @@ def main() -> None:
     for descriptor in (channel, LIFELINE):
         os.set_inheritable(descriptor, False)
     get_original("_thread", "start_new_thread")(die_with_nopy, ())
+    gc.set_threshold(50_000)  # most steps end before a collection would pay
     gc.enable()
     nopy_step.run(entry_point, channel)
 
