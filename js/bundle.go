@@ -49,7 +49,7 @@ func buildOptions(entry string, plugin func(api.PluginBuild)) api.BuildOptions {
 
 func (e *Engine) bundle(s *script, maps api.SourceMap) api.BuildResult {
 	b := &bundler{engine: e, script: s}
-	options := buildOptions(`import * as main from "main"; __nopy.exported = main.default`, func(build api.PluginBuild) {
+	options := buildOptions(`import * as main from "main"; __nopy.exports.default = main.default`, func(build api.PluginBuild) {
 		build.OnResolve(api.OnResolveOptions{Filter: ".*"}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			return b.resolve(build, args), nil
 		})
@@ -63,7 +63,6 @@ func (e *Engine) bundle(s *script, maps api.SourceMap) api.BuildResult {
 }
 
 func (e *Engine) compileBundle(s *script) error {
-	s.bundled = true
 	result := e.bundle(s, api.SourceMapNone)
 	if len(result.Errors) > 0 {
 		return s.buildError(result.Errors[0])
@@ -71,8 +70,9 @@ func (e *Engine) compileBundle(s *script) error {
 	code := string(result.OutputFiles[0].Contents)
 	// For import(`./${name}.mjs`) esbuild takes whichever files match today.
 	s.volatile = s.volatile || strings.Contains(code, "__glob(")
-	var err error
-	if s.program, err = compileProgram(scriptName, prologue+code+epilogue); err == nil {
+	program, err := compileProgram(scriptName, prologue+code+epilogue)
+	if err == nil {
+		s.main = &module{program: program}
 		return nil
 	}
 	fault := goja.CompilerError{Message: err.Error()}
@@ -84,7 +84,7 @@ func (e *Engine) compileBundle(s *script) error {
 	var places []place
 	if fault.File != nil {
 		at := fault.File.Position(fault.Offset)
-		places = e.locate(s, []position{{at.Line, at.Column}})
+		places = e.locate(s, []place{{line: at.Line, column: at.Column}})
 	}
 	return s.errorAt(places, "unsupported JavaScript: "+fault.Message)
 }
@@ -194,7 +194,7 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 func (s *script) buildError(message api.Message) error {
 	var places []place
 	if at := message.Location; at != nil && at.File != "<stdin>" {
-		places = append(places, place{filepath.Join("/", at.File), at.Line})
+		places = append(places, place{file: filepath.Join("/", at.File), line: at.Line})
 	}
 	text := message.Text
 	if cause, ok := message.Detail.(error); ok {
@@ -222,15 +222,11 @@ func missingImportHint(specifier, dir string) string {
 	return suggest.Hint(filepath.Base(path), names, "there is no file "+path)
 }
 
-// locate maps positions in a script's program to its source files. It bundles
-// again for the source map, so that only a failure pays for one.
-func (e *Engine) locate(s *script, positions []position) []place {
-	var places []place
-	if !s.bundled || len(positions) == 0 {
-		for _, at := range positions {
-			places = append(places, place{s.realPath, at.line})
-		}
-		return places
+// locate maps places in a bundle to its source files. It bundles again for the
+// source map, so that only a failure pays for one.
+func (e *Engine) locate(s *script, stack []place) []place {
+	if len(stack) == 0 || stack[0].file != "" {
+		return stack
 	}
 	result := e.bundle(&script{realPath: s.realPath}, api.SourceMapExternal)
 	if len(result.Errors) > 0 {
@@ -240,10 +236,11 @@ func (e *Engine) locate(s *script, positions []position) []place {
 	if err != nil {
 		return nil
 	}
-	for _, at := range positions {
+	var places []place
+	for _, at := range stack {
 		source, _, line, _, _ := mapping.Source(at.line, at.column-1)
 		if file, err := url.PathUnescape(source); err == nil && isFile(filepath.Join("/", file)) {
-			places = append(places, place{filepath.Join("/", file), line})
+			places = append(places, place{file: filepath.Join("/", file), line: line})
 		}
 	}
 	return places

@@ -18,11 +18,11 @@ import (
 )
 
 // bundleFormat must change whenever bundleZod would make something else of the same files.
-const bundleFormat = "1"
+const bundleFormat = "2"
 
-// cachedBundle returns what build makes of id, from the cache while its inputs
+// cachedBundle returns what bundleZod makes of id, from the cache while its inputs
 // are unchanged. A cache file is a checksum, a line of inputs and the code.
-func (e *Engine) cachedBundle(id string, build func(id string) (string, []stamp.File, error)) (string, error) {
+func (e *Engine) cachedBundle(id string) (string, error) {
 	name := sha256.Sum256([]byte(bundleFormat + id))
 	path := filepath.Join(e.options.CacheDir, fmt.Sprintf("zod-%x", name[:12]))
 	if e.options.CacheDir != "" {
@@ -31,7 +31,7 @@ func (e *Engine) cachedBundle(id string, build func(id string) (string, []stamp.
 		}
 	}
 	started := time.Now()
-	code, inputs, err := build(id)
+	code, inputs, err := bundleZod(id)
 	fresh := slices.ContainsFunc(inputs, func(file stamp.File) bool { return !file.Stamp.Settled(started) })
 	if err == nil && !fresh && e.options.CacheDir != "" {
 		_ = writeBundle(path, code, inputs) // without the cache, the next run is only slower

@@ -2,64 +2,158 @@ package js
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
-	"nopy/internal/vars"
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
 )
 
-// leadingImport matches an import declaration at the start of a text. Its groups
-// are the default binding, the namespace, the named bindings and the specifier.
-var leadingImport = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^import\s+(?:([\w$]+)\s*,?\s*)?(?:\*\s*as\s+([\w$]+)|\{([\w$\s,]*)\})?\s*from\s*['"]([\w@:/-]+)['"]`)
-})
-
-// rewriteImports turns the usual manifest (imports of provided modules, code,
-// one default export) into a function body with the same line numbers, at a
-// fraction of esbuild's cost. It need not understand the code: any import or
-// export that it leaves behind is a syntax error to goja.
-func (e *Engine) rewriteImports(s *script, source string) (code string, ok bool) {
-	var out strings.Builder
-	out.Grow(len(source) + 256)
-	for {
-		rest := skipTrivia(source)
-		out.WriteString(source[:len(source)-len(rest)])
-		source = rest
-		if !strings.HasPrefix(source, "import") {
-			break
-		}
-		match := leadingImport().FindStringSubmatch(source)
-		if match == nil {
-			return "", false
-		}
-		id, ok := e.provided(s, match[4], filepath.Dir(s.realPath))
-		if !ok {
-			return "", false
-		}
-		for _, binding := range []string{match[1], match[2], destructure(match[3])} {
-			if binding != "" {
-				fmt.Fprintf(&out, "const %s=__nopy.require(%s);", binding, vars.Text(id))
-			}
-		}
-		out.WriteString(strings.Repeat("\n", strings.Count(match[0], "\n")))
-		source = source[len(match[0]):]
-	}
-	// With a second occurrence, one is inside a string or a comment.
-	before, after, found := strings.Cut(source, "export default")
-	if !found || strings.Contains(after, "export default") {
-		return "", false
-	}
-	return out.String() + before + ";__nopy.exported=" + after, true
+// unit is one plain module, compiled with no help from esbuild and at a tenth
+// of its cost. A plain module has its imports first, and exports only constants,
+// functions, classes and a default, so no binding changes after it has run.
+type unit struct {
+	program *goja.Program
+	imports []request
+	exports []string
+	private bool
 }
 
-// destructure turns the `a, b as c` of an import into the pattern `{a,b:c}`.
-func destructure(names string) string {
-	if names == "" {
-		return ""
+// request is one import declaration.
+type request struct {
+	specifier string
+	names     []string
+}
+
+// leadingImport's groups are the default binding, the namespace, the named bindings and the specifier.
+var leadingImport = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^import\s+(?:([\w$]+)\s*,?\s*)?(?:\*\s*as\s+([\w$]+)|\{([\w$\s,]*)\})?\s*from\s*['"]([^'"\\\n]+)['"]`)
+})
+
+// leadingExport's group is the declared name, or "" for the default export.
+var leadingExport = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^export (?:default\b|(?:const|function|async function|class) ([\w$]+)[ (=])`)
+})
+
+// compileUnit rewrites a module's imports and exports, keeping its lines, and
+// returns nil if it is not plain. It need not understand the code in between:
+// an import or export that it leaves behind is a syntax error to goja. Only the
+// main module may await at its top level.
+func compileUnit(path, source string, main bool) *unit {
+	u := &unit{private: touchesSharedState(source)}
+	var code strings.Builder
+	code.Grow(len(source) + 256)
+	if main {
+		code.WriteString(prologue)
+	} else if strings.Contains(source, "await (") || strings.Contains(source, "await(") {
+		return nil // outside an async function this would compile, as a call
+	} else {
+		code.WriteString(strings.Replace(prologue, "async ", "", 1))
 	}
-	return "{" + strings.ReplaceAll(strings.Join(strings.Fields(names), " "), " as ", ":") + "}"
+	starts := u.rewriteExports(&code, u.rewriteImports(&code, source))
+	code.WriteString(epilogue)
+	tree, err := parseProgram(scriptName+path, code.String())
+	if err != nil || !areStatements(tree, starts) {
+		return nil
+	}
+	if u.program, err = goja.CompileAST(tree, false); err != nil {
+		return nil
+	}
+	return u
+}
+
+// rewriteImports writes the imports that start source, and returns what follows them.
+func (u *unit) rewriteImports(code *strings.Builder, source string) string {
+	for {
+		rest := skipTrivia(source)
+		if !strings.HasPrefix(rest, "import") {
+			return source
+		}
+		match := leadingImport().FindStringSubmatch(rest)
+		if match == nil {
+			return source
+		}
+		bindings := strings.Split(match[3], ",")
+		if match[1] != "" {
+			bindings = append(bindings, "default as "+match[1])
+		}
+		var names, pattern []string
+		for _, binding := range bindings {
+			if words := strings.Fields(binding); len(words) > 0 {
+				names = append(names, words[0])
+				pattern = append(pattern, strings.Replace(strings.Join(words, " "), " as ", ":", 1))
+			}
+		}
+		code.WriteString(source[:len(source)-len(rest)])
+		fmt.Fprintf(code, "const {%s}=__nopy.require(%d);", strings.Join(pattern, ","), len(u.imports))
+		if match[2] != "" {
+			fmt.Fprintf(code, "const %s=__nopy.require(%d);", match[2], len(u.imports))
+		}
+		code.WriteString(strings.Repeat("\n", strings.Count(match[0], "\n")))
+		u.imports = append(u.imports, request{match[4], names})
+		source = rest[len(match[0]):]
+	}
+}
+
+// rewriteExports writes the body, and returns where each rewritten export starts.
+func (u *unit) rewriteExports(code *strings.Builder, source string) (starts []int) {
+	assignments := "\n"
+	for line := range strings.Lines(source) {
+		var match []string
+		if strings.HasPrefix(line, "export ") {
+			match = leadingExport().FindStringSubmatch(line)
+		}
+		if match != nil {
+			code.WriteByte(';')
+			starts = append(starts, code.Len())
+			if name := match[1]; name != "" {
+				u.exports = append(u.exports, name)
+				assignments += fmt.Sprintf(";__nopy.exports.%s=%s", name, name)
+				line = strings.TrimPrefix(line, "export ")
+			} else {
+				u.exports = append(u.exports, "default")
+				line = "const __nopy_default=" + line[len(match[0]):] // a second one does not compile
+				assignments += ";__nopy.exports.default=__nopy_default"
+			}
+		}
+		code.WriteString(line)
+	}
+	code.WriteString(assignments)
+	return starts
+}
+
+// areStatements confirms that each rewritten export declares one name at the top
+// level, and so was not a line of a template or a comment.
+func areStatements(tree *ast.Program, starts []int) bool {
+	function, ok := tree.Body[0].(*ast.ExpressionStatement).Expression.(*ast.FunctionLiteral)
+	if !ok || len(tree.Body) > 1 {
+		return false
+	}
+	found := 0
+	for _, statement := range function.Body.List {
+		if slices.Contains(starts, int(statement.Idx0())-tree.File.Base()) {
+			if constants, ok := statement.(*ast.LexicalDeclaration); ok && !isPlainConstant(constants) {
+				return false
+			}
+			found++
+		}
+	}
+	return found == len(starts)
+}
+
+// isPlainConstant refuses `a = 1, b = 2`, and `export default function name`,
+// whose name the whole module can see.
+func isPlainConstant(constants *ast.LexicalDeclaration) bool {
+	switch value := constants.List[0].Initializer.(type) {
+	case *ast.FunctionLiteral:
+		return len(constants.List) == 1 && value.Name == nil
+	case *ast.ClassLiteral:
+		return len(constants.List) == 1 && value.Name == nil
+	default:
+		return len(constants.List) == 1
+	}
 }
 
 // skipTrivia drops the white space, semicolons and comments that start source.

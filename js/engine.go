@@ -1,8 +1,8 @@
 // Package js evaluates manifests, with no Node installed.
 //
-// A file becomes a script in one of two ways. One that imports only built-in
-// modules and zod has its import lines rewritten in place (direct.go); any
-// other is bundled with all it imports by esbuild (bundle.go). A script runs in
+// A file and its imports become a script in one of two ways. Plain modules have
+// their import and export lines rewritten in place (direct.go) and are linked
+// here (link.go); anything else is bundled by esbuild (bundle.go). A script runs in
 // a realm, which is one goja runtime. Manifests share a realm so that zod is
 // loaded once, but each has its own copy of the files it imports. Every call
 // into a realm is watched for time and memory (guard.go).
@@ -13,6 +13,7 @@ package js
 import (
 	"context"
 	_ "embed"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,6 +49,7 @@ type Engine struct {
 	realDirs  memo[string]
 	stamps    memo[stamp.File]
 	libraries memo[outcome[*goja.Program]]
+	units     memo[*unit]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
 	shared    *realm
@@ -75,16 +77,15 @@ func (e *Engine) load(path string) (*Manifest, error) {
 	return manifest, nil
 }
 
-// Preload compiles, in the background, manifests that are about to be loaded.
+// Preload compiles, in the background, the built-in schema module and manifests
+// that are about to be loaded. An early call with no paths hides the former's cost.
 func (e *Engine) Preload(paths []string) {
-	queue := make(chan string, len(paths))
-	for _, path := range paths {
-		queue <- path
-	}
-	close(queue)
+	paths = slices.Clone(paths)
+	// Load reports the errors.
+	go func() { _, _ = e.library(builtinZod) }()
 	go func() {
-		for path := range queue {
-			_, _ = e.script(path) // Load reports the error
+		for _, path := range paths {
+			_, _ = e.script(path)
 		}
 	}()
 }
@@ -96,9 +97,9 @@ func (e *Engine) DefaultExport(path string) (vars.Value, error) {
 		return "", err
 	}
 	var value vars.Value
-	module := newInstance(e.newRealm(e.options.Log), source)
-	err = module.evaluate(e.limit, func(exported goja.Value) {
-		value = module.encode("the default export", exported)
+	session := newInstance(e.newRealm(e.options.Log), source)
+	err = session.evaluate(e.limit, func(exported goja.Value) {
+		value = session.encode("the default export", exported)
 	})
 	if err != nil {
 		return "", err

@@ -10,19 +10,17 @@ import (
 	"github.com/dop251/goja"
 )
 
-// position is a point in a compiled script; place is one in a source file.
-type position struct{ line, column int }
-
+// place is a point in a source file or, with no file, in a bundle.
 type place struct {
-	file string
-	line int
+	file         string
+	line, column int
 }
 
 // failure is what ends a call into a realm. Go code inside the call panics with one.
 type failure struct {
 	message string
 	// stack holds the script's frames, the innermost first.
-	stack []position
+	stack []place
 }
 
 // fail ends the current call into a realm. JavaScript cannot catch it.
@@ -45,12 +43,12 @@ func (s *script) errorAt(places []place, message string) error {
 	return errors.New(where + ": " + message)
 }
 
-func scriptFrames(frames []goja.StackFrame) []position {
-	var stack []position
+func scriptFrames(frames []goja.StackFrame) []place {
+	var stack []place
 	for _, frame := range frames {
-		if frame.SrcName() == scriptName {
+		if file, ok := strings.CutPrefix(frame.SrcName(), scriptName); ok {
 			at := frame.Position()
-			stack = append(stack, position{at.Line, at.Column})
+			stack = append(stack, place{file, at.Line, at.Column})
 		}
 	}
 	return stack
@@ -72,11 +70,11 @@ func (r *realm) thrown(value goja.Value, frames []goja.StackFrame) *failure {
 		f.message = name + ": " + f.message
 	}
 	// A rejection has no frames, but an Error keeps those of its creation as text.
-	frame := regexp.MustCompile(`(?m)^\tat .*` + scriptName + `:(\d+):(\d+)`)
+	frame := regexp.MustCompile(`(?m)^\tat .*?` + scriptName + `(.*):(\d+):(\d+)`)
 	for _, match := range frame.FindAllStringSubmatch(text(object.Get("stack")), -1) {
-		line, _ := strconv.Atoi(match[1])
-		column, _ := strconv.Atoi(match[2])
-		f.stack = append(f.stack, position{line, column})
+		line, _ := strconv.Atoi(match[2])
+		column, _ := strconv.Atoi(match[3])
+		f.stack = append(f.stack, place{match[1], line, column})
 	}
 	return f
 }

@@ -50,7 +50,7 @@ func (d *definition) rawDefault(s schema, depth int) (goja.Value, bool) {
 	}
 	switch {
 	case s.kind == "optional" && s.legacy: // zod 3 stops here; zod 4 goes on to a default inside
-		return nil, true
+		return nil, false
 	case s.kind == "default" && s.legacy:
 		return invoke(property(s.def, "defaultValue"), nil), true
 	case s.kind == "default" && s.inner().converts(0):

@@ -80,11 +80,7 @@ func (in *instance) evaluate(limit time.Duration, use func(exported goja.Value))
 		}
 	}
 	return in.call("", limit, func() {
-		link := in.object(members{"require": func(call goja.FunctionCall) goja.Value {
-			return in.require(call.Argument(0).String())
-		}})
-		in.await(invoke(must(in.vm.RunProgram(in.script.program)), nil, link))
-		exported := link.Get("exported")
+		exported := in.execute(in.script.main, map[*module]*goja.Object{}).Get("default")
 		if !defined(exported) {
 			fail("the file has no default export\nwrite: export default { ... }")
 		}

@@ -10,15 +10,16 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
 
 	"nopy/internal/stamp"
 	"nopy/internal/textfile"
 )
 
-// Every script is an async function of one link object, on which it finds
-// `require` and leaves its default export as `exported`. The prologue shares
-// the source's first line, so line numbers stay as they are.
+// Every module becomes a function of one link object, which has `require` and
+// `exports`. The prologue shares the source's first line, so line numbers stay
+// as they are. A program's name is scriptName and, unless it is a bundle, its path.
 const (
 	scriptName = "<script>"
 	prologue   = `(async function(__nopy){"use strict";`
@@ -29,8 +30,7 @@ const (
 type script struct {
 	path     string // as the caller spelled it
 	realPath string // imports resolve from here, as in Node
-	program  *goja.Program
-	bundled  bool
+	main     *module
 	// packages are the ids of the project's zod, for each way it is imported.
 	packages []string
 	inputs   []stamp.File
@@ -52,18 +52,19 @@ func (e *Engine) compile(path string) (*script, error) {
 	if err != nil {
 		return s, err
 	}
-	if code, ok := e.rewriteImports(s, source); ok {
-		// What goja cannot compile, esbuild either translates or explains better.
-		if s.program, err = compileProgram(scriptName, prologue+code+epilogue); err == nil {
-			s.private = touchesSharedState(source)
-			return s, nil
-		}
+	plain := linker{engine: e, script: s, modules: map[string]*module{}}
+	if s.main = plain.link(s.realPath, compileUnit(s.realPath, source, true)); s.main != nil {
+		return s, nil
 	}
 	return s, e.compileBundle(s)
 }
 
+func parseProgram(name, code string) (*ast.Program, error) {
+	return parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
+}
+
 func compileProgram(name, code string) (*goja.Program, error) {
-	tree, err := parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
+	tree, err := parseProgram(name, code)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +72,9 @@ func compileProgram(name, code string) (*goja.Program, error) {
 }
 
 func readSource(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return "", fmt.Errorf("%s: cannot read the file: it is a pipe or a device", path)
+	}
 	text, err := textfile.Read(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: cannot read the file: %w", path, failure.Err)
@@ -80,8 +84,11 @@ func readSource(path string) (string, error) {
 
 // touchesSharedState errs on the side of yes, which only costs a realm.
 func touchesSharedState(source string) bool {
+	for _, harmless := range []string{"prototype.hasOwnProperty.call", "prototype.toString.call"} {
+		source = strings.ReplaceAll(source, harmless, "")
+	}
 	return slices.ContainsFunc(
-		[]string{"globalThis", "globalRegistry", "prototype", "Prototype", "__proto__", "config(", "setErrorMap"},
+		[]string{"globalThis", "globalRegistry", "prototype", "setPrototypeOf", "__proto__", "z.config", "setErrorMap"},
 		func(word string) bool { return strings.Contains(source, word) },
 	)
 }

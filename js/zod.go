@@ -9,6 +9,7 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/evanw/esbuild/pkg/api"
+	"github.com/tidwall/gjson"
 
 	"nopy/internal/stamp"
 	"nopy/internal/vars"
@@ -20,6 +21,16 @@ const builtinZod = "zod"
 //go:embed modules/zod.js
 var builtinZodSource string
 
+// commonNames need a quarter of zod 4's code. The rest, mostly translations, is
+// a second bundle, loaded when a manifest asks for any other name. zod 4 lets
+// the schemas of two copies mix.
+const commonNames = `any array base64 boolean cidrv4 cidrv6 coerce config custom discriminatedUnion email enum
+	globalRegistry hostname int ipv4 ipv6 iso lazy literal looseObject NEVER null nullable number object optional
+	preprocess record strictObject string stringbool tuple union unknown url uuid ZodError ZodIssueCode`
+
+// wholePrefix starts the id of that second bundle.
+const wholePrefix = "whole:"
+
 // packageID names an entry point of the zod that is installed in folder.
 func packageID(specifier, folder string) string { return specifier + " " + folder }
 
@@ -29,7 +40,7 @@ func (e *Engine) library(id string) (*goja.Program, error) {
 		code := builtinZodSource
 		if id != builtinZod {
 			var err error
-			if code, err = e.cachedBundle(id, bundleZod); err != nil {
+			if code, err = e.cachedBundle(id); err != nil {
 				return outcome[*goja.Program]{err: err}
 			}
 		}
@@ -42,19 +53,39 @@ func (r *realm) zodModule(id string) *goja.Object {
 	if err != nil {
 		r.throw("%v", err)
 	}
-	module := r.vm.NewObject()
+	module := r.object(members{"whole": func() *goja.Object { return r.require(wholePrefix + id) }})
 	invoke(must(r.vm.RunProgram(program)), nil, module)
 	return module.Get("exports").ToObject(r.vm)
 }
 
+// zodEntry returns the main module of a bundle of zod. Unless it is jitless,
+// zod compiles code for each object schema, which in goja costs more than it saves.
+func zodEntry(specifier string, whole bool) string {
+	entry := fmt.Sprintf(`import * as zod from %s; zod.config?.({jitless: true});`, vars.Text(specifier))
+	if whole {
+		return entry + `__module.exports = zod`
+	}
+	entry += `const z = __module.exports = {__proto__: new Proxy({}, {
+		get: (base, name) => typeof name === "symbol" || name in base || name === "then" ? base[name] : __module.whole()[name],
+	})};`
+	for name := range strings.FieldsSeq(commonNames) {
+		entry += fmt.Sprintf("z.%s = zod.%s;", name, name)
+	}
+	return entry + `z.z = z.default = z`
+}
+
 // bundleZod returns an installed zod as one script, and the files it was made from.
 func bundleZod(id string) (string, []stamp.File, error) {
+	id, whole := strings.CutPrefix(id, wholePrefix)
 	specifier, folder, _ := strings.Cut(id, " ")
 	inputs := []stamp.File{stamp.Take(filepath.Join(folder, "package.json"))}
+	description, err := readSource(inputs[0].Path)
+	if err != nil {
+		return "", nil, err
+	}
+	legacy := specifier == "zod/v3" || specifier == "zod" && strings.HasPrefix(gjson.Get(description, "version").Str, "3.")
 	var lock sync.Mutex
-	// Unless it is jitless, zod compiles code for each object schema, which in goja costs more than it saves.
-	entry := fmt.Sprintf(`import * as z from %s; z.config?.({jitless: true}); module.exports = z`, vars.Text(specifier))
-	options := buildOptions(strings.Replace(entry, "module.", "__module.", 1), func(build api.PluginBuild) {
+	options := buildOptions(zodEntry(specifier, whole || legacy), func(build api.PluginBuild) {
 		build.OnLoad(api.OnLoadOptions{Filter: ".*"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			lock.Lock()
 			defer lock.Unlock()
@@ -62,8 +93,8 @@ func bundleZod(id string) (string, []stamp.File, error) {
 			return api.OnLoadResult{}, nil
 		})
 	})
-	options.Stdin.ResolveDir = folder // a package can import itself by name
-	options.Banner = map[string]string{"js": "var __module = module;"}
+	options.Stdin.ResolveDir = folder                                  // a package can import itself by name
+	options.Banner = map[string]string{"js": "var __module = module;"} // esbuild takes `module` for CommonJS
 	options.MinifyWhitespace, options.MinifySyntax = true, true
 	result := api.Build(options)
 	if len(result.Errors) > 0 {
