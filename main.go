@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"nopy/internal/cli"
@@ -26,5 +27,9 @@ func main() {
 		<-signals
 		os.Exit(first.Status()) // the workers die with this process
 	}()
-	os.Exit(cli.Run(ctx, os.Args[1:]))
+	// Pages that are never touched cost no memory, and most commands then end before the first collection.
+	ballast := make([]byte, 8<<20)
+	status := cli.Run(ctx, os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }

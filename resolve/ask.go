@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"nopy/internal/plan"
 	"nopy/internal/vars"
 	"nopy/js"
 )
@@ -62,7 +63,7 @@ func (h *hostState) ask(s *settled) error {
 		} else if !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI {
 			continue
 		}
-		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(s.manifest, field)}
+		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(s.manifest, field, variable)}
 		if len(variable.Assignments) > 0 {
 			question.Current, question.Origin = variable.Assignments[0].Value, variable.Origin().String()
 			if readings, err := field.Readings(question.Current); err == nil && !variable.AsIs {
@@ -109,9 +110,9 @@ func (h *hostState) formTitle(s *settled) string {
 	return strings.Join(title, "  ")
 }
 
-func validator(manifest *js.Manifest, field vars.Field) func(string) error {
+func validator(manifest *js.Manifest, field vars.Field, variable plan.Variable) func(string) error {
 	return func(text string) error {
-		if text == "" && field.Optional {
+		if text == "" && field.Optional || variable.AsIs && text == variable.Assignments[0].Value.Plain() {
 			return nil
 		}
 		value, err := read(manifest, field, vars.Text(text))

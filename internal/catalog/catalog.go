@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -80,11 +81,12 @@ func Load(sources []Source, engine *js.Engine, store cache.Dir) (Catalog, error)
 // scanStale evaluates the manifests whose facts are unknown, and reports whether any is worth keeping.
 func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bool, err error) {
 	var stale []*pair
+	var folders []*folder
 	var paths []string
 	for _, visited := range visits {
 		for i := range visited.Cubes {
 			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 {
-				stale, paths = append(stale, cube), append(paths, child(visited.path, cube.Manifest))
+				stale, folders, paths = append(stale, cube), append(folders, visited.folder), append(paths, child(visited.path, cube.Manifest))
 			}
 		}
 	}
@@ -98,12 +100,30 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 			problems = append(problems, scanned.Err)
 			continue
 		}
-		stale[i].Facts = scanned.Facts
-		if !scanned.Volatile && !slices.ContainsFunc(scanned.Inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
-			stale[i].Inputs, learned = scanned.Inputs, true
-		}
+		stale[i].Facts, stale[i].Inputs = scanned.Facts, folders[i].inputsToWatch(scanned, started)
+		learned = learned || stale[i].Inputs != nil
 	}
 	return learned, errors.Join(problems...)
+}
+
+// inputsToWatch returns nil when no stamps could show that a manifest's facts still hold.
+func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []*stamp.File) {
+	var none stamp.Stamp
+	if scanned.Volatile || f.Stamp == none {
+		return nil
+	}
+	// A node_modules that appears in the cube's own folder changes that folder's stamp.
+	packages := child(f.Path, "node_modules")
+	_, noPackages := os.Lstat(packages)
+	for _, input := range scanned.Inputs {
+		if !input.Stamp.Settled(started) {
+			return nil
+		}
+		if noPackages == nil || input.Stamp != none || !strings.HasPrefix(input.Path, packages+"/") {
+			inputs = append(inputs, &input)
+		}
+	}
+	return inputs
 }
 
 // identify takes the id from the manifest, else from an "[id]" before its name, else from its folder.

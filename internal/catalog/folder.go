@@ -33,8 +33,8 @@ type folder struct {
 type pair struct {
 	Manifest, Script string
 	Facts            js.Facts
-	// Inputs lists the files that Facts came from. It is empty when they cannot be kept.
-	Inputs []stamp.File
+	// Inputs lists the files that Facts came from, besides the folder. It is empty when they cannot be kept.
+	Inputs []*stamp.File
 }
 
 func matches(name, plain string) bool {

@@ -1,12 +1,11 @@
 package catalog
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"fmt"
 	"hash/crc32"
 	"os"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -29,35 +28,83 @@ func indexOf(sources []Source, store cache.Dir) indexFile {
 }
 
 // checksum also covers nopy's own binary, as another build may read a manifest differently.
-func checksum(body []byte) []byte {
+func checksum(body []byte) uint32 {
 	binaryPath, _ := os.Executable()
-	build := crc32.ChecksumIEEE(fmt.Append(nil, stamp.Of(binaryPath)))
-	return binary.BigEndian.AppendUint32(nil, crc32.Update(build, crc32.IEEETable, body))
+	return crc32.Update(crc32.ChecksumIEEE(fmt.Append(nil, stamp.Of(binaryPath))), crc32.IEEETable, body)
 }
 
+// read returns the index, less the facts of each cube whose inputs have changed.
 func (f indexFile) read() index {
 	data, err := os.ReadFile(f.path)
-	if err != nil || len(data) < crc32.Size || !bytes.Equal(data[:crc32.Size], checksum(data[crc32.Size:])) {
+	end := len(data) - crc32.Size
+	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]) {
 		return nil
 	}
-	var folders []folder
-	if gob.NewDecoder(bytes.NewReader(data[crc32.Size:])).Decode(&folders) != nil {
-		return nil
+	in := decoder{data[:end]}
+	// Many cubes share an input, such as a helper module, so each is listed and checked once.
+	inputs := make([]stamp.File, in.count())
+	for i := range inputs {
+		inputs[i] = stamp.File{Path: in.text(), Stamp: in.stamp()}
 	}
+	changed := make([]bool, len(inputs))
+	inParallel(len(inputs), func(i int) { changed[i] = !inputs[i].Current() })
+
+	folders := make([]folder, in.count())
 	known := make(index, len(folders))
 	for i := range folders {
-		known[folders[i].Path] = &folders[i]
+		listing := &folders[i]
+		*listing = folder{Path: in.text(), Stamp: in.stamp(), Subfolders: in.texts(), Cubes: make([]pair, in.count())}
+		for j := range listing.Cubes {
+			cube := &listing.Cubes[j]
+			cube.Manifest, cube.Script = in.text(), in.text()
+			cube.Facts.ID, cube.Facts.Name, cube.Facts.Secrets, cube.Facts.Keys = in.text(), in.text(), in.texts(), in.texts()
+			cube.Inputs = make([]*stamp.File, in.count())
+			stale := false
+			for k := range cube.Inputs {
+				position := in.count()
+				cube.Inputs[k], stale = &inputs[position], stale || changed[position]
+			}
+			if stale {
+				cube.Inputs = nil
+			}
+		}
+		known[listing.Path] = listing
 	}
 	return known
 }
 
 func (f indexFile) write(visits []visit) {
-	folders := make([]folder, len(visits))
-	for i, visited := range visits {
-		folders[i] = *visited.folder
+	if f.path == "" {
+		return
 	}
-	var body bytes.Buffer
-	if f.path != "" && gob.NewEncoder(&body).Encode(folders) == nil {
-		_ = renameio.WriteFile(f.path, append(checksum(body.Bytes()), body.Bytes()...), 0o600) // without it the next run is only slower
+	var table, listings encoder
+	positions := map[stamp.File]int{}
+	listings.count(len(visits))
+	for _, visited := range visits {
+		listings.text(visited.Path)
+		listings.stamp(visited.Stamp)
+		listings.texts(visited.Subfolders)
+		listings.count(len(visited.Cubes))
+		for _, cube := range visited.Cubes {
+			if len(cube.Inputs) == 0 {
+				cube = pair{Manifest: cube.Manifest, Script: cube.Script} // its name may hold anything, even a secret
+			}
+			listings.text(cube.Manifest, cube.Script, cube.Facts.ID, cube.Facts.Name)
+			listings.texts(cube.Facts.Secrets)
+			listings.texts(cube.Facts.Keys)
+			listings.count(len(cube.Inputs))
+			for _, input := range cube.Inputs {
+				if _, listed := positions[*input]; !listed {
+					positions[*input] = len(positions)
+					table.text(input.Path)
+					table.stamp(input.Stamp)
+				}
+				listings.count(positions[*input])
+			}
+		}
 	}
+	var head encoder
+	head.count(len(positions))
+	body := slices.Concat(head, table, listings)
+	_ = renameio.WriteFile(f.path, binary.BigEndian.AppendUint32(body, checksum(body)), 0o600) // without it the next run is only slower
 }

@@ -72,30 +72,18 @@ func walk(sources []Source, known index, started time.Time) ([]visit, error) {
 // child joins a clean path and a name, at a fraction of filepath.Join's cost.
 func child(dir, name string) string { return dir + "/" + name }
 
-// open lists the folder, and keeps the facts of each cube whose files are unchanged.
+// open takes the folder's listing from the index if the folder is unchanged, and else reads it.
 func (v *visit) open(known *folder, started time.Time) {
 	current := stamp.Of(v.path)
-	v.folder = known
-	if known == nil || known.Stamp != current || current == (stamp.Stamp{}) {
-		if !current.Settled(started) {
-			current = stamp.Stamp{}
-		}
-		if v.folder, v.err = readFolder(v.path, current); v.err != nil {
-			return
-		}
-		v.reread = known == nil || known.Stamp != v.Stamp
-	}
-	if known == nil {
+	if known != nil && known.Stamp == current && current != (stamp.Stamp{}) {
+		v.folder = known
 		return
 	}
-	for i := range v.Cubes {
-		cube := &v.Cubes[i]
-		if j := slices.IndexFunc(known.Cubes, func(old pair) bool { return old.Manifest == cube.Manifest }); j >= 0 {
-			cube.Facts, cube.Inputs = known.Cubes[j].Facts, known.Cubes[j].Inputs
-		}
-		if slices.ContainsFunc(cube.Inputs, func(input stamp.File) bool { return !input.Current() }) {
-			cube.Inputs = nil
-		}
+	if !current.Settled(started) {
+		current = stamp.Stamp{}
+	}
+	if v.folder, v.err = readFolder(v.path, current); v.err == nil {
+		v.reread = known == nil || known.Stamp != v.Stamp
 	}
 }
 
