@@ -87,7 +87,7 @@ func (e *Executor) begin(ctx context.Context, job run.Job) (*process, error) {
 	if job.Image != "" {
 		spelling.Options = append(spelling.Options, "--data", plan.ImageKey+"="+string(vars.Text(job.Image)))
 	}
-	p.answer(map[string]any{"arguments": job.Step.Arguments(e.Settings, spelling), "check": e.Check})
+	p.answer(map[string]any{"arguments": job.Step.Arguments(e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug})
 	return p, nil
 }
 

@@ -58,10 +58,12 @@ def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
     return str(answer["password"])
 
 
-def note_image(record: logging.LogRecord) -> bool:
+def screen(record: logging.LogRecord) -> bool:
+    """Note a committed image. Unless more is asked for, drop the lines that are the same for every step."""
     if found := re.search(r"build complete, image ID: (?:\x1b\[1m)?(\w+)", str(record.msg)):
         step.result["image"] = found[1]
-    return True
+    routine = f"{os.sep}pyinfra_cli{os.sep}" in record.pathname
+    return not (step.job["terse"] and routine and record.levelno == logging.INFO)
 
 
 def prepare() -> EntryPoint:
@@ -69,7 +71,7 @@ def prepare() -> EntryPoint:
     for module in (getpass, *(m for name, m in sys.modules.items() if name.startswith("pyinfra."))):
         if hasattr(module, "getpass"):
             module.getpass = ask_password  # type: ignore[attr-defined]
-    pyinfra.logger.addFilter(note_image)
+    pyinfra.logger.addFilter(screen)
 
     util = importlib.import_module("pyinfra_cli.util")
     set_stage, load_deploy_file = State.set_stage, util.load_deploy_file
