@@ -14,16 +14,6 @@ import (
 // completeWord starts the command line with which the shells ask for candidates.
 const completeWord = "__complete"
 
-// typedLine is what the words before the cursor have settled.
-type typedLine struct {
-	command     *kong.Node
-	named       bool
-	positionals []string
-	directory   string
-	// awaited is the flag whose value comes next.
-	awaited *kong.Flag
-}
-
 // complete prints the candidates for the last word. No candidate means "complete a file name".
 func (a *app) complete(model *kong.Application, words []string) {
 	a.console.Out = io.Discard
@@ -36,7 +26,7 @@ func (a *app) complete(model *kong.Application, words []string) {
 	}
 	settled := ""
 	if name, _, assigns := strings.Cut(current, "="); assigns && strings.HasPrefix(name, "--") {
-		line.awaited, settled = flagNamed(line.command, name), name+"="
+		line.awaited, settled = awaitedBy(line.command, name), name+"="
 	}
 	if comma := strings.LastIndex(current, ","); comma >= 0 && line.awaited != nil {
 		settled = current[:comma+1]
@@ -47,39 +37,6 @@ func (a *app) complete(model *kong.Application, words []string) {
 			_, _ = a.stdout.WriteString(candidate + "\n") // the writer keeps its error for the end
 		}
 	}
-}
-
-func readLine(model *kong.Application, words []string) typedLine {
-	line := typedLine{command: model.DefaultCmd}
-	for _, word := range words {
-		i := slices.IndexFunc(model.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
-		switch flag := flagNamed(line.command, word); {
-		case line.awaited != nil:
-			if line.awaited.Name == "directory" {
-				line.directory = word
-			}
-			line.awaited = nil
-		case flag != nil && !flag.IsBool() && !flag.IsCounter():
-			line.awaited = flag
-		case strings.HasPrefix(word, "-"):
-		case i >= 0 && !line.named && line.positionals == nil:
-			line.command, line.named = model.Children[i], true
-		default:
-			line.positionals = append(line.positionals, word)
-		}
-	}
-	return line
-}
-
-func flagsOf(command *kong.Node) []*kong.Flag { return slices.Concat(command.AllFlags(true)...) }
-
-func flagNamed(command *kong.Node, word string) *kong.Flag {
-	for _, flag := range flagsOf(command) {
-		if word == "--"+flag.Name || flag.Short != 0 && word == "-"+string(flag.Short) {
-			return flag
-		}
-	}
-	return nil
 }
 
 func (a *app) candidates(model *kong.Application, line typedLine, current string) (names []string) {
@@ -97,7 +54,7 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 		return keysOf(a.soundProject(), line.positionals[:1], "", "")
 	case command == "install" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
 		for _, node := range model.Children {
-			if !line.named && position == 0 {
+			if line.commandWord == nil && position == 0 {
 				names = append(names, node.Name)
 			}
 		}

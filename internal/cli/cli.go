@@ -96,7 +96,7 @@ func (a *app) dispatch(arguments []string) (err error) {
 	if i := slices.IndexFunc(arguments, func(word string) bool { return !utf8.ValidString(word) }); i >= 0 {
 		return usageErrorf("argument %d is not UTF-8 text", i+1)
 	}
-	parsed, err := parser.Parse(arguments)
+	parsed, err := parser.Parse(readLine(parser.Model, arguments).inOrder())
 	if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fatih/color"
 
-	"nopy/internal/display"
 	"nopy/internal/plan"
 	"nopy/run"
 )
@@ -35,9 +34,10 @@ type runningStep struct {
 // Progress starts to follow a run. Close it before the summary.
 func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progress {
 	p := &Progress{console: c, labels: map[*plan.Step]string{}, grouped: parallel > 1 && len(resolved.Hosts) > 1, check: check, stop: make(chan struct{})}
+	titles := c.titles(resolved)
 	for _, hostPlan := range resolved.Hosts {
 		for i, step := range hostPlan.Steps {
-			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(hostPlan.Steps), stepName(step))
+			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(hostPlan.Steps), titles[step])
 		}
 	}
 	if p.grouped && c.Size != nil {
@@ -46,8 +46,6 @@ func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progr
 	}
 	return p
 }
-
-func stepName(step *plan.Step) string { return display.Line(step.Cube.ID + " on " + step.Host.Spec) }
 
 func (p *Progress) tick() {
 	for ticks := time.Tick(time.Second); ; {

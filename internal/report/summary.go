@@ -70,8 +70,9 @@ func (r Run) images() map[string]string {
 
 // Summary says what was and was not deployed, and how to go on.
 func (p Printer) Summary(ended Run) {
+	titles := p.titles(ended.Plan)
 	for _, result := range ended.Results {
-		line := p.paint(marks[result.Status].colour, fmt.Sprintf("%-12s", statusWord(result.Status, ended.Check))) + " " + stepName(result.Step)
+		line := p.paint(marks[result.Status].colour, fmt.Sprintf("%-12s", statusWord(result.Status, ended.Check))) + " " + titles[result.Step]
 		if result.Reason != "" {
 			line += ": " + p.safe(result.Reason)
 		}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// typedLine is a command line sorted into its parts, but not yet judged.
+type typedLine struct {
+	command *kong.Node
+	// commandWord is empty when the default command is meant.
+	commandWord, flags, positionals []string
+	directory                       string
+	// awaited is the flag whose value would come next.
+	awaited *kong.Flag
+}
+
+func readLine(model *kong.Application, words []string) typedLine {
+	line := typedLine{command: model.DefaultCmd}
+	for at, word := range words {
+		i := slices.IndexFunc(model.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
+		switch {
+		case line.awaited != nil:
+			if line.awaited.Name == "directory" {
+				line.directory = word
+			}
+			line.flags, line.awaited = append(line.flags, word), nil
+		case word == "--":
+			line.positionals = append(line.positionals, words[at+1:]...)
+			return line
+		case strings.HasPrefix(word, "-"):
+			line.flags, line.awaited = append(line.flags, word), awaitedBy(line.command, word)
+		case i >= 0 && line.commandWord == nil && line.positionals == nil:
+			line.command, line.commandWord = model.Children[i], []string{word}
+		default:
+			line.positionals = append(line.positionals, word)
+		}
+	}
+	return line
+}
+
+// inOrder returns the words with the positionals last. People put KEY=value
+// anywhere among the flags, and kong takes a list of positionals only in one piece.
+func (l typedLine) inOrder() []string {
+	if l.positionals == nil || l.awaited != nil {
+		return slices.Concat(l.commandWord, l.flags)
+	}
+	return slices.Concat([]string{l.command.Name}, l.flags, []string{"--"}, l.positionals)
+}
+
+func flagsOf(command *kong.Node) []*kong.Flag { return slices.Concat(command.AllFlags(true)...) }
+
+// awaitedBy returns the flag that takes the next word as its value, as in --host or -Ds.
+func awaitedBy(command *kong.Node, word string) *kong.Flag {
+	flags := slices.DeleteFunc(flagsOf(command), func(flag *kong.Flag) bool { return flag.IsBool() || flag.IsCounter() })
+	firstWithValue := strings.IndexFunc(word, func(letter rune) bool {
+		return slices.ContainsFunc(flags, func(flag *kong.Flag) bool { return flag.Short == letter })
+	})
+	for _, flag := range flags {
+		if word == "--"+flag.Name || !strings.HasPrefix(word, "--") && firstWithValue > 0 && word[firstWithValue:] == string(flag.Short) {
+			return flag
+		}
+	}
+	return nil
+}
