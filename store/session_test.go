@@ -1,0 +1,69 @@
+package store_test
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"nopy/internal/jsonfile"
+	"nopy/internal/vars"
+	"nopy/store"
+)
+
+func readSession(text []byte) (*store.Session, error) {
+	node, err := jsonfile.Parse("file", text)
+	if err != nil {
+		return nil, err
+	}
+	return store.ReadSession(node)
+}
+
+// An accepted session has the hosts, cubes and values that encoding/json finds, and is read back as it is written.
+func FuzzReadSession(f *testing.F) {
+	f.Add(`{"version": "1.0.0", "cubes": [{"key": "apt:install", "variables": {"A": "007", "B": [1.10, {"c": null}]}}], "hosts": ["web"], "env": {}, "auth": {"method": "ssh-key", "username": "root"}}`)
+	f.Add(`{"cubes": [{"key": "a", "hosts": ["h"], "named": [{"position": 1, "target": "t", "params": ["P"]}], "params": ["P"], "perHost": ["P"], "asIs": ["P"], "withheld": ["S"], "blank": {"E": ""}}],
+		"hosts": ["h", "i"], "auth": {"method": "password", "port": 22, "keyFile": "/k"}}`)
+	f.Add(`{"cubes": [{"key": 1}, null], "auth": {"method": "magic"}}`)
+	f.Add(`[]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var top map[string]json.RawMessage
+		if !utf8.ValidString(text) {
+			return
+		}
+		session, err := readSession([]byte(text))
+		if err != nil && !strings.HasPrefix(err.Error(), "file:") {
+			t.Fatalf("the error names no place: %v", err)
+		} else if err != nil || json.Unmarshal([]byte(text), &top) != nil {
+			return
+		}
+		// Maps, since encoding/json would match a struct's fields whatever their case.
+		var hosts []string
+		var cubes []map[string]json.RawMessage
+		_, _ = json.Unmarshal(top["hosts"], &hosts), json.Unmarshal(top["cubes"], &cubes)
+		if !slices.Equal(session.Hosts, hosts) || len(session.Cubes) != len(cubes) {
+			t.Fatalf("read as %+v", session)
+		}
+		for i, cube := range cubes {
+			var key string
+			var values vars.Values
+			_, _ = json.Unmarshal(cube["key"], &key), json.Unmarshal(cube["variables"], &values)
+			if got := session.Cubes[i]; got.Key != key || !maps.EqualFunc(got.Variables, values, vars.Value.Equal) {
+				t.Fatalf("cube %d is read as %+v", i, got)
+			}
+		}
+
+		session.Cubes, session.Hosts, session.Env = append(session.Cubes, store.Record{Variables: vars.Values{}}), append(session.Hosts, "h"), vars.Values{}
+		written, _ := json.Marshal(session)
+		again, err := readSession(written)
+		if err != nil {
+			t.Fatalf("%s: %v", written, err)
+		}
+		again.Env = session.Env // it is for reference only
+		if rewritten, _ := json.Marshal(again); string(rewritten) != string(written) {
+			t.Fatalf("%s is read back as %s", written, rewritten)
+		}
+	})
+}
