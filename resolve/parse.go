@@ -45,8 +45,16 @@ func (h *hostState) parse(s *settled, missing []string) (sound bool, err error) 
 		return false, err
 	}
 	for _, issue := range issues {
-		if !slices.Contains(missing, issue.Key) && (issue.Key != "" || len(missing) == 0) {
-			h.reject(s, (&plan.Step{Variables: s.variables}).Variable(issue.Key), issue.Message)
+		i := slices.IndexFunc(s.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
+		switch {
+		case slices.Contains(missing, issue.Key) || i < 0 && len(missing) > 0:
+		case i < 0:
+			h.reject(s, plan.Variable{}, issue.Message)
+			sound = false
+		case h.Purpose != Deploy && requiredByOthers(s.manifest, s.variables[i], input):
+			s.variables[i].Value, s.incomplete = "", true
+		default:
+			h.reject(s, s.variables[i], issue.Message)
 			sound = false
 		}
 	}
@@ -54,6 +62,16 @@ func (h *hostState) parse(s *settled, missing []string) (sound bool, err error) 
 		h.adopt(s, input, output, missing)
 	}
 	return sound, nil
+}
+
+// requiredByOthers reports whether a key that nobody set is sound alone, and
+// fails only a rule across keys such as "one of these two". A preview calls that unset.
+func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.Values) bool {
+	if variable.Origin() != vars.FromDefault || !variable.Input.IsBlank() {
+		return false
+	}
+	issues, err := manifest.Check(variable.Key, input[variable.Key])
+	return err == nil && len(issues) == 0
 }
 
 // meansUnset reports whether a null stands for "no value", as it does in a session, and not for itself.

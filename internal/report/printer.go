@@ -115,7 +115,7 @@ func (p Printer) ErrorJSON(err error) {
 
 // table writes rows in columns. The first column is bold, and the last is not padded.
 func (p Printer) table(indent string, rows [][]string) {
-	const widest = 40 // a longer cell pushes only its own row out of line
+	const widest = 60 // a longer cell pushes only its own row out of line
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
