@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pyinfra.api.operation import operation
-
 from .files import file
-from .shell import Commands, Shell, ensure
+from .shell import Commands, Shell, action, ensure
 
 _LIST = r"""
     dpkg-query -W -f '${db:Status-Status}\t${Package}\t${Architecture}\t${Version}\t${Provides}\n'
@@ -39,7 +37,7 @@ def _missing(wanted: list[str]) -> list[str]:
     return [name for name in wanted if name not in installed]
 
 
-@operation()
+@action
 def packages(*, names: list[str], update: bool = True, recommends: bool = False) -> Commands:
     """Install those packages that are missing, refreshing the lists only then."""
     missing = _missing(names)

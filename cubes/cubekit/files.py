@@ -5,10 +5,9 @@ from __future__ import annotations
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 
-from pyinfra.api.operation import operation
 from pyinfra.context import state
 
-from .shell import Commands, Shell
+from .shell import Commands, Shell, action
 
 Edit = Callable[[str], str]
 
@@ -42,7 +41,7 @@ _WRITE = """
 """
 
 
-@operation()
+@action
 def file(
     *,
     path: str,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Generator
-from functools import cache
+from collections.abc import Callable, Generator
+from functools import cache, wraps
 from textwrap import dedent
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec
 
 from pyinfra import logger
 from pyinfra.api.arguments import ConnectorArguments
+from pyinfra.api.arguments_typed import PyinfraOperation
 from pyinfra.api.command import StringCommand
 from pyinfra.api.exceptions import DeployError
 from pyinfra.api.host import Host
@@ -17,6 +18,7 @@ from pyinfra.api.operation import operation
 from pyinfra.context import host, state
 
 Commands = Generator[StringCommand, None, None]
+P = ParamSpec("P")
 
 
 def words(text: str) -> list[str]:
@@ -46,6 +48,9 @@ def _login(target: Host) -> tuple[str, Connection]:
         raise DeployError(f"cannot run commands on {target.name}: {output.output}")
     user, *ends = output.stdout_lines[-1].split()
     if user != "root":
+        if not host.data.get("_sudo_password"):
+            # pyinfra asks for the password only when sudo demands one in English.
+            target.run_shell_command(StringCommand("env LC_ALL=C sudo -n true"))
         ok, output = target.run_shell_command(StringCommand("true"), **_as_root(user))
         if not ok:
             raise DeployError(
@@ -107,14 +112,33 @@ class Shell:
         return output.stdout
 
 
-@operation()
+def _failure(message: str) -> StringCommand:
+    return StringCommand(f"printf '%s\\n' {shlex.quote(message)} >&2; exit 1", _sudo=False)
+
+
+def action(commands: Callable[P, Commands]) -> PyinfraOperation[P]:
+    """Make an operation that fails with a DeployError's message, where pyinfra would print a stack."""
+
+    @wraps(commands)
+    def reporting(*args: P.args, **kwargs: P.kwargs) -> Commands:
+        try:
+            yield from commands(*args, **kwargs)
+        except DeployError as error:
+            if not state.is_executing:
+                raise
+            yield _failure(str(error))
+
+    return operation()(reporting)
+
+
+@action
 def ensure(*, do: Shell, unless: Shell) -> Commands:
     """Run `do` unless the probe `unless` succeeds."""
     if not unless.succeeds():
         yield do.command()
 
 
-@operation()
+@action
 def require(*, that: Shell | bool, problem: str, hint: str) -> Commands:
     """Fail the cube unless a condition holds.
 
@@ -125,4 +149,4 @@ def require(*, that: Shell | bool, problem: str, hint: str) -> Commands:
         return
     if not state.is_executing:
         logger.warning("%sas things stand, this would fail: %s", host.print_prefix, problem)
-    yield Shell('printf "%s\\n" "$why" >&2; exit 1', why=f"{problem}\n{hint}").command()
+    yield _failure(f"{problem}\n{hint}")

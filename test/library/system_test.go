@@ -2,7 +2,10 @@
 
 package library
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const installedPackages = `dpkg-query -W -f '${Package}\n'`
 
@@ -74,6 +77,15 @@ func TestAutostart(t *testing.T) {
 		h.refuses("status=1/FAILURE", "service:autostart", "APP=crash")
 		h.refuses("there is no unit shpo", "service:autostart", "APP=shpo")
 	})
+}
+
+func TestUserWithoutSudoIsRefused(t *testing.T) {
+	h := boot(t, "admin")
+	h.sh("gpasswd -d admin sudo")
+	result := h.deploy("apt:essentials")
+	if result.Success || !strings.Contains(result.output, "admin cannot use sudo") || strings.Contains(result.output, "Traceback") {
+		t.Errorf("want a plain refusal\n%s", result.output)
+	}
 }
 
 func TestCheckChangesNothing(t *testing.T) {

@@ -17,6 +17,7 @@ func TestUsers(t *testing.T) {
 		h.keeps("getent shadow alice", func() { h.with("NOPY_SECRET_PASSWORD", first).ends("unchanged", add...) })
 		h.sh(`getent shadow alice | grep '^alice:\$y\$'`)
 		h.neverSent("Zebra77", "chpasswd")
+		h.neverSent(sudoPassword, "chpasswd")
 		if got := h.asUser("alice", key, "id -nG; echo $SHELL"); got != "alice adm staff\n/bin/bash" {
 			h.Errorf("alice logs in to %q", got)
 		}
