@@ -10,3 +10,18 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestScripts(t *testing.T) { harness.RunScripts(t) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// deployable returns a project for a test that runs pyinfra.
+func deployable(t *testing.T) *harness.Project {
+	t.Helper()
+	harness.Need(t, "pyinfra")
+	t.Parallel()
+	return harness.NewProject(t)
+}
