@@ -18,7 +18,7 @@ import (
 )
 
 // bundleFormat must change whenever bundleZod would make something else of the same files.
-const bundleFormat = "2"
+const bundleFormat = "3"
 
 // cachedBundle returns what bundleZod makes of id, from the cache while its inputs
 // are unchanged. A cache file is a checksum, a line of inputs and the code.

@@ -45,11 +45,12 @@ func compileUnit(path, source string, main bool) *unit {
 	u := &unit{private: touchesSharedState(source)}
 	var code strings.Builder
 	code.Grow(len(source) + 256)
-	if main {
+	switch {
+	case main:
 		code.WriteString(prologue)
-	} else if strings.Contains(source, "await (") || strings.Contains(source, "await(") {
+	case strings.Contains(source, "await ("), strings.Contains(source, "await("):
 		return nil // outside an async function this would compile, as a call
-	} else {
+	default:
 		code.WriteString(strings.Replace(prologue, "async ", "", 1))
 	}
 	starts := u.rewriteExports(&code, u.rewriteImports(&code, source))

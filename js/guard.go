@@ -18,12 +18,15 @@ const (
 	memoryLimit = 256 << 20
 	callDepth   = 2000
 	watchPeriod = 40 * time.Millisecond
+	stopGrace   = 250 * time.Millisecond
 )
 
 func init() {
 	// A match cannot be interrupted, and JavaScript could catch its timeout. So
 	// watch gives up on it long before; this only ends the abandoned goroutine.
 	regexp2.DefaultMatchTimeout = 5 * timeLimit
+	// The default refuses honest matches on values of some 50 KB; watch bounds memory instead.
+	regexp2.DefaultOptimizationOptions.MaxBacktrackingStackSize = -1
 }
 
 // call runs work, which may use the realm, within the limits. The error names
@@ -51,7 +54,7 @@ func (in *instance) call(activity string, limit time.Duration, work func()) erro
 // watch waits for a call to end, and ends it at a limit. It counts ticks, not
 // the clock, so time in which the process was suspended or starved is free.
 func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
-	period := min(watchPeriod, limit)
+	period, grace := min(watchPeriod, limit), min(stopGrace, limit)
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	var baseline uint64
@@ -64,13 +67,13 @@ func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 		case <-ticker.C:
 		}
 		if spent >= limit && len(done) == 0 {
-			return r.stop(done, period, r.engine.tooSlow(limit))
+			return r.stop(done, grace, r.engine.tooSlow(limit))
 		}
 		if used := memoryInUse(); baseline == 0 {
 			baseline = used
 		} else if used > baseline+memoryLimit {
 			defer runtime.GC() // or the next call's baseline would include this garbage
-			return r.stop(done, period, fmt.Sprintf("used more than %d MiB of memory\nlook for a loop that never ends", memoryLimit>>20))
+			return r.stop(done, grace, fmt.Sprintf("used more than %d MiB of memory\nlook for a loop that never ends", memoryLimit>>20))
 		}
 	}
 }
@@ -97,6 +100,25 @@ func (r *realm) stop(done <-chan *failure, grace time.Duration, message string) 
 	case <-time.After(grace):
 	}
 	return stopped
+}
+
+// limitStrings stops the methods that make a string of any size in one step,
+// which would end the process before watch could see it.
+func (r *realm) limitStrings() {
+	prototype := property(r.vm.Get("String"), "prototype").ToObject(r.vm)
+	for _, name := range []string{"repeat", "padStart", "padEnd"} {
+		original := prototype.Get(name)
+		check(prototype.Set(name, func(call goja.FunctionCall) goja.Value {
+			length := call.Argument(0).ToFloat()
+			if this, ok := call.This.(goja.String); ok && name == "repeat" {
+				length *= float64(this.Length())
+			}
+			if length > memoryLimit {
+				r.throw("%s would make a string of more than %d MiB", name, memoryLimit>>20)
+			}
+			return invoke(original, call.This, call.Arguments...)
+		}))
+	}
 }
 
 func memoryInUse() uint64 {

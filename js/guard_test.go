@@ -73,4 +73,6 @@ func TestScanShortensTheLimitOnlyAfterARunaway(t *testing.T) {
 	p.wantError(s.scan(p.path("absent.mjs"), &shared).Err, "absent.mjs: cannot read the file")
 	p.wantError(s.scan(p.path("m.mjs"), &shared).Err, "still running after 300ms")
 	p.wantError(s.scan(p.path("m.mjs"), &shared).Err, "other runaway manifests")
+	s.runaways.Store(manyRunaways)
+	p.wantError(s.scan(p.path("m.mjs"), &shared).Err, "m.mjs: not evaluated")
 }

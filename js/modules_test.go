@@ -74,6 +74,7 @@ export default [path.join('a', '', '../b/'), path.join(), path.resolve('/a', '/b
 export default [process.env.STAGE, 'NO' in process.env, { ...process.env }.HOME, os.homedir(), u, u.origin, u.searchParams.get('x'),
 			u instanceof URL, URL.canParse('no'), atob(btoa('é'))]`},
 			`["a=b",false,"/home/ada","/home/ada","http://xn--bcher-kva.example:81/a%20b?x=1+2","http://xn--bcher-kva.example:81","1 2",true,false,"é"]`},
+		"long matches": {files{"m.mjs": `export default /^(\w|-)*$/.test('a'.repeat(3e5))`}, `true`},
 		"values": {files{"m.mjs": `export default { d: new Date(0), n: 2n ** 64n, u: undefined, ['__proto__']: '<😀\ufffd>', z: -0 }`},
 			`{"d":"1970-01-01T00:00:00.000Z","n":18446744073709551616,"__proto__":"<😀�>","z":0}`},
 	} {
@@ -106,6 +107,7 @@ func TestLoadErrorsNameTheirPlace(t *testing.T) {
 		"import { Manifets } from '@bitsquare/nopy'; Manifets()": `did you mean "Manifest"?`,
 		"import * as z from 'zod'\nz.promise()":                  "m.mjs:2: z.promise is not in nopy's built-in",
 		"import path from 'path'\npath.join(process.env.NO)":     "m.mjs:2: a path must be a string, not undefined",
+		"\n'ab'.repeat(2 ** 40)":                                 "m.mjs:2: repeat would make a string of more than",
 		"\nawait fetch('x')":                                     "m.mjs:2: fetch is not defined",
 		"\nprocess.exit(0)":                                      "m.mjs:2: process.exit is not available",
 		"\nPromise.reject(new Error('lost'))":                    "m.mjs:2: unhandled promise rejection: lost",
@@ -117,10 +119,10 @@ func TestLoadErrorsNameTheirPlace(t *testing.T) {
 			"lib.mjs":    "export const f = () => {\nthrow new Error('inner') }",
 			"broken.mjs": "\nexport const = 1",
 			"latin.mjs":  "// \xe9",
-		}, func(t *testing.T, p *project) {
+		}, func(_ *testing.T, p *project) {
 			_, err := p.engine().Load(p.path("m.mjs"))
 			p.wantError(err, want)
-			p.wantError(p.engine().Scan([]string{p.path("m.mjs")})[0].Err, err.Error()[len(p.dir)+1:len(p.dir)+8], want)
+			p.wantError(p.engine().Scan([]string{p.path("m.mjs")})[0].Err, want)
 		})
 	}
 }

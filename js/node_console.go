@@ -39,7 +39,7 @@ func (r *realm) format(args []goja.Value) string {
 			case verb == "%%":
 				out.WriteByte('%')
 				index++
-			case len(args) > 0 && len(verb) == 2 && verb[0] == '%' && strings.Contains("sdifjoO", verb[1:]):
+			case len(args) > 0 && len(verb) == 2 && verb[0] == '%' && strings.ContainsAny(verb, "sdifjoO"):
 				out.WriteString(r.inspect(args[0]))
 				args = args[1:]
 				index++

@@ -49,6 +49,7 @@ func (e *Engine) newRealm(log func(string)) *realm {
 		}
 	})
 	r.installGlobals()
+	r.limitStrings()
 	return r
 }
 

@@ -2,6 +2,7 @@ package js
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,9 @@ import (
 // realmLifetime is how many manifests a scan evaluates in one realm, which
 // bounds what zod's registries keep alive.
 const realmLifetime = 250
+
+// manyRunaways is the count from which a scan that is overdue skips the remaining manifests.
+const manyRunaways = 10
 
 // Scanned is the result of evaluating one manifest for the index.
 type Scanned struct {
@@ -27,6 +31,7 @@ type Scanned struct {
 // scanner is what the workers of one scan share.
 type scanner struct {
 	engine   *Engine
+	started  time.Time
 	next     atomic.Int64
 	runaways atomic.Int64
 }
@@ -35,7 +40,7 @@ type scanner struct {
 // their facts. The results are in the order of paths.
 func (e *Engine) Scan(paths []string) []Scanned {
 	results := make([]Scanned, len(paths))
-	s := &scanner{engine: e}
+	s := &scanner{engine: e, started: time.Now()}
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(paths)) {
 		workers.Go(func() {
@@ -61,6 +66,9 @@ func (s *scanner) scan(path string, shared **realm) Scanned {
 	if e.ctx.Err() != nil {
 		return Scanned{Err: context.Cause(e.ctx), Volatile: true}
 	}
+	if s.runaways.Load() >= manyRunaways && time.Since(s.started) > e.limit*7/4 {
+		return Scanned{Err: fmt.Errorf("%s: not evaluated, because runaway manifests used up the time\nfix those first", path), Volatile: true}
+	}
 	source, err := e.compile(path)
 	if err == nil {
 		d := &definition{instance: newInstance(e.realmFor(source, shared, nil), source)}
@@ -81,5 +89,5 @@ func (s *scanner) limit() time.Duration {
 	if runaways == 0 {
 		return s.engine.limit
 	}
-	return max(s.engine.limit/8/runaways, 2*time.Millisecond)
+	return max(s.engine.limit/8/runaways, 5*time.Millisecond)
 }

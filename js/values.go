@@ -184,12 +184,13 @@ func (e *encoder) writeNested(object *goja.Object) (problem string) {
 	defer func() { e.parents = e.parents[:len(e.parents)-1] }()
 
 	items, isArray := elements(object)
-	brackets, labels := "[]", make([]string, len(items))
+	brackets := "[]"
+	var keys []string
 	if !isArray {
 		brackets = "{}"
 		for _, key := range object.Keys() {
 			if item := object.Get(key); defined(item) {
-				items, labels = append(items, item), append(labels, string(vars.Text(key))+":")
+				items, keys = append(items, item), append(keys, key)
 			}
 		}
 	}
@@ -198,7 +199,9 @@ func (e *encoder) writeNested(object *goja.Object) (problem string) {
 		if index > 0 {
 			e.out.WriteByte(',')
 		}
-		e.out.WriteString(labels[index])
+		if !isArray {
+			e.out.WriteString(string(vars.Text(keys[index])) + ":")
+		}
 		if problem := e.write(item); problem != "" {
 			return problem
 		}

@@ -67,6 +67,7 @@ func zodEntry(specifier string, whole bool) string {
 	}
 	entry += `const z = __module.exports = {__proto__: new Proxy({}, {
 		get: (base, name) => typeof name === "symbol" || name in base || name === "then" ? base[name] : __module.whole()[name],
+		has: (base, name) => name in base || name in __module.whole(),
 	})};`
 	for name := range strings.FieldsSeq(commonNames) {
 		entry += fmt.Sprintf("z.%s = zod.%s;", name, name)
