@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ type Outcome struct {
 	Host   string `json:"host"`
 	Cube   string `json:"cube"`
 	Status string `json:"status"`
-	// Image is the container image that the step committed, kept only for a host's latest.
+	// Image is the latest container image of the host. Only one of the host's outcomes has it.
 	Image string `json:"image,omitempty"`
 }
 
@@ -58,10 +59,11 @@ func (l *Ledger) Set(position int, outcome Outcome) {
 			l.outcomes[i].Image = ""
 		}
 	}
+	outcome.Image = cmp.Or(outcome.Image, l.outcomes[position].Image)
 	l.outcomes[position], l.unsaved = outcome, true
 }
 
-// Save returns once all that was set is on disk. An entry that has been rotated out stays gone.
+// Save returns once all that was set is on disk.
 func (l *Ledger) Save() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
@@ -72,12 +74,21 @@ func (l *Ledger) Save() error {
 	if !unsaved {
 		return nil
 	}
-	return l.history.locked(func() error {
-		text, _ := l.history.read()
-		position := slices.IndexFunc(gjson.GetBytes(text, "entries").Array(), func(entry gjson.Result) bool { return entry.Get("id").String() == l.id })
+	err := l.history.SetOutcomes(l.id, outcomes)
+	l.state.Lock()
+	defer l.state.Unlock()
+	l.unsaved = l.unsaved || err != nil
+	return err
+}
+
+// SetOutcomes replaces the outcomes of the entry with the id. An entry that has been rotated out stays gone.
+func (h History) SetOutcomes(id string, outcomes []Outcome) error {
+	return h.locked(func() error {
+		text, _ := h.read()
+		position := slices.IndexFunc(gjson.GetBytes(text, "entries").Array(), func(entry gjson.Result) bool { return entry.Get("id").String() == id })
 		if position < 0 {
 			return nil
 		}
-		return l.history.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
+		return h.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
 	})
 }

@@ -27,7 +27,7 @@ type deployment struct {
 	settings plan.Settings
 	// plan is whole, less the steps that a resumed run has finished.
 	whole, plan *plan.Plan
-	finished    map[*plan.Step]string
+	finished    map[*plan.Step]bool
 	// server waits for the worker to be started. It returns nil when pyinfra has yet to be set up.
 	server func() (*pyinfra.Server, error)
 	// recordedAs is the id of the history's entry that follows this run, if one does.

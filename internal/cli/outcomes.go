@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,13 +40,17 @@ func (d *deployment) dropFinishedSteps() error {
 	if d.entry.Outcomes == nil {
 		return fmt.Errorf("run %s has no recorded outcomes, so it cannot be resumed\nrepeat all of it with -H %[1]s", d.entry.ID)
 	}
-	d.finished = map[*plan.Step]string{}
+	d.finished = map[*plan.Step]bool{}
 	for step, position := range d.recordedPositions() {
-		if outcome := d.entry.Outcomes[position]; run.Status(outcome.Status).Done() {
-			d.finished[step] = outcome.Image
+		if run.Status(d.entry.Outcomes[position].Status).Done() {
+			d.finished[step] = true
 		}
 	}
-	d.plan = d.whole.Remaining(d.finished)
+	images := map[string]string{}
+	for _, outcome := range d.entry.Outcomes {
+		images[outcome.Host] = cmp.Or(outcome.Image, images[outcome.Host])
+	}
+	d.plan = d.whole.Remaining(d.finished, images)
 	d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", d.entry.ID, d.entry.Name, report.Count(len(d.finished), "step"), len(d.plan.Steps())))
 	return nil
 }
@@ -67,28 +73,36 @@ func (d *deployment) record() (*recorder, error) {
 		})
 	}}
 	steps := d.whole.Steps()
-	switch {
-	case d.flags.Check || d.flags.NoSaveHistory:
-		return r, nil
-	case len(r.positions) == len(steps):
-		d.recordedAs, r.ledger = d.entry.ID, d.history().Ledger(d.entry.ID, d.entry.Outcomes)
-		for _, step := range d.plan.Steps() {
-			r.ledger.Set(r.positions[step], outcomeOf(step, store.Pending, ""))
-		}
-		return r, r.ledger.Save()
-	case !d.project.Config.AutoSave || d.entry.ID != "" && !d.flags.Resume:
+	faithful := len(r.positions) == len(steps)
+	if d.flags.Check || d.flags.NoSaveHistory || !faithful && (!d.project.Config.AutoSave || d.entry.ID != "" && !d.flags.Resume) {
 		return r, nil
 	}
-	outcomes := make([]store.Outcome, len(steps))
+	outcomes := slices.Clone(d.entry.Outcomes)
+	if !faithful {
+		outcomes = make([]store.Outcome, len(steps))
+	}
 	for i, step := range steps {
-		outcomes[i] = outcomeOf(step, store.Pending, "")
-		if _, done := d.finished[step]; done {
-			outcomes[i] = d.entry.Outcomes[r.positions[step]]
+		outcome := outcomeOf(step, store.Pending, "")
+		if d.finished[step] {
+			outcome.Status = d.entry.Outcomes[r.positions[step]].Status
 		}
-		r.positions[step] = i
+		if !faithful {
+			r.positions[step] = i
+		}
+		outcomes[r.positions[step]] = outcome
 	}
-	id, err := d.history().Add(d.project.Record(d.whole, d.settings.Auth, time.Now()), outcomes, d.project.Config.MaxSessions)
-	d.recordedAs, r.ledger = id, d.history().Ledger(id, outcomes)
+	for i, hostPlan := range d.whole.Hosts {
+		if len(hostPlan.Steps) > 0 {
+			outcomes[r.positions[hostPlan.Steps[0]]].Image = d.plan.Hosts[i].Image
+		}
+	}
+	var err error
+	if d.recordedAs = d.entry.ID; faithful {
+		err = d.history().SetOutcomes(d.entry.ID, outcomes)
+	} else {
+		d.recordedAs, err = d.history().Add(d.project.Record(d.whole, d.settings.Auth, time.Now()), outcomes, d.project.Config.MaxSessions)
+	}
+	r.ledger = d.history().Ledger(d.recordedAs, outcomes)
 	return r, err
 }
 

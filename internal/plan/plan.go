@@ -105,19 +105,13 @@ func (p *Plan) Steps() []*Step {
 	return steps
 }
 
-// Remaining returns the plan less the finished steps, which map to the image that each left, if any.
-func (p *Plan) Remaining(finished map[*Step]string) *Plan {
+// Remaining returns the plan less the finished steps. images holds the container image that each host got to.
+func (p *Plan) Remaining(finished map[*Step]bool, images map[string]string) *Plan {
 	rest := &Plan{HookSecrets: p.HookSecrets}
 	for _, whole := range p.Hosts {
 		part := *whole
-		part.Steps = nil
-		for _, step := range whole.Steps {
-			if image, done := finished[step]; done {
-				part.Image = cmp.Or(image, part.Image)
-			} else {
-				part.Steps = append(part.Steps, step)
-			}
-		}
+		part.Image = images[whole.Host.Spec]
+		part.Steps = slices.DeleteFunc(slices.Clone(whole.Steps), func(step *Step) bool { return finished[step] })
 		rest.Hosts = append(rest.Hosts, &part)
 	}
 	return rest

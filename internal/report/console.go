@@ -29,7 +29,7 @@ func (c *Console) Exclusive(write func()) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.drawn > 0 {
-		fmt.Fprintf(c.Out, "\x1b[%dA\r\x1b[J", c.drawn)
+		fmt.Fprint(c.Out, "\r"+strings.Repeat("\x1b[A\x1b[2K", c.drawn)) // line by line, or tmux keeps a copy in its history
 		c.drawn = 0
 	}
 	write()
