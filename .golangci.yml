@@ -14,7 +14,6 @@ linters:
     - gocritic
     - intrange
     - makezero
-    - misspell
     - nilnesserr
     - nolintlint
     - revive
