@@ -16,7 +16,7 @@ func (d *deployment) sayHowToRepeat() {
 	if !d.interview.asked || d.request.Replay != nil || len(d.whole.Steps()) == 0 {
 		return
 	}
-	values, secrets, expressible := typedValues(d.whole)
+	values, secrets, expressible := d.typedValues()
 	words := slices.Concat([]string{"nopy", "install"}, d.request.Cubes, values)
 	for _, target := range d.request.Hosts {
 		words = append(words, "--host", target.Spec)
@@ -46,23 +46,23 @@ func (d *deployment) sayHowToRepeat() {
 	d.console.Exclusive(func() { d.console.Linef("To repeat this run%s:\n  %s", condition, report.CommandLine(words...)) })
 }
 
-// typedValues spells each value that was typed as CUBE.KEY=value, and names the
+// typedValues spells each value that was typed, or drawn by chance, as CUBE.KEY=value, and names the
 // variables for the typed secrets. That cannot tell two uses of a cube apart.
-func typedValues(resolved *plan.Plan) (words, secrets []string, expressible bool) {
+func (d *deployment) typedValues() (words, secrets []string, expressible bool) {
 	typed, untyped := map[string]vars.Value{}, map[string]bool{}
 	expressible = true
-	for _, step := range resolved.Steps() {
+	for _, step := range d.whole.Steps() {
 		for _, variable := range step.Variables {
 			name, origin := step.Cube.ID+"."+variable.Key, variable.Origin()
 			if variable.DeclaredSecret {
 				name = secret.Variable(variable.Key)
 			}
-			if origin != vars.FromPrompt && origin != vars.FromCLI {
+			if origin != vars.FromPrompt && origin != vars.FromCLI && !d.isChanceDefault(step, variable) {
 				untyped[name] = untyped[name] || origin != vars.FromParam
 				continue
 			}
 			value := variable.Assignments[0].Value
-			expressible = expressible && value.IsText() && variable.Secret == variable.DeclaredSecret && (typed[name] == "" || typed[name] == value)
+			expressible = expressible && value != vars.Null && !variable.AsIs && variable.Secret == variable.DeclaredSecret && (typed[name] == "" || typed[name] == value)
 			if typed[name] == "" && variable.DeclaredSecret {
 				secrets = append(secrets, name)
 			} else if typed[name] == "" {
@@ -75,4 +75,17 @@ func typedValues(resolved *plan.Plan) (words, secrets []string, expressible bool
 		expressible = expressible && !untyped[name]
 	}
 	return words, secrets, expressible
+}
+
+// isChanceDefault reports whether another run would draw another default for the variable.
+func (d *deployment) isChanceDefault(step *plan.Step, variable plan.Variable) bool {
+	if len(variable.Assignments) == 0 || variable.Origin() != vars.FromDefault {
+		return false
+	}
+	manifest, err := d.project.Engine.Load(step.Cube.ManifestPath())
+	if err != nil {
+		return true
+	}
+	again, _, _ := manifest.Default(variable.Key) // one that fails differs too
+	return again != variable.Assignments[0].Value
 }

@@ -47,6 +47,9 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	if options.PyinfraDir != "" {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
 	}
+	if slices.ContainsFunc(resolved.Hosts, func(h *plan.HostPlan) bool { return !h.Host.OwnsAuth() }) {
+		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
+	}
 	functions := stepFunction
 	if len(s.secrets.needed) > 0 {
 		functions += "\n" + jsonFunction

@@ -56,6 +56,8 @@ var quotings = []func(string) string{
 	backslashed('"', pythonEscape),
 	backslashed('\'', pythonEscape),
 	backslashed(0, pythonEscape), // repr picks the quote that the text does not hold
+	backslashed('\'', codePointEscape),
+	backslashed(0, codePointEscape),
 	backslashed('\'', bytesEscape),
 	backslashed(0, bytesEscape),
 }
@@ -97,9 +99,14 @@ func jsonEscape(r rune, escaped bool) string {
 }
 
 func pythonEscape(r rune) string {
-	switch {
-	case unicode.IsPrint(r):
+	if unicode.IsPrint(r) {
 		return string(r)
+	}
+	return codePointEscape(r)
+}
+
+func codePointEscape(r rune) string {
+	switch {
 	case r <= 0xff:
 		return fmt.Sprintf(`\x%02x`, r)
 	case r <= 0xffff:

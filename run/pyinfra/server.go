@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -36,6 +37,10 @@ type Server struct {
 	lifeline, held *os.File
 	requests       *os.File
 	forking        atomic.Bool
+	// life ends the workers that are still importing, and so not yet watching the lifeline.
+	life    context.Context
+	kill    context.CancelFunc
+	workers sync.WaitGroup
 }
 
 // Start begins to import pyinfra in the background. Steps read stdin.
@@ -47,6 +52,7 @@ func (m Machine) Start(installation *Installation, stdin *os.File) (server *Serv
 	if server.lifeline, server.held, err = os.Pipe(); err != nil {
 		return nil, err
 	}
+	server.life, server.kill = context.WithCancel(context.Background())
 	// System libraries of macOS crash in a process that forked without exec.
 	if runtime.GOOS == "darwin" || slices.Contains(m.Env, "NOPY_NO_FORK=1") {
 		return server, nil
@@ -66,19 +72,21 @@ func (s *Server) Close() {
 	s.requests.Close()
 	s.held.Close()
 	s.lifeline.Close()
+	s.kill()
+	s.workers.Wait()
 }
 
 // spawn starts a worker in a session of its own: only nopy decides which signals reach it.
 func (s *Server) spawn(socket, output *os.File, flags ...string) error {
 	arguments := append(s.installation.arguments("import nopy_worker", s.scripts), flags...)
-	command := s.machine.command(context.Background(), s.installation.Python, arguments...)
+	command := s.machine.command(s.life, s.installation.Python, arguments...)
 	command.Stdin, command.ExtraFiles, command.SysProcAttr = s.stdin, []*os.File{s.lifeline, socket}, &syscall.SysProcAttr{Setsid: true}
 	if output != nil {
 		command.Stdout, command.Stderr = output, output
 	}
 	err := command.Start()
 	if err == nil {
-		go command.Wait() //nolint:errcheck // this only reaps it: results come over its channel
+		s.workers.Go(func() { _ = command.Wait() }) // results come over its channel
 	}
 	return err
 }
