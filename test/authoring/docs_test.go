@@ -1,0 +1,134 @@
+package authoring_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"nopy/internal/cli"
+	"nopy/internal/config"
+	"nopy/test/harness"
+	"nopy/test/sshd"
+)
+
+func repoFile(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(harness.Root(), name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func codeBlocks(t *testing.T, name, language string) []string {
+	t.Helper()
+	var blocks []string
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(repoFile(t, name), -1) {
+		blocks = append(blocks, match[1])
+	}
+	if blocks == nil {
+		t.Fatalf("%s has no %s block", name, language)
+	}
+	return blocks
+}
+
+func shell(p *harness.Project, dir, script string) string {
+	p.T.Helper()
+	command := exec.Command("sh", "-ec", script)
+	command.Dir, command.Env = dir, p.Env
+	output, err := command.CombinedOutput()
+	if err != nil {
+		p.T.Fatalf("%s\n%v\n%s", script, err, output)
+	}
+	return string(output)
+}
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	for name, want := range map[string][]byte{"docs/nopy.1": cli.ManPage(), "docs/nopyrc.schema.json": config.JSONSchema()} {
+		if repoFile(t, name) != string(want) {
+			t.Errorf("%s is out of date: run go generate ./...", name)
+		}
+	}
+}
+
+func TestManPageRenders(t *testing.T) {
+	harness.Need(t, "man")
+	page := shell(harness.NewProject(t), harness.Root(), "man --warnings -l docs/nopy.1")
+	if !strings.Contains(page, "--continue-on-error") || strings.Contains(page, "warning:") {
+		t.Errorf("the page is not right:\n%s", page)
+	}
+}
+
+func TestReadme(t *testing.T) {
+	harness.Need(t, "pyinfra")
+	p := harness.NewProject(t)
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"} {
+		value, err := exec.Command("go", "env", name).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Env = append(p.Env, name+"="+strings.TrimSpace(string(value)))
+	}
+	clone := t.TempDir()
+	shell(p, harness.Root(), "cp -R go.mod go.sum main.go cubes dag examples internal js resolve run store "+clone)
+	shell(p, clone, "rm -rf examples/hello/out")
+
+	commands := codeBlocks(t, "README.md", "sh")
+	shell(p, clone, commands[0])
+	if _, err := os.Stat(filepath.Join(clone, "examples/hello/out/index.html")); err != nil {
+		t.Error(err)
+	}
+	if len(commands) != 2 || !strings.Contains(repoFile(t, ".ci/run"), "\n"+strings.TrimSpace(commands[1])) {
+		t.Error("the README's other command must be the test command that .ci/run runs")
+	}
+
+	for _, block := range codeBlocks(t, "README.md", "console") {
+		command, shown, _ := strings.Cut(strings.TrimPrefix(block, "$ "), "\n")
+		pattern := regexp.MustCompile(` in [\d\\.]+m?s`).ReplaceAllLiteralString(regexp.QuoteMeta(shown), ` in \S+`)
+		pattern = strings.NewReplacer(`\.\.\.`+"\n", `(?s:.*)`, "\n", " *\n").Replace(pattern)
+		if output := shell(p, clone, command); !regexp.MustCompile("^" + pattern + "$").MatchString(output) {
+			t.Errorf("the README shows\n%s\nand %s prints\n%s", shown, command, output)
+		}
+	}
+}
+
+func TestGettingStarted(t *testing.T) {
+	harness.Need(t, "pyinfra")
+	p := harness.NewProject(t)
+	server := harness.StartServer(t, t.TempDir(), sshd.Options{})
+	defer server.Stop()
+	p.Write("../.home/.ssh/config", fmt.Sprintf("Host web-01\nHostName 127.0.0.1\nPort %d\nUser %s\nIdentityFile %s\n", server.Port, server.User, server.KeyFile))
+
+	script := strings.Join(codeBlocks(t, "docs/getting-started.md", "sh"), "")
+	for line := range strings.Lines(script) {
+		// web-01 is this machine, which no built-in cube may touch.
+		if regexp.MustCompile(`^nopy install \w+:`).MatchString(line) && !strings.Contains(line, "--dry-run") {
+			t.Fatalf("this line would reconfigure the machine: %s", line)
+		}
+	}
+	output := shell(p, t.TempDir(), script)
+	if greeting, _ := os.ReadFile(filepath.Join(server.Home, "greeting.txt")); string(greeting) != "Good morning\n" {
+		t.Errorf("the server's greeting is %q", greeting)
+	}
+	for _, want := range []string{"would change hello on web-01", "unchanged    hello on web-01", "net:tailscale on web-01"} {
+		if !strings.Contains(output, want) {
+			t.Errorf("no %q in\n%s", want, output)
+		}
+	}
+}
+
+func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(harness.Root(), "README.md")) {
+		name, _ := filepath.Rel(harness.Root(), page)
+		for _, link := range regexp.MustCompile(`\]\(([^:)#]+)[#)]`).FindAllStringSubmatch(repoFile(t, name), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
+}
