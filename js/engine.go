@@ -15,6 +15,7 @@ import (
 	_ "embed"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dop251/goja"
@@ -53,12 +54,16 @@ type Engine struct {
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
 	shared    *realm
+	overruns  atomic.Int64
 }
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
 	return &Engine{ctx: ctx, options: o, limit: timeLimit}
 }
+
+// Overruns counts the calls that were stopped at a limit.
+func (e *Engine) Overruns() int { return int(e.overruns.Load()) }
 
 // Load evaluates the manifest at path, once.
 func (e *Engine) Load(path string) (*Manifest, error) {

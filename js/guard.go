@@ -90,6 +90,7 @@ func (e *Engine) tooSlow(limit time.Duration) string {
 func (r *realm) stop(done <-chan *failure, grace time.Duration, message string) *failure {
 	r.retired.Store(true)
 	r.overran = true
+	r.engine.overruns.Add(1)
 	r.vm.Interrupt(message)
 	stopped := &failure{message: message}
 	select {

@@ -79,7 +79,28 @@ func readSource(path string) (string, error) {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fmt.Errorf("%s: cannot read the file: %w", path, failure.Err)
 	}
+	if offset := tooDeep(text); offset >= 0 {
+		return "", fmt.Errorf("%s:%d: brackets are nested deeper than the limit of %d levels\nflatten the code", path, textfile.Line(text, offset), bracketDepth)
+	}
 	return string(text), err
+}
+
+// bracketDepth keeps the parsers, which recurse, from overflowing Go's stack.
+const bracketDepth = 10_000
+
+func tooDeep(source []byte) (offset int) {
+	depth := 0
+	for i, c := range source {
+		switch c {
+		case '(', '[', '{':
+			if depth++; depth > bracketDepth {
+				return i
+			}
+		case ')', ']', '}':
+			depth = max(0, depth-1)
+		}
+	}
+	return -1
 }
 
 // touchesSharedState errs on the side of yes, which only costs a realm.

@@ -76,6 +76,7 @@ func (h *hostState) ask(s *settled) error {
 	if questions == nil {
 		return nil
 	}
+	defer h.waiting()()
 	answers, err := h.Asker.Form(h.ctx, vars.Form{Title: h.formTitle(s), Questions: questions})
 	if err != nil {
 		return err

@@ -15,12 +15,6 @@ import (
 	"nopy/js"
 )
 
-// The limits of one host's plan. They end a cube that asks for itself with ever new parameters.
-const (
-	maxSteps      = 2000
-	maxParamBytes = 32 << 20
-)
-
 var phases = map[dag.Kind]js.Phase{dag.Before: js.Before, dag.Dependency: js.Dependencies, dag.After: js.After}
 
 // node is a step while its host's graph is being built.
@@ -41,8 +35,7 @@ type builder struct {
 	byCube     map[*catalog.Cube][]*node
 	byValues   map[string]*node
 	afterHooks int
-	paramBytes int
-	stepLimit  int
+	budget     budget
 	// late holds the after hooks' links to steps that were planned already.
 	late []lateLink
 }
@@ -55,10 +48,10 @@ type lateLink struct {
 func (h *hostState) build(roots []root, replayed *recording) *builder {
 	b := &builder{
 		hostState: h, recording: replayed, result: plan.HostPlan{Host: h.host, Graph: dag.New[*plan.Step]()},
-		byCube: map[*catalog.Cube][]*node{}, byValues: map[string]*node{}, stepLimit: maxSteps,
+		byCube: map[*catalog.Cube][]*node{}, byValues: map[string]*node{}, budget: budget{steps: maxSteps, open: map[*catalog.Cube]moment{}},
 	}
 	if h.Purpose != Deploy {
-		b.stepLimit += 2 * len(roots) // a preview may be of the whole catalogue
+		b.budget.steps += 2 * len(roots) // a preview may be of the whole catalogue
 	}
 	for _, named := range roots {
 		if b.scouting() && b.reached[named.record] {
@@ -112,12 +105,8 @@ func (b *builder) want(spec vars.Spec, passedBy string) *settled {
 
 // stepFor settles a cube on its own, and merges it with a step of equal values.
 func (b *builder) stepFor(wanted *settled, place string) (step *node, isNew bool) {
-	for _, value := range wanted.params {
-		b.paramBytes += len(value)
-	}
-	if len(b.byValues) >= b.stepLimit || b.paramBytes > maxParamBytes {
-		b.report(fmt.Errorf("%s: asking for %s takes the plan past the limit of %d steps, or %d MiB of parameters, for a host\n"+
-			"check that no cube asks for itself with ever new parameters", place, wanted.cube.ID, maxSteps, maxParamBytes>>20))
+	if err := b.budget.spend(wanted, len(b.byValues), b.waited); err != nil {
+		b.report(fmt.Errorf("%s: asking for %s %w\ncheck that no cube asks for itself with ever new parameters", place, wanted.cube.ID, err))
 		b.halted = true
 		return nil, false
 	}
@@ -138,6 +127,7 @@ func (b *builder) stepFor(wanted *settled, place string) (step *node, isNew bool
 func (s *settled) identity() string { return string(vars.Text(s.cube.ID)) + s.values().Fingerprint() }
 
 func (b *builder) expand(step *node) {
+	defer b.budget.enter(step.cube, b.waited)()
 	b.follow(step, dag.Before)
 	b.follow(step, dag.Dependency)
 	step.added, b.result.Steps = true, append(b.result.Steps, step.Step)

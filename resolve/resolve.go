@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"nopy/internal/catalog"
 	"nopy/internal/config"
@@ -70,6 +71,8 @@ type resolver struct {
 	reported    map[string]bool
 	// halted is set by a problem after which going on would be slow or pointless.
 	halted bool
+	// waited is the time spent on prompts and secret sources, which no limit counts.
+	waited time.Duration
 }
 
 // Plan resolves a request. Its error lists every problem that was found.
@@ -117,6 +120,12 @@ func (r *resolver) report(problem error) {
 	}
 }
 
+// waiting starts to count time as waited, until the function it returns is called.
+func (r *resolver) waiting() (done func()) {
+	started := time.Now()
+	return func() { r.waited += time.Since(started) }
+}
+
 func (r *resolver) warn(format string, args ...any) {
 	if message := fmt.Sprintf(format, args...); !r.reported[message] {
 		r.reported[message] = true
@@ -124,10 +133,10 @@ func (r *resolver) warn(format string, args ...any) {
 	}
 }
 
-// halt reports a manifest's own failure. The next might take as long to fail, so only Validate goes on.
+// halt reports a manifest's own failure. Only Validate goes on, until runaway manifests have used up its time.
 func (r *resolver) halt(problem error) {
 	r.report(problem)
-	r.halted = r.halted || r.Purpose != Validate || r.ctx.Err() != nil
+	r.halted = r.halted || r.Purpose != Validate || r.ctx.Err() != nil || r.Engine.Overruns() > 1
 }
 
 // Find returns the cube with the id, or an error that helps to find it.

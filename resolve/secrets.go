@@ -88,6 +88,7 @@ func (r *resolver) suppliedSecret(key string, needed bool) (supplied []vars.Assi
 	if source, has := r.Config.SecretSources[key]; has {
 		value := unread
 		if needed && r.Purpose == Deploy {
+			defer r.waiting()()
 			value, err = r.Supply.FromSource(r.ctx, key)
 		}
 		supplied = append(supplied, vars.Assignment{Value: value, Origin: vars.FromEnv, Place: source.Place})

@@ -54,6 +54,9 @@ func (r *resolver) rootsOf(id string) []root {
 // Parameters given to a target reach those of its cubes that declare them.
 func (r *resolver) flatten(spec vars.Spec, place string, within []string) []vars.Spec {
 	target, isTarget := r.Config.Targets[spec.Cube]
+	if r.halted {
+		return nil
+	}
 	if !isTarget {
 		if _, err := r.Find(spec.Cube); err != nil {
 			r.report(at(place, err))
@@ -78,6 +81,7 @@ func (r *resolver) flatten(spec vars.Spec, place string, within []string) []vars
 			specs = append(specs, vars.Spec{Cube: inner.Cube, Params: params})
 		}
 		if len(specs) > maxSteps {
+			r.halted = true
 			r.report(fmt.Errorf("%s: the target %q holds more than the limit of %d cubes\nsplit it", target.Place, spec.Cube, maxSteps))
 			return nil
 		}

@@ -68,7 +68,7 @@ func (h History) read() (text []byte, corruption error) {
 func (h History) readOrWarn() []byte {
 	text, corruption := h.read()
 	if corruption != nil {
-		h.Warn(fmt.Sprintf("the history is corrupt and counts as empty: %v", corruption))
+		h.Warn(fmt.Sprintf("the history is corrupt or unreadable, and counts as empty: %v", corruption))
 	}
 	return text
 }
@@ -132,7 +132,7 @@ func (h History) Add(session *Session, outcomes []Outcome, limit int) (string, e
 			if err := os.Rename(h.path(), aside); err != nil {
 				return err
 			}
-			h.Warn(fmt.Sprintf("the history is corrupt and was moved to %s: %v", aside, corruption))
+			h.Warn(fmt.Sprintf("the history is corrupt or unreadable, and was moved to %s: %v", aside, corruption))
 		}
 		kept, room := []string{string(entry)}, textfile.MaxSize/2-len(entry) // outcomes need room to grow
 		if room < 0 {

@@ -84,10 +84,10 @@ func (l *Ledger) Save() error {
 // SetOutcomes replaces the outcomes of the entry with the id. An entry that has been rotated out stays gone.
 func (h History) SetOutcomes(id string, outcomes []Outcome) error {
 	return h.locked(func() error {
-		text, _ := h.read()
+		text, corruption := h.read()
 		position := slices.IndexFunc(gjson.GetBytes(text, "entries").Array(), func(entry gjson.Result) bool { return entry.Get("id").String() == id })
 		if position < 0 {
-			return nil
+			return corruption
 		}
 		return h.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
 	})

@@ -78,7 +78,7 @@ func Run(ctx context.Context, arguments []string) int {
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
 func asksForJSON(word string) bool {
-	return word == "--json" || strings.HasPrefix(word, "-") && strings.Contains(word, "j") && strings.Trim(word[1:], "jDKRnPcv") == ""
+	return word == "--json" || word == "--json=true" || strings.HasPrefix(word, "-") && strings.Contains(word, "j") && strings.Trim(word[1:], "jDKRnPcv") == ""
 }
 
 func (a *app) dispatch(arguments []string) (err error) {

@@ -65,10 +65,17 @@ func Strict(file string, text []byte) ([]byte, error) {
 	}
 	var syntax *json.SyntaxError
 	if !json.Valid(text) && errors.As(json.Unmarshal(text, new(any)), &syntax) {
-		return nil, fmt.Errorf("%s:%d: invalid JSON: %w\ncheck the commas, brackets and straight double quotes on or before that line",
-			file, textfile.Line(text, int(syntax.Offset)-1), syntax)
+		place := file + ":" + strconv.Itoa(textfile.Line(text, max(0, int(syntax.Offset)-1)))
+		if strings.HasSuffix(syntax.Error(), "exceeded max depth") {
+			return nil, tooDeep(place)
+		}
+		return nil, fmt.Errorf("%s: invalid JSON: %w\ncheck the commas, brackets and straight double quotes on or before that line", place, syntax)
 	}
 	return text, nil
+}
+
+func tooDeep(place string) error {
+	return fmt.Errorf("%s: values are nested deeper than the limit of %d levels\nflatten the value", place, maxDepth)
 }
 
 // treeBuilder visits values in file order, so it can count lines as it goes.
@@ -90,7 +97,7 @@ func (b *treeBuilder) fill(node *Node, value gjson.Result, depth int) (err error
 		return nil
 	}
 	if depth == maxDepth {
-		return fmt.Errorf("%s: values are nested deeper than the limit of %d levels\nflatten the value", node.Place(), maxDepth)
+		return tooDeep(node.Place())
 	}
 	seen := map[string]bool{}
 	value.ForEach(func(key, item gjson.Result) bool {

@@ -127,6 +127,9 @@ func (s *Supply) run(ctx context.Context, source config.SecretSource) ([]byte, e
 	command.Dir, command.Env, command.Stdout, command.Stderr = source.Dir, s.Environ, &output, &complaints
 	command.WaitDelay = time.Second // an agent that it starts may keep the pipes open
 	err := command.Run()
+	if output.full {
+		return nil, fmt.Errorf("%s prints more than the limit of %d MiB", source.Command[0], vars.MaxSize>>20)
+	}
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return output.data, nil
 	}
@@ -140,10 +143,13 @@ func textError(text []byte) error {
 	return errors.New(string(text[:min(len(text), 2000)]))
 }
 
-type cappedBuffer struct{ data []byte }
+type cappedBuffer struct {
+	data []byte
+	full bool
+}
 
 func (b *cappedBuffer) Write(data []byte) (int, error) {
-	if len(b.data)+len(data) > vars.MaxSize {
+	if b.full = len(b.data)+len(data) > vars.MaxSize; b.full {
 		return 0, io.ErrShortWrite
 	}
 	b.data = append(b.data, data...)
