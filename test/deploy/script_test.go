@@ -36,13 +36,19 @@ func TestScriptReadsSecretsFromTheEnvironment(t *testing.T) {
 	}
 }
 
-// A cube may accept in several spellings what it is given in one.
+// The text "no" would count as true in a deploy script.
 func TestScriptConvertsSecretsAsADeployDoes(t *testing.T) {
 	p, recorder := awkwardProject(t)
-	p.Cube("app", `secrets: ["CODE"], schema: z.object({ CODE: z.number() })`, recorder)
-	p.Env = append(p.Env, "NOPY_SECRET_CODE=0071900")
-	if p.Try("app", "--host", "@local", "-P").Status == 0 { // refusing is as safe
-		expectData(t, expectScriptLikeDeploy(p, 0, "app", "--host", "@local"), map[string]any{"CODE": 71900.0})
+	p.Cube("app", `secrets: ["OPEN"], schema: z.object({ OPEN: z.boolean() })`, recorder)
+	p.Env = append(p.Env, "NOPY_SECRET_OPEN=no")
+	p.Run(0, "app", "--host", "@local")
+	expectData(t, takeLog(p), map[string]any{"OPEN": false})
+
+	// To refuse, in nopy or in the script, is as safe as to convert.
+	if printed := p.Try("app", "--host", "@local", "-P"); printed.Status == 0 {
+		if _, status := pipeInto(p, "dash", printed.Stdout); status == 0 || p.Read("log") != "" {
+			expectData(t, takeLog(p), map[string]any{"OPEN": false})
+		}
 	}
 }
 

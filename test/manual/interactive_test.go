@@ -2,6 +2,8 @@ package manual_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -218,4 +220,15 @@ func TestReplayAsksOnlyForWhatItCannotHold(t *testing.T) {
 	expectHidden(t, map[string]string{"the screen": sitDown(p, "-R").on("TOKEN", "other"+enter).end(0)}, "GAINED")
 	expectLog(p, `app @local {"GAINED": "new", "OLD": "kept", "QUIET": 7, "TOKEN": "other"}`)
 	expectShown(t, sitDown(p, "-R", "-D").end(1), "TOKEN")
+}
+
+func TestRepeatingAPreviewDeploysNothing(t *testing.T) {
+	p, recorder := deployable(t)
+	p.Cube("app", `schema: z.object({ PORT: z.number().default(80) })`, recorder+shellScript("touch applied", "_chdir="+asJSON(p.Dir)))
+	for _, flag := range []string{"--dry-run", "--print-only", "--check"} {
+		repeat(p, sitDown(p, "app", "--host", "@local", flag).on("PORT", "80"+enter).end(0), "")
+		if os.Remove(filepath.Join(p.Dir, "applied")) == nil {
+			t.Errorf("the command that repeats a run with %s deploys", flag)
+		}
+	}
 }

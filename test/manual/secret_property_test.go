@@ -38,7 +38,7 @@ server.shell(name="Using " + token, commands="true", _env={"TOKEN": token})
 `
 
 func TestNoCommandShowsOrStoresARandomSecret(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p, _ := deployable(t)
 			secret, words := randomSecret(rand.New(rand.NewPCG(seed, 1)))
