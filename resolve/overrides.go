@@ -61,9 +61,10 @@ func (r *resolver) checkOverridesUsed(result *plan.Plan) {
 				known = append(known, key)
 			}
 		}
-		if reached == 0 {
+		switch reached {
+		case 0:
 			r.report(fmt.Errorf("no planned cube declares %s\n%s", override.Name, suggest.Hint(override.Name, known, "`nopy show CUBE` lists a cube's variables")))
-		} else if reached == outranked {
+		case outranked:
 			r.warn("%s= has no effect: a dependency, hook or target passes that key, which outranks the command line", override.Name)
 		}
 	}

@@ -26,9 +26,9 @@ func Sources(conf *config.Config, store cache.Dir) ([]Source, error) {
 	var sources []Source
 	var problems []error
 	add := func(dir, label string) error {
-		real, err := realFolder(dir)
+		resolved, err := realFolder(dir)
 		if err == nil {
-			sources = append(sources, Source{real, label})
+			sources = append(sources, Source{resolved, label})
 		}
 		return err
 	}

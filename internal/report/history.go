@@ -26,7 +26,7 @@ func (p Printer) History(entries []store.Entry) {
 			}
 		}
 		var totals []string
-		for _, status := range append(statuses, store.Pending) { //nolint:gocritic // statuses is full, so this copies it
+		for _, status := range append(statuses, store.Pending) {
 			if counts[status] > 0 {
 				totals = append(totals, fmt.Sprintf("%d %s", counts[status], status))
 			}

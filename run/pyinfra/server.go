@@ -22,6 +22,10 @@ import (
 //go:embed worker/*.py
 var workerFiles embed.FS
 
+// startWorker imports pyinfra_cli first, since that patches the standard library
+// for gevent. Imports make no garbage worth the search.
+const startWorker = "import gc; gc.disable(); import pyinfra_cli, nopy_worker"
+
 func (m Machine) unpackWorker() (string, error) {
 	files, _ := fs.Sub(workerFiles, "worker") // the name is valid
 	return m.Cache.Unpack("worker", files)
@@ -78,7 +82,7 @@ func (s *Server) Close() {
 
 // spawn starts a worker in a session of its own: only nopy decides which signals reach it.
 func (s *Server) spawn(socket, output *os.File, flags ...string) error {
-	arguments := append(s.installation.arguments("import nopy_worker", s.scripts), flags...)
+	arguments := append(s.installation.arguments(startWorker, s.scripts), flags...)
 	command := s.machine.command(s.life, s.installation.Python, arguments...)
 	command.Stdin, command.ExtraFiles, command.SysProcAttr = s.stdin, []*os.File{s.lifeline, socket}, &syscall.SysProcAttr{Setsid: true}
 	if output != nil {

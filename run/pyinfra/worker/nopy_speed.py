@@ -13,13 +13,15 @@ from typing import Any
 
 import gevent
 import paramiko
+from nopy_patch import Function, around
+from paramiko.packet import Packetizer
 
 
 def work_once_for_all_steps() -> None:
     from pyinfra.api import arguments, connectors
     from pyinfra.connectors import base
 
-    connectors.entry_points = functools.cache(connectors.entry_points)  # type: ignore[attr-defined]
+    connectors.entry_points = functools.cache(connectors.entry_points)
     type_hints = functools.cache(typing.get_type_hints)
     for module in (arguments, base):
         vars(module).update(get_type_hints=type_hints)
@@ -54,64 +56,58 @@ def order_operations_without_reading_source() -> None:
 
 
 def load_known_hosts_in_linear_time() -> None:
-    """paramiko compares each line with all before it, only to drop repeats."""
-    load = paramiko.HostKeys.load
-
-    def load_all(host_keys: Any, filename: Any) -> None:
+    @around(paramiko.HostKeys, "load")
+    def keeping_repeats(load: Function, host_keys: Any, filename: Any) -> None:
+        """paramiko compares each line with all before it, only to drop repeats."""
         host_keys.check = lambda *_: False
         try:
             load(host_keys, filename)
         finally:
             del host_keys.check
 
-    paramiko.HostKeys.load = load_all  # type: ignore[method-assign,assignment]
-
 
 def send_packets_at_once() -> None:
     """Nagle's algorithm, at either end, would hold back every remote command for some 40 ms."""
-    initialise, read_message = paramiko.Transport.__init__, paramiko.Packetizer.read_message
 
-    def switch_on(connection: Any, option: str) -> None:
+    def switch_on(packetizer: Any, option: str) -> None:
         with suppress(AttributeError, OSError):  # a proxy is no TCP socket, and only Linux has TCP_QUICKACK
-            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 1)
+            packetizer.connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 1)
 
-    def with_no_delay(transport: Any, *arguments: Any, **options: Any) -> None:
-        initialise(transport, *arguments, **options)
-        switch_on(transport.sock, "TCP_NODELAY")
-        transport.packetizer.connection = transport.sock
+    @around(Packetizer, "__init__")
+    def with_no_delay(initialise: Function, packetizer: Any, connection: Any) -> None:
+        initialise(packetizer, connection)
+        packetizer.connection = connection
+        switch_on(packetizer, "TCP_NODELAY")
 
-    def with_quick_acknowledgement(packetizer: Any) -> Any:
+    @around(Packetizer, "read_message")
+    def with_quick_acknowledgement(read_message: Function, packetizer: Any) -> Any:
         message = read_message(packetizer)
-        switch_on(getattr(packetizer, "connection", None), "TCP_QUICKACK")
+        switch_on(packetizer, "TCP_QUICKACK")
         return message
-
-    paramiko.Transport.__init__ = with_no_delay  # type: ignore[method-assign,assignment]
-    paramiko.Packetizer.read_message = with_quick_acknowledgement  # type: ignore[method-assign,assignment]
 
 
 def open_channels_ahead() -> None:
     """Open the next command's channel while this one runs, which saves a round trip. It starts no process."""
-    open_session = paramiko.Transport.open_session
 
-    def try_to_open(transport: Any) -> paramiko.Channel | None:
+    def try_to_open(open_session: Function, transport: Any) -> Any:
         with suppress(Exception):
             return open_session(transport)
         transport.refuses_spares = True  # MaxSessions is low
         return None
 
-    def take_spare(transport: Any, *arguments: Any, **options: Any) -> paramiko.Channel:
+    @around(paramiko.Transport, "open_session")
+    def take_spare(open_session: Function, transport: Any, *arguments: Any, **options: Any) -> Any:
         plain = not arguments and not any(options.values())
         spare = vars(transport).pop("spare", None) if plain else None
-        channel: paramiko.Channel | None = spare.get() if spare is not None else None
+        channel = spare.get() if spare is not None else None
         if channel is None or channel.closed:
             channel = open_session(transport, *arguments, **options)
         # Network devices may drop a connection that opens a second channel.
         if "OpenSSH" in transport.remote_version and not vars(transport).keys() & {"spare", "refuses_spares"}:
-            transport.spare = gevent.spawn(try_to_open, transport)
+            transport.spare = gevent.spawn(try_to_open, open_session, transport)
         return channel
 
     logging.getLogger("paramiko.transport").addFilter(lambda record: "open FAILED" not in str(record.msg))
-    paramiko.Transport.open_session = take_spare  # type: ignore[method-assign,assignment]
 
 
 def apply() -> None:

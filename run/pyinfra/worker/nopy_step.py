@@ -21,9 +21,11 @@ from importlib.metadata import EntryPoint, distribution
 from typing import Any, NoReturn
 
 import pyinfra
+from nopy_patch import Function, around
 from pyinfra.api.state import State, StateStage
 from pyinfra.connectors.util import CommandOutput
 from pyinfra.context import ctx_host, ctx_state
+from pyinfra_cli import util
 
 
 class Step:
@@ -70,25 +72,22 @@ def prepare() -> EntryPoint:
     """Import pyinfra's command line, hooked for the step, and return its entry point."""
     for module in (getpass, *(m for name, m in sys.modules.items() if name.startswith("pyinfra."))):
         if hasattr(module, "getpass"):
-            module.getpass = ask_password  # type: ignore[attr-defined]
+            vars(module).update(getpass=ask_password)
     pyinfra.logger.addFilter(screen)
 
-    util = importlib.import_module("pyinfra_cli.util")
-    set_stage, load_deploy_file = State.set_stage, util.load_deploy_file
-
-    def set_stage_when_told(state: State, stage: StateStage) -> None:
+    @around(State, "set_stage")
+    def when_told(set_stage: Function, state: State, stage: StateStage) -> None:
         if stage == StateStage.Prepare and state.active_hosts:
             step.ask(connected=True)  # a step that connected ahead waits here for its turn
             if step.job["check"]:
                 state.check_for_changes = state.config.DIFF = True
         set_stage(state, stage)
 
-    def load_and_note(state: State, filename: str) -> None:
-        load_deploy_file(state, filename)
+    @around(util, "load_deploy_file")
+    def and_note(load_deploy_file: Function, *arguments: Any) -> None:
+        load_deploy_file(*arguments)
         step.result["loaded"] = True
 
-    State.set_stage = set_stage_when_told  # type: ignore[method-assign,assignment]
-    util.load_deploy_file = load_and_note  # type: ignore[attr-defined]
     importlib.import_module("pyinfra_cli.main")
     (entry_point,) = distribution("pyinfra").entry_points.select(group="console_scripts", name="pyinfra")
     return entry_point
@@ -129,7 +128,8 @@ def finalize() -> None:
     owners = [item for item in gc.get_objects() if hasattr(type(item), "__del__")]
     files = [item for item in owners if issubclass(type(item), io.IOBase)] + [sys.stdout, sys.stderr]
     # Archives and temporary files finish their work in __del__, on top of plain files.
-    wrappers = [item for item in owners if type(item).__module__.split(".")[0] not in ("_io", "builtins", "socket", "gevent", "paramiko")]
+    plain = ("_io", "builtins", "socket", "gevent", "paramiko")
+    wrappers = [item for item in owners if type(item).__module__.split(".")[0] not in plain]
     for items, method in ((files, "flush"), (wrappers, "__del__"), (files, "flush")):
         for item in items:
             with suppress(Exception):

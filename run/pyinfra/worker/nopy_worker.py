@@ -4,14 +4,8 @@ The parent never connects, starts a thread or sees a job, so a child inherits
 nothing from another step. With --once, this process is the step itself.
 """
 
-import gc
-
-gc.disable()  # the imports below make no garbage worth the search
-
-import pyinfra_cli  # noqa: F401  (first, because it patches the standard library for gevent)
-
-# isort: split
 import _socket
+import gc
 import os
 import signal
 import struct
