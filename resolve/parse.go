@@ -154,6 +154,9 @@ func (h *hostState) reject(s *settled, variable plan.Variable, why string) {
 		return
 	}
 	shown := " " + string(winner.Value)
+	if variable.Secret && strings.ContainsAny(string(variable.Input[:min(1, len(variable.Input))]), "[{") {
+		why = "it does not fit the schema" // the message could quote a key from inside it
+	}
 	if variable.Secret || len(shown) > 80 || h.Masker.Holds(winner.Value, 1) {
 		shown = ""
 	}

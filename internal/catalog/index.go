@@ -24,7 +24,11 @@ func indexOf(sources []Source, store cache.Dir) indexFile {
 	if store == "" {
 		return indexFile{}
 	}
-	return indexFile{store.Path("index", fmt.Sprint(sources))}
+	dirs := make([]string, len(sources))
+	for i, source := range sources {
+		dirs[i] = source.Dir
+	}
+	return indexFile{store.Path("index", dirs...)}
 }
 
 // checksum also covers nopy's own binary, as another build may read a manifest differently.

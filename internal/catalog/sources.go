@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"nopy/cubes"
 	"nopy/internal/cache"
@@ -22,9 +23,15 @@ type Source struct {
 }
 
 // Sources returns the folders that the config names. Each must exist.
-func Sources(conf *config.Config, store cache.Dir) ([]Source, error) {
+func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]Source, error) {
 	var sources []Source
 	var problems []error
+	short := func(dir string) string {
+		if relative, err := filepath.Rel(workingDir, dir); err == nil && filepath.IsLocal(relative) {
+			return strings.TrimSuffix("./"+relative, "/.")
+		}
+		return dir
+	}
 	add := func(dir, label string) error {
 		resolved, err := realFolder(dir)
 		if err == nil {
@@ -33,7 +40,7 @@ func Sources(conf *config.Config, store cache.Dir) ([]Source, error) {
 		return err
 	}
 	for _, entry := range conf.CubeDirs {
-		if err := add(entry.Text, entry.Text); err != nil {
+		if err := add(entry.Text, short(entry.Text)); err != nil {
 			problems = append(problems, fmt.Errorf("%s: cubeDirs: %w\n%s", entry.Place, err, folderHint(entry.Text)))
 		}
 	}
@@ -47,7 +54,7 @@ func Sources(conf *config.Config, store cache.Dir) ([]Source, error) {
 		}
 	}
 	for _, dir := range conf.MarkedDirs {
-		problems = append(problems, add(dir, dir))
+		problems = append(problems, add(dir, short(dir)))
 	}
 	if conf.BuiltinCubes {
 		dir, err := store.Unpack("library", cubes.Files)

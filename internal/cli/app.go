@@ -107,7 +107,7 @@ func (a *app) configure() (resolve.Project, error) {
 
 // findCubes fills in the project's catalogue. With an error it still holds the sound cubes.
 func (a *app) findCubes(project *resolve.Project) (err error) {
-	sources, sourcesErr := catalog.Sources(project.Config, a.cache())
+	sources, sourcesErr := catalog.Sources(project.Config, a.place.Dir, a.cache())
 	project.Catalog, err = catalog.Load(sources, project.Engine, a.cache())
 	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
 	project.HideConfiguredSecrets()

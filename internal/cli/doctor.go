@@ -31,10 +31,10 @@ func (c *doctorCommand) run(a *app) error {
 	for _, cube := range project.Catalog {
 		counts[*cube.Source]++
 	}
-	sources, _ := catalog.Sources(project.Config, a.cache()) // cubesErr holds its error
+	sources, _ := catalog.Sources(project.Config, a.place.Dir, a.cache()) // cubesErr holds its error
 	for _, source := range sources {
 		where := source.Dir
-		if source.Label != where {
+		if source.Label != where && !strings.HasPrefix(source.Label, ".") {
 			where = source.Label + ", " + where
 		}
 		rows = append(rows, []string{"cubes", where + ": " + report.Count(counts[source], "cube")})

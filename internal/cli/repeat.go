@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,11 +40,28 @@ func (d *deployment) sayHowToRepeat() {
 		d.console.Say("No single command repeats these answers; --save-session FILE would keep them.")
 		return
 	}
+	words = append(words, d.flags.manner()...)
+	_ = d.stdout.Flush() // the result comes first; the writer keeps its error for the end
 	condition := ""
 	if secrets != nil {
 		condition = ", with " + strings.Join(secrets, " and ") + " set"
 	}
 	d.console.Exclusive(func() { d.console.Linef("To repeat this run%s:\n  %s", condition, report.CommandLine(words...)) })
+}
+
+// manner returns the flags that say how to run, as against what to run.
+func (c *installCommand) manner() (words []string) {
+	for flag, given := range map[string]bool{
+		"--dry-run": c.DryRun, "--print-only": c.PrintOnly, "--check": c.Check, "--json": c.JSON, "--no-save-history": c.NoSaveHistory,
+		"--continue-on-error": c.ContinueOnError != nil && *c.ContinueOnError, "--no-continue-on-error": c.ContinueOnError != nil && !*c.ContinueOnError,
+		"--timeout=" + c.Timeout: c.Timeout != "", "--parallel=" + strconv.Itoa(*cmp.Or(c.Parallel, new(int))): c.Parallel != nil,
+	} {
+		if given {
+			words = append(words, flag)
+		}
+	}
+	slices.Sort(words)
+	return words
 }
 
 // typedValues spells each value that was typed, or drawn by chance, as CUBE.KEY=value, and names the

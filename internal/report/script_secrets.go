@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,6 +79,9 @@ func (s *scriptSecrets) word(step *plan.Step, variable plan.Variable) (string, e
 	}
 	own := s.own(variable.Key, value, stepName(step))
 	if !value.IsText() {
+		if given := variable.Assignments[0].Value.Plain(); !json.Valid([]byte(given)) || !vars.FromJSON(given).Equal(value) {
+			return "", errors.New("it is a secret that is no string and is not written as JSON")
+		}
 		return quote(start) + `"$` + s.need(own.name, own.purpose) + `"`, nil
 	}
 	return quote(start+`"`) + s.escaped(own) + quote(`"`), nil

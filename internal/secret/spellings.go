@@ -2,7 +2,6 @@ package secret
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -42,7 +41,30 @@ func spellings(secret string) []string {
 			}
 		}
 	}
-	return append(all, url.QueryEscape(secret), url.PathEscape(secret), strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"))
+	for _, kept := range keptInURLs {
+		encoded := percentEncode(secret, kept)
+		for _, spelling := range []string{encoded, strings.ReplaceAll(encoded, "%20", "+")} {
+			if !seen[spelling] {
+				seen[spelling], all = true, append(all, spelling)
+			}
+		}
+	}
+	return all
+}
+
+// keptInURLs lists the punctuation that each URL encoder of Python and JavaScript leaves alone.
+var keptInURLs = []string{"-_.~", "-_.~/", "-_.*", "-_.~!*'()", "-_.~!*'()#$&+,/:;=?@", "-_.~!*'()$%&+,"}
+
+func percentEncode(text, kept string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if b <= '~' && isWordly(rune(b)) || strings.IndexByte(kept, b) >= 0 {
+			out.WriteByte(b)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", b)
+		}
+	}
+	return out.String()
 }
 
 func isWordly(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -53,6 +75,7 @@ var quotings = []func(string) string{
 	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ') }),
 	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ' || r > '\x7f') }),
 	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ' || r > '~') }),
+	backslashed('"', func(r rune) string { return jsonEscape(r, r < ' ' || r == '\u2028' || r == '\u2029') }),
 	backslashed('"', pythonEscape),
 	backslashed('\'', pythonEscape),
 	backslashed(0, pythonEscape), // repr picks the quote that the text does not hold

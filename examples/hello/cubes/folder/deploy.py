@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from pyinfra import host
 from pyinfra.operations import files
 
-files.directory(name="Create the folder", path=host.data.OUT)
+out: Path = Path(__file__).parents[2] / host.data.OUT
+files.directory(name="Create the folder", path=str(out))

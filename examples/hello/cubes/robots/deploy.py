@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from pyinfra import host
 from pyinfra.operations import files
 
-files.put(name="Write robots.txt", src="robots.txt", dest=f"{host.data.OUT}/robots.txt")
+out: Path = Path(__file__).parents[2] / host.data.OUT
+files.put(name="Write robots.txt", src="robots.txt", dest=f"{out}/robots.txt")

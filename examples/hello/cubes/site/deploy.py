@@ -1,6 +1,8 @@
 from io import StringIO
+from pathlib import Path
 
 from pyinfra import host
 from pyinfra.operations import files
 
-files.put(name="Write name.txt", src=StringIO(f"{host.data.NAME}\n"), dest=f"{host.data.OUT}/name.txt")
+out: Path = Path(__file__).parents[2] / host.data.OUT
+files.put(name="Write name.txt", src=StringIO(f"{host.data.NAME}\n"), dest=f"{out}/name.txt")

@@ -1,18 +1,17 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { OUT } from '../out.mjs';
 
 export default Manifest({
   name: 'A small static site',
   schema: z.object({
-    OUT,
+    OUT: z.string().min(1).default('out').describe('The folder of the site, absolute or within this project'),
     NAME: z.string().min(1).default('Hello').describe('The name of the site'),
     PRIVATE: z.boolean().default(true).describe('Keep search engines out'),
   }),
-  dependencies: (vars) => [
-    ['page', { PAGE: 'index', TITLE: vars.NAME }],
-    ['page', { PAGE: 'about', TITLE: `About ${vars.NAME}` }],
-    ...(vars.PRIVATE ? ['robots'] : []),
+  dependencies: ({ OUT, NAME, PRIVATE }) => [
+    ['page', { OUT, PAGE: 'index', TITLE: NAME }],
+    ['page', { OUT, PAGE: 'about', TITLE: `About ${NAME}` }],
+    PRIVATE && ['robots', { OUT }],
   ],
-  after: [({ exec }) => exec('sitemap', { PAGES: ['index', 'about'] })],
+  after: [({ exec }, { OUT }) => exec('sitemap', { OUT, PAGES: ['index', 'about'] })],
 });
