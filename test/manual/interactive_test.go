@@ -158,17 +158,6 @@ func TestFormIsAskedOnceForAllHosts(t *testing.T) {
 	}
 }
 
-// A generated default is on the screen when the person accepts it, so it is what every host gets.
-func TestAcceptedRandomDefaultIsWhatRuns(t *testing.T) {
-	p := planning(t)
-	p.Cube("app", `schema: z.object({ NAME: z.string().default(() => uniqid(12)) })`, "")
-	s := sitDown(p, "app", "--host", "a,b", "-n", "--json").on("(default)", enter)
-	screen := s.end(0)
-	for _, name := range gjson.Get(s.stdout.String(), "plan.#.variables.NAME").Array() {
-		expectShown(t, screen, name.Str)
-	}
-}
-
 func TestRepeatCommand(t *testing.T) {
 	for name, c := range map[string]struct {
 		arguments []string

@@ -37,6 +37,13 @@ func expectRuns(t *testing.T, server *sshd.Server, user string, count int) {
 	}
 }
 
+func expectPlainFailure(t *testing.T, output string) {
+	t.Helper()
+	if strings.Contains(output, "Traceback") || strings.Contains(output, "zq7") {
+		t.Errorf("want neither a stack trace nor the password in\n%s", output)
+	}
+}
+
 func withAccount(addresses int) sshd.Options {
 	return sshd.Options{Addresses: addresses, Account: &sshd.Account{Name: "tester", Password: password}}
 }
@@ -92,7 +99,8 @@ func TestSudoPasswordUnattended(t *testing.T) {
 	p.Env = append(p.Env, "NOPY_SUDO_PASSWORD=zq7 wrong")
 	refused := p.Run(1, arguments...).Stderr
 	expectRuns(t, server, "root", 0)
-	expectHidden(t, map[string]string{"no password": unset, "a wrong password": refused}, "zq7", "Traceback")
+	expectPlainFailure(t, unset)
+	expectPlainFailure(t, refused)
 
 	p.Env = append(p.Env, "NOPY_SUDO_PASSWORD="+password)
 	p.Run(0, arguments...)
@@ -111,7 +119,8 @@ func TestKeyPassphrase(t *testing.T) {
 	expectRuns(t, server, server.User, 2)
 	expectShown(t, p.Run(1, arguments...).Stderr, "NOPY_SSH_KEY_PASSPHRASE")
 	p.Env = append(p.Env, "NOPY_SSH_KEY_PASSPHRASE=zq7 wrong")
-	expectHidden(t, map[string]string{"the run": asked, "a wrong passphrase": p.Run(1, arguments...).Stderr}, "zq7", "Traceback")
+	expectHidden(t, map[string]string{"the run": asked}, "zq7")
+	expectPlainFailure(t, p.Run(1, arguments...).Stderr)
 	p.Env = append(p.Env, "NOPY_SSH_KEY_PASSPHRASE=zq7 phrase")
 	p.Run(0, arguments...)
 	expectRuns(t, server, server.User, 3)
@@ -141,9 +150,11 @@ func TestAgent(t *testing.T) {
 // The alias is written as an address, so that no name server is asked about it.
 func TestSSHConfigAndKnownHosts(t *testing.T) {
 	p, server := served(t, sshd.Options{}, "")
-	p.Write("../.home/.ssh/config", fmt.Sprintf("Host 127.0.0.9\n HostName %s\n Port %d\n User %s\n IdentityFile %s\n StrictHostKeyChecking yes\n",
+	p.Write("../.home/.ssh/config", fmt.Sprintf("Host 127.0.0.9\n HostName %s\n Port %d\n User %s\n IdentityFile %s\n",
 		server.Addresses[0], server.Port, server.User, server.KeyFile))
-	p.Write("../.home/.ssh/known_hosts", "")
+	otherKey, err := sshd.GenerateKey(filepath.Join(t.TempDir(), "other"), "")
+	must(t, err)
+	p.Write("../.home/.ssh/known_hosts", fmt.Sprintf("[%s]:%d %s\n", server.Addresses[0], server.Port, otherKey))
 	p.Run(1, "one", "--host", "127.0.0.9")
 	expectRuns(t, server, server.User, 0)
 
