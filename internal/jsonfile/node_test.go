@@ -81,7 +81,7 @@ func FuzzParse(f *testing.F) {
 		lines := strings.Split(strings.TrimSpace(edited.String()), "\n")
 		var checkLines func(*jsonfile.Node)
 		checkLines = func(node *jsonfile.Node) {
-			if start, _, _ := strings.Cut(node.Raw, " "); node.Line > len(lines) || !strings.Contains(lines[node.Line-1], start) {
+			if start := strings.Fields(node.Raw)[0]; node.Line > len(lines) || !strings.Contains(lines[node.Line-1], start) {
 				t.Fatalf("%s is not on line %d", node.Raw, node.Line)
 			}
 			for _, child := range node.Children {

@@ -70,7 +70,7 @@ func FuzzMasker(f *testing.F) {
 
 // A secret stays hidden as a JSON string, and when a shell or JSON quotes that again.
 func FuzzQuotedSecret(f *testing.F) {
-	for _, seed := range []string{"plain", `a"b\c'd`, "tab\tline\nbell\a\b\f\x7f", "é😀", "<&>"} {
+	for _, seed := range []string{"plain", `a"b\c'd`, "tab\tline\nbell\a\b\f\x7f", "é😀", "<&>", "é\u2028"} {
 		f.Add(seed)
 	}
 	inJSON := func(text string) string {

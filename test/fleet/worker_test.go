@@ -81,3 +81,16 @@ func TestEachWorkerLogsInAndSudoesByPassword(t *testing.T) {
 		}
 	})
 }
+
+func TestEachWorkerStopsEveryHostAtASignal(t *testing.T) {
+	onEachWorker(t, sshd.Options{Addresses: 2}, func(t *testing.T, f fleet) {
+		f.cube("a", "", `python.call(function=lambda: (note("waiting"), wait_for("never")), _ignore_errors=True)`)
+		f.cube("b", "", "")
+		command := f.start(f.everywhere("a", "b", "--parallel", "2", "-c", "--json")...)
+		f.await("log", "waiting", 2)
+		_ = command.Process.Signal(os.Interrupt)
+		_ = command.Wait()
+		equal(t, "exit", command.ProcessState.String(), "exit status 130")
+		equal(t, "statuses", statuses(f.Read("stdout")), "interrupted skipped interrupted skipped")
+	})
+}
