@@ -43,7 +43,7 @@ func TestWholeWorkflow(t *testing.T) {
 		`filler199 @local {"PORT": 81}`,
 	}
 	expectLog(p, deployed...)
-	expectShown(t, screen, "The filler0 cube", "81 (env)", "NOPY_SECRET_TOKEN")
+	expectShown(t, screen, "The filler0 cube", "./cubes", "81 (env)", "NOPY_SECRET_TOKEN")
 	if stdout := s.stdout.String(); !gjson.Valid(stdout) || !gjson.Get(stdout, "success").Bool() {
 		t.Errorf("standard output is not the result alone: %q", stdout)
 	}
