@@ -26,7 +26,7 @@ func TestScriptReadsSecretsFromTheEnvironment(t *testing.T) {
 		t.Errorf("want the secrets masked in\n%s", script)
 	}
 	// The first step does not need CODE, and still must not start.
-	p.Env = append(bare, secrets[:2]...)
+	p.Env = slices.Concat(bare, secrets[:2])
 	for _, shell := range []string{"dash", "bash"} {
 		for _, env := range [][]string{nil, {"NOPY_SECRET_CODE="}} {
 			if output, status := pipeInto(p, shell, script, env...); status == 0 || takeLog(p) != "" || !strings.Contains(output, "NOPY_SECRET_CODE") {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -128,7 +129,7 @@ func repeat(p *harness.Project, screen, moreFlags string, env ...string) string 
 	}
 	var stderr strings.Builder
 	command := exec.Command("sh", "-c", line+" "+moreFlags)
-	command.Dir, command.Env, command.Stderr = p.Dir, append(env, p.Env...), &stderr
+	command.Dir, command.Env, command.Stderr = p.Dir, slices.Concat(p.Env, env), &stderr
 	stdout, err := command.Output()
 	if err != nil {
 		p.T.Fatalf("%s: %v\n%s", line, err, &stderr)
