@@ -55,12 +55,16 @@ type Engine struct {
 	manifests memo[outcome[*Manifest]]
 	shared    *realm
 	overruns  atomic.Int64
+	draws     atomic.Int64
 }
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
 	return &Engine{ctx: ctx, options: o, limit: timeLimit}
 }
+
+// Draws counts the calls of uniqid and Math.random.
+func (e *Engine) Draws() int { return int(e.draws.Load()) }
 
 // Overruns counts the calls that were stopped at a limit.
 func (e *Engine) Overruns() int { return int(e.overruns.Load()) }

@@ -80,7 +80,7 @@ func (r *realm) installGlobals() {
 		return time.Now()
 	})
 	r.vm.SetRandSource(func() float64 {
-		r.observe()
+		r.draw()
 		return mathrand.Float64()
 	})
 	global := r.vm.GlobalObject()
@@ -105,6 +105,11 @@ func (r *realm) installGlobals() {
 // observe notes that the running script has looked at the world outside its source.
 func (r *realm) observe() { r.current.volatile = true }
 
+func (r *realm) draw() {
+	r.observe()
+	r.engine.draws.Add(1)
+}
+
 // promise runs work at once, and returns its result or exception as a promise.
 func (r *realm) promise(work func() goja.Value) goja.Value {
 	promise, resolve, reject := r.vm.NewPromise()
@@ -126,7 +131,7 @@ func (r *realm) nopyModule() *goja.Object {
 func (r *realm) uniqid(call goja.FunctionCall) goja.Value {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	const longest = 1 << 16
-	r.observe()
+	r.draw()
 	length := int64(5)
 	if given := call.Argument(0); defined(given) {
 		if length = given.ToInteger(); !isFinite(given) || length < 0 || length > longest {

@@ -145,6 +145,7 @@ func (b *builder) follow(step *node, kind dag.Kind) {
 	for _, requested := range b.requestsOf(step, phases[kind]) {
 		for _, spec := range b.flatten(requested, place, nil) {
 			if wanted := b.want(spec, place); wanted != nil {
+				b.restoreDrawn(wanted, spec.Drawn)
 				b.link(step, kind, wanted, place)
 			}
 		}
@@ -162,7 +163,12 @@ func (b *builder) requestsOf(step *node, phase js.Phase) []vars.Spec {
 			delete(values, field.Key) // JavaScript knows "no value" as undefined
 		}
 	}
+	draws := b.Engine.Draws()
 	specs, err := step.manifest.Expand(phase, values, b.hookSecrets)
+	if err == nil && b.Replay != nil && b.Engine.Draws() > draws {
+		again, _ := step.manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
+		markDrawn(specs, again)
+	}
 	if err != nil && step.incomplete {
 		step.Partial = true
 		return nil

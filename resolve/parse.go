@@ -35,7 +35,7 @@ func (h *hostState) parse(s *settled, missing []string) (sound bool, err error) 
 		variable.Value = variable.Input
 		if variable.Input == unread && variable.Secret {
 			s.incomplete, missing = true, append(missing, variable.Key)
-		} else if field != nil && !variable.AsIs && !meansUnset(*field, *variable) {
+		} else if field != nil && !variable.AsIs && !h.meansUnset(*field, *variable) {
 			input[variable.Key] = variable.Input
 		}
 	}
@@ -61,7 +61,24 @@ func (h *hostState) parse(s *settled, missing []string) (sound bool, err error) 
 	if err == nil && len(issues) == 0 {
 		h.adopt(s, input, output, missing)
 	}
+	for i := range s.variables {
+		h.share(&s.variables[i])
+	}
 	return sound, nil
+}
+
+// share keeps one copy of a large value, however many hosts and steps have it.
+func (r *resolver) share(variable *plan.Variable) {
+	values := []*vars.Value{&variable.Value, &variable.Input}
+	for i := range variable.Assignments {
+		values = append(values, &variable.Assignments[i].Value)
+	}
+	for _, value := range values {
+		if len(*value) > 1<<10 {
+			*value = cmp.Or(r.shared[*value], *value)
+			r.shared[*value] = *value
+		}
+	}
 }
 
 // requiredByOthers reports whether a key that nobody set is sound alone, and
@@ -75,9 +92,9 @@ func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.
 }
 
 // meansUnset reports whether a null stands for "no value", as it does in a session, and not for itself.
-func meansUnset(field vars.Field, variable plan.Variable) bool {
+func (h *hostState) meansUnset(field vars.Field, variable plan.Variable) bool {
 	return variable.Input == vars.Null && (len(variable.Assignments) == 0 ||
-		!field.Nullable && (field.Optional || field.HasDefault && variable.Origin() == vars.FromSession))
+		!field.Nullable && (field.Optional || field.HasDefault && variable.Origin() == vars.FromSession && h.Replay.SaysNamed()))
 }
 
 // convert sets the variable's Input. field is nil for a key that the schema does not name.

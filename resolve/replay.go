@@ -150,11 +150,14 @@ func (b *builder) forget(step *node) {
 }
 
 // match returns the unclaimed record that best fits a dependency's or hook's request.
-func (b *builder) match(wanted *settled) *store.Record {
+func (b *builder) match(wanted *settled, ignored ...string) *store.Record {
 	if b.recording == nil {
 		return nil
 	}
 	inputs := wanted.paramInputs()
+	for _, key := range ignored {
+		delete(inputs, key)
+	}
 	var best *store.Record
 	bestFit := -1
 	for _, record := range b.records {
@@ -165,7 +168,7 @@ func (b *builder) match(wanted *settled) *store.Record {
 		if agree(inputs, func(key string) vars.Value { return cmp.Or(record.Variables[key], inputs[key]) }) {
 			fit += 2
 		}
-		if slices.Equal(record.Params, inputs.Keys()) {
+		if slices.Equal(record.Params, wanted.params.Keys()) {
 			fit++
 		}
 		// A step that the user named keeps its own values, whatever a changed manifest now asks for.
@@ -175,6 +178,31 @@ func (b *builder) match(wanted *settled) *store.Record {
 	}
 	b.reached[best] = true
 	return best
+}
+
+// markDrawn notes the parameters in which two runs of the same hooks differ.
+func markDrawn(specs, again []vars.Spec) {
+	for i := range min(len(specs), len(again)) {
+		for key, value := range specs[i].Params {
+			if specs[i].Cube == again[i].Cube && value != again[i].Params[key] {
+				specs[i].Drawn = append(specs[i].Drawn, key)
+			}
+		}
+	}
+}
+
+// restoreDrawn gives a random parameter its recorded value: a new draw is no reason to outrank the session.
+func (b *builder) restoreDrawn(wanted *settled, drawn []string) {
+	if drawn == nil {
+		return
+	}
+	if record := b.match(wanted, drawn...); record != nil {
+		for _, key := range drawn {
+			if value := record.Variables[key]; value != "" {
+				wanted.params[key] = value
+			}
+		}
+	}
 }
 
 // recorded returns the session's value for a key, unless it was chosen for another host.

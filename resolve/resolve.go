@@ -67,6 +67,7 @@ type resolver struct {
 	secretKeys  map[string]bool
 	hookSecrets vars.Values
 	forms       map[*catalog.Cube][]*form
+	shared      map[vars.Value]vars.Value
 	problems    []error
 	reported    map[string]bool
 	// halted is set by a problem after which going on would be slow or pointless.
@@ -77,7 +78,7 @@ type resolver struct {
 
 // Plan resolves a request. Its error lists every problem that was found.
 func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) {
-	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*catalog.Cube][]*form{}, reported: map[string]bool{}}
+	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*catalog.Cube][]*form{}, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
 	r.learnSecrets()
 	r.scopeOverrides()
 	r.checkTargets()

@@ -122,6 +122,9 @@ func (h *hostWalk) execute(ctx context.Context, step *plan.Step) Result {
 	output := h.Observer.Started(step)
 	started := time.Now()
 	outcome := h.Executor.Run(ctx, Job{step, h.image}, output)
+	if !step.Host.BuildsImage() {
+		outcome.Image = "" // in an inventory it is the image of just one of the hosts
+	}
 	switch {
 	case h.unapplied != nil && outcome.Status == Failed && !outcome.Unreachable:
 		outcome.Status, outcome.Reason = Skipped, fmt.Sprintf("could not be judged, because %s has not been applied (%s)", h.unapplied.Cube.ID, outcome.Reason)

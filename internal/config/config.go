@@ -48,6 +48,8 @@ type Config struct {
 	ContinueOnError bool
 	Parallel        int
 	Timeout         time.Duration
+
+	mentions map[string][]mention
 }
 
 // Entry is an item of a list, with the folder and the place of the file that wrote it.
@@ -118,6 +120,7 @@ func Load(place Place) (*Config, error) {
 	for _, env := range root.Get("hostEnv").Items() {
 		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
 	}
+	config.indexMentions()
 	problems := []error{err, config.readTimeout(root.Get("execution", "timeout"))}
 	for _, target := range root.Get("targets").Items() {
 		problems = append(problems, config.readTarget(target))

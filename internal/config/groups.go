@@ -52,22 +52,47 @@ func (c *Config) ExpandGroups(names []string) []string {
 	return hosts
 }
 
+// mention is a host as a group with values lists it, or else as hostEnv does.
+type mention struct {
+	spec  string
+	group *Group
+}
+
+// indexMentions files them by the host's bare name, so that a fleet is not searched once for each host.
+func (c *Config) indexMentions() {
+	c.mentions = map[string][]mention{}
+	add := func(specs []string, group *Group) {
+		for _, spec := range specs {
+			if parsed, err := host.Parse(spec); err == nil {
+				c.mentions[parsed.Name] = append(c.mentions[parsed.Name], mention{spec, group})
+			}
+		}
+	}
+	add(slices.Sorted(maps.Keys(c.HostEnv)), nil)
+	for i, group := range c.Groups {
+		if len(group.Env) > 0 {
+			add(c.ExpandGroups([]string{group.Name}), &c.Groups[i])
+		}
+	}
+}
+
 // EnvOfHost returns the values that a host gets from its groups and, above them, from hostEnv.
 func (c *Config) EnvOfHost(target host.Host) (Env, error) {
-	own := Env{}
-	for _, name := range slices.Sorted(maps.Keys(c.HostEnv)) {
-		if name != target.Spec && target.GoesBy(name) {
-			maps.Copy(own, c.HostEnv[name])
+	own, groups := Env{}, []Group{}
+	for _, mention := range c.mentions[target.Name] {
+		switch {
+		case !target.GoesBy(mention.spec):
+		case mention.group == nil:
+			maps.Copy(own, c.HostEnv[mention.spec])
+		case len(groups) == 0 || groups[len(groups)-1].Name != mention.group.Name:
+			groups = append(groups, *mention.group)
 		}
 	}
 	maps.Copy(own, c.HostEnv[target.Spec])
 	env := maps.Clone(own)
 	setBy := map[string]string{}
 	var conflicts []error
-	for _, group := range c.Groups {
-		if len(group.Env) == 0 || !slices.ContainsFunc(c.ExpandGroups([]string{group.Name}), target.GoesBy) {
-			continue
-		}
+	for _, group := range groups {
 		for _, key := range slices.Sorted(maps.Keys(group.Env)) {
 			if earlier := env[key]; own[key] == nil && earlier != nil && !earlier[0].Value.Equal(group.Env[key][0].Value) {
 				conflicts = append(conflicts, fmt.Errorf("groups %q (%s) and %q (%s) disagree on %s for host %s\nmake them agree, or settle it under hostEnv",

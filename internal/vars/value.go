@@ -4,6 +4,7 @@ package vars
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -139,16 +140,18 @@ func (values Values) Keys() []string { return slices.Sorted(maps.Keys(values)) }
 
 // Fingerprint is equal for two sets exactly when their names and values are.
 func (values Values) Fingerprint() string {
-	var out strings.Builder
+	hash := sha256.New()
 	for _, key := range values.Keys() {
-		out.WriteString(string(Text(key)))
-		out.WriteString(string(Text(values[key].canonical())))
+		canonical := values[key].canonical()
+		fmt.Fprintf(hash, "%d:%s%d:%s", len(key), key, len(canonical), canonical)
 	}
-	return out.String()
+	return string(hash.Sum(nil))
 }
 
 // Spec asks for a cube, as a dependency, a hook or a target does.
 type Spec struct {
 	Cube   string
 	Params Values
+	// Drawn lists the parameters that the manifest draws at random. Only a replay looks for them.
+	Drawn []string
 }

@@ -65,6 +65,8 @@ func (e *Executor) Run(ctx context.Context, job run.Job, output io.Writer) run.O
 		outcome.Status, outcome.Reason = run.Interrupted, "stopped, so the step may be partly applied"
 	case refusal != nil:
 		outcome.Reason = refusal.Error()
+	case outcome.Unreachable && p.askedForPassword:
+		outcome.Reason += "; check the key's passphrase"
 	}
 	return outcome
 }
@@ -124,6 +126,7 @@ func (e *Executor) reply(ctx context.Context, p *process, said message) error {
 		}
 		return nil
 	}
+	p.askedForPassword = true
 	password, err := e.Password(ctx, *said.Prompt)
 	if err != nil {
 		p.answer(map[string]string{"error": err.Error()})

@@ -28,6 +28,8 @@ type process struct {
 	messages chan message
 	output   *os.File
 	close    func()
+
+	askedForPassword bool
 }
 
 // start returns a process that has greeted. Where the fork server fails, each step gets a fresh interpreter.

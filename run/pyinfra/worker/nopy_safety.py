@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nopy_step
 import paramiko
 from nopy_patch import Function, around
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from pyinfra import logger
+from pyinfra.api.state import StateStage
 from pyinfra.connectors import docker, local
 from pyinfra.connectors.sshuserclient import client
 from pyinfra.local import shell
@@ -71,10 +71,10 @@ def send_sudo_password_as_input() -> None:
         return run_local_process(command, stdin=stdin, **options)
 
 
-def commit_no_image_in_a_check() -> None:
+def commit_only_finished_images() -> None:
     @around(docker.DockerConnector, "disconnect")
     def discard(disconnect: Function, connector: Any) -> None:
-        if not nopy_step.step.job["check"]:
+        if connector.state.current_stage == StateStage.Disconnect:  # not after a check, a failure or a signal
             disconnect(connector)
         elif connector.container_id != connector.data["docker_identifier"]:  # pyinfra made this container
             shell(shlex.join([getattr(connector, "docker_cmd", "docker"), "rm", "-f", connector.container_id]))
@@ -89,5 +89,7 @@ def write_no_debug_log() -> None:
 
 
 def apply() -> None:
-    for patch in (keep_every_host_key, send_sudo_password_as_input, commit_no_image_in_a_check, write_no_debug_log):
-        patch()
+    keep_every_host_key()
+    send_sudo_password_as_input()
+    commit_only_finished_images()
+    write_no_debug_log()

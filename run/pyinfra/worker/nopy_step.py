@@ -20,8 +20,10 @@ from contextlib import suppress
 from importlib.metadata import EntryPoint, distribution
 from typing import Any, NoReturn
 
+import gevent
 import pyinfra
 from nopy_patch import Function, around
+from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.state import State, StateStage
 from pyinfra.connectors.util import CommandOutput
 from pyinfra.context import ctx_host, ctx_state
@@ -56,7 +58,7 @@ def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
     """Stands in for getpass, so that nopy can ask once for the whole run."""
     answer = step.ask(prompt=prompt)
     if "error" in answer:
-        raise pyinfra.api.exceptions.PyinfraError(answer["error"])
+        raise PyinfraError(answer["error"])
     return str(answer["password"])
 
 
@@ -139,6 +141,7 @@ def finalize() -> None:
 def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     global step
     step = Step(descriptor)
+    gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
     sys.argv = ["pyinfra", *step.job["arguments"]]
     try:
         entry_point.load()()
