@@ -6,7 +6,7 @@ default:
 
 # Build ./nopy
 build:
-    CGO_ENABLED=0 go build -o nopy .
+    CGO_ENABLED=0 go build -buildvcs=auto -o nopy .
 
 # Set up the test tools and run the tests; arguments go to `go test`
 test *args:

@@ -8,6 +8,7 @@ import (
 type graphCommand struct {
 	Words  []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes, targets and KEY=value. With no cube: the whole catalogue."`
 	Format string   `enum:"tree,dot,mermaid,json" default:"tree" help:"One of ${enum}."`
+	JSON   bool     `short:"j" help:"The same as --format json."`
 	Selection
 }
 
@@ -34,6 +35,9 @@ func (c *graphCommand) run(a *app) error {
 	resolved, err := c.preview(a, project, request)
 	if err != nil {
 		return err
+	}
+	if c.JSON {
+		c.Format = "json"
 	}
 	map[string]func(*plan.Plan){"tree": a.out.Tree, "dot": a.out.DOT, "mermaid": a.out.Mermaid, "json": a.out.GraphJSON}[c.Format](resolved)
 	return nil

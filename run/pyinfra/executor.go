@@ -63,6 +63,8 @@ func (e *Executor) Run(ctx context.Context, job run.Job, output io.Writer) run.O
 		outcome.Reason = fmt.Sprintf("timed out after %s, so the step may be partly applied", e.Timeout)
 	case cause != nil:
 		outcome.Status, outcome.Reason = run.Interrupted, "stopped, so the step may be partly applied"
+	case p.pid == 0:
+		outcome.Reason = "pyinfra 3 could not be loaded, and nothing was run; see `nopy doctor`"
 	case refusal != nil:
 		outcome.Reason = refusal.Error()
 	case outcome.Unreachable && p.askedForPassword:
