@@ -36,7 +36,8 @@ func FuzzGuess(f *testing.F) {
 		if !utf8.ValidString(text) {
 			return
 		}
-		guess, same := vars.Guess(vars.Text(text)), false
+		guess := vars.Guess(vars.Text(text))
+		var same bool
 		switch decoded := decode(t, guess).(type) {
 		case string:
 			same = decoded == text && guess.Plain() == text

@@ -95,7 +95,7 @@ func (f fleet) await(file, text string, times int) {
 
 func eventually(t *testing.T, what string, look func() (seen string, there bool)) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		seen, there := look()
 		if there {
 			return

@@ -112,7 +112,7 @@ func TestRefusalPastALimit(t *testing.T) {
 		"three million values":         {config("[" + strings.Repeat("0,", 3e6) + "0]"), []string{".nopyrc.json:1", "limit of 1000000 values"}},
 		"value of 5 MiB":               {config(`"` + strings.Repeat("x", 5<<20) + `"`), []string{"A", "limit of 4 MiB"}},
 		"value nested 65 deep":         {config(nested(65)), []string{"A", "limit of 64 levels"}},
-		"default of 100 MB":            {defaultOf("'x'.repeat(1e8)"), []string{"A", "MiB"}},
+		"default of 5 MB":              {defaultOf("'x'.repeat(5e6)"), []string{"A", "MiB"}},
 		"default of 2 GB":              {defaultOf("'x'.repeat(2e9)"), []string{"manifest.mjs"}},
 		"default that holds itself":    {defaultOf("{ const o = {}; return o.o = o; }"), []string{"manifest.mjs", "A"}},
 		"default with a billion holes": {defaultOf("new Array(1e9)"), []string{"manifest.mjs", "A"}},
