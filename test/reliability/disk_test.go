@@ -117,20 +117,21 @@ func TestReadOnlyProjectAndCache(t *testing.T) {
 	contains(t, nopy(1, "a", "--host", "@local", "--no-save-history"), "XDG_CACHE_HOME")
 }
 
-// After `sudo nopy` the history belongs to another user. It is sound, so it must not be set aside as corrupt.
-func TestUnreadableHistoryIsNotCorrupt(t *testing.T) {
+// After `sudo nopy` the history belongs to another user. It counts as empty, with the cause named, and is kept whole.
+func TestUnreadableHistoryIsKept(t *testing.T) {
 	p := newProject(t)
 	needRoot(t)
 	p.shellCube("a", "true")
 	p.Run(0, "a", "--host", "@local")
+	recorded := p.Read(".nopy.history.json")
 	must(t, os.Chown(p.path(".nopy.history.json"), stranger, stranger))
-	for _, arguments := range [][]string{{"history"}, {"-R"}, {"a", "--host", "@local"}} {
-		output := p.boundByModes(1, arguments...)
-		if contains(t, output, "permission denied"); strings.Contains(output, "corrupt") {
-			t.Error(output)
-		}
+	contains(t, p.boundByModes(0, "history"), "permission denied")
+	contains(t, p.boundByModes(1, "-R"), "permission denied")
+	contains(t, p.boundByModes(0, "a", "--host", "@local"), "permission denied", "was moved to")
+	aside, _ := filepath.Glob(p.path(".nopy.history.json.corrupt-*"))
+	if len(aside) != 1 || p.Read(filepath.Base(aside[0])) != recorded {
+		t.Errorf("the other user's history was not kept: %q", aside)
 	}
-	equal(t, "history", p.outcomes(), `[["changed"]]`)
 }
 
 func TestAnotherUsersFileIsRefused(t *testing.T) {
