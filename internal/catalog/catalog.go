@@ -57,12 +57,14 @@ func Load(sources []Source, engine *js.Engine, store cache.Dir) (Catalog, error)
 
 	problems := []error{walkErr, scanErr}
 	catalog := make(Catalog, len(visits))
+	var cubes arena[Cube]
 	for _, visited := range visits {
 		for _, found := range visited.Cubes {
 			if found.Facts.Name == "" {
 				continue // its manifest failed to load
 			}
-			cube := &Cube{
+			cube := &cubes.take(1)[0]
+			*cube = Cube{
 				ID: identify(found.Facts, visited.name), Name: found.Facts.Name,
 				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
 				Source: visited.source, Keys: found.Facts.Keys, Secrets: found.Facts.Secrets,
@@ -85,7 +87,7 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 	var paths []string
 	for _, visited := range visits {
 		for i := range visited.Cubes {
-			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 {
+			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 || slices.ContainsFunc(cube.Inputs, func(input *watched) bool { return input.changed }) {
 				stale, folders, paths = append(stale, cube), append(folders, visited.folder), append(paths, child(visited.path, cube.Manifest))
 			}
 		}
@@ -96,7 +98,7 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 	var problems []error
 	for i, scanned := range engine.Scan(paths) {
 		if scanned.Err != nil {
-			stale[i].Facts = js.Facts{}
+			stale[i].Facts, stale[i].Inputs = js.Facts{}, nil
 			problems = append(problems, scanned.Err)
 			continue
 		}
@@ -107,7 +109,7 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 }
 
 // inputsToWatch returns nil when no stamps could show that a manifest's facts still hold.
-func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []*stamp.File) {
+func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []*watched) {
 	var none stamp.Stamp
 	if scanned.Volatile || f.Stamp == none {
 		return nil
@@ -120,7 +122,7 @@ func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []
 			return nil
 		}
 		if noPackages == nil || input.Stamp != none || !strings.HasPrefix(input.Path, packages+"/") {
-			inputs = append(inputs, &input)
+			inputs = append(inputs, &watched{File: input})
 		}
 	}
 	return inputs

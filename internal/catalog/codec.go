@@ -33,7 +33,22 @@ func (e *encoder) stamp(s stamp.Stamp) {
 
 // decoder reads what an encoder of the same build wrote, as the checksum has shown.
 // Its strings share the data, which nothing may change afterwards.
-type decoder struct{ data []byte }
+type decoder struct {
+	data    []byte
+	strings arena[string]
+}
+
+// arena hands out many small slices from few allocations.
+type arena[T any] []T
+
+func (a *arena[T]) take(count int) []T {
+	if len(*a) < count {
+		*a = make([]T, max(count, 256))
+	}
+	taken := (*a)[:count:count]
+	*a = (*a)[count:]
+	return taken
+}
 
 func (d *decoder) count() int {
 	n, size := binary.Uvarint(d.data)
@@ -53,7 +68,7 @@ func (d *decoder) text() string {
 }
 
 func (d *decoder) texts() []string {
-	texts := make([]string, d.count())
+	texts := d.strings.take(d.count())
 	for i := range texts {
 		texts[i] = d.text()
 	}

@@ -21,9 +21,8 @@ const (
 
 // folder is what the index remembers of one directory.
 type folder struct {
-	Path string
-	// Stamp is zero when the listing must be read again on the next run.
-	Stamp      stamp.Stamp
+	// Its stamp is zero when the listing must be read again on the next run.
+	*watched
 	Subfolders []string
 	Cubes      []pair
 	links      []string
@@ -34,7 +33,7 @@ type pair struct {
 	Manifest, Script string
 	Facts            js.Facts
 	// Inputs lists the files that Facts came from, besides the folder. It is empty when they cannot be kept.
-	Inputs []*stamp.File
+	Inputs []*watched
 }
 
 func matches(name, plain string) bool {
@@ -46,7 +45,7 @@ func readFolder(path string, current stamp.Stamp) (*folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot search for cubes: %w\nmake the folder readable, or move it out of the cube sources", err)
 	}
-	listing := &folder{Path: path, Stamp: current}
+	listing := &folder{watched: &watched{File: stamp.File{Path: path, Stamp: current}}}
 	var manifests, scripts []string
 	for _, entry := range entries {
 		name, kind := entry.Name(), entry.Type()

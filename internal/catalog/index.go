@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
@@ -17,8 +18,17 @@ import (
 // nothing in it is believed until its stamp has been checked.
 type index map[string]*folder
 
+// watched is a file or folder with the stamp that it had, and whether it has another now.
+type watched struct {
+	stamp.File
+	changed bool
+}
+
 // indexFile is where the index of one list of sources is kept; an empty path keeps none.
-type indexFile struct{ path string }
+type indexFile struct {
+	path string
+	dirs []string
+}
 
 func indexOf(sources []Source, store cache.Dir) indexFile {
 	if store == "" {
@@ -28,7 +38,7 @@ func indexOf(sources []Source, store cache.Dir) indexFile {
 	for i, source := range sources {
 		dirs[i] = source.Dir
 	}
-	return indexFile{store.Path("index", dirs...)}
+	return indexFile{store.Path("index", dirs...), dirs}
 }
 
 // checksum also covers nopy's own binary, as another build may read a manifest differently.
@@ -37,39 +47,41 @@ func checksum(body []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE(fmt.Append(nil, stamp.Of(binaryPath))), crc32.IEEETable, body)
 }
 
-// read returns the index, less the facts of each cube whose inputs have changed.
+// read returns the index with every stamp checked.
 func (f indexFile) read() index {
 	data, err := os.ReadFile(f.path)
 	end := len(data) - crc32.Size
 	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]) {
 		return nil
 	}
-	in := decoder{data[:end]}
-	// Many cubes share an input, such as a helper module, so each is listed and checked once.
-	inputs := make([]stamp.File, in.count())
-	for i := range inputs {
-		inputs[i] = stamp.File{Path: in.text(), Stamp: in.stamp()}
+	in := decoder{data: data[:end]}
+	// Every folder and input is listed once, however many cubes share it, and checked while the rest is decoded.
+	files := make([]watched, in.count())
+	for i := range files {
+		files[i].File = stamp.File{Path: in.text(), Stamp: in.stamp()}
 	}
-	changed := make([]bool, len(inputs))
-	inParallel(len(inputs), func(i int) { changed[i] = !inputs[i].Current() })
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		checker := stamp.NewChecker(f.dirs)
+		defer checker.Close()
+		inParallel(len(files), func(i int) { files[i].changed = !checker.Current(files[i].File) })
+	})
+	defer checking.Wait()
 
 	folders := make([]folder, in.count())
 	known := make(index, len(folders))
+	var pairs arena[pair]
+	var inputs arena[*watched]
 	for i := range folders {
 		listing := &folders[i]
-		*listing = folder{Path: in.text(), Stamp: in.stamp(), Subfolders: in.texts(), Cubes: make([]pair, in.count())}
+		*listing = folder{watched: &files[in.count()], Subfolders: in.texts(), Cubes: pairs.take(in.count())}
 		for j := range listing.Cubes {
 			cube := &listing.Cubes[j]
 			cube.Manifest, cube.Script = in.text(), in.text()
 			cube.Facts.ID, cube.Facts.Name, cube.Facts.Secrets, cube.Facts.Keys = in.text(), in.text(), in.texts(), in.texts()
-			cube.Inputs = make([]*stamp.File, in.count())
-			stale := false
+			cube.Inputs = inputs.take(in.count())
 			for k := range cube.Inputs {
-				position := in.count()
-				cube.Inputs[k], stale = &inputs[position], stale || changed[position]
-			}
-			if stale {
-				cube.Inputs = nil
+				cube.Inputs[k] = &files[in.count()]
 			}
 		}
 		known[listing.Path] = listing
@@ -83,10 +95,17 @@ func (f indexFile) write(visits []visit) {
 	}
 	var table, listings encoder
 	positions := map[stamp.File]int{}
+	refer := func(file stamp.File) {
+		if _, listed := positions[file]; !listed {
+			positions[file] = len(positions)
+			table.text(file.Path)
+			table.stamp(file.Stamp)
+		}
+		listings.count(positions[file])
+	}
 	listings.count(len(visits))
 	for _, visited := range visits {
-		listings.text(visited.Path)
-		listings.stamp(visited.Stamp)
+		refer(visited.File)
 		listings.texts(visited.Subfolders)
 		listings.count(len(visited.Cubes))
 		for _, cube := range visited.Cubes {
@@ -98,12 +117,7 @@ func (f indexFile) write(visits []visit) {
 			listings.texts(cube.Facts.Keys)
 			listings.count(len(cube.Inputs))
 			for _, input := range cube.Inputs {
-				if _, listed := positions[*input]; !listed {
-					positions[*input] = len(positions)
-					table.text(input.Path)
-					table.stamp(input.Stamp)
-				}
-				listings.count(positions[*input])
+				refer(input.File)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nopy/internal/stamp"
@@ -74,11 +75,11 @@ func child(dir, name string) string { return dir + "/" + name }
 
 // open takes the folder's listing from the index if the folder is unchanged, and else reads it.
 func (v *visit) open(known *folder, started time.Time) {
-	current := stamp.Of(v.path)
-	if known != nil && known.Stamp == current && current != (stamp.Stamp{}) {
+	if known != nil && !known.changed && known.Stamp != (stamp.Stamp{}) {
 		v.folder = known
 		return
 	}
+	current := stamp.Of(v.path)
 	if !current.Settled(started) {
 		current = stamp.Stamp{}
 	}
@@ -88,17 +89,20 @@ func (v *visit) open(known *folder, started time.Time) {
 }
 
 func inParallel(count int, work func(i int)) {
-	const worthAThread = 64
-	workers := min(runtime.GOMAXPROCS(0), 1+count/worthAThread)
-	share := func(worker int) {
-		for i := worker * count / workers; i < (worker+1)*count/workers; i++ {
-			work(i)
+	const batch = 64
+	workers := min(runtime.GOMAXPROCS(0), 1+count/batch)
+	var taken atomic.Int64
+	share := func() {
+		for start := int(taken.Add(batch)) - batch; start < count; start = int(taken.Add(batch)) - batch {
+			for i := start; i < min(start+batch, count); i++ {
+				work(i)
+			}
 		}
 	}
 	var group sync.WaitGroup
-	for worker := 1; worker < workers; worker++ {
-		group.Go(func() { share(worker) })
+	for range workers - 1 {
+		group.Go(share)
 	}
-	share(0)
+	share()
 	group.Wait()
 }

@@ -114,9 +114,11 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	return errors.Join(sourcesErr, err)
 }
 
+// loadProject is for a command that will evaluate manifests, and gets ready for that while it searches.
 func (a *app) loadProject() (resolve.Project, error) {
 	project, err := a.configure()
 	if err == nil {
+		project.Engine.Preload(nil)
 		err = a.findCubes(&project)
 	}
 	return project, err

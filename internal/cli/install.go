@@ -109,6 +109,7 @@ func (c *installCommand) overrideConfig(conf *config.Config) (err error) {
 
 // prepare settles what to deploy, where and with which login, asking for what the flags leave open.
 func (d *deployment) prepare(request resolve.Request) (err error) {
+	d.project.Engine.Preload(nil)
 	if err = d.findCubes(&d.project); err != nil {
 		return err
 	}

@@ -5,7 +5,10 @@ type listCommand struct {
 }
 
 func (c *listCommand) run(a *app) error {
-	project, err := a.loadProject()
+	project, err := a.configure()
+	if err == nil {
+		err = a.findCubes(&project)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -2,6 +2,8 @@
 package stamp
 
 import (
+	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,9 +26,11 @@ type File struct {
 }
 
 // Of stamps path, following symbolic links.
-func Of(path string) Stamp {
+func Of(path string) Stamp { return within(unix.AT_FDCWD, path) }
+
+func within(folder int, path string) Stamp {
 	var info unix.Stat_t
-	if unix.Stat(path, &info) != nil {
+	if unix.Fstatat(folder, path, &info, 0) != nil {
 		return Stamp{}
 	}
 	return Stamp{Inode: info.Ino, Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano()}
@@ -37,6 +41,37 @@ func Take(path string) File { return File{Path: path, Stamp: Of(path)} }
 
 // Current reports whether the file is unchanged since it was stamped.
 func (f File) Current() bool { return Of(f.Path) == f.Stamp }
+
+// Checker is File.Current for many files, most of them below a few folders, whose paths it then walks only once.
+type Checker struct{ folders []*os.File }
+
+// NewChecker opens the folders. Close it after use.
+func NewChecker(dirs []string) Checker {
+	var checker Checker
+	for _, dir := range dirs {
+		if folder, err := os.Open(dir + "/"); err == nil {
+			checker.folders = append(checker.folders, folder)
+		}
+	}
+	return checker
+}
+
+// Current reports whether the file is unchanged since it was stamped.
+func (c Checker) Current(file File) bool {
+	for _, folder := range c.folders {
+		if rest, below := strings.CutPrefix(file.Path, folder.Name()); below {
+			return within(int(folder.Fd()), rest) == file.Stamp
+		}
+	}
+	return file.Current()
+}
+
+// Close closes the folders.
+func (c Checker) Close() {
+	for _, folder := range c.folders {
+		folder.Close()
+	}
+}
 
 // Settled reports whether any edit after the given moment must change the
 // stamp. File clocks tick coarsely, so two edits within one tick look alike.
