@@ -100,7 +100,7 @@ func TestWiFi(t *testing.T) {
 		h.neverSent("Zebra77", ".nmconnection")
 
 		h.keeps("cat /run/live", func() {
-			h.with("NOPY_SECRET_PASSWORD", "").converges("net:wifi:connection", "SSID=Open", "ACTIVATE=false")
+			h.converges("net:wifi:connection", "SSID=Open", "OPEN=true", "ACTIVATE=false")
 		})
 	})
 }

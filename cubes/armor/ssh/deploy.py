@@ -11,16 +11,15 @@ from cubekit.shell import Shell, login_user, require, ssh_connection
 
 SETTINGS = "/etc/ssh/sshd_config.nopy"
 
-# Debian's socket-activated sshd cannot bind its port again after a reload.
-RELOAD = Shell("""
+# A reload returns before sshd listens again, and the next cube would find the port
+# closed. A restart waits for that, and keeps open sessions just the same.
+RESTART = Shell("""
     mkdir -p /run/sshd
     sshd -t
-    if systemctl -q is-active ssh.socket; then
-        systemctl try-restart ssh.service
-    else
-        systemctl try-reload-or-restart ssh.service
-    fi
+    systemctl reset-failed ssh.service || true
+    systemctl try-restart ssh.service
 """)
+RECOVER = Shell("! systemctl -q is-failed ssh.service || systemctl start ssh.service")
 
 # sshd ignores keys that others can write to, and a key with a forced command gives no shell.
 USABLE_KEY = """
@@ -81,6 +80,7 @@ file(
     name="Read the settings first",
     path="/etc/ssh/sshd_config",
     content=with_first_line(f"Include {SETTINGS}"),
-    apply=RELOAD,
+    apply=RESTART,
+    recover=RECOVER,
 )
-file(name="Write the settings", path=SETTINGS, content="\n".join(settings) + "\n", apply=RELOAD)
+file(name="Write the settings", path=SETTINGS, content="\n".join(settings) + "\n", apply=RESTART, recover=RECOVER)

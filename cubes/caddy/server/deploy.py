@@ -13,7 +13,7 @@ from cubekit.systemd import service
 RELEASES_WITHOUT_CADDY = {"bullseye", "focal", "jammy"}
 DIRECTIVES = {"auto": "# automatic", "true": "# automatic", "off": TLS_OFF, "false": TLS_OFF}
 
-tls: str = host.data.TLS
+tls = str(host.data.TLS).lower() if isinstance(host.data.TLS, bool) else host.data.TLS
 
 
 def with_choice(text: str) -> str:

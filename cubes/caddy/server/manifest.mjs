@@ -2,17 +2,16 @@ import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
 import { textOrEmpty } from '../../cubekit/fields.mjs';
 
+const CHOICES = 'auto, internal, off, an e-mail address or the paths "CERTIFICATE KEY"';
 const TLS = /^(auto|internal|off|true|false|[\w.+-]+@[\w.-]+|\/[\w./@+-]+ \/[\w./@+-]+)$/;
 
 export default Manifest({
   id: 'caddy',
   name: 'Install the Caddy web server',
   schema: z.object({
-    TLS: textOrEmpty(TLS, 'auto, internal, off, an e-mail address, or the paths "CERTIFICATE KEY"')
+    TLS: z
+      .union([textOrEmpty(TLS, CHOICES), z.boolean()], `must be ${CHOICES}`)
       .default('')
-      .describe(
-        'Certificates for caddy:spa: auto, internal, off, an e-mail address or "CERTIFICATE KEY"; ' +
-          'empty keeps the present choice, at first auto',
-      ),
+      .describe(`Certificates for caddy:spa: ${CHOICES}; empty keeps the choice, at first auto`),
   }),
 });

@@ -40,7 +40,8 @@ INSTALL = """
     "$work/node/bin/node" --version
     mv -T "$work/node" "$folder"
 """
-NPM = 'PATH=$PWD/$folder/bin:$PATH; npm "$action" --global --prefix "$PWD/$folder" "$package"'
+# At depth 0, a package does not count as installed because another one depends on it.
+NPM = 'PATH=$PWD/$folder/bin:$PATH; npm "$action" --global --prefix "$PWD/$folder" "$package" --depth=0'
 
 POSIX_PATH = 'export PATH="$HOME/.nodevm/current/bin:$PATH"'
 CSH_PATH = 'setenv PATH "$HOME/.nodevm/current/bin:$PATH"'

@@ -39,8 +39,9 @@ if shell:
         do=Shell('usermod --shell "$shell" "$account"', account=user, shell=shell),
         unless=Shell('test "$(getent passwd "$account" | cut -d: -f7)" = "$shell"', account=user, shell=shell),
     )
-if host.data.PASSWORD:
-    set_password(user, host.data.PASSWORD)
 join_groups(user, groups)
 if keys:
     authorize(user, keys)
+# Last, because it may be the password that sudo is being given.
+if host.data.PASSWORD:
+    set_password(user, host.data.PASSWORD)

@@ -27,11 +27,12 @@ for group in leaving:
     )
 
 join_groups(user, joining)
-if host.data.PASSWORD:
-    set_password(user, host.data.PASSWORD)
 for group in leaving:
     ensure(
         name=f"Take {user} out of the group {group}",
         do=Shell('gpasswd --delete "$account" "$group"', account=user, group=group),
         unless=Shell(OUTSIDE, account=user, group=group),
     )
+# Last, because it may be the password that sudo is being given.
+if host.data.PASSWORD:
+    set_password(user, host.data.PASSWORD)

@@ -11,7 +11,7 @@ profile(
     host.data.CONNECTION_NAME or host.data.SSID,
     device=radio(host.data.INTERFACE),
     ssid=host.data.SSID,
-    password=host.data.PASSWORD,
+    password="" if host.data.OPEN else host.data.PASSWORD,
     autoconnect=host.data.AUTOCONNECT,
     activate=host.data.ACTIVATE,
     settings={
