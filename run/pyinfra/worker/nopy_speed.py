@@ -4,15 +4,20 @@ import functools
 import importlib
 import inspect
 import logging
+import os
+import signal
 import socket
 import sys
 import typing
 from contextlib import suppress
+from subprocess import PIPE
 from types import FrameType
 from typing import Any
 
 import gevent
+import gevent.os
 import paramiko
+from gevent.fileobject import FileObjectPosix
 from nopy_patch import Function, around
 from paramiko.packet import Packetizer
 
@@ -34,7 +39,7 @@ def load_lazy_modules() -> None:
     import jinja2
 
     jinja2.Environment(keep_trailing_newline=True).from_string("{% if a %}{{ a }}{% endif %}").render(a=1)
-    for name in ("encodings.idna", "gevent.fileobject", "gevent.resolver.thread", "gevent.threadpool"):
+    for name in ("encodings.idna", "gevent.resolver.thread", "gevent.threadpool"):
         importlib.import_module(name)
 
 
@@ -110,6 +115,38 @@ def open_channels_ahead() -> None:
     logging.getLogger("paramiko.transport").addFilter(lambda record: "open FAILED" not in str(record.msg))
 
 
+class SpawnedShell:
+    """As much of Popen as pyinfra uses for a local command."""
+
+    def __init__(self, command: str) -> None:
+        (stdin, to_stdin), (from_stdout, stdout), (from_stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self.stdin = FileObjectPosix(to_stdin, "wb")
+        self.stdout, self.stderr = FileObjectPosix(from_stdout, "rb"), FileObjectPosix(from_stderr, "rb")
+        actions = [(os.POSIX_SPAWN_DUP2, end, number) for number, end in enumerate((stdin, stdout, stderr))]
+        restored = (signal.SIGPIPE, signal.SIGXFSZ)
+        gevent.get_hub().loop.install_sigchld()  # first, or the exit of a quick command could go unseen
+        try:
+            words = ["/bin/sh", "-c", command]
+            self.pid = gevent.os.posix_spawn(words[0], words, os.environ, file_actions=actions, setsigdef=restored)
+        finally:
+            for end in (stdin, stdout, stderr):
+                os.close(end)
+
+    def wait(self) -> None:
+        self.returncode = os.waitstatus_to_exitcode(gevent.os.waitpid(self.pid, 0)[1])
+
+
+def spawn_local_commands_without_forking() -> None:
+    """gevent's Popen copies the whole interpreter for each command."""
+    from pyinfra.connectors import util
+
+    usual = {"shell": True, "stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
+
+    @around(util, "Popen")
+    def spawn(popen: Function, command: str, **options: Any) -> Any:
+        return SpawnedShell(command) if options == usual else popen(command, **options)
+
+
 def apply() -> None:
     for patch in (
         work_once_for_all_steps,
@@ -118,6 +155,7 @@ def apply() -> None:
         load_known_hosts_in_linear_time,
         send_packets_at_once,
         open_channels_ahead,
+        spawn_local_commands_without_forking,
     ):
         with suppress(Exception):
             patch()
