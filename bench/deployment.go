@@ -65,8 +65,8 @@ func (d deployment) nopy() *runner {
 	return d.runner("nopy", append(args, "--host", strings.Join(names, ","))...)
 }
 
-func (d deployment) pyinfraTarget(names ...string) []string {
-	target := []string{strings.Join(names, ",")}
+func (d deployment) pyinfraTarget(inventory string) []string {
+	target := []string{inventory}
 	if d.hosts.port == 0 {
 		return target
 	}
@@ -86,7 +86,9 @@ func (d deployment) loop() *runner {
 }
 
 func (d deployment) singleCall() *runner {
-	return d.runner("one pyinfra call", d.pyinfra(d.pyinfraTarget(d.hosts.names...), d.cubes...)...)
+	inventory := d.path(fmt.Sprintf("inventory-%d.py", len(d.hosts.names)))
+	d.w.write(inventory, "hosts = ['"+strings.Join(d.hosts.names, "', '")+"']\n")
+	return d.runner("one pyinfra call", d.pyinfra(d.pyinfraTarget(inventory), d.cubes...)...)
 }
 
 const ansibleConfig = `[defaults]

@@ -63,6 +63,13 @@ func New(ctx context.Context, o Options) *Engine {
 	return &Engine{ctx: ctx, options: o, limit: timeLimit}
 }
 
+// Forget lets go of the manifests loaded so far. One that is asked for again is evaluated again.
+func (e *Engine) Forget() {
+	e.manifests.entries.Clear()
+	e.scripts.entries.Clear()
+	e.shared = nil
+}
+
 // Draws counts the calls of uniqid and Math.random.
 func (e *Engine) Draws() int { return int(e.draws.Load()) }
 

@@ -34,7 +34,7 @@ type form struct {
 
 // formFor finds the form of an earlier use with the same parameters. A cube's
 // only form also serves another host's use with parameters of that host.
-func (h *hostState) formFor(s *settled) (shared *form, isNew bool) {
+func (h *hostState) formFor(s *draft) (shared *form, isNew bool) {
 	forms, params := h.forms[s.cube], s.params.Fingerprint()
 	if s.record != nil {
 		params += s.record.Variables.Fingerprint() // two recorded uses have a secret each
@@ -51,7 +51,7 @@ func (h *hostState) formFor(s *settled) (shared *form, isNew bool) {
 }
 
 // ask shows the whole form on a cube's first use. After that, and in a replay, it asks only for what is missing.
-func (h *hostState) ask(s *settled) error {
+func (h *hostState) ask(s *draft) error {
 	shared, isNew := h.formFor(s)
 	s.apply(shared.answers)
 	missing := h.missing(s)
@@ -86,7 +86,7 @@ func (h *hostState) ask(s *settled) error {
 	return nil
 }
 
-func (s *settled) apply(answers map[string]string) {
+func (s *draft) apply(answers map[string]string) {
 	for i, field := range s.manifest.Fields {
 		variable := &s.variables[i]
 		if text, answered := answers[field.Key]; answered && variable.Origin() < vars.FromPrompt {
@@ -101,7 +101,7 @@ func (s *settled) apply(answers map[string]string) {
 }
 
 // formTitle shows the values that tell two uses of a cube apart.
-func (h *hostState) formTitle(s *settled) string {
+func (h *hostState) formTitle(s *draft) string {
 	title := []string{s.cube.ID + ": " + s.cube.Name}
 	for _, key := range s.params.Keys() {
 		if value := s.params[key]; !h.secretKeys[key] && len(value) <= 40 {

@@ -37,7 +37,7 @@ func (b *budget) enter(cube *catalog.Cube, waited time.Duration) (leave func()) 
 }
 
 // spend says why one more step is too much.
-func (b *budget) spend(wanted *settled, planned int, waited time.Duration) error {
+func (b *budget) spend(wanted *draft, planned int, waited time.Duration) error {
 	for _, value := range wanted.params {
 		b.paramBytes += len(value)
 	}

@@ -53,7 +53,10 @@ func (h *hostState) build(roots []root, replayed *recording) *builder {
 	if h.Purpose != Deploy {
 		b.budget.steps += 2 * len(roots) // a preview may be of the whole catalogue
 	}
-	for _, named := range roots {
+	for i, named := range roots {
+		if h.Purpose != Deploy && i > 0 && i%manifestsAtOnce == 0 {
+			b.Engine.Forget()
+		}
 		if b.scouting() && b.reached[named.record] {
 			continue
 		}
@@ -66,7 +69,7 @@ func (h *hostState) build(roots []root, replayed *recording) *builder {
 		if step, isNew := b.stepFor(wanted, passedBy); step != nil {
 			b.result.Roots = append(b.result.Roots, plan.Root{Link: plan.Link{Step: step.Step, Params: wanted.params.Keys()}, Target: named.target})
 			if isNew {
-				b.expand(step)
+				b.expand(step, wanted.manifest)
 			}
 			if isNew && b.scouting() {
 				b.forget(step)
@@ -77,7 +80,7 @@ func (h *hostState) build(roots []root, replayed *recording) *builder {
 }
 
 // want loads the cube of a request. A secret is passed only to a cube that declares it.
-func (b *builder) want(spec vars.Spec, passedBy string) *settled {
+func (b *builder) want(spec vars.Spec, passedBy string) *draft {
 	if b.halted {
 		return nil
 	}
@@ -100,11 +103,11 @@ func (b *builder) want(spec vars.Spec, passedBy string) *settled {
 			b.warn("%s passes %s, which %s does not declare\n%s", passedBy, key, cube.ID, suggest.Hint(key, cube.Keys, "add it to that cube's schema"))
 		}
 	}
-	return &settled{cube: cube, manifest: manifest, params: params, passedBy: passedBy}
+	return &draft{settled: &settled{cube: cube}, manifest: manifest, params: params, passedBy: passedBy}
 }
 
 // stepFor settles a cube on its own, and merges it with a step of equal values.
-func (b *builder) stepFor(wanted *settled, place string) (step *node, isNew bool) {
+func (b *builder) stepFor(wanted *draft, place string) (step *node, isNew bool) {
 	if err := b.budget.spend(wanted, len(b.byValues), b.waited); err != nil {
 		b.report(fmt.Errorf("%s: asking for %s %w\ncheck that no cube asks for itself with ever new parameters", place, wanted.cube.ID, err))
 		b.halted = true
@@ -115,34 +118,31 @@ func (b *builder) stepFor(wanted *settled, place string) (step *node, isNew bool
 	if s == nil {
 		return nil, false
 	}
-	identity := s.identity()
-	if step = b.byValues[identity]; step != nil {
+	if step = b.byValues[s.identity]; step != nil {
 		return step, false
 	}
 	step = &node{Step: &plan.Step{Cube: s.cube, Host: b.host, Variables: s.variables, Recorded: position}, settled: s, afterHooks: b.afterHooks}
-	b.byValues[identity], b.byCube[s.cube] = step, append(b.byCube[s.cube], step)
+	b.byValues[s.identity], b.byCube[s.cube] = step, append(b.byCube[s.cube], step)
 	return step, true
 }
 
-func (s *settled) identity() string { return string(vars.Text(s.cube.ID)) + s.values().Fingerprint() }
-
-func (b *builder) expand(step *node) {
+func (b *builder) expand(step *node, manifest *js.Manifest) {
 	defer b.budget.enter(step.cube, b.waited)()
-	b.follow(step, dag.Before)
-	b.follow(step, dag.Dependency)
+	b.follow(step, manifest, dag.Before)
+	b.follow(step, manifest, dag.Dependency)
 	step.added, b.result.Steps = true, append(b.result.Steps, step.Step)
 	b.afterHooks++
-	b.follow(step, dag.After)
+	b.follow(step, manifest, dag.After)
 	b.afterHooks--
 }
 
 // follow plans what a step asks for in one phase.
-func (b *builder) follow(step *node, kind dag.Kind) {
-	place := fmt.Sprintf("%s: %s hook of %s", step.manifest.Path, kind, step.cube.ID)
+func (b *builder) follow(step *node, manifest *js.Manifest, kind dag.Kind) {
+	place := fmt.Sprintf("%s: %s hook of %s", manifest.Path, kind, step.cube.ID)
 	if kind == dag.Dependency {
-		place = fmt.Sprintf("%s: dependencies of %s", step.manifest.Path, step.cube.ID)
+		place = fmt.Sprintf("%s: dependencies of %s", manifest.Path, step.cube.ID)
 	}
-	for _, requested := range b.requestsOf(step, phases[kind]) {
+	for _, requested := range b.requestsOf(step, manifest, phases[kind]) {
 		for _, spec := range b.flatten(requested, place, nil) {
 			if wanted := b.want(spec, place); wanted != nil {
 				b.restoreDrawn(wanted, spec.Drawn)
@@ -152,21 +152,21 @@ func (b *builder) follow(step *node, kind dag.Kind) {
 	}
 }
 
-func (b *builder) requestsOf(step *node, phase js.Phase) []vars.Spec {
-	identity := string(phase) + step.identity()
+func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) []vars.Spec {
+	identity := string(phase) + step.identity
 	if specs, done := b.expanded[identity]; done || b.halted {
 		return specs
 	}
 	values := step.values()
-	for _, field := range step.manifest.Fields {
+	for _, field := range manifest.Fields {
 		if values[field.Key] == vars.Null && field.Optional && (!field.Nullable || len(step.Variable(field.Key).Assignments) == 0) {
 			delete(values, field.Key) // JavaScript knows "no value" as undefined
 		}
 	}
 	draws := b.Engine.Draws()
-	specs, err := step.manifest.Expand(phase, values, b.hookSecrets)
+	specs, err := manifest.Expand(phase, values, b.hookSecrets)
 	if err == nil && b.Replay != nil && b.Engine.Draws() > draws {
-		again, _ := step.manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
+		again, _ := manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
 		markDrawn(specs, again)
 	}
 	if err != nil && step.incomplete {
@@ -181,7 +181,7 @@ func (b *builder) requestsOf(step *node, phase js.Phase) []vars.Spec {
 }
 
 // link meets a request with a planned step, or else with one of its own.
-func (b *builder) link(from *node, kind dag.Kind, wanted *settled, place string) {
+func (b *builder) link(from *node, kind dag.Kind, wanted *draft, place string) {
 	to, isNew := b.planned(wanted), false
 	if to == nil {
 		wanted.record = b.match(wanted)
@@ -201,13 +201,13 @@ func (b *builder) link(from *node, kind dag.Kind, wanted *settled, place string)
 		b.report(fmt.Errorf("%s: dependency cycle: %s → %s\ntake one of these dependencies or hooks away", place, strings.Join(ids, " → "), ids[0]))
 	}
 	if isNew {
-		b.expand(to)
+		b.expand(to, wanted.manifest)
 	}
 }
 
 // planned returns a step whose values agree with every parameter. A step that
 // is still gathering its own dependencies counts only from within an after hook.
-func (b *builder) planned(wanted *settled) *node {
+func (b *builder) planned(wanted *draft) *node {
 	candidates := b.byCube[wanted.cube]
 	if len(candidates) == 0 {
 		return nil
@@ -227,7 +227,7 @@ func (b *builder) planned(wanted *settled) *node {
 }
 
 // paramInputs returns the parameters as the schema would be given them.
-func (s *settled) paramInputs() vars.Values {
+func (s *draft) paramInputs() vars.Values {
 	inputs := vars.Values{}
 	for key, value := range s.params {
 		inputs[key] = vars.Guess(value)

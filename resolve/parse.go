@@ -14,7 +14,7 @@ import (
 
 // parse converts each winning value to its declared type and has the schema
 // parse them together. It reports every value that is rejected.
-func (h *hostState) parse(s *settled, missing []string) (sound bool, err error) {
+func (h *hostState) parse(s *draft, missing []string) (sound bool, err error) {
 	sound = true
 	input := vars.Values{}
 	for i := range s.variables {
@@ -141,7 +141,7 @@ func read(manifest *js.Manifest, field vars.Field, value vars.Value) (vars.Value
 }
 
 // adopt takes the schema's output as the values to deploy.
-func (h *hostState) adopt(s *settled, input, output vars.Values, missing []string) {
+func (h *hostState) adopt(s *draft, input, output vars.Values, missing []string) {
 	for i := range s.variables {
 		variable := &s.variables[i]
 		// Given no input, the schema has evaluated the default once more: that value is not the settled one.
@@ -160,7 +160,7 @@ func (h *hostState) adopt(s *settled, input, output vars.Values, missing []strin
 	}
 }
 
-func (h *hostState) reject(s *settled, variable plan.Variable, why string) {
+func (h *hostState) reject(s *draft, variable plan.Variable, why string) {
 	if len(variable.Assignments) == 0 {
 		h.report(fmt.Errorf("%s: %s\nthe rule is in %s", h.subject(s), strings.TrimPrefix(variable.Key+": "+why, ": "), s.manifest.Path))
 		return

@@ -144,13 +144,13 @@ func (h *hostState) unreachedRoots(records []*store.Record) []root {
 
 // forget hides a scouted root from later requests, so that they claim its record.
 func (b *builder) forget(step *node) {
-	delete(b.byValues, step.identity())
+	delete(b.byValues, step.identity)
 	delete(b.claimed, step.record)
 	b.byCube[step.cube] = slices.DeleteFunc(b.byCube[step.cube], func(other *node) bool { return other == step })
 }
 
 // match returns the unclaimed record that best fits a dependency's or hook's request.
-func (b *builder) match(wanted *settled, ignored ...string) *store.Record {
+func (b *builder) match(wanted *draft, ignored ...string) *store.Record {
 	if b.recording == nil {
 		return nil
 	}
@@ -192,7 +192,7 @@ func markDrawn(specs, again []vars.Spec) {
 }
 
 // restoreDrawn gives a random parameter its recorded value: a new draw is no reason to outrank the session.
-func (b *builder) restoreDrawn(wanted *settled, drawn []string) {
+func (b *builder) restoreDrawn(wanted *draft, drawn []string) {
 	if drawn == nil {
 		return
 	}
@@ -206,14 +206,14 @@ func (b *builder) restoreDrawn(wanted *settled, drawn []string) {
 }
 
 // recorded returns the session's value for a key, unless it was chosen for another host.
-func (h *hostState) recorded(s *settled, key string) vars.Value {
+func (h *hostState) recorded(s *draft, key string) vars.Value {
 	if s.record == nil || h.stranger && slices.Contains(s.record.PerHost, key) {
 		return ""
 	}
 	return s.record.Variables[key]
 }
 
-func (h *hostState) recordedBlank(s *settled, key string) vars.Value {
+func (h *hostState) recordedBlank(s *draft, key string) vars.Value {
 	if s.record == nil {
 		return ""
 	}
@@ -222,7 +222,7 @@ func (h *hostState) recordedBlank(s *settled, key string) vars.Value {
 
 // withheld reports whether a replay must be given the key's value. Its default
 // would deploy another credential than the recorded run did, and say nothing.
-func (h *hostState) withheld(s *settled, key string) bool {
+func (h *hostState) withheld(s *draft, key string) bool {
 	return h.Replay != nil && h.secretKeys[key] || s.record != nil && slices.Contains(s.record.Withheld, key)
 }
 

@@ -152,9 +152,12 @@ func (p Project) Find(id string) (*catalog.Cube, error) {
 	return nil, fmt.Errorf("Cube not found: %s\n%s", id, hint) //nolint:staticcheck // scripts match the TypeScript nopy's wording
 }
 
+// manifestsAtOnce bounds the memory that a preview of a whole catalogue takes.
+const manifestsAtOnce = 100
+
 func (r *resolver) preload(roots []root) {
 	var paths []string
-	for _, named := range roots {
+	for _, named := range roots[:min(len(roots), manifestsAtOnce)] {
 		if cube := r.Catalog[named.Cube]; cube != nil {
 			paths = append(paths, cube.ManifestPath())
 		}

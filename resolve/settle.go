@@ -30,13 +30,20 @@ type hostState struct {
 // settled is a cube with a value for each of its variables.
 type settled struct {
 	cube      *catalog.Cube
-	manifest  *js.Manifest
-	params    vars.Values
-	passedBy  string
 	record    *store.Record
 	variables []plan.Variable
+	// identity is equal for equal values of the same cube.
+	identity string
 	// incomplete is true in a preview that lacks a required value.
 	incomplete bool
+}
+
+// draft is a cube while it is being settled. Only the settled part is kept, so the manifest can be freed.
+type draft struct {
+	*settled
+	manifest *js.Manifest
+	params   vars.Values
+	passedBy string
 }
 
 // values returns the variables that have a value.
@@ -52,23 +59,25 @@ func (s *settled) values() vars.Values {
 
 // settle gives a cube its values, or reports why not and returns nil. The same
 // request gets the same answer, so lazy defaults and prompts happen once.
-func (h *hostState) settle(s *settled) *settled {
-	identity := fmt.Sprintf("%p %p %d %s", s.cube, s.record, h.Purpose, s.params.Fingerprint())
-	if known, done := h.settled[identity]; done {
+func (h *hostState) settle(s *draft) *settled {
+	request := fmt.Sprintf("%p %p %d %s", s.cube, s.record, h.Purpose, s.params.Fingerprint())
+	if known, done := h.settled[request]; done {
 		return known
 	}
 	sound, err := h.assign(s)
 	if err != nil {
 		h.halt(err)
 	}
-	if !sound {
-		s = nil
+	if sound {
+		s.identity = s.values().Fingerprint() + s.cube.ID
+		h.settled[request] = s.settled
+	} else {
+		h.settled[request] = nil
 	}
-	h.settled[identity] = s
-	return s
+	return h.settled[request]
 }
 
-func (h *hostState) assign(s *settled) (sound bool, err error) {
+func (h *hostState) assign(s *draft) (sound bool, err error) {
 	for _, field := range s.manifest.Fields {
 		variable, err := h.declared(s, field)
 		if err != nil {
@@ -93,7 +102,7 @@ func (h *hostState) assign(s *settled) (sound bool, err error) {
 }
 
 // outranking returns the assignments above the config's env, the highest first.
-func (h *hostState) outranking(s *settled, key string) []vars.Assignment {
+func (h *hostState) outranking(s *draft, key string) []vars.Assignment {
 	var all []vars.Assignment
 	if value, passed := s.params[key]; passed {
 		all = append(all, vars.Assignment{Value: value, Origin: vars.FromParam, Place: s.passedBy})
@@ -109,7 +118,7 @@ func (h *hostState) outranking(s *settled, key string) []vars.Assignment {
 	return append(all, h.env[key]...)
 }
 
-func (h *hostState) variable(s *settled, key string, assignments ...[]vars.Assignment) plan.Variable {
+func (h *hostState) variable(s *draft, key string, assignments ...[]vars.Assignment) plan.Variable {
 	variable := plan.Variable{Key: key, Assignments: slices.Concat(assignments...), Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key]}
 	variable.PerHost = variable.Origin() == vars.FromHost
 	if variable.Origin() == vars.FromSession {
@@ -118,7 +127,7 @@ func (h *hostState) variable(s *settled, key string, assignments ...[]vars.Assig
 	return variable
 }
 
-func (h *hostState) declared(s *settled, field vars.Field) (plan.Variable, error) {
+func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) {
 	key := field.Key
 	outranking := h.outranking(s, key)
 	var supplied []vars.Assignment
@@ -151,7 +160,7 @@ func (h *hostState) declared(s *settled, field vars.Field) (plan.Variable, error
 }
 
 // undeclaredKeys returns the keys that reach a cube although its schema does not name them. No secret does.
-func (h *hostState) undeclaredKeys(s *settled) []string {
+func (h *hostState) undeclaredKeys(s *draft) []string {
 	keys := s.params.Keys()
 	frozen := s.record != nil && h.Replay.SaysNamed()
 	if !frozen {
@@ -173,7 +182,7 @@ func (h *hostState) undeclaredKeys(s *settled) []string {
 }
 
 // missing returns the keys that must have a value and have none.
-func (h *hostState) missing(s *settled) []string {
+func (h *hostState) missing(s *draft) []string {
 	var keys []string
 	for i, variable := range s.variables {
 		optional := i < len(s.manifest.Fields) && (s.manifest.Fields[i].Optional || s.manifest.Fields[i].HasDefault)
@@ -184,7 +193,7 @@ func (h *hostState) missing(s *settled) []string {
 	return keys
 }
 
-func (h *hostState) missingError(s *settled, keys []string) error {
+func (h *hostState) missingError(s *draft, keys []string) error {
 	var ways []string
 	for _, key := range keys {
 		if h.secretKeys[key] {
@@ -201,7 +210,7 @@ func (h *hostState) missingError(s *settled, keys []string) error {
 }
 
 // subject names a cube in an error, with the host where hosts have values of their own.
-func (h *hostState) subject(s *settled) string {
+func (h *hostState) subject(s *draft) string {
 	if len(h.Config.HostEnv)+len(h.Config.Groups) > 0 && h.host.Spec != "" {
 		return "cube " + s.cube.ID + " on " + h.host.Spec
 	}

@@ -4,6 +4,7 @@ package secret
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,14 +21,13 @@ type Masker struct {
 	// starts has a bit for each pair of bytes that a spelling can begin with,
 	// so most of a text is passed over at one table look-up a byte.
 	starts  [1 << 16 / 64]uint64
-	byStart map[uint16][]string
+	byStart [256]*[256][]family
 	singles [256]bool
-	firsts  [256]bool
 }
 
 // NewMasker returns a Masker that knows no secret yet.
 func NewMasker() *Masker {
-	return &Masker{known: map[string]bool{}, byStart: map[uint16][]string{}}
+	return &Masker{known: map[string]bool{}}
 }
 
 // Add makes a text secret.
@@ -40,7 +40,6 @@ func (m *Masker) Add(secret string) {
 	m.known[secret] = true
 	for _, spelling := range spellings(secret) {
 		first := uint16(spelling[0]) << 8
-		m.firsts[spelling[0]] = true
 		if len(spelling) == 1 {
 			m.singles[spelling[0]] = true
 			for second := range uint16(256) {
@@ -48,10 +47,27 @@ func (m *Masker) Add(secret string) {
 			}
 			continue
 		}
-		start := first | uint16(spelling[1])
-		m.mark(start)
-		m.byStart[start] = append(m.byStart[start], spelling)
+		m.mark(first | uint16(spelling[1]))
+		m.file(spelling)
 	}
+}
+
+// family holds the spellings that begin alike, so that one comparison rules them all out.
+type family struct {
+	head      string
+	spellings []string
+}
+
+func (m *Masker) file(spelling string) {
+	if m.byStart[spelling[0]] == nil {
+		m.byStart[spelling[0]] = new([256][]family)
+	}
+	families, head := &m.byStart[spelling[0]][spelling[1]], spelling[:min(len(spelling), 4)]
+	i := slices.IndexFunc(*families, func(f family) bool { return f.head == head })
+	if i < 0 {
+		i, *families = len(*families), append(*families, family{head: head})
+	}
+	(*families)[i].spellings = append((*families)[i].spellings, spelling)
 }
 
 func (m *Masker) mark(start uint16) { m.starts[start/64] |= 1 << (start % 64) }
@@ -90,14 +106,20 @@ func (m *Masker) matchAt(text string) (length int, open bool) {
 	if m.singles[text[0]] {
 		length = 1
 	}
-	if len(text) == 1 {
-		return length, m.firsts[text[0]]
+	bySecond := m.byStart[text[0]]
+	if bySecond == nil || len(text) == 1 {
+		return length, bySecond != nil
 	}
-	for _, spelling := range m.byStart[uint16(text[0])<<8|uint16(text[1])] {
-		if strings.HasPrefix(text, spelling) {
-			length = max(length, len(spelling))
-		} else if len(text) < len(spelling) && strings.HasPrefix(spelling, text) {
-			open = true
+	for _, candidates := range bySecond[text[1]] {
+		if len(text) >= len(candidates.head) && !strings.HasPrefix(text, candidates.head) {
+			continue
+		}
+		for _, spelling := range candidates.spellings {
+			if strings.HasPrefix(text, spelling) {
+				length = max(length, len(spelling))
+			} else if len(text) < len(spelling) && strings.HasPrefix(spelling, text) {
+				open = true
+			}
 		}
 	}
 	return length, open
