@@ -27,6 +27,13 @@ type node struct {
 	afterHooks int
 }
 
+// asked is a cube that a hook or the dependencies ask for.
+type asked struct {
+	vars.Spec
+	// drawn lists the parameters that the manifest draws at random. Only a replay looks for them.
+	drawn []string
+}
+
 // builder grows one host's graph.
 type builder struct {
 	*hostState
@@ -143,19 +150,19 @@ func (b *builder) follow(step *node, manifest *js.Manifest, kind dag.Kind) {
 		place = fmt.Sprintf("%s: dependencies of %s", manifest.Path, step.cube.ID)
 	}
 	for _, requested := range b.requestsOf(step, manifest, phases[kind]) {
-		for _, spec := range b.flatten(requested, place, nil) {
+		for _, spec := range b.flatten(requested.Spec, place, nil) {
 			if wanted := b.want(spec, place); wanted != nil {
-				b.restoreDrawn(wanted, spec.Drawn)
+				b.restoreDrawn(wanted, requested.drawn)
 				b.link(step, kind, wanted, place)
 			}
 		}
 	}
 }
 
-func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) []vars.Spec {
+func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) []asked {
 	identity := string(phase) + step.identity
-	if specs, done := b.expanded[identity]; done || b.halted {
-		return specs
+	if requests, done := b.expanded[identity]; done || b.halted {
+		return requests
 	}
 	values := step.values()
 	for _, field := range manifest.Fields {
@@ -165,9 +172,9 @@ func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) 
 	}
 	draws := b.Engine.Draws()
 	specs, err := manifest.Expand(phase, values, b.hookSecrets)
+	again := specs
 	if err == nil && b.Replay != nil && b.Engine.Draws() > draws {
-		again, _ := manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
-		markDrawn(specs, again)
+		again, _ = manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
 	}
 	if err != nil && step.incomplete {
 		step.Partial = true
@@ -176,8 +183,8 @@ func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) 
 	if err != nil {
 		b.halt(err)
 	}
-	b.expanded[identity] = specs
-	return specs
+	b.expanded[identity] = markDrawn(specs, again)
+	return b.expanded[identity]
 }
 
 // link meets a request with a planned step, or else with one of its own.

@@ -181,14 +181,17 @@ func (b *builder) match(wanted *draft, ignored ...string) *store.Record {
 }
 
 // markDrawn notes the parameters in which two runs of the same hooks differ.
-func markDrawn(specs, again []vars.Spec) {
-	for i := range min(len(specs), len(again)) {
-		for key, value := range specs[i].Params {
-			if specs[i].Cube == again[i].Cube && value != again[i].Params[key] {
-				specs[i].Drawn = append(specs[i].Drawn, key)
+func markDrawn(specs, again []vars.Spec) []asked {
+	requests := make([]asked, len(specs))
+	for i, spec := range specs {
+		requests[i].Spec = spec
+		for key, value := range spec.Params {
+			if i < len(again) && spec.Cube == again[i].Cube && value != again[i].Params[key] {
+				requests[i].drawn = append(requests[i].drawn, key)
 			}
 		}
 	}
+	return requests
 }
 
 // restoreDrawn gives a random parameter its recorded value: a new draw is no reason to outrank the session.
@@ -198,7 +201,7 @@ func (b *builder) restoreDrawn(wanted *draft, drawn []string) {
 	}
 	if record := b.match(wanted, drawn...); record != nil {
 		for _, key := range drawn {
-			if value := record.Variables[key]; value != "" {
+			if value := record.Variables[key]; value != "" && wanted.params[key] != "" {
 				wanted.params[key] = value
 			}
 		}

@@ -96,7 +96,7 @@ func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) 
 	for _, target := range request.Hosts {
 		env, err := p.Config.EnvOfHost(target)
 		r.report(err)
-		state := &hostState{resolver: r, host: target, env: env, settled: map[string]*settled{}, expanded: map[string][]vars.Spec{}}
+		state := &hostState{resolver: r, host: target, env: env, settled: map[string]*settled{}, expanded: map[string][]asked{}}
 		if request.Replay != nil {
 			result.Hosts = append(result.Hosts, state.replay())
 		} else {

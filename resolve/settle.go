@@ -24,7 +24,7 @@ type hostState struct {
 	// stranger is true in a replay on a host that the session does not know.
 	stranger bool
 	settled  map[string]*settled
-	expanded map[string][]vars.Spec
+	expanded map[string][]asked
 }
 
 // settled is a cube with a value for each of its variables.

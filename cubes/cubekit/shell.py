@@ -48,9 +48,6 @@ def _login(target: Host) -> tuple[str, Connection]:
         raise DeployError(f"cannot run commands on {target.name}: {output.output}")
     user, *ends = output.stdout_lines[-1].split()
     if user != "root":
-        if not host.data.get("_sudo_password"):
-            # pyinfra asks for the password only when sudo demands one in English.
-            target.run_shell_command(StringCommand("env LC_ALL=C sudo -n true"))
         ok, output = target.run_shell_command(StringCommand("true"), **_as_root(user))
         if not ok:
             raise DeployError(

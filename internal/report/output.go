@@ -19,7 +19,8 @@ type inertWriter struct {
 }
 
 func (w *inertWriter) Write(data []byte) (int, error) {
-	text := append(w.rest, data...) //nolint:gocritic // rest is set anew below
+	w.rest = append(w.rest, data...)
+	text := w.rest
 	end := len(bytes.TrimSuffix(text, []byte("\r")))
 	for i := max(0, end-utf8.UTFMax+1); i < end; i++ {
 		if !utf8.FullRune(text[i:]) {
@@ -27,7 +28,7 @@ func (w *inertWriter) Write(data []byte) (int, error) {
 		}
 	}
 	err := w.emit(text[:end])
-	w.rest = append(text[:0], text[end:]...)
+	w.rest = append(w.rest[:0], text[end:]...)
 	return len(data), err
 }
 

@@ -152,6 +152,4 @@ func (values Values) Fingerprint() string {
 type Spec struct {
 	Cube   string
 	Params Values
-	// Drawn lists the parameters that the manifest draws at random. Only a replay looks for them.
-	Drawn []string
 }

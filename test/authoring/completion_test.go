@@ -45,7 +45,8 @@ func TestCompletionInRealShells(t *testing.T) {
 			harness.Need(t, name)
 			p := completionProject(t)
 			command := exec.Command(name, shell.arguments...)
-			command.Dir, command.Env = p.Dir, append(p.Env, "TERM=xterm", "PATH="+p.Dir+"/bin:/usr/bin:/bin")
+			p.Env = append(p.Env, "TERM=xterm", "PATH="+p.Dir+"/bin:/usr/bin:/bin")
+			command.Dir, command.Env = p.Dir, p.Env
 			terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 200})
 			if err != nil {
 				t.Fatal(err)

@@ -13,7 +13,7 @@ from nopy_patch import Function, around
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from pyinfra import logger
 from pyinfra.api.state import StateStage
-from pyinfra.connectors import docker, local
+from pyinfra.connectors import docker, local, ssh
 from pyinfra.connectors.sshuserclient import client
 from pyinfra.local import shell
 from pyinfra_cli import exceptions
@@ -71,6 +71,22 @@ def send_sudo_password_as_input() -> None:
         return run_local_process(command, stdin=stdin, **options)
 
 
+def ask_for_sudo_password_in_any_language() -> None:
+    """pyinfra asks only when sudo demands a password in English."""
+
+    def retry_once_asked(retry: Function, host: Any, arguments: Any, execute: Function) -> Any:
+        status, output = retry(host, arguments, execute)
+        known = arguments.get("_sudo_password") or host.connector_data.get("prompted_sudo_password")
+        if status == 1 and arguments.get("_sudo") and not known and output.output.startswith("sudo"):
+            host.run_shell_command("env LC_ALL=C sudo -n true")
+            if host.connector_data.get("prompted_sudo_password"):
+                return retry(host, arguments, execute)
+        return status, output
+
+    for connector in (ssh, local):
+        around(connector, "execute_command_with_sudo_retry")(retry_once_asked)
+
+
 def commit_only_finished_images() -> None:
     @around(docker.DockerConnector, "disconnect")
     def discard(disconnect: Function, connector: Any) -> None:
@@ -91,5 +107,6 @@ def write_no_debug_log() -> None:
 def apply() -> None:
     keep_every_host_key()
     send_sudo_password_as_input()
+    ask_for_sudo_password_in_any_language()
     commit_only_finished_images()
     write_no_debug_log()
