@@ -162,11 +162,20 @@ func (e *Engine) findPackage(s *script, name, dir string) string {
 	}
 }
 
+// isOwn reports whether dir is in the cache. The built-in library is there, and must not pick up a zod from some folder above.
+func (e *Engine) isOwn(dir string) bool {
+	cache := e.options.CacheDir
+	return cache != "" && strings.HasPrefix(dir, e.realDirs.get(cache, func() string { return e.realPath(cache) })+"/")
+}
+
 // provided returns the id under which a realm supplies an import, if one does.
 func (e *Engine) provided(s *script, specifier, dir string) (id string, ok bool) {
 	switch specifier {
 	case "zod", "zod/v4", "zod/v3":
-		folder := e.findPackage(s, "zod", dir)
+		folder := ""
+		if !e.isOwn(dir) {
+			folder = e.findPackage(s, "zod", dir)
+		}
 		if folder == "" {
 			return builtinZod, specifier != "zod/v3"
 		}

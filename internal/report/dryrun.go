@@ -39,9 +39,9 @@ func (p Printer) DryRunJSON(resolved *plan.Plan, settings plan.Settings) {
 		Command   string      `json:"command"`
 		Variables vars.Values `json:"variables"`
 	}
-	entries := []entry{}
-	for _, step := range resolved.Steps() {
-		entries = append(entries, entry{step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)})
-	}
-	p.JSON(map[string]any{"plan": entries})
+	p.Linef("{")
+	p.stepsJSON("plan", resolved, func(step *plan.Step) any {
+		return entry{step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)}
+	})
+	p.Linef("\n}")
 }

@@ -59,20 +59,17 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 		Kind   dag.Kind `json:"kind"`
 		Params []string `json:"params,omitempty"`
 	}
-	document := struct {
-		Nodes []node `json:"nodes"`
-		Edges []edge `json:"edges"`
-	}{[]node{}, []edge{}}
-	ids := nodeIDs(resolved)
+	ids, edges := nodeIDs(resolved), []edge{}
 	for _, hostPlan := range resolved.Hosts {
-		for _, step := range hostPlan.Steps {
-			document.Nodes = append(document.Nodes, node{ids[step], step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial})
-		}
 		for _, e := range hostPlan.Edges() {
-			document.Edges = append(document.Edges, edge{ids[e.First], ids[e.Then], e.Kind, e.Params})
+			edges = append(edges, edge{ids[e.First], ids[e.Then], e.Kind, e.Params})
 		}
 	}
-	p.JSON(document)
+	p.Linef("{")
+	p.stepsJSON("nodes", resolved, func(step *plan.Step) any {
+		return node{ids[step], step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial}
+	})
+	p.Linef(",\n  \"edges\": %s\n}", encodeJSON(edges, "  "))
 }
 
 // DOT writes the graph for Graphviz.

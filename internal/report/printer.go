@@ -96,13 +96,26 @@ func inertJSON(text string) string {
 }
 
 // JSON writes one document, whose secrets the caller has masked.
-func (p Printer) JSON(document any) {
+func (p Printer) JSON(document any) { p.Linef("%s", encodeJSON(document, "")) }
+
+func encodeJSON(value any, margin string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(document) // documents hold only plain data
-	fmt.Fprint(p.Out, inertJSON(out.String()))
+	encoder.SetIndent(margin, "  ")
+	_ = encoder.Encode(value) // documents hold only plain data
+	return inertJSON(strings.TrimSuffix(out.String(), "\n"))
+}
+
+// stepsJSON writes a member of a document, one step at a time: a fleet's values need not fit in memory at once.
+func (p Printer) stepsJSON(name string, resolved *plan.Plan, item func(*plan.Step) any) {
+	fmt.Fprintf(p.Out, "  %q: [", name)
+	separator := ""
+	for _, step := range resolved.Steps() {
+		fmt.Fprintf(p.Out, "%s\n    %s", separator, encodeJSON(item(step), "    "))
+		separator = ","
+	}
+	fmt.Fprint(p.Out, "\n  ]")
 }
 
 // ErrorJSON writes the document for an error.
