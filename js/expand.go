@@ -1,6 +1,8 @@
 package js
 
 import (
+	"sync/atomic"
+
 	"fmt"
 
 	"github.com/dop251/goja"
@@ -26,14 +28,32 @@ func (m *Manifest) Expand(phase Phase, values, hidden vars.Values) ([]vars.Spec,
 	if len(m.loaded.hooks[phase]) == 0 && (phase != Dependencies || m.loaded.dependencies == nil) {
 		return nil, nil
 	}
-	return run(m, string(phase), func(d *definition) []vars.Spec {
+	var unfetched atomic.Pointer[UnfetchedError]
+	specs, err := run(m, string(phase), func(d *definition) []vars.Spec {
 		variables := d.define(d.define(d.vm.NewObject(), hidden, false), values, true)
+		for key, value := range hidden {
+			if value == "" {
+				check(variables.DefineAccessorProperty(key, d.vm.ToValue(func() {
+					unfetched.Store(&UnfetchedError{key})
+					d.throw("%s is not at hand", key)
+				}), nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+			}
+		}
 		if phase == Dependencies {
 			return d.listDependencies(variables)
 		}
 		return d.runHooks(phase, variables)
 	})
+	if wanted := unfetched.Load(); wanted != nil {
+		return nil, wanted
+	}
+	return specs, err
 }
+
+// UnfetchedError says that a hook read a hidden value that was unset. Expand can be called again with it.
+type UnfetchedError struct{ Key string }
+
+func (e *UnfetchedError) Error() string { return e.Key + " is not at hand" }
 
 func (d *definition) listDependencies(variables goja.Value) []vars.Spec {
 	result := d.dependencies

@@ -127,7 +127,7 @@ func (r *realm) nopyModule() *goja.Object {
 	return r.module("@bitsquare/nopy", names)
 }
 
-// uniqid draws from the system's generator, since manifests make passwords with it.
+// uniqid draws from the system's generator, since a manifest may make a token with it.
 func (r *realm) uniqid(call goja.FunctionCall) goja.Value {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	const longest = 1 << 16

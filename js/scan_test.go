@@ -132,6 +132,7 @@ func TestBundleCache(t *testing.T) {
 	for !stamp.Of(p.path("node_modules/zod/index.mjs")).Settled(time.Now().Add(-50 * time.Millisecond)) {
 		time.Sleep(10 * time.Millisecond)
 	}
+	check(os.Mkdir(p.path("cache"), 0o700))
 	equal(t, p.load().Name, "one")
 	cached := filepath.Join(p.path("cache"), must(os.ReadDir(p.path("cache")))[0].Name())
 	equal(t, must(os.Stat(cached)).Mode(), 0o600)

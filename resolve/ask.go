@@ -95,7 +95,7 @@ func (s *draft) apply(answers map[string]string) {
 				answer.Value = vars.Null
 			}
 			variable.Assignments = slices.Insert(variable.Assignments, 0, answer)
-			variable.AsIs, variable.PerHost = false, false
+			variable.AsIs, variable.PerHost, variable.Typed = false, false, true
 		}
 	}
 }

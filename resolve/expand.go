@@ -23,6 +23,8 @@ type node struct {
 	*settled
 	// added is true once all that must run before the step is planned.
 	added bool
+	// doubtful is true in a preview when the step, or one that led to it, lacks a value.
+	doubtful bool
 	// afterHooks is the number of after hooks that were under way when the step began.
 	afterHooks int
 }
@@ -54,7 +56,7 @@ type lateLink struct {
 
 func (h *hostState) build(roots []root, replayed *recording) *builder {
 	b := &builder{
-		hostState: h, recording: replayed, result: plan.HostPlan{Host: h.host, Graph: dag.New[*plan.Step]()},
+		hostState: h, recording: replayed, result: plan.HostPlan{Host: h.host, HookSecrets: h.hookSecrets, Graph: dag.New[*plan.Step]()},
 		byCube: map[*catalog.Cube][]*node{}, byValues: map[string]*node{}, budget: budget{steps: maxSteps, open: map[*catalog.Cube]moment{}},
 	}
 	if h.Purpose != Deploy {
@@ -129,6 +131,7 @@ func (b *builder) stepFor(wanted *draft, place string) (step *node, isNew bool) 
 		return step, false
 	}
 	step = &node{Step: &plan.Step{Cube: s.cube, Host: b.host, Variables: s.variables, Recorded: position}, settled: s, afterHooks: b.afterHooks}
+	step.doubtful = s.incomplete || wanted.doubtful
 	b.byValues[s.identity], b.byCube[s.cube] = step, append(b.byCube[s.cube], step)
 	return step, true
 }
@@ -152,6 +155,7 @@ func (b *builder) follow(step *node, manifest *js.Manifest, kind dag.Kind) {
 	for _, requested := range b.requestsOf(step, manifest, phases[kind]) {
 		for _, spec := range b.flatten(requested.Spec, place, nil) {
 			if wanted := b.want(spec, place); wanted != nil {
+				wanted.doubtful = step.doubtful
 				b.restoreDrawn(wanted, requested.drawn)
 				b.link(step, kind, wanted, place)
 			}
@@ -171,12 +175,12 @@ func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) 
 		}
 	}
 	draws := b.Engine.Draws()
-	specs, err := manifest.Expand(phase, values, b.hookSecrets)
+	specs, err := b.runHooks(manifest, phase, values)
 	again := specs
 	if err == nil && b.Replay != nil && b.Engine.Draws() > draws {
-		again, _ = manifest.Expand(phase, values, b.hookSecrets) // it only tells which parameters differ
+		again, _ = b.runHooks(manifest, phase, values) // it only tells which parameters differ
 	}
-	if err != nil && step.incomplete {
+	if err != nil && step.doubtful {
 		step.Partial = true
 		return nil
 	}
@@ -193,6 +197,7 @@ func (b *builder) link(from *node, kind dag.Kind, wanted *draft, place string) {
 	if to == nil {
 		wanted.record = b.match(wanted)
 		if to, isNew = b.stepFor(wanted, place); to == nil {
+			from.Partial = from.doubtful
 			return
 		}
 	}

@@ -167,7 +167,7 @@ func (h *hostState) reject(s *draft, variable plan.Variable, why string) {
 	}
 	winner := variable.Assignments[0]
 	// In a preview, a parameter built from an unset value is no fault of the manifest.
-	if text := string(winner.Value); h.Purpose != Deploy && winner.Origin == vars.FromParam && strings.Contains(text, "undefined") {
+	if text := string(winner.Value); s.doubtful && winner.Origin == vars.FromParam && strings.Contains(text, "undefined") {
 		return
 	}
 	shown := " " + string(winner.Value)

@@ -78,7 +78,7 @@ func recordsOf(hostPlan *plan.HostPlan) []store.Record {
 	records := make([]store.Record, len(hostPlan.Steps))
 	for i, step := range hostPlan.Steps {
 		records[i] = recordOf(step)
-		records[i].Named = namings[step]
+		records[i].Named, records[i].Reached = namings[step], namings[step] == nil
 	}
 	return records
 }
@@ -94,6 +94,9 @@ func recordOf(step *plan.Step) store.Record {
 		key := variable.Key
 		if variable.Origin() == vars.FromParam {
 			record.Params = append(record.Params, key)
+		}
+		if variable.Secret && variable.Typed && (!variable.DeclaredSecret || variable.Input.IsBlank()) {
+			record.Typed = append(record.Typed, key)
 		}
 		switch {
 		case variable.Input == "": // a transform made it, and will again

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"nopy/internal/plan"
@@ -16,12 +17,18 @@ type recording struct {
 	claimed map[*store.Record]bool
 	// reached holds the records that a dependency or a hook has claimed.
 	reached map[*store.Record]bool
+	// borrowed holds the records that went to a request with other parameters. One is reserved,
+	// from the next pass on, when a request with its own parameters comes later.
+	borrowed, reserved map[*store.Record]bool
 	// scout is true in the pass that only finds out which records are reached.
 	scout bool
 }
 
-func newRecording(records []*store.Record) *recording {
-	return &recording{records: records, claimed: map[*store.Record]bool{}, reached: map[*store.Record]bool{}}
+func newRecording(records []*store.Record, reserved map[*store.Record]bool) *recording {
+	return &recording{
+		records: records, reserved: reserved,
+		claimed: map[*store.Record]bool{}, reached: map[*store.Record]bool{}, borrowed: map[*store.Record]bool{},
+	}
 }
 
 func (r *recording) scouting() bool { return r != nil && r.scout }
@@ -52,7 +59,10 @@ func (r *resolver) checkRecords() {
 // replay resolves the cubes that the session names. Dependencies and hooks run
 // again, since they may pass secrets and an override may change them.
 func (h *hostState) replay() *plan.HostPlan {
-	ownRecords, known := h.Replay.RecordsOf(h.host.Spec)
+	ownRecords, known := h.Replay.RecordsOf(h.host)
+	if ownRecords == nil && len(h.Replay.Cubes) > 0 {
+		h.report(fmt.Errorf("%s: no step of the session is for the host %s\nadd it to the hosts of the steps that it should run", h.Replay.Cubes[0].Place, h.host.Spec))
+	}
 	h.stranger = !known
 	records := make([]*store.Record, len(ownRecords))
 	for i := range ownRecords {
@@ -62,11 +72,18 @@ func (h *hostState) replay() *plan.HostPlan {
 	if !h.Replay.SaysNamed() {
 		roots = h.unreachedRoots(records)
 	}
+	graphMayDiffer := len(h.Overrides) > 0 || h.stranger && variesByHost(records)
+	reserved := map[*store.Record]bool{}
 	for {
-		b := h.build(roots, newRecording(records))
-		// A recorded step that nothing asks for any more still runs, unless the user changed the graph.
-		left := slices.DeleteFunc(slices.Clone(records), func(record *store.Record) bool { return b.claimed[record] })
-		if len(left) == 0 || len(h.problems) > 0 || h.Replay.SaysNamed() && (len(h.Overrides) > 0 || h.stranger && variesByHost(records)) {
+		problems, reservations := len(h.problems), len(reserved)
+		b := h.build(roots, newRecording(records, reserved))
+		if len(reserved) > reservations && !h.halted {
+			h.retract(problems)
+			continue
+		}
+		// A recorded step that nothing asks for any more still runs, unless the user may have meant to drop it.
+		left := slices.DeleteFunc(slices.Clone(records), func(record *store.Record) bool { return b.claimed[record] || record.Reached && graphMayDiffer })
+		if len(left) == 0 || len(h.problems) > 0 {
 			return b.finish()
 		}
 		last := left[len(left)-1] // it may ask for the others
@@ -74,51 +91,63 @@ func (h *hostState) replay() *plan.HostPlan {
 	}
 }
 
+// retract takes back the problems of a pass that gave a record to the wrong request. The next finds those that are real.
+func (h *hostState) retract(kept int) {
+	for _, problem := range h.problems[kept:] {
+		delete(h.reported, problem.Error())
+	}
+	h.problems = h.problems[:kept]
+	maps.DeleteFunc(h.settled, func(_ string, s *settled) bool { return s == nil })
+}
+
 func variesByHost(records []*store.Record) bool {
 	return slices.ContainsFunc(records, func(record *store.Record) bool { return record.PerHost != nil })
 }
 
 func (h *hostState) namedRoots(records []*store.Record) []root {
-	type placed struct {
-		root
-		position int
+	type named struct {
+		store.Naming
+		record *store.Record
 	}
-	var all []placed
+	var all []named
 	for _, record := range records {
 		for _, naming := range record.Named {
-			spec := vars.Spec{Cube: record.Key, Params: h.recordedParams(record, naming)}
-			all = append(all, placed{root{spec, naming.Target, record}, naming.Position})
+			all = append(all, named{naming, record})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b placed) int { return cmp.Compare(a.position, b.position) })
+	slices.SortStableFunc(all, func(a, b named) int { return cmp.Compare(a.Position, b.Position) })
 	roots := make([]root, len(all))
-	for i, named := range all {
-		roots[i] = named.root
+	unused := map[string][]root{}
+	for i, one := range all {
+		params := vars.Values{}
+		for _, key := range one.Params {
+			if value := one.record.Variables[key]; value != "" {
+				params[key] = value
+			}
+		}
+		// The secrets that a target passed come from the target as it is now, each of its entries serving once.
+		if _, exists := h.Config.Targets[one.Target]; exists && len(params) < len(one.Params) {
+			fits := func(entry root) bool { return entry.Cube == one.record.Key && passes(entry.Params, one.Params, params) }
+			if !slices.ContainsFunc(unused[one.Target], fits) {
+				unused[one.Target] = h.rootsOf(one.Target)
+			}
+			if j := slices.IndexFunc(unused[one.Target], fits); j >= 0 {
+				for _, key := range one.Params {
+					params[key] = cmp.Or(params[key], unused[one.Target][j].Params[key])
+				}
+				unused[one.Target] = slices.Delete(unused[one.Target], j, j+1)
+			}
+		}
+		roots[i] = root{vars.Spec{Cube: one.record.Key, Params: params}, one.Target, one.record}
 	}
 	return roots
 }
 
-// recordedParams returns what a target passed then. Only its secrets come from the target as it is now.
-func (h *hostState) recordedParams(record *store.Record, naming store.Naming) vars.Values {
-	params := vars.Values{}
-	for _, key := range naming.Params {
-		if value := record.Variables[key]; value != "" {
-			params[key] = value
-		}
-	}
-	if _, exists := h.Config.Targets[naming.Target]; !exists || len(params) == len(naming.Params) {
-		return params
-	}
-	for _, current := range h.rootsOf(naming.Target) {
-		same := func(key string) bool { return params[key].Plain() == current.Params[key].Plain() || params[key] == "" }
-		if current.Cube == record.Key && !slices.ContainsFunc(naming.Params, func(key string) bool { return current.Params[key] == "" || !same(key) }) {
-			for _, key := range naming.Params {
-				params[key] = current.Params[key]
-			}
-			break
-		}
-	}
-	return params
+// passes reports whether a target's entry gives all the keys, and the recorded value for each that has one.
+func passes(entry vars.Values, keys []string, recorded vars.Values) bool {
+	return !slices.ContainsFunc(keys, func(key string) bool {
+		return entry[key] == "" || recorded[key] != "" && recorded[key].Plain() != entry[key].Plain()
+	})
 }
 
 // unreachedRoots finds the records that no other record's dependency or hook reaches.
@@ -128,7 +157,7 @@ func (h *hostState) unreachedRoots(records []*store.Record) []root {
 	for i, record := range records {
 		roots[i] = root{Spec: vars.Spec{Cube: record.Key}, record: record}
 	}
-	scout := newRecording(records)
+	scout := newRecording(records, map[*store.Record]bool{})
 	scout.scout = true
 	quiet := *h.resolver
 	quiet.Purpose, quiet.reported = Graph, map[string]bool{}
@@ -161,22 +190,29 @@ func (b *builder) match(wanted *draft, ignored ...string) *store.Record {
 	var best *store.Record
 	bestFit := -1
 	for _, record := range b.records {
-		if record.Key != wanted.cube.ID || b.claimed[record] {
+		if record.Key != wanted.cube.ID {
+			continue
+		}
+		agrees := agree(inputs, func(key string) vars.Value { return cmp.Or(record.Variables[key], inputs[key]) })
+		if agrees && b.borrowed[record] {
+			b.reserved[record] = true
+		}
+		// A step that the user named keeps its own values, whatever a changed manifest now asks for.
+		if b.claimed[record] || !agrees && (b.reserved[record] || record.Named != nil) {
 			continue
 		}
 		fit := 0
-		if agree(inputs, func(key string) vars.Value { return cmp.Or(record.Variables[key], inputs[key]) }) {
+		if agrees {
 			fit += 2
 		}
 		if slices.Equal(record.Params, wanted.params.Keys()) {
 			fit++
 		}
-		// A step that the user named keeps its own values, whatever a changed manifest now asks for.
-		if fit > bestFit && (fit >= 2 || record.Named == nil) {
+		if fit > bestFit {
 			best, bestFit = record, fit
 		}
 	}
-	b.reached[best] = true
+	b.reached[best], b.borrowed[best] = true, bestFit < 2
 	return best
 }
 
@@ -204,6 +240,7 @@ func (b *builder) restoreDrawn(wanted *draft, drawn []string) {
 			if value := record.Variables[key]; value != "" && wanted.params[key] != "" {
 				wanted.params[key] = value
 			}
+			b.result.Redrawn = b.result.Redrawn || slices.Contains(record.Withheld, key)
 		}
 	}
 }
@@ -213,7 +250,14 @@ func (h *hostState) recorded(s *draft, key string) vars.Value {
 	if s.record == nil || h.stranger && slices.Contains(s.record.PerHost, key) {
 		return ""
 	}
+	if s.wasTyped(key) {
+		return s.record.Blank[key]
+	}
 	return s.record.Variables[key]
+}
+
+func (s *draft) wasTyped(key string) bool {
+	return s.record != nil && slices.Contains(s.record.Typed, key)
 }
 
 func (h *hostState) recordedBlank(s *draft, key string) vars.Value {

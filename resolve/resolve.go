@@ -50,9 +50,11 @@ const (
 // Request is what the user asked for.
 type Request struct {
 	// Cubes holds ids of cubes and targets. It is empty in a replay.
-	Cubes     []string
-	Replay    *store.Session
-	Hosts     []host.Host
+	Cubes  []string
+	Replay *store.Session
+	Hosts  []host.Host
+	// Port is the SSH port of the hosts that name none.
+	Port      int
 	Overrides []Override
 	Asker     Asker
 	Purpose   Purpose
@@ -64,12 +66,12 @@ type resolver struct {
 	Request
 	ctx context.Context
 	// secretKeys are declared by the config or by any manifest, planned or not.
-	secretKeys  map[string]bool
-	hookSecrets vars.Values
-	forms       map[*catalog.Cube][]*form
-	shared      map[vars.Value]vars.Value
-	problems    []error
-	reported    map[string]bool
+	secretKeys map[string]bool
+	hookKeys   []string
+	forms      map[*catalog.Cube][]*form
+	shared     map[vars.Value]vars.Value
+	problems   []error
+	reported   map[string]bool
 	// halted is set by a problem after which going on would be slow or pointless.
 	halted bool
 	// waited is the time spent on prompts and secret sources, which no limit counts.
@@ -92,11 +94,9 @@ func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) 
 	}
 	r.preload(roots)
 
-	result := &plan.Plan{HookSecrets: r.hookSecrets}
+	result := &plan.Plan{}
 	for _, target := range request.Hosts {
-		env, err := p.Config.EnvOfHost(target)
-		r.report(err)
-		state := &hostState{resolver: r, host: target, env: env, settled: map[string]*settled{}, expanded: map[string][]asked{}}
+		state := r.stateOf(target)
 		if request.Replay != nil {
 			result.Hosts = append(result.Hosts, state.replay())
 		} else {

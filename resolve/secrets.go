@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,7 +10,9 @@ import (
 	"nopy/internal/config"
 	"nopy/internal/plan"
 	"nopy/internal/secret"
+	"nopy/internal/textfile"
 	"nopy/internal/vars"
+	"nopy/js"
 )
 
 // HideConfiguredSecrets has every value that the config gives a secret key
@@ -33,24 +37,40 @@ func (p Project) HideConfiguredSecrets() {
 	}
 }
 
-// learnSecrets gathers the secret keys, and the values of those that only hooks can read.
+// learnSecrets gathers the secret keys, and among them those that only hooks can read.
 func (r *resolver) learnSecrets() {
-	r.secretKeys, r.hookSecrets = r.SecretKeys(), vars.Values{}
-	for _, key := range r.Config.Secrets {
-		if text, set := r.Supply.FromEnvironment(key); set {
-			r.hookSecrets[key] = vars.Text(text)
-		} else if assignments := r.Config.Env[key]; assignments != nil {
-			r.hookSecrets[key] = assignments[0].Value
-		}
-	}
+	r.secretKeys, r.hookKeys = r.SecretKeys(), slices.Clone(r.Config.Secrets)
 	for _, cube := range r.Catalog {
-		if len(r.hookSecrets) == 0 {
-			break
-		}
-		for _, key := range cube.Keys {
-			delete(r.hookSecrets, key)
+		if len(r.hookKeys) > 0 {
+			r.hookKeys = slices.DeleteFunc(r.hookKeys, func(key string) bool { return slices.Contains(cube.Keys, key) })
 		}
 	}
+}
+
+// runHooks runs one phase. Hooks stop at a secret that is yet to be fetched, and run again once it is.
+func (h *hostState) runHooks(manifest *js.Manifest, phase js.Phase, values vars.Values) ([]vars.Spec, error) {
+	for {
+		specs, err := manifest.Expand(phase, values, h.hookSecrets)
+		wanted, stopped := errors.AsType[*js.UnfetchedError](err)
+		if !stopped {
+			return specs, err
+		}
+		if err := h.fetchHookSecret(wanted.Key, true); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// fetchHookSecret leaves a secret unfetched while getting it could fail and no hook has asked for it.
+func (h *hostState) fetchHookSecret(key string, wanted bool) error {
+	supplied, err := h.suppliedSecret(key, wanted && h.env[key] == nil)
+	if assignments := slices.Concat(h.env[key], supplied, h.Config.Env[key]); err == nil && assignments != nil {
+		h.hookSecrets[key] = assignments[0].Value
+		if value := assignments[0].Value; !wanted && (value == unread || value.IsBlank()) {
+			h.hookSecrets[key] = ""
+		}
+	}
+	return err
 }
 
 // SecretKeys returns the keys that the config or any manifest calls secret.
@@ -100,8 +120,13 @@ func (r *resolver) suppliedSecret(key string, needed bool) (supplied []vars.Assi
 // taken for chance, unless a manifest built that text.
 const shortestTelling = 4
 
-// markDerivedSecrets runs last, when every secret of the run is known. A default
-// or a recorded value stands in a file already, so hiding it would gain nothing.
+func spelledIn(path string, value vars.Value) bool {
+	source, _ := textfile.Read(path) // it was read a moment ago
+	return !slices.ContainsFunc(value.Leaves(), func(leaf string) bool { return !bytes.Contains(source, []byte(leaf)) })
+}
+
+// markDerivedSecrets runs last, when every secret of the run is known. A recorded
+// value, and a default as the manifest spells it, stand in a file already, so hiding them would gain nothing.
 func (r *resolver) markDerivedSecrets(result *plan.Plan) {
 	for _, step := range result.Steps() {
 		for i := range step.Variables {
@@ -110,8 +135,8 @@ func (r *resolver) markDerivedSecrets(result *plan.Plan) {
 			case variable.Secret:
 			case origin == vars.FromParam:
 				variable.Secret = r.Masker.Holds(variable.Input, 1)
-			case origin != vars.FromDefault && origin != vars.FromSession:
-				variable.Secret = r.Masker.Holds(variable.Input, shortestTelling)
+			case origin != vars.FromSession && r.Masker.Holds(variable.Input, shortestTelling):
+				variable.Secret = origin != vars.FromDefault || !spelledIn(step.Cube.ManifestPath(), variable.Input)
 			}
 			// An object's transform can move a secret into another key.
 			if variable.Value != variable.Input && r.Masker.Holds(variable.Value, shortestTelling) {

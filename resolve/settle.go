@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,12 +20,25 @@ import (
 // hostState is what is worked out once for a host, however often its graph is built.
 type hostState struct {
 	*resolver
-	host host.Host
-	env  config.Env
+	host        host.Host
+	env         config.Env
+	hookSecrets vars.Values
 	// stranger is true in a replay on a host that the session does not know.
 	stranger bool
 	settled  map[string]*settled
 	expanded map[string][]asked
+}
+
+func (r *resolver) stateOf(target host.Host) *hostState {
+	h := &hostState{resolver: r, host: target, hookSecrets: vars.Values{}, settled: map[string]*settled{}, expanded: map[string][]asked{}}
+	target.Port = cmp.Or(target.Port, r.Port)
+	var err error
+	h.env, err = r.Config.EnvOfHost(target)
+	r.report(err)
+	for _, key := range r.hookKeys {
+		r.report(h.fetchHookSecret(key, false))
+	}
+	return h
 }
 
 // settled is a cube with a value for each of its variables.
@@ -44,6 +58,8 @@ type draft struct {
 	manifest *js.Manifest
 	params   vars.Values
 	passedBy string
+	// doubtful is true in a preview when the parameters may have been built from an unset value.
+	doubtful bool
 }
 
 // values returns the variables that have a value.
@@ -115,12 +131,16 @@ func (h *hostState) outranking(s *draft, key string) []vars.Assignment {
 	if value := h.recorded(s, key); value != "" {
 		all = append(all, vars.Assignment{Value: value, Origin: vars.FromSession, Place: s.record.Place})
 	}
+	if s.wasTyped(key) {
+		return all
+	}
 	return append(all, h.env[key]...)
 }
 
 func (h *hostState) variable(s *draft, key string, assignments ...[]vars.Assignment) plan.Variable {
 	variable := plan.Variable{Key: key, Assignments: slices.Concat(assignments...), Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key]}
 	variable.PerHost = variable.Origin() == vars.FromHost
+	variable.Typed = variable.Origin() == vars.FromCLI || s.wasTyped(key)
 	if variable.Origin() == vars.FromSession {
 		variable.PerHost, variable.AsIs = slices.Contains(s.record.PerHost, key), slices.Contains(s.record.AsIs, key)
 	}
@@ -137,7 +157,11 @@ func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) 
 			return plan.Variable{}, err
 		}
 	}
-	variable := h.variable(s, key, outranking, supplied, h.Config.Env[key])
+	configured := h.Config.Env[key]
+	if s.wasTyped(key) {
+		configured = nil
+	}
+	variable := h.variable(s, key, outranking, supplied, configured)
 	unset := len(variable.Assignments) == 0
 	if blank := h.recordedBlank(s, key); unset && blank != "" {
 		variable.Assignments = []vars.Assignment{{Value: blank, Origin: vars.FromSession, Place: s.record.Place}}
@@ -145,11 +169,12 @@ func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) 
 	}
 	// A session of the TypeScript nopy does not say which values are the schema's output already.
 	unmarked := variable.Origin() == vars.FromSession && !h.Replay.SaysNamed()
-	if h.withheld(s, key) || !unset && !unmarked && h.Purpose != Explain {
+	if h.Replay != nil && h.secretKeys[key] || s.wasTyped(key) || !unset && !unmarked && h.Purpose != Explain {
 		return variable, nil
 	}
 	value, final, err := s.manifest.Default(key)
-	if value != "" {
+	// A default that was built from a secret serves a replay only if it is built that way again.
+	if value != "" && (!h.withheld(s, key) || h.Masker.Holds(value, shortestTelling)) {
 		variable.Assignments = append(variable.Assignments, vars.Assignment{Value: value, Origin: vars.FromDefault, Place: s.manifest.Path})
 		variable.AsIs = variable.AsIs || final && (unset || unmarked && variable.Assignments[0].Value.Equal(value))
 	}
@@ -172,7 +197,7 @@ func (h *hostState) undeclaredKeys(s *draft) []string {
 	if s.record != nil {
 		keys = append(keys, s.record.Withheld...)
 		for key := range s.record.Variables {
-			if h.recorded(s, key) != "" {
+			if h.recorded(s, key) != "" || h.Config.Env[key] != nil {
 				keys = append(keys, key)
 			}
 		}
@@ -202,11 +227,14 @@ func (h *hostState) missingError(s *draft, keys []string) error {
 			ways = append(ways, "pass "+key+"=value")
 		}
 	}
+	if !slices.ContainsFunc(keys, s.wasTyped) {
+		ways = append(ways, "or use env in "+config.FileName)
+	}
 	why := ""
 	if slices.ContainsFunc(keys, func(key string) bool { return h.withheld(s, key) }) {
 		why = "; a session holds no secrets, and a default does not stand in for one"
 	}
-	return fmt.Errorf("%s: no value for %s%s\n%s, or use env in %s", h.subject(s), strings.Join(keys, ", "), why, strings.Join(ways, ", "), config.FileName)
+	return fmt.Errorf("%s: no value for %s%s\n%s", h.subject(s), strings.Join(keys, ", "), why, strings.Join(ways, ", "))
 }
 
 // subject names a cube in an error, with the host where hosts have values of their own.

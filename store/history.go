@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,11 +36,12 @@ type History struct {
 
 // Entry is a recorded run, as far as a listing needs it.
 type Entry struct {
-	ID, Name, Timestamp string
+	ID, Name string
 	// Outcomes is nil for a run that the TypeScript nopy recorded.
 	Outcomes []Outcome
 	// JSON is the entry as it stands in the file.
-	JSON string
+	JSON   string
+	offset int
 }
 
 func (h History) path() string { return filepath.Join(h.Dir, HistoryName) }
@@ -79,11 +79,7 @@ func (h History) Entries() []Entry { return entriesOf(h.readOrWarn()) }
 func entriesOf(text []byte) []Entry {
 	var entries []Entry
 	for _, item := range gjson.GetBytes(text, "entries").Array() {
-		entry := Entry{ID: item.Get("id").String(), Name: item.Get("name").String(), Timestamp: item.Get("timestamp").String(), JSON: item.Raw}
-		if json.Unmarshal([]byte(item.Get("outcomes").Raw), &entry.Outcomes) != nil {
-			entry.Outcomes = nil
-		}
-		entries = append(entries, entry)
+		entries = append(entries, Entry{item.Get("id").String(), item.Get("name").String(), outcomesOf(item), item.Raw, item.Index})
 	}
 	return entries
 }
@@ -103,16 +99,17 @@ func (h History) Find(id string) (Entry, *Session, error) {
 	if position < 0 {
 		return Entry{}, nil, fmt.Errorf("run %q not found in the history of %s\n%s", id, h.Dir, suggest.Hint(id, ids, "`nopy history` lists the ids"))
 	}
-	file, err := jsonfile.Parse(h.path(), text)
+	// Only this entry is read in full. Blank lines keep its place in the file for the errors.
+	entry := entries[position]
+	node, err := jsonfile.Parse(h.path(), []byte(strings.Repeat("\n", textfile.Line(text, entry.offset)-1)+entry.JSON))
 	if err != nil {
 		return Entry{}, nil, err
 	}
-	node := file.Get("entries").Items()[position]
 	if err := jsonfile.Open(nil, "session").Check(node); err != nil {
 		return Entry{}, nil, err
 	}
 	session, err := ReadSession(node.Get("session"))
-	return entries[position], session, err
+	return entry, session, err
 }
 
 // Add records a run, keeps the newest entries up to the limit, and returns the new id.

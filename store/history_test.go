@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"testing"
@@ -53,5 +54,23 @@ func TestSaveAfterAFailedSave(t *testing.T) {
 	}
 	if err := ledger.Save(); err != nil || history.Entries()[0].Outcomes[0].Status != "changed" {
 		t.Errorf("Save returned %v, and left %v", err, history.Entries()[0].Outcomes)
+	}
+}
+
+func TestRunsOnDifferentHostsKeepEachOthersOutcomes(t *testing.T) {
+	history := store.History{Dir: t.TempDir()}
+	outcomes := []store.Outcome{{Host: "a", Cube: "c", Status: "changed"}, {Host: "b", Cube: "c", Status: "changed"}}
+	id, err := history.Add(&store.Session{}, outcomes, 10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	slow, quick := history.Ledger(id, outcomes), history.Ledger(id, outcomes)
+	quick.Set(1, store.Outcome{Host: "b", Cube: "c", Status: "failed"})
+	slow.Set(0, store.Outcome{Host: "a", Cube: "c", Status: "unchanged"})
+	if err := errors.Join(quick.Save(), slow.Save()); err != nil {
+		t.Fatal(err)
+	}
+	if got := history.Entries()[0].Outcomes; got[0].Status != "unchanged" || got[1].Status != "failed" {
+		t.Errorf("outcomes are %v", got)
 	}
 }

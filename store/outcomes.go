@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,55 +41,66 @@ type Ledger struct {
 
 	state    sync.Mutex
 	outcomes []Outcome
-	unsaved  bool
+	// own holds the hosts of this run. Another run may be replaying the entry's other hosts.
+	own     map[string]bool
+	unsaved bool
 	// writing lets one write carry the outcomes of all the hosts that waited for it.
 	writing sync.Mutex
 }
 
 // Ledger returns the ledger of the entry with the id, starting from outcomes.
 func (h History) Ledger(id string, outcomes []Outcome) *Ledger {
-	return &Ledger{history: h, id: id, outcomes: slices.Clone(outcomes)}
+	return &Ledger{history: h, id: id, outcomes: slices.Clone(outcomes), own: map[string]bool{}}
 }
 
 // Set notes the outcome at a position. Save makes it last.
 func (l *Ledger) Set(position int, outcome Outcome) {
 	l.state.Lock()
 	defer l.state.Unlock()
-	for i := range l.outcomes {
-		if outcome.Image != "" && l.outcomes[i].Host == outcome.Host {
+	for i := 0; outcome.Image != "" && i < len(l.outcomes); i++ {
+		if l.outcomes[i].Host == outcome.Host {
 			l.outcomes[i].Image = ""
 		}
 	}
 	outcome.Image = cmp.Or(outcome.Image, l.outcomes[position].Image)
-	l.outcomes[position], l.unsaved = outcome, true
+	l.outcomes[position], l.own[outcome.Host], l.unsaved = outcome, true, true
 }
 
-// Save returns once all that was set is on disk.
+// Save returns once all that was set is on disk. An entry that has been rotated out stays gone.
 func (l *Ledger) Save() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.state.Lock()
-	outcomes, unsaved := slices.Clone(l.outcomes), l.unsaved
+	outcomes, own, unsaved := slices.Clone(l.outcomes), maps.Clone(l.own), l.unsaved
 	l.unsaved = false
 	l.state.Unlock()
 	if !unsaved {
 		return nil
 	}
-	err := l.history.SetOutcomes(l.id, outcomes)
+	err := l.history.locked(func() error {
+		text, corruption := l.history.read()
+		entries := gjson.GetBytes(text, "entries").Array()
+		position := slices.IndexFunc(entries, func(entry gjson.Result) bool { return entry.Get("id").String() == l.id })
+		if position < 0 {
+			return corruption
+		}
+		stored := outcomesOf(entries[position])
+		for i := range min(len(stored), len(outcomes)) {
+			if !own[outcomes[i].Host] {
+				outcomes[i] = stored[i]
+			}
+		}
+		return l.history.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
+	})
 	l.state.Lock()
 	defer l.state.Unlock()
 	l.unsaved = l.unsaved || err != nil
 	return err
 }
 
-// SetOutcomes replaces the outcomes of the entry with the id. An entry that has been rotated out stays gone.
-func (h History) SetOutcomes(id string, outcomes []Outcome) error {
-	return h.locked(func() error {
-		text, corruption := h.read()
-		position := slices.IndexFunc(gjson.GetBytes(text, "entries").Array(), func(entry gjson.Result) bool { return entry.Get("id").String() == id })
-		if position < 0 {
-			return corruption
-		}
-		return h.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
-	})
+func outcomesOf(entry gjson.Result) (outcomes []Outcome) {
+	if json.Unmarshal([]byte(entry.Get("outcomes").Raw), &outcomes) != nil {
+		return nil
+	}
+	return outcomes
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"nopy/internal/host"
 	"nopy/internal/jsonfile"
 	"nopy/internal/vars"
 )
@@ -51,6 +52,8 @@ type Record struct {
 	Hosts []string `json:"hosts,omitempty"`
 	// Named lists each time that the user asked for this step.
 	Named []Naming `json:"named,omitempty"`
+	// Reached is true for a step that only a dependency or a hook asked for.
+	Reached bool `json:"reached,omitempty"`
 	// Params lists the keys that a dependency, hook or target passed.
 	Params []string `json:"params,omitempty"`
 	// PerHost lists the keys whose values suit no other host.
@@ -60,6 +63,8 @@ type Record struct {
 	// Withheld lists the keys left out as secret, and Blank the secrets that were empty.
 	Withheld []string    `json:"withheld,omitempty"`
 	Blank    vars.Values `json:"blank,omitempty"`
+	// Typed lists those of them that a person gave, for which the config cannot stand in.
+	Typed []string `json:"typed,omitempty"`
 	// Place is the file and line that the record was read from.
 	Place string `json:"-"`
 }
@@ -77,17 +82,23 @@ func (s *Session) SaysNamed() bool {
 	return slices.ContainsFunc(s.Cubes, func(record Record) bool { return len(record.Named) > 0 })
 }
 
-// RecordsOf returns a host's steps. A host that the session does not know takes those of its first host.
-func (s *Session) RecordsOf(host string) (records []Record, known bool) {
-	if known = slices.Contains(s.Hosts, host); !known && len(s.Hosts) > 0 {
-		host = s.Hosts[0]
+// RecordsOf returns a host's steps, whichever user it is written with. A host
+// that the session does not know takes those of its first host.
+func (s *Session) RecordsOf(target host.Host) (records []Record, known bool) {
+	position := slices.Index(s.Hosts, target.Spec)
+	if position < 0 {
+		position = slices.IndexFunc(s.Hosts, target.GoesBy)
+	}
+	spec := target.Spec
+	if len(s.Hosts) > 0 {
+		spec = s.Hosts[max(0, position)]
 	}
 	for _, record := range s.Cubes {
-		if record.Hosts == nil || slices.Contains(record.Hosts, host) {
+		if record.Hosts == nil || slices.Contains(record.Hosts, spec) {
 			records = append(records, record)
 		}
 	}
-	return records, known
+	return records, position >= 0
 }
 
 func sessionShape() *jsonfile.Shape {
@@ -95,7 +106,7 @@ func sessionShape() *jsonfile.Shape {
 	naming := jsonfile.Open(jsonfile.Fields{"position": jsonfile.Integer(0), "target": jsonfile.String(), "params": names})
 	record := jsonfile.Open(jsonfile.Fields{
 		"key": jsonfile.String(), "variables": values, "hosts": names, "named": jsonfile.List(naming),
-		"params": names, "perHost": names, "asIs": names, "withheld": names, "blank": values,
+		"params": names, "perHost": names, "asIs": names, "withheld": names, "typed": names, "reached": jsonfile.Boolean(), "blank": values,
 	}, "key")
 	auth := jsonfile.Open(jsonfile.Fields{
 		"method":   jsonfile.String(MethodKey, MethodPassword, MethodConnector),
@@ -119,7 +130,8 @@ func ReadSession(node *jsonfile.Node) (*Session, error) {
 		record := Record{
 			Key: item.Get("key").Text(), Variables: item.Get("variables").Values(), Hosts: item.Get("hosts").Texts(),
 			Params: item.Get("params").Texts(), PerHost: item.Get("perHost").Texts(), AsIs: item.Get("asIs").Texts(),
-			Withheld: item.Get("withheld").Texts(), Blank: item.Get("blank").Values(), Place: item.Place(),
+			Withheld: item.Get("withheld").Texts(), Typed: item.Get("typed").Texts(), Reached: item.Get("reached").Bool(false),
+			Blank: item.Get("blank").Values(), Place: item.Place(),
 		}
 		for _, named := range item.Get("named").Items() {
 			record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts()})

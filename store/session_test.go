@@ -48,9 +48,11 @@ func FuzzReadSession(f *testing.F) {
 		}
 		for i, cube := range cubes {
 			var key string
-			var values vars.Values
+			var values map[string]json.RawMessage
 			_, _ = json.Unmarshal(cube["key"], &key), json.Unmarshal(cube["variables"], &values)
-			if got := session.Cubes[i]; got.Key != key || !maps.EqualFunc(got.Variables, values, vars.Value.Equal) {
+			if got := session.Cubes[i]; got.Key != key || !maps.EqualFunc(got.Variables, values, func(read vars.Value, raw json.RawMessage) bool {
+				return read.Equal(vars.FromJSON(string(raw)))
+			}) {
 				t.Fatalf("cube %d is read as %+v", i, got)
 			}
 		}

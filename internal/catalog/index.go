@@ -1,14 +1,8 @@
 package catalog
 
 import (
-	"encoding/binary"
-	"fmt"
-	"hash/crc32"
-	"os"
 	"slices"
 	"sync"
-
-	"github.com/google/renameio/v2"
 
 	"nopy/internal/cache"
 	"nopy/internal/stamp"
@@ -24,37 +18,26 @@ type watched struct {
 	changed bool
 }
 
-// indexFile is where the index of one list of sources is kept; an empty path keeps none.
+// indexFile keeps the index of one list of sources.
 type indexFile struct {
-	path string
+	file cache.File
 	dirs []string
 }
 
 func indexOf(sources []Source, store cache.Dir) indexFile {
-	if store == "" {
-		return indexFile{}
-	}
 	dirs := make([]string, len(sources))
 	for i, source := range sources {
 		dirs[i] = source.Dir
 	}
-	return indexFile{store.Path("index", dirs...), dirs}
-}
-
-// checksum also covers nopy's own binary, as another build may read a manifest differently.
-func checksum(body []byte) uint32 {
-	binaryPath, _ := os.Executable()
-	return crc32.Update(crc32.ChecksumIEEE(fmt.Append(nil, stamp.Of(binaryPath))), crc32.IEEETable, body)
+	return indexFile{store.File("index", dirs...), dirs}
 }
 
 // read returns the index with every stamp checked.
 func (f indexFile) read() index {
-	data, err := os.ReadFile(f.path)
-	end := len(data) - crc32.Size
-	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]) {
+	in := decoder{data: f.file.Read()}
+	if in.data == nil {
 		return nil
 	}
-	in := decoder{data: data[:end]}
 	// Every folder and input is listed once, however many cubes share it, and checked while the rest is decoded.
 	files := make([]watched, in.count())
 	for i := range files {
@@ -90,9 +73,6 @@ func (f indexFile) read() index {
 }
 
 func (f indexFile) write(visits []visit) {
-	if f.path == "" {
-		return
-	}
 	var table, listings encoder
 	positions := map[stamp.File]int{}
 	refer := func(file stamp.File) {
@@ -123,6 +103,5 @@ func (f indexFile) write(visits []visit) {
 	}
 	var head encoder
 	head.count(len(positions))
-	body := slices.Concat(head, table, listings)
-	_ = renameio.WriteFile(f.path, binary.BigEndian.AppendUint32(body, checksum(body)), 0o600) // without it the next run is only slower
+	f.file.Write(slices.Concat(head, table, listings))
 }

@@ -78,7 +78,7 @@ func Run(ctx context.Context, arguments []string) int {
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
 func asksForJSON(word string) bool {
-	return word == "--json" || word == "--json=true" || strings.HasPrefix(word, "-") && strings.Contains(word, "j") && strings.Trim(word[1:], "jDKRnPcv") == ""
+	return word == "--json" || word == "--json=true" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcv"), "j")
 }
 
 func (a *app) dispatch(arguments []string) (err error) {
@@ -96,7 +96,11 @@ func (a *app) dispatch(arguments []string) (err error) {
 	if i := slices.IndexFunc(arguments, func(word string) bool { return !utf8.ValidString(word) }); i >= 0 {
 		return usageErrorf("argument %d is not UTF-8 text", i+1)
 	}
-	parsed, err := parser.Parse(readLine(parser.Model, arguments).inOrder())
+	line := readLine(parser.Model, arguments)
+	if line.emptyFlag != nil {
+		return usageErrorf("--%s is given an empty value", line.emptyFlag.Name)
+	}
+	parsed, err := parser.Parse(line.inOrder())
 	if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}

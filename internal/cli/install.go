@@ -138,7 +138,8 @@ func (d *deployment) prepare(request resolve.Request) (err error) {
 	if d.settings.Auth, err = d.flags.auth(d.interview, request, hostsPicked); err != nil {
 		return err
 	}
-	request.Asker, d.request = d.interview.asker(), request
+	request.Asker, request.Port = d.interview.asker(), d.settings.Auth.Port
+	d.request = request
 	if d.whole, err = d.project.Plan(d.ctx, request); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type typedLine struct {
 	directory                       string
 	// awaited is the flag whose value would come next.
 	awaited *kong.Flag
+	// emptyFlag is a flag with an empty value, as an unset shell variable gives. It would pass for an absent one.
+	emptyFlag *kong.Flag
 }
 
 func readLine(model *kong.Application, words []string) typedLine {
@@ -26,12 +29,18 @@ func readLine(model *kong.Application, words []string) typedLine {
 			if line.awaited.Name == "directory" {
 				line.directory = word
 			}
+			if word == "" {
+				line.emptyFlag = line.awaited
+			}
 			line.flags, line.awaited = append(line.flags, word), nil
 		case word == "--":
 			line.positionals = append(line.positionals, words[at+1:]...)
 			return line
 		case strings.HasPrefix(word, "-"):
 			line.flags, line.awaited = append(line.flags, word), awaitedBy(line.command, word)
+			if name, empty := strings.CutSuffix(word, "="); empty {
+				line.emptyFlag = cmp.Or(awaitedBy(line.command, name), line.emptyFlag)
+			}
 		case i >= 0 && line.commandWord == nil && line.positionals == nil:
 			line.command, line.commandWord = model.Children[i], []string{word}
 		default:

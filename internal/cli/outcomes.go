@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"nopy/internal/plan"
-	"nopy/internal/report"
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/store"
@@ -26,7 +24,7 @@ func (d *deployment) recordedPositions() map[*plan.Step]int {
 		if own == nil {
 			continue
 		}
-		records, _ := d.request.Replay.RecordsOf(hostPlan.Host.Spec)
+		records, _ := d.request.Replay.RecordsOf(hostPlan.Host)
 		for _, step := range hostPlan.Steps {
 			if i := step.Recorded; i >= 0 && len(own) == len(records) && d.entry.Outcomes[own[i]].Cube == step.Cube.ID && resolve.Repeats(step, records[i]) {
 				positions[step] = own[i]
@@ -34,25 +32,6 @@ func (d *deployment) recordedPositions() map[*plan.Step]int {
 		}
 	}
 	return positions
-}
-
-func (d *deployment) dropFinishedSteps() error {
-	if d.entry.Outcomes == nil {
-		return fmt.Errorf("run %s has no recorded outcomes, so it cannot be resumed\nrepeat all of it with -H %[1]s", d.entry.ID)
-	}
-	d.finished = map[*plan.Step]bool{}
-	for step, position := range d.recordedPositions() {
-		if run.Status(d.entry.Outcomes[position].Status).Done() {
-			d.finished[step] = true
-		}
-	}
-	images := map[string]string{}
-	for _, outcome := range d.entry.Outcomes {
-		images[outcome.Host] = cmp.Or(outcome.Image, images[outcome.Host])
-	}
-	d.plan = d.whole.Remaining(d.finished, images)
-	d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", d.entry.ID, d.entry.Name, report.Count(len(d.finished), "step"), len(d.plan.Steps())))
-	return nil
 }
 
 // recorder writes each step's outcome to the history before the next step starts.
@@ -97,12 +76,15 @@ func (d *deployment) record() (*recorder, error) {
 		}
 	}
 	var err error
-	if d.recordedAs = d.entry.ID; faithful {
-		err = d.history().SetOutcomes(d.entry.ID, outcomes)
-	} else {
+	if d.recordedAs = d.entry.ID; !faithful {
 		d.recordedAs, err = d.history().Add(d.project.Record(d.whole, d.settings.Auth, time.Now()), outcomes, d.project.Config.MaxSessions)
 	}
-	r.ledger = d.history().Ledger(d.recordedAs, outcomes)
+	if r.ledger = d.history().Ledger(d.recordedAs, outcomes); faithful {
+		for _, position := range r.positions {
+			r.ledger.Set(position, outcomes[position])
+		}
+		err = r.ledger.Save()
+	}
 	return r, err
 }
 

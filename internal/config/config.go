@@ -122,6 +122,11 @@ func Load(place Place) (*Config, error) {
 	}
 	config.indexMentions()
 	problems := []error{err, config.readTimeout(root.Get("execution", "timeout"))}
+	for _, env := range root.Get("hostEnv").Items() {
+		if !slices.Contains(config.ExpandGroups([]string{env.Key}), env.Key) {
+			problems = append(problems, env.Errorf("names a group, not a host\nput these values under that group's env"))
+		}
+	}
 	for _, target := range root.Get("targets").Items() {
 		problems = append(problems, config.readTarget(target))
 	}

@@ -21,7 +21,7 @@ import (
 // The limits of one file: the nesting of its arrays and objects, and the number of its values.
 const (
 	maxDepth  = 100
-	maxValues = 1_000_000
+	maxValues = 2_500_000
 )
 
 // Node is one JSON value. The reading methods accept a nil Node, which stands for an absent value.

@@ -16,8 +16,6 @@ import (
 // Plan is everything that a run will do.
 type Plan struct {
 	Hosts []*HostPlan
-	// HookSecrets are the config's secrets that no cube declares, which only hooks can read.
-	HookSecrets vars.Values
 }
 
 // HostPlan is one host's share of a plan.
@@ -27,6 +25,10 @@ type HostPlan struct {
 	Roots []Root
 	Steps []*Step
 	Graph *dag.Graph[*Step]
+	// HookSecrets are the config's secrets that no cube declares, which only hooks can read. One may be unset.
+	HookSecrets vars.Values
+	// Redrawn is true in a replay whose hooks drew a secret at random, and so another than the recorded run's.
+	Redrawn bool
 	// Image is the container image that an earlier run got to, if this plan resumes one.
 	Image string
 }
@@ -76,6 +78,8 @@ type Variable struct {
 	Assignments []vars.Assignment
 	// Secret is true for a declared secret and for a value that holds one.
 	Secret, DeclaredSecret bool
+	// Typed marks a value that a person gave, in this run or in the recorded one.
+	Typed bool
 	// PerHost marks a value that was chosen for this host and suits no other.
 	PerHost bool
 }
@@ -107,7 +111,7 @@ func (p *Plan) Steps() []*Step {
 
 // Remaining returns the plan less the finished steps. images holds the container image that each host got to.
 func (p *Plan) Remaining(finished map[*Step]bool, images map[string]string) *Plan {
-	rest := &Plan{HookSecrets: p.HookSecrets}
+	rest := &Plan{}
 	for _, whole := range p.Hosts {
 		part := *whole
 		part.Image = images[whole.Host.Spec]

@@ -36,8 +36,12 @@ func newScriptSecrets(resolved *plan.Plan, masker *secret.Masker) *scriptSecrets
 			}
 		}
 	}
-	for _, key := range resolved.HookSecrets.Keys() {
-		secrets.own(key, resolved.HookSecrets[key], "hooks")
+	for _, hostPlan := range resolved.Hosts {
+		for _, key := range hostPlan.HookSecrets.Keys() {
+			if value := hostPlan.HookSecrets[key]; value != "" {
+				secrets.own(key, value, "the hooks on "+hostPlan.Host.Spec)
+			}
+		}
 	}
 	return secrets
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"nopy/internal/vars"
 )
@@ -72,11 +73,16 @@ func (m *Masker) file(spelling string) {
 
 func (m *Masker) mark(start uint16) { m.starts[start/64] |= 1 << (start % 64) }
 
-// AddValue makes every string and number within a value secret.
+// AddValue makes every string and number within a value secret, and each key that is no mere label.
 func (m *Masker) AddValue(value vars.Value) {
-	for _, leaf := range value.Leaves() {
+	leaves, keys := value.Parts()
+	for _, leaf := range append(leaves, slices.DeleteFunc(keys, isLabel)...) {
 		m.Add(leaf)
 	}
+}
+
+func isLabel(key string) bool {
+	return len(key) < 4 || len(key) <= 16 && !strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' && r != '-' })
 }
 
 // Holds reports whether a secret is within the value. One shorter than atLeast
@@ -87,7 +93,7 @@ func (m *Masker) Holds(value vars.Value, atLeast int) bool {
 	if len(m.known) == 0 {
 		return false
 	}
-	for _, leaf := range value.Leaves() {
+	for _, leaf := range slices.Concat(value.Parts()) {
 		if m.known[leaf] {
 			return true
 		}

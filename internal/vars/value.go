@@ -3,7 +3,6 @@
 package vars
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -83,9 +82,17 @@ func (v Value) CheckLimits() error {
 
 // Leaves returns the plain form of every string and number inside v.
 func (v Value) Leaves() []string {
-	var leaves []string
-	var visit func(_, node gjson.Result) bool
-	visit = func(_, node gjson.Result) bool {
+	leaves, _ := v.Parts()
+	return leaves
+}
+
+// Parts returns the leaves of v, and the keys of every object inside it.
+func (v Value) Parts() (leaves, keys []string) {
+	var visit func(key, node gjson.Result) bool
+	visit = func(key, node gjson.Result) bool {
+		if key.Type == gjson.String {
+			keys = append(keys, key.Str)
+		}
 		switch node.Type {
 		case gjson.JSON:
 			node.ForEach(visit)
@@ -96,7 +103,7 @@ func (v Value) Leaves() []string {
 		return true
 	}
 	visit(gjson.Result{}, gjson.Parse(string(v)))
-	return leaves
+	return leaves, keys
 }
 
 // Equal reports whether two values mean the same, whatever their key order and escapes.
@@ -125,14 +132,6 @@ func (v Value) MarshalJSON() ([]byte, error) {
 		return []byte(Null), nil
 	}
 	return []byte(v), nil
-}
-
-// UnmarshalJSON keeps the text as written, less its white space.
-func (v *Value) UnmarshalJSON(raw []byte) error {
-	var compact bytes.Buffer
-	err := json.Compact(&compact, raw)
-	*v = Value(compact.String())
-	return err
 }
 
 // Keys returns the names in alphabetical order.

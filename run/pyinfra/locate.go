@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"nopy/internal/cache"
 	"nopy/internal/stamp"
 )
@@ -74,9 +72,9 @@ func (m Machine) askForInterpreter(ctx context.Context, executable string) (*Ins
 	for _, name := range []string{executable, filepath.Join(m.Dir, ".python-version"), filepath.Join(m.Dir, ".tool-versions")} {
 		choosers = append(choosers, fmt.Sprint(stamp.Take(name)))
 	}
-	remembered := m.Cache.Path("interpreter", choosers...)
+	remembered := m.Cache.File("interpreter", choosers...)
 	installation := &Installation{Executable: executable}
-	if text, err := os.ReadFile(remembered); err == nil && json.Unmarshal(text, installation) == nil && stamp.Of(installation.Python) != (stamp.Stamp{}) {
+	if json.Unmarshal(remembered.Read(), installation) == nil && stamp.Of(installation.Python) != (stamp.Stamp{}) {
 		return installation, nil
 	}
 	scripts, err := m.unpackWorker()
@@ -89,8 +87,8 @@ func (m Machine) askForInterpreter(ctx context.Context, executable string) (*Ins
 	if err != nil || json.NewDecoder(strings.NewReader(answer)).Decode(installation) != nil {
 		return nil, fmt.Errorf("%s does not work as pyinfra 3:\n%s\nmend it, or take it off PATH and nopy sets up its own copy", executable, lastLines(output))
 	}
-	text, _ := json.Marshal(installation)           // it holds only strings
-	_ = renameio.WriteFile(remembered, text, 0o600) // without it the next run is only slower
+	text, _ := json.Marshal(installation) // it holds only strings
+	remembered.Write(text)
 	return installation, nil
 }
 

@@ -109,7 +109,7 @@ func TestRefusalPastALimit(t *testing.T) {
 		"config nested 101 deep":       {config(nested(101)), []string{".nopyrc.json:1", "limit of 100 levels"}},
 		"config nested a million deep": {config(nested(1e6)), []string{".nopyrc.json:1", "limit of 100 levels"}},
 		"manifest nested deeply":       {defaultOf(nested(1e6)), []string{"manifest.mjs"}},
-		"three million values":         {config("[" + strings.Repeat("0,", 3e6) + "0]"), []string{".nopyrc.json:1", "limit of 1000000 values"}},
+		"three million values":         {config("[" + strings.Repeat("0,", 3e6) + "0]"), []string{".nopyrc.json:1", "limit of 2500000 values"}},
 		"value of 5 MiB":               {config(`"` + strings.Repeat("x", 5<<20) + `"`), []string{"A", "limit of 4 MiB"}},
 		"value nested 65 deep":         {config(nested(65)), []string{"A", "limit of 64 levels"}},
 		"default of 5 MB":              {defaultOf("'x'.repeat(5e6)"), []string{"A", "MiB"}},

@@ -52,6 +52,7 @@ class Step:
 
 
 step: Step
+ended = False
 
 
 def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
@@ -139,7 +140,7 @@ def finalize() -> None:
 
 
 def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
-    global step
+    global step, ended
     step = Step(descriptor)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
     sys.argv = ["pyinfra", *step.job["arguments"]]
@@ -159,5 +160,6 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
             operations=operations(state),
         )
     finalize()
+    ended = True
     step.tell(result=step.result)
     os._exit(0)

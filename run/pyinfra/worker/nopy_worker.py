@@ -47,7 +47,8 @@ def serve() -> int:
 def die_with_nopy() -> None:
     """Runs on a real thread, so that it works while a script hogs the event loop."""
     os.read(LIFELINE, 1)
-    os.killpg(0, signal.SIGKILL)
+    if not nopy_step.ended:  # a finished step may leave a daemon behind
+        os.killpg(0, signal.SIGKILL)
 
 
 def main() -> None:
