@@ -132,8 +132,11 @@ func (h *hostState) unreachedRoots(records []*store.Record) []root {
 	quiet.Purpose, quiet.reported = Graph, map[string]bool{}
 	preview := *h
 	preview.resolver = &quiet
-	preview.settled = map[string]*settled{}
+	preview.settled, preview.hookSecrets = map[string]*settled{}, maps.Clone(h.hookSecrets)
 	preview.build(roots, scout)
+	if !maps.Equal(preview.hookSecrets, h.hookSecrets) {
+		clear(h.expanded) // a hook got a stand-in for a secret, so what it asked for must not be deployed
+	}
 	if quiet.halted {
 		h.halt(quiet.problems[len(quiet.problems)-1])
 	}
