@@ -69,13 +69,12 @@ func (h *hostState) build(roots []root, replayed *recording) *builder {
 		if b.scouting() && b.reached[named.record] {
 			continue
 		}
-		passedBy := "target " + named.target
-		wanted := b.want(named.Spec, passedBy)
+		wanted := b.want(named.Spec, "target "+named.target)
 		if wanted == nil {
 			continue
 		}
 		wanted.record = named.record
-		if step, isNew := b.stepFor(wanted, passedBy); step != nil {
+		if step, isNew := b.stepFor(wanted); step != nil {
 			b.result.Roots = append(b.result.Roots, plan.Root{Link: plan.Link{Step: step.Step, Params: wanted.params.Keys()}, Target: named.target})
 			if isNew {
 				b.expand(step, wanted.manifest)
@@ -116,9 +115,9 @@ func (b *builder) want(spec vars.Spec, passedBy string) *draft {
 }
 
 // stepFor settles a cube on its own, and merges it with a step of equal values.
-func (b *builder) stepFor(wanted *draft, place string) (step *node, isNew bool) {
+func (b *builder) stepFor(wanted *draft) (step *node, isNew bool) {
 	if err := b.budget.spend(wanted, len(b.byValues), b.waited); err != nil {
-		b.report(fmt.Errorf("%s: asking for %s %w\ncheck that no cube asks for itself with ever new parameters", place, wanted.cube.ID, err))
+		b.report(fmt.Errorf("%s: asking for %s %w\ncheck that no cube asks for itself with ever new parameters", wanted.passedBy, wanted.cube.ID, err))
 		b.halted = true
 		return nil, false
 	}
@@ -157,7 +156,7 @@ func (b *builder) follow(step *node, manifest *js.Manifest, kind dag.Kind) {
 			if wanted := b.want(spec, place); wanted != nil {
 				wanted.doubtful = step.doubtful
 				b.restoreDrawn(wanted, requested.drawn)
-				b.link(step, kind, wanted, place)
+				b.link(step, kind, wanted)
 			}
 		}
 	}
@@ -192,11 +191,11 @@ func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) 
 }
 
 // link meets a request with a planned step, or else with one of its own.
-func (b *builder) link(from *node, kind dag.Kind, wanted *draft, place string) {
+func (b *builder) link(from *node, kind dag.Kind, wanted *draft) {
 	to, isNew := b.planned(wanted), false
 	if to == nil {
 		wanted.record = b.match(wanted)
-		if to, isNew = b.stepFor(wanted, place); to == nil {
+		if to, isNew = b.stepFor(wanted); to == nil {
 			from.Partial = from.doubtful
 			return
 		}
@@ -210,7 +209,7 @@ func (b *builder) link(from *node, kind dag.Kind, wanted *draft, place string) {
 		for _, step := range slices.Backward(cycle) {
 			ids = append(ids, step.Cube.ID)
 		}
-		b.report(fmt.Errorf("%s: dependency cycle: %s → %s\ntake one of these dependencies or hooks away", place, strings.Join(ids, " → "), ids[0]))
+		b.report(fmt.Errorf("%s: dependency cycle: %s → %s\ntake one of these dependencies or hooks away", wanted.passedBy, strings.Join(ids, " → "), ids[0]))
 	}
 	if isNew {
 		b.expand(to, wanted.manifest)

@@ -94,7 +94,7 @@ func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.
 // meansUnset reports whether a null stands for "no value", as it does in a session, and not for itself.
 func (h *hostState) meansUnset(field vars.Field, variable plan.Variable) bool {
 	return variable.Input == vars.Null && (len(variable.Assignments) == 0 ||
-		!field.Nullable && (field.Optional || field.HasDefault && variable.Origin() == vars.FromSession && h.Replay.SaysNamed()))
+		!field.Nullable && (field.Optional || field.HasDefault && variable.Origin() == vars.FromSession && h.saysNamed))
 }
 
 // convert sets the variable's Input. field is nil for a key that the schema does not name.
@@ -111,7 +111,7 @@ func (h *hostState) convert(manifest *js.Manifest, field *vars.Field, variable *
 		return err
 	}
 	h.hide(variable.Key, value)
-	typed := variable.Origin() == vars.FromDefault || variable.Origin() == vars.FromSession && h.Replay.SaysNamed()
+	typed := variable.Origin() == vars.FromDefault || variable.Origin() == vars.FromSession && h.saysNamed
 	switch {
 	case variable.AsIs, value == unread, typed && (field == nil || slices.Contains(field.Kinds, vars.Any)):
 		variable.Input = value

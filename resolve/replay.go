@@ -38,7 +38,7 @@ func (h *hostState) replay() *plan.HostPlan {
 		records[i] = &ownRecords[i]
 	}
 	roots := h.namedRoots(records)
-	if !h.Replay.SaysNamed() {
+	if !h.saysNamed {
 		roots = h.unreachedRoots(records)
 	}
 	graphMayDiffer := len(h.Overrides) > 0 || h.stranger && variesByHost(records)
@@ -149,7 +149,7 @@ func (h *hostState) recorded(s *draft, key string) vars.Value {
 		return ""
 	}
 	if s.wasTyped(key) {
-		return s.record.Blank[key]
+		return s.recordedBlank(key)
 	}
 	return s.record.Variables[key]
 }
@@ -158,7 +158,7 @@ func (s *draft) wasTyped(key string) bool {
 	return s.record != nil && slices.Contains(s.record.Typed, key)
 }
 
-func (h *hostState) recordedBlank(s *draft, key string) vars.Value {
+func (s *draft) recordedBlank(key string) vars.Value {
 	if s.record == nil {
 		return ""
 	}

@@ -65,6 +65,8 @@ type resolver struct {
 	Project
 	Request
 	ctx context.Context
+	// saysNamed is true in the replay of a session that says which cubes were named.
+	saysNamed bool
 	// secretKeys are declared by the config or by any manifest, planned or not.
 	secretKeys map[string]bool
 	hookKeys   []string
@@ -81,6 +83,7 @@ type resolver struct {
 // Plan resolves a request. Its error lists every problem that was found.
 func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) {
 	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*catalog.Cube][]*form{}, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
+	r.saysNamed = request.Replay != nil && request.Replay.SaysNamed()
 	r.learnSecrets()
 	r.scopeOverrides()
 	r.checkTargets()

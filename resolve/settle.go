@@ -76,7 +76,7 @@ func (s *settled) values() vars.Values {
 // settle gives a cube its values, or reports why not and returns nil. The same
 // request gets the same answer, so lazy defaults and prompts happen once.
 func (h *hostState) settle(s *draft) *settled {
-	request := fmt.Sprintf("%p %p %d %s", s.cube, s.record, h.Purpose, s.params.Fingerprint())
+	request := fmt.Sprintf("%p %p %s", s.cube, s.record, s.params.Fingerprint())
 	if known, done := h.settled[request]; done {
 		return known
 	}
@@ -163,12 +163,12 @@ func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) 
 	}
 	variable := h.variable(s, key, outranking, supplied, configured)
 	unset := len(variable.Assignments) == 0
-	if blank := h.recordedBlank(s, key); unset && blank != "" {
+	if blank := s.recordedBlank(key); unset && blank != "" {
 		variable.Assignments = []vars.Assignment{{Value: blank, Origin: vars.FromSession, Place: s.record.Place}}
 		return variable, nil
 	}
 	// A session of the TypeScript nopy does not say which values are the schema's output already.
-	unmarked := variable.Origin() == vars.FromSession && !h.Replay.SaysNamed()
+	unmarked := variable.Origin() == vars.FromSession && !h.saysNamed
 	if h.Replay != nil && h.secretKeys[key] || s.wasTyped(key) || !unset && !unmarked && h.Purpose != Explain {
 		return variable, nil
 	}
@@ -187,7 +187,7 @@ func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) 
 // undeclaredKeys returns the keys that reach a cube although its schema does not name them. No secret does.
 func (h *hostState) undeclaredKeys(s *draft) []string {
 	keys := s.params.Keys()
-	frozen := s.record != nil && h.Replay.SaysNamed()
+	frozen := s.record != nil && h.saysNamed
 	if !frozen {
 		keys = slices.AppendSeq(keys, maps.Keys(h.Config.Env))
 	}

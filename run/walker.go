@@ -100,7 +100,6 @@ func (h *hostWalk) run(ctx context.Context) []Result {
 		h.Observer.Ended(result)
 		results = append(results, result)
 	}
-	cancelAhead()
 	return results
 }
 

@@ -19,6 +19,7 @@ import (
 	"nopy/internal/jsonfile"
 	"nopy/internal/suggest"
 	"nopy/internal/textfile"
+	"nopy/internal/vars"
 )
 
 // HistoryName is the name of the history file in the working directory.
@@ -115,13 +116,13 @@ func (h History) Find(id string) (Entry, *Session, error) {
 // Add records a run, keeps the newest entries up to the limit, and returns the new id.
 func (h History) Add(session *Session, outcomes []Outcome, limit int) (string, error) {
 	id := strings.ToLower(rand.Text()[:8])
-	entry := encode(struct {
+	entry := vars.Indented(struct {
 		ID        string   `json:"id"`
 		Name      string   `json:"name"`
 		Timestamp string   `json:"timestamp"`
 		Session   *Session `json:"session"`
 	}{id, session.Name, session.Timestamp, session}, "    ")
-	entry = fmt.Appendf(entry[:len(entry)-len("\n    }")], ",\n      \"outcomes\": %s\n    }", encodeOutcomes(outcomes))
+	entry = strings.TrimSuffix(entry, "\n    }") + ",\n      \"outcomes\": " + encodeOutcomes(outcomes) + "\n    }"
 	return id, h.locked(func() error {
 		text, corruption := h.read()
 		if corruption != nil {
@@ -131,7 +132,7 @@ func (h History) Add(session *Session, outcomes []Outcome, limit int) (string, e
 			}
 			h.Warn(fmt.Sprintf("the history is corrupt or unreadable, and was moved to %s: %v", aside, corruption))
 		}
-		kept, room := []string{string(entry)}, textfile.MaxSize/2-len(entry) // outcomes need room to grow
+		kept, room := []string{entry}, textfile.MaxSize/2-len(entry) // outcomes need room to grow
 		if room < 0 {
 			return fmt.Errorf("the run's values are larger than the limit of %d MiB", textfile.MaxSize/2>>20)
 		}

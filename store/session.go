@@ -4,8 +4,6 @@
 package store
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,21 +146,12 @@ func IsModule(path string) bool {
 
 // Save writes the session to a file, as a module where the name asks for one.
 func (s *Session) Save(path string) error {
-	text := encode(s, "")
+	text := vars.Indented(s, "")
 	if IsModule(path) {
-		text = fmt.Appendf(nil, "export default %s;", text)
+		text = "export default " + text + ";"
 	}
-	if err := writePrivate(path, append(text, '\n')); err != nil {
+	if err := writePrivate(path, []byte(text+"\n")); err != nil {
 		return fmt.Errorf("cannot save the session to %s: %w\nname a file in a folder that you can write to", path, err)
 	}
 	return nil
-}
-
-func encode(value any, margin string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(margin, "  ")
-	_ = encoder.Encode(value) // sessions hold only plain data and valid values
-	return bytes.TrimSpace(out.Bytes())
 }

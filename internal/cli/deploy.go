@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -62,9 +63,7 @@ func (d *deployment) deploy() error {
 	} else if err := d.runSteps(&ended); err != nil {
 		return err
 	}
-	if ended.Err = context.Cause(d.ctx); ended.Err == nil && !run.Succeeded(ended.Results) {
-		ended.Err = firstFailure(ended.Results)
-	}
+	ended.Err = cmp.Or(context.Cause(d.ctx), firstFailure(ended.Results))
 	if d.flags.JSON {
 		d.out.ResultsJSON(ended)
 	}
@@ -99,8 +98,8 @@ func (d *deployment) runSteps(ended *report.Run) error {
 	if err != nil {
 		return fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 	}
-	for _, step := range d.plan.Steps() {
-		if d.console.Debugging {
+	if d.console.Debugging {
+		for _, step := range d.plan.Steps() {
 			d.console.Debugf("%s", d.out.Command(step, d.settings))
 		}
 	}

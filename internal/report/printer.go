@@ -4,7 +4,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -98,14 +97,7 @@ func inertJSON(text string) string {
 // JSON writes one document, whose secrets the caller has masked.
 func (p Printer) JSON(document any) { p.Linef("%s", encodeJSON(document, "")) }
 
-func encodeJSON(value any, margin string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(margin, "  ")
-	_ = encoder.Encode(value) // documents hold only plain data
-	return inertJSON(strings.TrimSuffix(out.String(), "\n"))
-}
+func encodeJSON(value any, margin string) string { return inertJSON(vars.Indented(value, margin)) }
 
 // stepsJSON writes a member of a document, one step at a time: a fleet's values need not fit in memory at once.
 func (p Printer) stepsJSON(name string, resolved *plan.Plan, item func(*plan.Step) any) {

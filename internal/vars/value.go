@@ -30,12 +30,19 @@ const (
 type Values map[string]Value
 
 // Text returns the value that holds exactly s.
-func Text(s string) Value {
+func Text(s string) Value { return Value(encode(s, "", "")) }
+
+// Indented returns plain data, which may hold Values, as JSON for people. Every line but the first starts with margin.
+func Indented(data any, margin string) string { return encode(data, margin, "  ") }
+
+// encode leaves <, > and & as they are, which json.Marshal would not.
+func encode(data any, margin, indent string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return Value(strings.TrimSuffix(out.String(), "\n"))
+	encoder.SetIndent(margin, indent)
+	_ = encoder.Encode(data) // plain data always encodes
+	return strings.TrimSuffix(out.String(), "\n")
 }
 
 // FromJSON returns the value that a valid JSON text spells.
