@@ -9,8 +9,8 @@ builds:
     flags: [-trimpath]
     ldflags:
       - -s -w
-      - -X nopy/internal/cli.version={{ .Version }}
-      - -X nopy/internal/cli.commit={{ .Env.NOPY_COMMIT }}
+      - -X nopy/cli.version={{ .Version }}
+      - -X nopy/cli.commit={{ .Env.NOPY_COMMIT }}
 
 archives:
   - formats: [tar.gz]

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"nopy/internal/cli"
+	"nopy/cli"
 )
 
 func main() {

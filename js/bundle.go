@@ -16,7 +16,7 @@ import (
 
 	"nopy/internal/stamp"
 	"nopy/internal/suggest"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // providedSpace is esbuild's namespace for the modules that a realm supplies.

@@ -21,7 +21,7 @@ import (
 	"github.com/dop251/goja"
 
 	"nopy/internal/stamp"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // Declarations is a TypeScript declaration file for the modules that manifests import.
@@ -49,29 +49,29 @@ type Engine struct {
 
 	realDirs  memo[string]
 	stamps    memo[stamp.File]
-	libraries memo[outcome[*goja.Program]]
+	libraries *memo[outcome[*goja.Program]]
 	units     memo[*unit]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
 	shared    *realm
 	overruns  atomic.Int64
 	draws     atomic.Int64
+	// probes are the engines whose clock and random numbers are fixed, and fixed is set in those.
+	probes [2]*Engine
+	fixed  *fixedChance
 }
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
-	return &Engine{ctx: ctx, options: o, limit: timeLimit}
+	return &Engine{ctx: ctx, options: o, limit: timeLimit, libraries: &memo[outcome[*goja.Program]]{}}
 }
 
 // Forget lets go of the manifests loaded so far. One that is asked for again is evaluated again.
 func (e *Engine) Forget() {
 	e.manifests.entries.Clear()
 	e.scripts.entries.Clear()
-	e.shared = nil
+	e.shared, e.probes = nil, [2]*Engine{}
 }
-
-// Draws counts the calls of uniqid and Math.random.
-func (e *Engine) Draws() int { return int(e.draws.Load()) }
 
 // Overruns counts the calls that were stopped at a limit.
 func (e *Engine) Overruns() int { return int(e.overruns.Load()) }

@@ -1,13 +1,13 @@
 package js
 
 import (
-	"sync/atomic"
-
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/dop251/goja"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // Phase is one of the three ways in which a cube asks for others.
@@ -22,38 +22,67 @@ const (
 
 const specHint = "write 'some:cube' or ['some:cube', { KEY: value }]"
 
-// Expand runs a phase's hooks, or the dependencies function, and returns the
-// cubes they ask for, in order. They can read hidden values, but not list them.
-func (m *Manifest) Expand(phase Phase, values, hidden vars.Values) ([]vars.Spec, error) {
-	if len(m.loaded.hooks[phase]) == 0 && (phase != Dependencies || m.loaded.dependencies == nil) {
-		return nil, nil
-	}
-	var unfetched atomic.Pointer[UnfetchedError]
-	specs, err := run(m, string(phase), func(d *definition) []vars.Spec {
-		variables := d.define(d.define(d.vm.NewObject(), hidden, false), values, true)
-		for key, value := range hidden {
-			if value == "" {
-				check(variables.DefineAccessorProperty(key, d.vm.ToValue(func() {
-					unfetched.Store(&UnfetchedError{key})
-					d.throw("%s is not at hand", key)
-				}), nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
-			}
-		}
-		if phase == Dependencies {
-			return d.listDependencies(variables)
-		}
-		return d.runHooks(phase, variables)
-	})
-	if wanted := unfetched.Load(); wanted != nil {
-		return nil, wanted
-	}
-	return specs, err
+// Call is what one phase of a manifest is given.
+type Call struct {
+	Phase Phase
+	// Hidden values can be read, but not listed. Reading one that is vars.Unknown fails the call.
+	Values, Hidden vars.Values
+	// Watched lists the keys of Values whose reading is noted, as that of every hidden one is.
+	Watched []string
 }
 
-// UnfetchedError says that a hook read a hidden value that was unset. Expand can be called again with it.
-type UnfetchedError struct{ Key string }
+// Expansion is what one phase of a manifest did.
+type Expansion struct {
+	// Specs are the cubes that it asked for, in order.
+	Specs []vars.Spec
+	// Read lists the watched and hidden keys that it read, also when it failed.
+	Read []string
+	// Drew is true when the phase, or the loading of the manifest, used the clock or a random number.
+	Drew bool
+}
 
-func (e *UnfetchedError) Error() string { return e.Key + " is not at hand" }
+// Expand runs a phase's hooks, or the dependencies function.
+func (m *Manifest) Expand(call Call) (Expansion, error) {
+	if len(m.loaded.hooks[call.Phase]) == 0 && (call.Phase != Dependencies || m.loaded.dependencies == nil) {
+		return Expansion{}, nil
+	}
+	var read sync.Map // a call that ran away may still be reading
+	draws := m.engine.draws.Load()
+	specs, err := run(m, string(call.Phase), func(d *definition) []vars.Spec {
+		variables := d.define(d.vm.NewObject(), call.Values, true)
+		for key, value := range call.Hidden {
+			d.watchReads(variables, key, value, false, &read)
+		}
+		for _, key := range call.Watched {
+			d.watchReads(variables, key, call.Values[key], true, &read)
+		}
+		if call.Phase == Dependencies {
+			return d.listDependencies(variables)
+		}
+		return d.runHooks(call.Phase, variables)
+	})
+	expansion := Expansion{Specs: specs, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
+	for key := range read.Range {
+		expansion.Read = append(expansion.Read, key.(string))
+	}
+	slices.Sort(expansion.Read)
+	return expansion, err
+}
+
+// watchReads defines a variable that notes its first reading, and is a plain one from then on.
+func (d *definition) watchReads(variables *goja.Object, key string, value vars.Value, enumerable bool, read *sync.Map) {
+	set := func(call goja.FunctionCall) goja.Value {
+		check(variables.DefineDataProperty(key, call.Argument(0), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.ToFlag(enumerable)))
+		return call.Argument(0)
+	}
+	get := func(goja.FunctionCall) goja.Value {
+		if read.Store(key, true); value == vars.Unknown {
+			d.throw("%s is not known yet", key)
+		}
+		return set(goja.FunctionCall{Arguments: []goja.Value{d.decode(value)}})
+	}
+	check(variables.DefineAccessorProperty(key, d.vm.ToValue(get), d.vm.ToValue(set), goja.FLAG_TRUE, goja.ToFlag(enumerable)))
+}
 
 func (d *definition) listDependencies(variables goja.Value) []vars.Spec {
 	result := d.dependencies

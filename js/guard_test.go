@@ -10,7 +10,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 const testLimit = 300 * time.Millisecond
@@ -31,10 +31,10 @@ func TestRunawayHooksEndAndSpareOtherManifests(t *testing.T) {
 		e := p.engine()
 		other, runaway := must(e.Load(p.path("other.mjs"))), must(e.Load(p.path("m.mjs")))
 		e.limit = testLimit
-		_, err := runaway.Expand(Before, nil, nil)
+		_, err := expand(runaway, Before, nil, nil)
 		p.wantError(err, want)
 		e.limit = timeLimit
-		equal(t, fmt.Sprint(other.Expand(Dependencies, nil, nil)), "[{a map[]}] <nil>")
+		equal(t, fmt.Sprint(expand(other, Dependencies, nil, nil)), "[{a map[]}] <nil>")
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/dop251/goja"
 
 	"nopy/internal/suggest"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // Facts is what every run needs to know about every manifest.
@@ -30,6 +30,8 @@ type Manifest struct {
 	engine *Engine
 	script *script
 	loaded *definition
+
+	drewWhileLoading bool
 }
 
 // definition is a checked default export, in the realm that holds it.
@@ -49,6 +51,7 @@ func (m *Manifest) evaluate() error {
 	e := m.engine
 	d := &definition{instance: newInstance(e.realmFor(m.script, &e.shared, e.options.Log), m.script)}
 	var fields []vars.Field
+	draws := e.draws.Load()
 	err := d.evaluate(e.limit, func(exported goja.Value) {
 		d.read(exported)
 		for _, key := range d.facts.Keys {
@@ -56,7 +59,7 @@ func (m *Manifest) evaluate() error {
 		}
 	})
 	if err == nil {
-		m.Facts, m.Fields, m.loaded = d.facts, fields, d
+		m.Facts, m.Fields, m.loaded, m.drewWhileLoading = d.facts, fields, d, e.draws.Load() > draws
 	}
 	return err
 }

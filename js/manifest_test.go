@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 func manifestWith(properties string) files {
@@ -123,7 +123,7 @@ func TestValuesThatJSONCannotCarry(t *testing.T) {
 		m := p.load()
 		_, _, err := m.Parse(vars.Values{"K": "1"})
 		p.wantError(err, "m.mjs: schema: K holds", want)
-		_, err = m.Expand(Dependencies, nil, nil)
+		_, err = expand(m, Dependencies, nil, nil)
 		p.wantError(err, "m.mjs: dependencies: a parameter P holds", want)
 	}
 }
@@ -133,10 +133,10 @@ func TestExpand(t *testing.T) {
 		dependencies: async (vars) => ['a', vars.NO && 'no', ['b'], ['c', { ...vars, U: undefined }], ['d', { T: vars.TOKEN }]],
 		before: [async ({ exec }) => { await 1; exec('1'); await exec('2', { N: null }) }, ({ exec }) => { exec('3').then(() => exec('4')) }]`)).load()
 	values, hidden := vars.Values{"A": "1", "__proto__": `{"NO":1}`}, vars.Values{"TOKEN": `"t"`}
-	equal(t, fmt.Sprint(m.Expand(Dependencies, values, hidden)), `[{a map[]} {b map[]} {c map[A:1 __proto__:{"NO":1}]} {d map[T:"t"]}] <nil>`)
-	equal(t, fmt.Sprint(m.Expand(Before, values, hidden)), "[{1 map[]} {2 map[N:null]} {3 map[]} {4 map[]}] <nil>")
-	equal(t, fmt.Sprint(m.Expand(After, values, hidden)), "[] <nil>")
-	equal(t, fmt.Sprint(newProject(t, manifestWith("dependencies: ['a']")).load().Expand(Dependencies, nil, nil)), "[{a map[]}] <nil>")
+	equal(t, fmt.Sprint(expand(m, Dependencies, values, hidden)), `[{a map[]} {b map[]} {c map[A:1 __proto__:{"NO":1}]} {d map[T:"t"]}] <nil>`)
+	equal(t, fmt.Sprint(expand(m, Before, values, hidden)), "[{1 map[]} {2 map[N:null]} {3 map[]} {4 map[]}] <nil>")
+	equal(t, fmt.Sprint(expand(m, After, values, hidden)), "[] <nil>")
+	equal(t, fmt.Sprint(expand(newProject(t, manifestWith("dependencies: ['a']")).load(), Dependencies, nil, nil)), "[{a map[]}] <nil>")
 }
 
 func TestExpandErrors(t *testing.T) {
@@ -154,8 +154,13 @@ func TestExpandErrors(t *testing.T) {
 	} {
 		bothWays(t, want, manifestWith(properties), func(_ *testing.T, p *project) {
 			phase, _, _ := strings.Cut(properties, ":")
-			_, err := p.load().Expand(Phase(phase), nil, nil)
+			_, err := expand(p.load(), Phase(phase), nil, nil)
 			p.wantError(err, want)
 		})
 	}
+}
+
+func expand(m *Manifest, phase Phase, values, hidden vars.Values) ([]vars.Spec, error) {
+	expansion, err := m.Expand(Call{Phase: phase, Values: values, Hidden: hidden})
+	return expansion.Specs, err
 }

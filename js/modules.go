@@ -1,13 +1,9 @@
 package js
 
 import (
-	"crypto/rand"
 	"maps"
-	"math/big"
-	mathrand "math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dop251/goja"
 
@@ -75,14 +71,8 @@ func (r *realm) nodeModule(name string) *goja.Object {
 
 // installGlobals adds the globals, each built on first use, and watches the clock and random numbers.
 func (r *realm) installGlobals() {
-	r.vm.SetTimeSource(func() time.Time {
-		r.observe()
-		return time.Now()
-	})
-	r.vm.SetRandSource(func() float64 {
-		r.draw()
-		return mathrand.Float64()
-	})
+	r.vm.SetTimeSource(r.now)
+	r.vm.SetRandSource(r.random)
 	global := r.vm.GlobalObject()
 	for name, build := range map[string]func() any{
 		"console": func() any { return r.require("node:console") },
@@ -105,11 +95,6 @@ func (r *realm) installGlobals() {
 // observe notes that the running script has looked at the world outside its source.
 func (r *realm) observe() { r.current.volatile = true }
 
-func (r *realm) draw() {
-	r.observe()
-	r.engine.draws.Add(1)
-}
-
 // promise runs work at once, and returns its result or exception as a promise.
 func (r *realm) promise(work func() goja.Value) goja.Value {
 	promise, resolve, reject := r.vm.NewPromise()
@@ -127,11 +112,9 @@ func (r *realm) nopyModule() *goja.Object {
 	return r.module("@bitsquare/nopy", names)
 }
 
-// uniqid draws from the system's generator, since a manifest may make a token with it.
 func (r *realm) uniqid(call goja.FunctionCall) goja.Value {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	const longest = 1 << 16
-	r.draw()
 	length := int64(5)
 	if given := call.Argument(0); defined(given) {
 		if length = given.ToInteger(); !isFinite(given) || length < 0 || length > longest {
@@ -140,7 +123,7 @@ func (r *realm) uniqid(call goja.FunctionCall) goja.Value {
 	}
 	id := make([]byte, length)
 	for index := range id {
-		id[index] = alphabet[must(rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))).Int64()]
+		id[index] = alphabet[int(r.random()*float64(len(alphabet)))]
 	}
 	return r.vm.ToValue(string(id))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // inspectDepth ends the printing of deep and cyclic values.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // Issue is one reason why a schema rejects a value.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // schema is a view of the structure of a zod 4 or zod 3 schema. It never runs a default or a check.

@@ -12,7 +12,7 @@ import (
 	"github.com/dop251/goja"
 
 	"nopy/internal/textfile"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // maxNesting bounds the depth of a value that leaves JavaScript.

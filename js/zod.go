@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"nopy/internal/stamp"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // builtinZod is the id of the schema module that stands in where no zod is installed.

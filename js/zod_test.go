@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/vars"
 )
 
 // referenceZod returns the folder of zod from npm, which scripts/test installs.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/plan"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 // Asker puts a cube's form to someone, and returns the text of each answer that changes a value.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"nopy/internal/catalog"
+	"nopy/model/plan"
 )
 
 // The limits of one host's plan. They end a cube that asks for itself with ever new parameters.
@@ -19,7 +19,7 @@ type budget struct {
 	steps      int
 	paramBytes int
 	// open holds, for each cube that is being expanded, when its outermost use began.
-	open map[*catalog.Cube]moment
+	open map[*plan.Cube]moment
 }
 
 type moment struct {
@@ -28,7 +28,7 @@ type moment struct {
 }
 
 // enter notes that a cube is being expanded, until leave is called.
-func (b *budget) enter(cube *catalog.Cube, waited time.Duration) (leave func()) {
+func (b *budget) enter(cube *plan.Cube, waited time.Duration) (leave func()) {
 	if _, nested := b.open[cube]; nested {
 		return func() {}
 	}

@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"nopy/dag"
-	"nopy/internal/catalog"
-	"nopy/internal/plan"
 	"nopy/internal/suggest"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 var phases = map[dag.Kind]js.Phase{dag.Before: js.Before, dag.Dependency: js.Dependencies, dag.After: js.After}
@@ -41,7 +40,7 @@ type builder struct {
 	*hostState
 	*recording
 	result     plan.HostPlan
-	byCube     map[*catalog.Cube][]*node
+	byCube     map[*plan.Cube][]*node
 	byValues   map[string]*node
 	afterHooks int
 	budget     budget
@@ -57,7 +56,7 @@ type lateLink struct {
 func (h *hostState) build(roots []root, replayed *recording) *builder {
 	b := &builder{
 		hostState: h, recording: replayed, result: plan.HostPlan{Host: h.host, HookSecrets: h.hookSecrets, Graph: dag.New[*plan.Step]()},
-		byCube: map[*catalog.Cube][]*node{}, byValues: map[string]*node{}, budget: budget{steps: maxSteps, open: map[*catalog.Cube]moment{}},
+		byCube: map[*plan.Cube][]*node{}, byValues: map[string]*node{}, budget: budget{steps: maxSteps, open: map[*plan.Cube]moment{}},
 	}
 	if h.Purpose != Deploy {
 		b.budget.steps += 2 * len(roots) // a preview may be of the whole catalogue
@@ -173,10 +172,9 @@ func (b *builder) requestsOf(step *node, manifest *js.Manifest, phase js.Phase) 
 			delete(values, field.Key) // JavaScript knows "no value" as undefined
 		}
 	}
-	draws := b.Engine.Draws()
 	specs, err := b.runHooks(manifest, phase, values)
 	again := specs
-	if err == nil && b.Replay != nil && b.Engine.Draws() > draws {
+	if err == nil && b.Replay != nil && b.drew {
 		again, _ = b.runHooks(manifest, phase, values) // it only tells which parameters differ
 	}
 	if err != nil && step.doubtful {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 	"nopy/store"
 )
 

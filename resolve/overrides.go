@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/plan"
 	"nopy/internal/suggest"
-	"nopy/internal/vars"
+	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 // Override is KEY=value or CUBE.KEY=value from the command line.

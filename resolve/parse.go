@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/plan"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 // parse converts each winning value to its declared type and has the schema

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"nopy/internal/host"
-	"nopy/internal/plan"
-	"nopy/internal/vars"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
 	"nopy/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"nopy/internal/plan"
-	"nopy/internal/vars"
+	"nopy/model/plan"
+	"nopy/model/vars"
 	"nopy/store"
 )
 

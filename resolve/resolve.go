@@ -13,14 +13,15 @@ import (
 	"slices"
 	"time"
 
-	"nopy/internal/catalog"
-	"nopy/internal/config"
-	"nopy/internal/host"
-	"nopy/internal/plan"
-	"nopy/internal/secret"
 	"nopy/internal/suggest"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/secret"
+	"nopy/model/vars"
+	"nopy/project/catalog"
+	"nopy/project/config"
+	"nopy/project/supply"
 	"nopy/store"
 )
 
@@ -29,7 +30,7 @@ type Project struct {
 	Config  *config.Config
 	Catalog catalog.Catalog
 	Engine  *js.Engine
-	Supply  *secret.Supply
+	Supply  *supply.Supply
 	Masker  *secret.Masker
 	Warn    func(message string)
 }
@@ -70,7 +71,7 @@ type resolver struct {
 	// secretKeys are declared by the config or by any manifest, planned or not.
 	secretKeys map[string]bool
 	hookKeys   []string
-	forms      map[*catalog.Cube][]*form
+	forms      map[*plan.Cube][]*form
 	shared     map[vars.Value]vars.Value
 	problems   []error
 	reported   map[string]bool
@@ -82,7 +83,7 @@ type resolver struct {
 
 // Plan resolves a request. Its error lists every problem that was found.
 func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) {
-	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*catalog.Cube][]*form{}, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
+	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*plan.Cube][]*form{}, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
 	r.saysNamed = request.Replay != nil && request.Replay.SaysNamed()
 	r.learnSecrets()
 	r.scopeOverrides()
@@ -144,7 +145,7 @@ func (r *resolver) halt(problem error) {
 }
 
 // Find returns the cube with the id, or an error that helps to find it.
-func (p Project) Find(id string) (*catalog.Cube, error) {
+func (p Project) Find(id string) (*plan.Cube, error) {
 	if cube := p.Catalog[id]; cube != nil {
 		return cube, nil
 	}

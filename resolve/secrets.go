@@ -2,17 +2,17 @@ package resolve
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"nopy/internal/config"
-	"nopy/internal/plan"
-	"nopy/internal/secret"
 	"nopy/internal/textfile"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/secret"
+	"nopy/model/vars"
+	"nopy/project/config"
+	"nopy/project/supply"
 )
 
 // HideConfiguredSecrets has every value that the config gives a secret key
@@ -50,12 +50,13 @@ func (r *resolver) learnSecrets() {
 // runHooks runs one phase. Hooks stop at a secret that is yet to be fetched, and run again once it is.
 func (h *hostState) runHooks(manifest *js.Manifest, phase js.Phase, values vars.Values) ([]vars.Spec, error) {
 	for {
-		specs, err := manifest.Expand(phase, values, h.hookSecrets)
-		wanted, stopped := errors.AsType[*js.UnfetchedError](err)
-		if !stopped {
-			return specs, err
+		expansion, err := manifest.Expand(js.Call{Phase: phase, Values: values, Hidden: h.hookSecrets})
+		wanted := slices.IndexFunc(expansion.Read, func(key string) bool { return h.hookSecrets[key] == vars.Unknown })
+		if wanted < 0 {
+			h.drew = expansion.Drew
+			return expansion.Specs, err
 		}
-		if err := h.fetchHookSecret(wanted.Key, true); err != nil {
+		if err := h.fetchHookSecret(expansion.Read[wanted], true); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +68,7 @@ func (h *hostState) fetchHookSecret(key string, wanted bool) error {
 	if assignments := slices.Concat(h.env[key], supplied, h.Config.Env[key]); err == nil && assignments != nil {
 		h.hookSecrets[key] = assignments[0].Value
 		if value := assignments[0].Value; !wanted && (value == unread || value.IsBlank()) {
-			h.hookSecrets[key] = ""
+			h.hookSecrets[key] = vars.Unknown
 		}
 	}
 	return err
@@ -100,7 +101,7 @@ const unread vars.Value = `"` + secret.Mask + `"`
 // A source is read only when needed, that is when nothing outranks it.
 func (r *resolver) suppliedSecret(key string, needed bool) (supplied []vars.Assignment, err error) {
 	if text, set := r.Supply.FromEnvironment(key); set {
-		if err := secret.CheckText(text); err != nil && needed && r.Purpose == Deploy {
+		if err := supply.CheckText(text); err != nil && needed && r.Purpose == Deploy {
 			return nil, fmt.Errorf("%s cannot supply %s: %w\ngive it the secret, or unset it", secret.Variable(key), key, err)
 		}
 		supplied, needed = []vars.Assignment{{Value: vars.Text(text), Origin: vars.FromEnv, Place: secret.Variable(key)}}, false

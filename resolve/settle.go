@@ -7,13 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/catalog"
-	"nopy/internal/config"
-	"nopy/internal/host"
-	"nopy/internal/plan"
-	"nopy/internal/secret"
-	"nopy/internal/vars"
 	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/secret"
+	"nopy/model/vars"
+	"nopy/project/config"
 	"nopy/store"
 )
 
@@ -25,6 +24,7 @@ type hostState struct {
 	hookSecrets vars.Values
 	// stranger is true in a replay on a host that the session does not know.
 	stranger bool
+	drew     bool
 	settled  map[string]*settled
 	expanded map[string][]asked
 }
@@ -43,7 +43,7 @@ func (r *resolver) stateOf(target host.Host) *hostState {
 
 // settled is a cube with a value for each of its variables.
 type settled struct {
-	cube      *catalog.Cube
+	cube      *plan.Cube
 	record    *store.Record
 	variables []plan.Variable
 	// identity is equal for equal values of the same cube.

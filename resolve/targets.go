@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/vars"
+	"nopy/model/vars"
 	"nopy/store"
 )
 

@@ -3,7 +3,7 @@ package run
 import (
 	"time"
 
-	"nopy/internal/plan"
+	"nopy/model/plan"
 )
 
 // Status says how a step ended.

@@ -3,7 +3,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,22 +12,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"nopy/internal/plan"
+	"nopy/model/host"
+	"nopy/model/plan"
 )
-
-// Job is a step to run, on the container image that its host has reached, if any.
-type Job struct {
-	Step  *plan.Step
-	Image string
-}
 
 // Executor runs steps. It is called from one goroutine for each host under way.
 type Executor interface {
 	// Run returns when the step has ended and all its output is written.
-	Run(ctx context.Context, job Job, output io.Writer) Outcome
-	// Ahead may log in for a job while the step before it still runs, without
-	// running any of it. Cancel drops that login, unless Run has used it.
-	Ahead(job Job) (cancel func())
+	Run(ctx context.Context, step *plan.Step, output io.Writer) Outcome
+	// Leave is called once no step is left to run on a host.
+	Leave(finished host.Host)
 }
 
 // Observer follows a run. Calls for different hosts may come at the same time.
@@ -57,7 +50,7 @@ func (w Walker) Run(ctx context.Context, resolved *plan.Plan) []Result {
 	results := make([][]Result, len(resolved.Hosts))
 	for i, hostPlan := range resolved.Hosts {
 		hosts.Go(func() error {
-			walk := hostWalk{Walker: w, HostPlan: hostPlan, stoppedBy: &stoppedBy, blocked: map[*plan.Step]string{}, image: hostPlan.Image}
+			walk := hostWalk{Walker: w, HostPlan: hostPlan, stoppedBy: &stoppedBy, blocked: map[*plan.Step]string{}}
 			results[i] = walk.run(ctx)
 			return nil
 		})
@@ -74,28 +67,15 @@ type hostWalk struct {
 	blocked map[*plan.Step]string
 	// unapplied is the first step that a check found would change the host.
 	unapplied *plan.Step
-	image     string
 }
 
 func (h *hostWalk) run(ctx context.Context) []Result {
 	var results []Result
-	cancelAhead := func() {}
-	quiet := false
-	for i, step := range h.Steps {
+	defer h.Executor.Leave(h.Host)
+	for _, step := range h.Steps {
 		result := Result{Step: step, Outcome: Outcome{Status: Skipped, Reason: h.whySkip(ctx, step)}}
-		cancelOwn := cancelAhead
-		cancelAhead = func() {}
 		if result.Reason == "" {
-			// One step that changed nothing suggests that the next will not either.
-			if quiet && i+1 < len(h.Steps) {
-				cancelAhead = h.Executor.Ahead(Job{Step: h.Steps[i+1]})
-			}
 			result = h.execute(ctx, step)
-		}
-		cancelOwn()
-		// After any change the next step needs a fresh login: groups, shell or sshd itself may differ.
-		if quiet = result.Status == Unchanged || h.Checking && result.Status == Changed; !quiet {
-			cancelAhead()
 		}
 		h.Observer.Ended(result)
 		results = append(results, result)
@@ -120,10 +100,7 @@ func (h *hostWalk) whySkip(ctx context.Context, step *plan.Step) string {
 func (h *hostWalk) execute(ctx context.Context, step *plan.Step) Result {
 	output := h.Observer.Started(step)
 	started := time.Now()
-	outcome := h.Executor.Run(ctx, Job{step, h.image}, output)
-	if !step.Host.BuildsImage() {
-		outcome.Image = "" // in an inventory it is the image of just one of the hosts
-	}
+	outcome := h.Executor.Run(ctx, step, output)
 	switch {
 	case h.unapplied != nil && outcome.Status == Failed && !outcome.Unreachable:
 		outcome.Status, outcome.Reason = Skipped, fmt.Sprintf("could not be judged, because %s has not been applied (%s)", h.unapplied.Cube.ID, outcome.Reason)
@@ -133,8 +110,6 @@ func (h *hostWalk) execute(ctx context.Context, step *plan.Step) Result {
 		h.unapplied = step
 	case outcome.Status == Failed:
 		h.fail(step, outcome.Unreachable)
-	case outcome.Status.Done():
-		h.image = cmp.Or(outcome.Image, h.image)
 	}
 	return Result{Step: step, Outcome: outcome, Duration: time.Since(started)}
 }

@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"nopy/dag"
-	"nopy/internal/catalog"
-	"nopy/internal/host"
-	"nopy/internal/plan"
+	"nopy/model/host"
+	"nopy/model/plan"
 	"nopy/run"
 )
 
@@ -27,8 +26,6 @@ type fate struct {
 
 	began, ended time.Time
 	reports      int
-	// loginAt is when the step's login ahead was made, while it is held.
-	loginAt time.Time
 }
 
 // world is an Executor and an Observer that checks each step as it starts.
@@ -49,7 +46,7 @@ func randomWorld(t *testing.T, random *rand.Rand) *world {
 	for h := range 1 + random.IntN(4) {
 		hostPlan := &plan.HostPlan{Host: host.Host{Spec: fmt.Sprint("host", h)}, Graph: dag.New[*plan.Step]()}
 		for s := range random.IntN(10) {
-			step := &plan.Step{Cube: &catalog.Cube{ID: fmt.Sprint("cube", s)}, Host: hostPlan.Host}
+			step := &plan.Step{Cube: &plan.Cube{ID: fmt.Sprint("cube", s)}, Host: hostPlan.Host}
 			w.fates[step] = &fate{outcome: outcomes[random.IntN(len(outcomes))], takes: time.Duration(1 + random.IntN(1e9))}
 			for _, earlier := range hostPlan.Steps {
 				if random.IntN(4) == 0 {
@@ -68,8 +65,8 @@ func randomWorld(t *testing.T, random *rand.Rand) *world {
 
 func (f *fate) succeeded() bool { return !f.ended.IsZero() && f.outcome.Status.Done() }
 
-func (w *world) Run(_ context.Context, job run.Job, _ io.Writer) run.Outcome {
-	own := w.fates[job.Step]
+func (w *world) Run(_ context.Context, started *plan.Step, _ io.Writer) run.Outcome {
+	own := w.fates[started]
 	w.mutex.Lock()
 	if w.running++; w.running > w.limit || !own.began.IsZero() {
 		w.t.Errorf("%d steps run at once, or one runs twice", w.running)
@@ -78,14 +75,12 @@ func (w *world) Run(_ context.Context, job run.Job, _ io.Writer) run.Outcome {
 		switch {
 		case slices.Contains(own.needs, step) && !other.succeeded():
 			w.t.Error("a step runs before, or without, its dependency")
-		case step.Host != job.Step.Host || other.began.IsZero():
+		case step.Host != started.Host || other.began.IsZero():
 		case other.ended.IsZero():
 			w.t.Error("two steps run at once on one host")
-		case !own.loginAt.IsZero() && other.outcome.Status != run.Unchanged && other.ended.After(own.loginAt):
-			w.t.Error("a step runs on a login from before a change")
 		}
 	}
-	own.began, own.loginAt = time.Now(), time.Time{}
+	own.began = time.Now()
 	w.mutex.Unlock()
 
 	time.Sleep(own.takes)
@@ -96,15 +91,7 @@ func (w *world) Run(_ context.Context, job run.Job, _ io.Writer) run.Outcome {
 	return own.outcome
 }
 
-func (w *world) Ahead(job run.Job) func() {
-	set := func(at time.Time) {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		w.fates[job.Step].loginAt = at
-	}
-	set(time.Now())
-	return func() { set(time.Time{}) }
-}
+func (w *world) Leave(host.Host) {}
 
 func (w *world) Started(*plan.Step) io.Writer { return io.Discard }
 
@@ -145,8 +132,6 @@ func TestRandomGraphsWithRandomFailures(t *testing.T) {
 					t.Error("a step began after the run, or its host, had stopped")
 				case want == run.Skipped && free && time.Now().Before(stop):
 					t.Error("a step was skipped for no reason")
-				case !own.loginAt.IsZero():
-					t.Error("a login made ahead was neither used nor dropped")
 				}
 			}
 		})

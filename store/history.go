@@ -19,7 +19,7 @@ import (
 	"nopy/internal/jsonfile"
 	"nopy/internal/suggest"
 	"nopy/internal/textfile"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // HistoryName is the name of the history file in the working directory.

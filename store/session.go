@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"nopy/internal/host"
 	"nopy/internal/jsonfile"
-	"nopy/internal/vars"
+	"nopy/model/host"
+	"nopy/model/vars"
 )
 
 // Version is the version of the session format.

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"nopy/internal/jsonfile"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 	"nopy/store"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/jsonc"
 
 	"nopy/internal/textfile"
-	"nopy/internal/vars"
+	"nopy/model/vars"
 )
 
 // The limits of one file: the nesting of its arrays and objects, and the number of its values.

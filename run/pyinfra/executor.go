@@ -9,8 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"nopy/internal/plan"
-	"nopy/internal/vars"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
 	"nopy/run"
 )
 
@@ -20,7 +21,7 @@ const cleanUpTime = 2 * time.Second
 // Executor runs each step in a process of the Server.
 type Executor struct {
 	Server      *Server
-	Settings    plan.Settings
+	Settings    Settings
 	SSHPassword string
 	// Check has pyinfra find out what would change, and change nothing.
 	Check bool
@@ -29,23 +30,40 @@ type Executor struct {
 	// Password answers pyinfra's prompts.
 	Password func(ctx context.Context, prompt string) (string, error)
 
-	ahead sync.Map // *plan.Step → *earlyLogin
+	// Images holds the container image that each host has reached. A resumed run starts with some.
+	Images map[string]string
+
+	mutex sync.Mutex
 }
 
-// Run runs a step.
-func (e *Executor) Run(ctx context.Context, job run.Job, output io.Writer) run.Outcome {
+// Leave has nothing to let go of: each step logs in for itself.
+func (e *Executor) Leave(host.Host) {}
+
+// Run runs a step. On a host that builds a container image, it starts from the image of the last step that succeeded.
+func (e *Executor) Run(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+	e.mutex.Lock()
+	image := e.Images[step.Host.Spec]
+	e.mutex.Unlock()
+	outcome := e.run(ctx, step, image, output)
+	if !step.Host.BuildsImage() {
+		outcome.Image = "" // in an inventory it is the image of just one of the hosts
+	}
+	if outcome.Image != "" {
+		e.mutex.Lock()
+		defer e.mutex.Unlock()
+		e.Images[step.Host.Spec] = outcome.Image
+	}
+	return outcome
+}
+
+func (e *Executor) run(ctx context.Context, step *plan.Step, image string, output io.Writer) run.Outcome {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	p := e.takeEarlyLogin(ctx, job)
-	if p != nil {
-		p.answer(true)
-	} else {
-		var err error
-		if p, err = e.begin(ctx, job); ctx.Err() != nil && err != nil {
-			return run.Outcome{Status: run.Interrupted, Reason: "stopped before it began"}
-		} else if err != nil {
-			return run.Outcome{Status: run.Failed, Reason: "cannot start pyinfra: " + err.Error()}
-		}
+	p, err := e.begin(ctx, step, image)
+	if ctx.Err() != nil && err != nil {
+		return run.Outcome{Status: run.Interrupted, Reason: "stopped before it began"}
+	} else if err != nil {
+		return run.Outcome{Status: run.Failed, Reason: "cannot start pyinfra: " + err.Error()}
 	}
 	defer p.close()
 	defer p.relay(output)()
@@ -75,12 +93,12 @@ func (e *Executor) Run(ctx context.Context, job run.Job, output io.Writer) run.O
 
 var errTimeout = errors.New("timed out")
 
-func (e *Executor) begin(ctx context.Context, job run.Job) (*process, error) {
+func (e *Executor) begin(ctx context.Context, step *plan.Step, image string) (*process, error) {
 	p, err := e.Server.start(ctx)
 	if err != nil {
 		return nil, err
 	}
-	spelling := plan.Spelling{
+	spelling := Spelling{
 		Word:     func(word string) string { return word },
 		Data:     func(variable plan.Variable) string { return variable.Key + "=" + string(variable.Value) },
 		Password: e.SSHPassword,
@@ -88,10 +106,10 @@ func (e *Executor) begin(ctx context.Context, job run.Job) (*process, error) {
 	if e.Check {
 		spelling.Options = append(spelling.Options, "--dry")
 	}
-	if job.Image != "" {
-		spelling.Options = append(spelling.Options, "--data", plan.ImageKey+"="+string(vars.Text(job.Image)))
+	if image != "" {
+		spelling.Options = append(spelling.Options, "--data", ImageKey+"="+string(vars.Text(image)))
 	}
-	p.answer(map[string]any{"arguments": job.Step.Arguments(e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug})
+	p.answer(map[string]any{"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug})
 	return p, nil
 }
 

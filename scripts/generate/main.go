@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"nopy/internal/cli"
-	"nopy/internal/config"
+	"nopy/cli"
+	"nopy/project/config"
 )
 
 func main() {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"nopy/internal/cli"
-	"nopy/internal/config"
+	"nopy/cli"
+	"nopy/project/config"
 	"nopy/test/harness"
 	"nopy/test/sshd"
 )
@@ -74,7 +74,7 @@ func TestReadme(t *testing.T) {
 		p.Env = append(p.Env, name+"="+strings.TrimSpace(string(value)))
 	}
 	clone := t.TempDir()
-	shell(p, harness.Root(), "cp -R go.mod go.sum main.go cubes dag examples internal js resolve run store "+clone)
+	shell(p, harness.Root(), "tar -c --exclude='./.[a-z]*' --exclude=node_modules . | tar -x -C "+clone)
 	shell(p, clone, "rm -rf examples/hello/out")
 
 	commands := codeBlocks(t, "README.md", "sh")

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"testing"
 
-	_ "nopy/internal/cli" // so that go test's cache sees a change to the product
+	_ "nopy/cli" // so that go test's cache sees a change to the product
 )
 
 // Binary is the path of the nopy under test. Main sets it.

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"nopy/cli/prompt"
+	"nopy/cli/report"
+	"nopy/internal/cache"
+	"nopy/js"
+	"nopy/model/secret"
+	"nopy/project/catalog"
+	"nopy/project/config"
+	"nopy/project/supply"
+	"nopy/resolve"
+	"nopy/run/pyinfra"
+	"nopy/store"
+)
+
+// app is the process's surroundings, as a command sees them.
+type app struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	place  config.Place
+	// out carries the result and nothing else; console carries nopy's own words.
+	out     report.Printer
+	stdout  *bufio.Writer
+	console *report.Console
+	masker  *secret.Masker
+	cache   func() cache.Dir
+	// terminal returns nil when there is nobody to ask.
+	terminal func() *prompt.Terminal
+}
+
+func newApp(ctx context.Context) *app {
+	a := &app{stdout: bufio.NewWriterSize(os.Stdout, 64<<10), masker: secret.NewMasker(), terminal: sync.OnceValue(openTerminal)}
+	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	a.out = report.Printer{Out: a.stdout, Masker: a.masker, Colour: wantsColour(os.Stdout)}
+	a.console = &report.Console{Printer: report.Printer{Out: os.Stderr, Masker: a.masker, Colour: wantsColour(os.Stderr)}}
+	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
+		a.console.Size = func() (int, int) {
+			if columns, rows, _ := term.GetSize(syscall.Stderr); columns > 0 {
+				return columns, rows
+			}
+			return 80, 24
+		}
+	}
+	a.cache = sync.OnceValue(func() cache.Dir {
+		userCache, _ := os.UserCacheDir() // without one, the temporary folder serves
+		return cache.Open(userCache, os.TempDir())
+	})
+	return a
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func wantsColour(file *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
+}
+
+func openTerminal() *prompt.Terminal {
+	if !isTerminal(os.Stdin) {
+		return nil
+	}
+	device, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		device = os.Stdin // a terminal that is not the controlling one
+	}
+	return prompt.New(device, os.Environ())
+}
+
+// enter moves to the folder that -C names, if any, and notes where that is.
+func (a *app) enter(directory string) (err error) {
+	if directory != "" {
+		if err := os.Chdir(directory); err != nil {
+			return fmt.Errorf("-C: %w\nname a folder that exists", err)
+		}
+	}
+	a.place = config.Place{Home: os.Getenv("HOME"), Owners: []int{0, os.Geteuid()}, SafeDirs: filepath.SplitList(os.Getenv("NOPY_SAFE_DIRS"))}
+	if caller, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil && os.Geteuid() == 0 {
+		a.place.Owners = append(a.place.Owners, caller)
+	}
+	if a.place.Dir, err = syscall.Getwd(); err != nil {
+		return fmt.Errorf("cannot find the working directory: %w\nchange to a folder that exists", err)
+	}
+	return nil
+}
+
+// configure reads the configuration. With an error it still returns the sound part.
+func (a *app) configure() (resolve.Project, error) {
+	conf, err := config.Load(a.place)
+	a.console.Debugf("config files: %q", conf.Files)
+	return resolve.Project{
+		Config: conf, Masker: a.masker, Warn: a.console.Warn,
+		Supply: supply.New(os.Environ(), conf.SecretSources, a.masker),
+		Engine: js.New(a.ctx, js.Options{Env: os.Environ(), Dir: a.place.Dir, CacheDir: string(a.cache()), Log: a.console.Say}),
+	}, err
+}
+
+// findCubes fills in the project's catalogue. With an error it still holds the sound cubes.
+func (a *app) findCubes(project *resolve.Project) (err error) {
+	sources, sourcesErr := catalog.Sources(project.Config, a.place.Dir, a.cache())
+	project.Catalog, err = catalog.Load(sources, project.Engine, a.cache())
+	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
+	project.HideConfiguredSecrets()
+	return errors.Join(sourcesErr, err)
+}
+
+// loadProject is for a command that will evaluate manifests, and gets ready for that while it searches.
+func (a *app) loadProject() (resolve.Project, error) {
+	project, err := a.configure()
+	if err == nil {
+		project.Engine.Preload(nil)
+		err = a.findCubes(&project)
+	}
+	return project, err
+}
+
+func (a *app) history() store.History { return store.History{Dir: a.place.Dir, Warn: a.console.Warn} }
+
+func (a *app) machine(project resolve.Project) pyinfra.Machine {
+	return pyinfra.Machine{Dir: a.place.Dir, Env: project.Supply.Environ, Cache: a.cache(), Say: a.console.Say}
+}

@@ -1,0 +1,157 @@
+// Package cli is nopy's command line, one file for each command. It alone reads
+// the arguments, the environment, the working directory and the standard
+// streams, and hands the other packages what they need of them.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+
+	"nopy/cli/prompt"
+)
+
+//go:generate go run ../scripts/generate ../docs
+
+// grammar declares the commands. Each has a run method, and may have a Help method with examples.
+type grammar struct {
+	Directory string      `short:"C" placeholder:"DIR" help:"Work as if started in DIR."`
+	Debug     bool        `help:"Say what nopy is doing, with secrets masked."`
+	Version   versionFlag `short:"V" help:"Print the version and the commit."`
+
+	Install      installCommand      `cmd:"" default:"withargs" aliases:"i" help:"Deploy cubes to hosts (the default command)."`
+	Graph        graphCommand        `cmd:"" help:"Print the resolved graph of cubes."`
+	List         listCommand         `cmd:"" help:"List the cubes and targets."`
+	Show         showCommand         `cmd:"" help:"Describe one cube."`
+	Explain      explainCommand      `cmd:"" help:"Show where each of a cube's values comes from."`
+	Validate     validateCommand     `cmd:"" help:"Check the configuration and every cube."`
+	History      historyCommand      `cmd:"" aliases:"h" help:"List the recorded runs."`
+	ClearHistory clearHistoryCommand `cmd:"" help:"Delete the recorded runs."`
+	Init         initCommand         `cmd:"" help:"Start a project in this folder."`
+	CreateCube   createCubeCommand   `cmd:"" help:"Write a new cube."`
+	Doctor       doctorCommand       `cmd:"" help:"Say which pyinfra, config files and cube sources are in use."`
+	Completion   completionCommand   `cmd:"" help:"Print the completion script for a shell."`
+}
+
+const description = `Deploy cubes, which are pyinfra scripts with typed variables and dependencies, to servers.
+
+Examples:
+
+    nopy install apt:install PACKAGES=htop --host web-01
+    nopy graph caddy:spa
+    nopy --resume`
+
+// helpShown ends the parse after --help or --version has been answered.
+type helpShown struct{}
+
+func newParser(commands *grammar, options ...kong.Option) *kong.Kong {
+	return kong.Must(commands, append(options, kong.Name("nopy"), kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Exit(func(int) { panic(helpShown{}) }))...)
+}
+
+// Run carries out a command line and returns the exit status.
+func Run(ctx context.Context, arguments []string) int {
+	a := newApp(ctx)
+	defer a.cancel(nil)
+	err := a.dispatch(arguments)
+	if cause := context.Cause(a.ctx); cause != nil && !errors.Is(err, errReported) {
+		err = cause
+	}
+	if err != nil && !errors.Is(err, errReported) {
+		a.console.Error(err)
+		if slices.ContainsFunc(arguments, asksForJSON) {
+			a.out.ErrorJSON(err)
+		}
+	}
+	if unwritten := a.stdout.Flush(); unwritten != nil {
+		a.console.Error(fmt.Errorf("cannot write the result to standard output: %w", unwritten))
+		err = errors.Join(err, unwritten)
+	}
+	return exitStatus(errors.Join(context.Cause(a.ctx), err))
+}
+
+// asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
+func asksForJSON(word string) bool {
+	return word == "--json" || word == "--json=true" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcv"), "j")
+}
+
+func (a *app) dispatch(arguments []string) (err error) {
+	defer func() {
+		if stopped := recover(); stopped != nil && stopped != (helpShown{}) {
+			panic(stopped)
+		}
+	}()
+	var commands grammar
+	parser := newParser(&commands, kong.Writers(a.stdout, a.console.Out))
+	if len(arguments) > 0 && arguments[0] == completeWord {
+		a.complete(parser.Model, arguments[1:])
+		return nil
+	}
+	if i := slices.IndexFunc(arguments, func(word string) bool { return !utf8.ValidString(word) }); i >= 0 {
+		return usageErrorf("argument %d is not UTF-8 text", i+1)
+	}
+	line := readLine(parser.Model, arguments)
+	if line.emptyFlag != nil {
+		return usageErrorf("--%s is given an empty value", line.emptyFlag.Name)
+	}
+	parsed, err := parser.Parse(line.inOrder())
+	if err != nil {
+		return usageErrorf("%s", withoutValues(err.Error(), arguments))
+	}
+	a.console.Debugging = commands.Debug
+	if err := a.enter(commands.Directory); err != nil {
+		return err
+	}
+	return parsed.Selected().Target.Addr().Interface().(command).run(a)
+}
+
+type command interface{ run(a *app) error }
+
+// withoutValues keeps a misplaced KEY=value, which may hold a secret, out of a message.
+func withoutValues(message string, arguments []string) string {
+	for _, word := range arguments {
+		if key, value, _ := strings.Cut(word, "="); value != "" {
+			message = strings.ReplaceAll(message, word, key+"=…")
+		}
+	}
+	return message
+}
+
+// errReported is returned by a command that has told the user of its failure already.
+var errReported = errors.New("failed")
+
+type usageError struct{ error }
+
+func usageErrorf(format string, args ...any) error {
+	return usageError{fmt.Errorf(format+"\n`nopy --help` and `nopy COMMAND --help` show the usage", args...)}
+}
+
+// Interruption is the cause of a run that a signal stopped.
+type Interruption struct{ Signal syscall.Signal }
+
+func (i Interruption) Error() string { return "stopped by a signal: " + i.Signal.String() }
+
+// Status returns the exit status that shells give to the signal.
+func (i Interruption) Status() int { return 128 + int(i.Signal) }
+
+func exitStatus(err error) int {
+	var interruption Interruption
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &interruption):
+		return interruption.Status()
+	case errors.Is(err, prompt.ErrCancelled):
+		return Interruption{syscall.SIGINT}.Status()
+	case errors.As(err, new(usageError)):
+		return 2
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"nopy/cli/report"
+	"nopy/cli/scaffold"
+	"nopy/project/config"
+)
+
+type createCubeCommand struct {
+	Dir   string `arg:"" optional:"" help:"The cube's folder. Default: one named after the id, in the project's cube folder."`
+	ID    string `required:"" help:"The id, such as shop:site."`
+	Name  string `help:"A line that says what the cube does."`
+	Force bool   `short:"f" help:"Overwrite files that exist."`
+}
+
+func (createCubeCommand) Help() string {
+	return `Examples:
+
+    nopy create-cube --id shop:site --name 'The shop'
+    nopy create-cube cubes/backup --id backup --name 'Nightly backup'`
+}
+
+func (c *createCubeCommand) run(a *app) error {
+	if !regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*([:/][\pL\pN_][\pL\pN_.-]*)*$`).MatchString(c.ID) {
+		return usageErrorf("--id %q must be letters, digits, dots, dashes and underscores, in parts joined by colons", c.ID)
+	}
+	project, err := a.configure()
+	if err != nil {
+		return err
+	}
+	_ = a.findCubes(&project) // a broken cube elsewhere is no reason to refuse a new one
+	dir := filepath.Join(homeOfCubes(project.Config, a.place.Dir), strings.ReplaceAll(c.ID, ":", "/"))
+	if c.Dir != "" {
+		dir = a.place.Abs(c.Dir)
+	}
+	if other := project.Catalog[c.ID]; other != nil && other.Dir != dir {
+		return fmt.Errorf("the id %q is taken by the cube in %s (from %s)\nchoose another", c.ID, other.Dir, other.Source.Label)
+	}
+	written, err := scaffold.Cube(dir, c.ID, cmp.Or(c.Name, c.ID), c.Force)
+	if err != nil {
+		return err
+	}
+	a.console.Say(fmt.Sprintf("Wrote %s in %s.", strings.Join(written, ", "), dir))
+	if _ = a.findCubes(&project); project.Catalog[c.ID] == nil {
+		a.console.Warn(fmt.Sprintf("nopy does not search that folder\nadd it to cubeDirs in %s; `nopy init` writes that file", config.FileName))
+	} else {
+		a.console.Say("Try it: " + report.CommandLine("nopy", "install", c.ID, "--host", "@local"))
+	}
+	return nil
+}
+
+// homeOfCubes returns the first cube folder of the nearest config file that names one.
+func homeOfCubes(conf *config.Config, workingDir string) string {
+	home := filepath.Join(workingDir, "cubes")
+	if len(conf.MarkedDirs) > 0 {
+		home = conf.MarkedDirs[len(conf.MarkedDirs)-1]
+	}
+	for i, entry := range conf.CubeDirs {
+		if i == 0 || entry.Dir != conf.CubeDirs[i-1].Dir {
+			home = entry.Text
+		}
+	}
+	return home
+}

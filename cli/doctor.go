@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"nopy/cli/report"
+	"nopy/model/plan"
+	"nopy/project/catalog"
+	"nopy/run/pyinfra"
+)
+
+type doctorCommand struct {
+	Install bool `help:"Set up nopy's own pyinfra now, if none is on PATH."`
+}
+
+func (c *doctorCommand) run(a *app) error {
+	project, configErr := a.configure()
+	cubesErr := a.findCubes(&project)
+	rows := [][]string{{"nopy", versionText()}}
+	pyinfraRows, pyinfraErr := c.examine(a, a.machine(project))
+	rows = append(append(rows, pyinfraRows...), []string{"cache", cmp.Or(string(a.cache()), "none that can be written")})
+	for _, file := range project.Config.Files {
+		rows = append(rows, []string{"config", file})
+	}
+	if project.Config.Files == nil {
+		rows = append(rows, []string{"config", "none"})
+	}
+	counts := map[plan.Source]int{}
+	for _, cube := range project.Catalog {
+		counts[*cube.Source]++
+	}
+	sources, _ := catalog.Sources(project.Config, a.place.Dir, a.cache()) // cubesErr holds its error
+	for _, source := range sources {
+		where := source.Dir
+		if source.Label != where && !strings.HasPrefix(source.Label, ".") {
+			where = source.Label + ", " + where
+		}
+		rows = append(rows, []string{"cubes", where + ": " + report.Count(counts[source], "cube")})
+	}
+	a.out.Facts(rows)
+	return errors.Join(configErr, cubesErr, pyinfraErr)
+}
+
+func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) ([][]string, error) {
+	installation, err := machine.Find(a.ctx)
+	if installation == nil && err == nil && c.Install {
+		installation, err = machine.Install(a.ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if installation == nil {
+		return [][]string{{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + pyinfra.Pin()}}, nil
+	}
+	pyinfraVersion, pythonVersion, err := machine.Versions(a.ctx, installation)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(pyinfraVersion, "3.") {
+		err = fmt.Errorf("%s is pyinfra %s, and nopy needs pyinfra 3\nupgrade it, or take it off PATH", installation.Executable, pyinfraVersion)
+	}
+	origin := "from PATH"
+	if installation.Pinned {
+		origin = "nopy's own copy"
+	}
+	return [][]string{
+		{"pyinfra", fmt.Sprintf("%s, %s: %s", pyinfraVersion, origin, installation.Executable)},
+		{"Python", pythonVersion + ": " + installation.Python},
+	}, err
+}

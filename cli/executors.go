@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"nopy/model/plan"
+	"nopy/resolve"
+	"nopy/run"
+	"nopy/run/pyinfra"
+)
+
+// executors gets ready to run steps while the plan is still being made.
+type executors struct {
+	*app
+	project resolve.Project
+	cancel  context.CancelFunc
+	// server waits for the worker to be started. It returns nil when pyinfra has yet to be set up.
+	server func() (*pyinfra.Server, error)
+}
+
+// warmUp starts the worker in the background. Close the result after use.
+func (a *app) warmUp(project resolve.Project) *executors {
+	ctx, cancel := context.WithCancel(a.ctx)
+	machine := a.machine(project)
+	e := &executors{app: a, project: project, cancel: cancel, server: sync.OnceValues(func() (*pyinfra.Server, error) {
+		installation, err := machine.Find(ctx)
+		if installation == nil {
+			return nil, err
+		}
+		a.console.Debugf("pyinfra: %s, run by %s", installation.Executable, installation.Python)
+		return machine.Start(installation, os.Stdin)
+	})}
+	go e.server() //nolint:errcheck // open asks again, and gets the same answer
+	return e
+}
+
+// open returns the executor for the steps that are to run. images holds the container image that each host has reached.
+func (e *executors) open(_ []*plan.Step, settings pyinfra.Settings, check bool, images map[string]string) (run.Executor, error) {
+	executor := &pyinfra.Executor{Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Password: newPasswords(e.app).answer, Images: images}
+	var err error
+	if executor.SSHPassword, err = sshPassword(e.app, settings.Auth); err != nil {
+		return nil, err
+	}
+	if executor.Server, err = e.server(); err != nil || executor.Server != nil {
+		return executor, err
+	}
+	machine := e.machine(e.project)
+	installation, err := machine.Install(e.ctx)
+	if err != nil {
+		return nil, err
+	}
+	executor.Server, err = machine.Start(installation, os.Stdin)
+	e.server = func() (*pyinfra.Server, error) { return executor.Server, nil }
+	return executor, err
+}
+
+func (e *executors) close() {
+	e.cancel()
+	if server, _ := e.server(); server != nil {
+		server.Close()
+	}
+}

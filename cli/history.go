@@ -1,0 +1,29 @@
+package cli
+
+import "nopy/cli/report"
+
+type historyCommand struct {
+	JSON bool `short:"j" help:"Print the entries as JSON."`
+}
+
+func (c *historyCommand) run(a *app) error {
+	switch entries := a.history().Entries(); {
+	case c.JSON:
+		a.out.HistoryJSON(entries)
+	case len(entries) == 0:
+		a.console.Say("No runs are recorded in this folder.")
+	default:
+		a.out.History(entries)
+	}
+	return nil
+}
+
+type clearHistoryCommand struct{}
+
+func (clearHistoryCommand) run(a *app) error {
+	count, err := a.history().Clear()
+	if err == nil {
+		a.console.Say("Deleted " + report.Count(count, "recorded run") + ".")
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+
+	"nopy/cli/report"
+	"nopy/model/plan"
+	"nopy/project/config"
+	"nopy/resolve"
+	"nopy/run/pyinfra"
+)
+
+type installCommand struct {
+	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to deploy, and values as KEY=value or CUBE.KEY=value."`
+
+	Selection
+	Resume        bool   `help:"Run only the unfinished steps of the last run, or of -H ID."`
+	UseDefaults   bool   `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
+	SaveSession   string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
+	NoSaveHistory bool   `help:"Do not record this run."`
+
+	DryRun    bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
+	PrintOnly bool `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra commands."`
+	Check     bool `xor:"mode" help:"Connect and report what would change; change nothing."`
+	JSON      bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
+
+	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
+	Parallel        *int   `placeholder:"N" help:"Deploy to up to N hosts at once."`
+	Timeout         string `placeholder:"DURATION" help:"Fail a step that takes longer, such as 90s or 10m."`
+	Verbose         int    `short:"v" type:"counter" help:"Have pyinfra say more; up to -vvv."`
+
+	Login
+}
+
+func (installCommand) Help() string {
+	return `With no cube or no host, and a terminal, nopy asks.
+
+Examples:
+
+    nopy install apt:install PACKAGES=htop --host web-01
+    nopy install base --host web --parallel 8 -D
+    nopy install base --host web --check
+    nopy install base --host web-01 -P | sh
+    nopy install --resume`
+}
+
+func (c *installCommand) run(a *app) error {
+	request, err := splitWords(c.Words)
+	if err != nil {
+		return err
+	}
+	if c.Resume && c.LoadSession != "" {
+		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
+	}
+	c.RepeatLast = c.RepeatLast || c.Resume
+	project, err := a.configure()
+	if err != nil {
+		return err
+	}
+	if err := c.overrideConfig(project.Config); err != nil {
+		return err
+	}
+	d := &deployment{app: a, flags: c, project: project, interview: &interview{app: a, unattended: c.UseDefaults}}
+	if !c.DryRun && !c.PrintOnly {
+		d.executors = a.warmUp(project) // pyinfra's imports overlap the planning
+		defer d.executors.close()
+	}
+	if err := d.prepare(request); err != nil {
+		return err
+	}
+	if c.SaveSession != "" && len(d.whole.Steps()) > 0 {
+		if err := d.project.Record(d.whole, d.settings.Auth, time.Now()).Save(a.place.Abs(c.SaveSession)); err != nil {
+			return err
+		}
+	}
+	defer d.sayHowToRepeat()
+
+	switch {
+	case c.DryRun && c.JSON:
+		a.out.DryRunJSON(d.plan, d.settings)
+	case c.DryRun:
+		a.out.DryRun(d.plan, d.settings)
+	case c.PrintOnly:
+		options := report.ScriptOptions{Settings: d.settings, ContinueOnError: project.Config.ContinueOnError}
+		if pinned := a.machine(project).Pinned(); pinned != nil {
+			options.PyinfraDir = filepath.Dir(pinned.Executable)
+		}
+		return a.out.Script(d.plan, options)
+	default:
+		return d.deploy()
+	}
+	return nil
+}
+
+// overrideConfig lays the flags over their defaults in the config.
+func (c *installCommand) overrideConfig(conf *config.Config) (err error) {
+	conf.ContinueOnError = *cmp.Or(c.ContinueOnError, &conf.ContinueOnError)
+	conf.Verbosity = min(3, max(conf.Verbosity, c.Verbose))
+	if conf.Parallel = *cmp.Or(c.Parallel, &conf.Parallel); conf.Parallel < 1 {
+		return usageErrorf("--parallel must be at least 1")
+	}
+	if c.Timeout != "" {
+		if conf.Timeout, err = config.ParseTimeout(c.Timeout); err != nil {
+			return usageErrorf("--timeout %w", err)
+		}
+	}
+	return nil
+}
+
+// prepare settles what to deploy, where and with which login, asking for what the flags leave open.
+func (d *deployment) prepare(request resolve.Request) (err error) {
+	d.project.Engine.Preload(nil)
+	if err = d.findCubes(&d.project); err != nil {
+		return err
+	}
+	if d.entry, err = d.flags.fill(d.app, d.project, &request); err != nil {
+		return err
+	}
+	if request.Cubes == nil && request.Replay == nil {
+		if request.Cubes, err = d.interview.pickCubes(d.project); err != nil {
+			return err
+		}
+	}
+	if request.Cubes == nil && request.Replay == nil {
+		d.whole, d.plan = &plan.Plan{}, &plan.Plan{}
+		return nil
+	}
+	if err := d.project.CheckNames(request.Cubes); err != nil {
+		return err // before anyone is asked for a host
+	}
+	hostsPicked := request.Hosts == nil
+	if hostsPicked {
+		if request.Hosts, err = d.interview.pickHosts(d.project.Config); err != nil {
+			return err
+		}
+	}
+	d.settings = pyinfra.Settings{Verbosity: d.project.Config.Verbosity, Debug: d.project.Config.Debug}
+	if d.settings.Auth, err = d.flags.auth(d.interview, request, hostsPicked); err != nil {
+		return err
+	}
+	request.Asker, request.Port = d.interview.asker(), d.settings.Auth.Port
+	d.request = request
+	if d.whole, err = d.project.Plan(d.ctx, request); err != nil {
+		return err
+	}
+	d.plan = d.whole
+	if d.flags.Resume {
+		return d.dropFinishedSteps()
+	}
+	return nil
+}

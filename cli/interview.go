@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"nopy/cli/prompt"
+	"nopy/model/host"
+	"nopy/model/vars"
+	"nopy/project/config"
+	"nopy/resolve"
+)
+
+// interview asks for what the command line leaves open, or says which flag would settle it.
+type interview struct {
+	*app
+	unattended bool
+	// asked is true once a person has answered something.
+	asked bool
+}
+
+func (i *interview) possible() bool { return !i.unattended && i.terminal() != nil }
+
+func (i *interview) pickCubes(project resolve.Project) ([]string, error) {
+	if !i.possible() {
+		return nil, errors.New("no cube is named, and nopy cannot ask\nname one, as in `nopy install CUBE --host HOST`; `nopy list` shows them")
+	}
+	var choices []prompt.Choice
+	for _, name := range project.Config.TargetNames() {
+		choices = append(choices, prompt.Choice{ID: name, Name: project.Config.Targets[name].String(), Source: "target"})
+	}
+	for _, cube := range project.Catalog.Sorted() {
+		choices = append(choices, prompt.Choice{ID: cube.ID, Name: cube.Name, Source: cube.Source.Label})
+	}
+	if choices == nil {
+		return nil, errors.New("this project has no cubes\n`nopy create-cube --id ID` writes one")
+	}
+	i.asked = true
+	picked, err := i.terminal().Cubes(i.ctx, choices)
+	if len(picked) == 0 {
+		return nil, err
+	}
+	return picked, err
+}
+
+func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {
+	if !i.possible() {
+		return nil, errors.New("no host is named, and nopy never guesses one\npass --host HOST, or --host @local for this machine")
+	}
+	i.asked = true
+	picked, err := i.terminal().Hosts(i.ctx, conf.HostNames(), func(typed string) error {
+		_, err := i.hostsNamed(conf, []string{typed})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return i.hostsNamed(conf, picked)
+}
+
+func (i *interview) asker() resolve.Asker {
+	if !i.possible() {
+		return resolve.Unattended{}
+	}
+	return i
+}
+
+// Form puts a cube's form to the person at the terminal.
+func (i *interview) Form(ctx context.Context, form vars.Form) (map[string]string, error) {
+	i.asked = true
+	return i.terminal().Form(ctx, form)
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"nopy/model/secret"
+	"nopy/project/config"
+	"nopy/store"
+)
+
+var manSections = []struct {
+	title string
+	terms [][2]string
+}{
+	{"ENVIRONMENT", [][2]string{
+		{secret.Variable("") + "KEY", "Supplies the declared secret KEY, above the config's env."},
+		{secret.SSHPasswordVariable + ", " + secret.SudoPasswordVariable + ", " + secret.PassphraseVariable, "Passwords for unattended runs."},
+		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
+		{"NOPY_NO_FORK", "When 1, each step starts a fresh Python, as it does on macOS."},
+		{"NO_COLOR", "Turns colour off."},
+		{"XDG_CACHE_HOME", "Holds nopy's cache: the index of cubes, the built-in library and its own pyinfra."},
+	}},
+	{"FILES", [][2]string{
+		{config.FileName, "The configuration: the one in the home folder, then each from the root down to the working directory."},
+		{store.HistoryName, "The recorded runs of the working directory."},
+	}},
+	{"EXIT STATUS", [][2]string{
+		{"0", "All that was asked was done."},
+		{"1", "A cube failed, or another error occurred."},
+		{"2", "The command line is wrong."},
+		{"130, 143", "SIGINT or a cancelled prompt; SIGTERM."},
+	}},
+}
+
+// ManPage returns the manual page, made from the grammar that parses the command line.
+func ManPage() []byte {
+	model := newParser(&grammar{}).Model
+	var page roff
+	page.WriteString(".TH NOPY 1\n.SH NAME\nnopy \\- a task runner for servers\n.SH SYNOPSIS\n.B nopy\n[COMMAND] [ARGUMENT...] [FLAG...]\n.SH DESCRIPTION\n")
+	page.prose(model.Help)
+	page.WriteString(".SH OPTIONS\n")
+	page.arguments(model.Node)
+	page.WriteString(".SH COMMANDS\n")
+	for _, command := range model.Children {
+		fmt.Fprintf(&page, ".SS \"nopy %s\"\n", escapeRoff(command.Summary()))
+		page.prose(strings.TrimSpace(command.Help + "\n\n" + command.Detail))
+		page.arguments(command)
+	}
+	for _, section := range manSections {
+		fmt.Fprintf(&page, ".SH %s\n", section.title)
+		for _, term := range section.terms {
+			page.term(term[0], term[1])
+		}
+	}
+	return []byte(page.String())
+}
+
+type roff struct{ strings.Builder }
+
+func escapeRoff(text string) string {
+	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "\n", "\n\\&").Replace(text)
+}
+
+// prose writes paragraphs, and keeps the lines of an indented one.
+func (r *roff) prose(text string) {
+	for paragraph := range strings.SplitSeq(text, "\n\n") {
+		if strings.HasPrefix(paragraph, " ") {
+			fmt.Fprintf(r, ".PP\n.nf\n%s\n.fi\n", escapeRoff(paragraph))
+		} else {
+			fmt.Fprintf(r, ".PP\n%s\n", escapeRoff(paragraph))
+		}
+	}
+}
+
+func (r *roff) arguments(node *kong.Node) {
+	for _, positional := range node.Positional {
+		r.term(positional.Summary(), positional.Help)
+	}
+	for _, flag := range node.Flags {
+		name := flag.String()
+		if flag.Tag.Negatable != "" {
+			name += ", --no-" + flag.Name
+		}
+		r.term(name, flag.Help)
+	}
+}
+
+func (r *roff) term(name, meaning string) {
+	fmt.Fprintf(r, ".TP\n\\fB%s\\fR\n%s\n", escapeRoff(name), escapeRoff(meaning))
+}

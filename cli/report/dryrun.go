@@ -1,0 +1,48 @@
+package report
+
+import (
+	"strings"
+
+	"nopy/internal/display"
+	"nopy/model/plan"
+	"nopy/model/secret"
+	"nopy/model/vars"
+	"nopy/run/pyinfra"
+)
+
+// Command returns a step's pyinfra command with its secrets masked.
+func (p Printer) Command(step *plan.Step, settings pyinfra.Settings) string {
+	return "pyinfra " + strings.Join(pyinfra.Arguments(step, settings, pyinfra.Spelling{
+		Word:     quote,
+		Data:     func(variable plan.Variable) string { return quote(p.assignment(variable)) },
+		Password: secret.Mask,
+	}), " ")
+}
+
+// DryRun writes each step with its command, its values and their origins.
+func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
+	steps := resolved.Steps()
+	p.Linef("%s on %s. This is a dry run: no host is contacted.", Count(len(steps), "step"), Count(len(resolved.Hosts), "host"))
+	for i, step := range steps {
+		p.Linef("\n%d. %s", i+1, p.bold(stepName(step)))
+		p.Linef("   %s", p.Command(step, settings))
+		for _, variable := range step.Variables {
+			p.Linef("     %s  %s", display.Line(p.assignment(variable)), p.faint("("+variable.Origin().String()+")"))
+		}
+	}
+}
+
+// DryRunJSON writes the same as a document.
+func (p Printer) DryRunJSON(resolved *plan.Plan, settings pyinfra.Settings) {
+	type entry struct {
+		Cube      string      `json:"cube"`
+		Host      string      `json:"host"`
+		Command   string      `json:"command"`
+		Variables vars.Values `json:"variables"`
+	}
+	p.Linef("{")
+	p.stepsJSON("plan", resolved, func(step *plan.Step) any {
+		return entry{step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)}
+	})
+	p.Linef("\n}")
+}

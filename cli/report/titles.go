@@ -1,0 +1,30 @@
+package report
+
+import (
+	"slices"
+
+	"nopy/internal/display"
+	"nopy/model/plan"
+)
+
+func stepName(step *plan.Step) string { return display.Line(step.Cube.ID + " on " + step.Host.Spec) }
+
+// titles names each step. Where a host runs a cube more than once, a value tells the uses apart.
+func (p Printer) titles(resolved *plan.Plan) map[*plan.Step]string {
+	titles := map[*plan.Step]string{}
+	for _, hostPlan := range resolved.Hosts {
+		uses := map[*plan.Cube][]*plan.Step{}
+		for _, step := range hostPlan.Steps {
+			uses[step.Cube] = append(uses[step.Cube], step)
+		}
+		for _, step := range hostPlan.Steps {
+			titles[step] = stepName(step)
+			if i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool {
+				return !own.Secret && slices.ContainsFunc(uses[step.Cube], func(other *plan.Step) bool { return other.Variable(own.Key).Value != own.Value })
+			}); i >= 0 {
+				titles[step] += " (" + shorten(display.Line(p.assignment(step.Variables[i])), 40) + ")"
+			}
+		}
+	}
+	return titles
+}

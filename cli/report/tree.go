@@ -1,0 +1,92 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"nopy/internal/display"
+	"nopy/model/plan"
+)
+
+// Tree writes each named cube with what it asks for below it, and a shared subtree only once.
+func (p Printer) Tree(resolved *plan.Plan) {
+	for i, hostPlan := range resolved.Hosts {
+		if i > 0 {
+			p.Linef("")
+		}
+		if hostPlan.Host.Spec != "" {
+			p.Linef("%s", p.paint(color.Underline, display.Line(hostPlan.Host.Spec)))
+		}
+		t := tree{Printer: p, numbers: map[*plan.Step]int{}, shown: map[*plan.Step]bool{}}
+		for position, step := range hostPlan.Steps {
+			t.numbers[step] = position + 1
+		}
+		for _, root := range hostPlan.Roots {
+			t.branch("", "", root.Link)
+		}
+	}
+}
+
+type tree struct {
+	Printer
+	numbers map[*plan.Step]int
+	shown   map[*plan.Step]bool
+}
+
+func (t tree) branch(lead, indent string, link plan.Link) {
+	step := link.Step
+	line := lead
+	if link.Kind != "" {
+		line += t.paint(color.FgCyan, string(link.Kind)+":") + " "
+	}
+	line += strings.Join(append([]string{t.bold(step.Cube.ID)}, t.params(link)...), " ")
+	if t.shown[step] {
+		t.Linef("%s  %s", line, t.faint(fmt.Sprintf("(step %d, see above)", t.numbers[step])))
+		return
+	}
+	t.shown[step] = true
+	line += "  " + t.faint(fmt.Sprintf("(step %d)", t.numbers[step]))
+	if gaps := gapsOf(step); gaps != "" {
+		line += "  " + t.paint(color.FgYellow, gaps)
+	}
+	t.Linef("%s", line)
+	for i, child := range step.Links {
+		if i == len(step.Links)-1 {
+			t.branch(indent+"└── ", indent+"    ", child)
+		} else {
+			t.branch(indent+"├── ", indent+"│   ", child)
+		}
+	}
+}
+
+// params returns what a link passes, short enough for a line or a label.
+func (p Printer) params(link plan.Link) []string {
+	passed := make([]string, len(link.Params))
+	for i, key := range link.Params {
+		passed[i] = shorten(display.Line(p.assignment(link.Step.Variable(key))), 60)
+	}
+	return passed
+}
+
+func unsetKeys(step *plan.Step) (keys []string) {
+	for _, variable := range step.Variables {
+		if variable.Value == "" {
+			keys = append(keys, variable.Key)
+		}
+	}
+	return keys
+}
+
+// gapsOf says what a preview does not know about a step.
+func gapsOf(step *plan.Step) string {
+	var gaps []string
+	if keys := unsetKeys(step); keys != nil {
+		gaps = append(gaps, "required and unset: "+display.Line(strings.Join(keys, ", ")))
+	}
+	if step.Partial {
+		gaps = append(gaps, "may need more cubes once its values are known")
+	}
+	return strings.Join(gaps, "; ")
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"nopy/cli/report"
+	"nopy/model/host"
+	"nopy/resolve"
+)
+
+type validateCommand struct{}
+
+func (validateCommand) Help() string {
+	return "It loads every config file and cube, resolves each cube and target with its defaults, and reports all problems at once. " +
+		"A required value that is unset is no problem."
+}
+
+func (validateCommand) run(a *app) error {
+	project, configErr := a.configure()
+	problems := []error{configErr, a.findCubes(&project)}
+	conf := project.Config
+
+	// A host with values of its own can have a graph of its own.
+	hosts := []host.Host{{}}
+	for _, spec := range conf.ExpandGroups(slices.Concat(conf.HostNames(), slices.Sorted(maps.Keys(conf.HostEnv)))) {
+		parsed, err := a.parseHosts([]string{spec})
+		if err != nil {
+			problems = append(problems, fmt.Errorf("in the config: %v", err)) //nolint:errorlint // it is no fault of the command line
+		} else if env, _ := conf.EnvOfHost(parsed[0]); len(env) > 0 {
+			hosts = append(hosts, parsed[0])
+		}
+	}
+	_, err := project.Plan(a.ctx, resolve.Request{Cubes: append(project.Catalog.IDs(), conf.TargetNames()...), Hosts: hosts, Purpose: resolve.Validate})
+	if err = errors.Join(append(problems, err)...); err != nil {
+		return err
+	}
+	a.out.Linef("No problems in %s, %s and %s.",
+		report.Count(len(conf.Files), "config file"), report.Count(len(project.Catalog), "cube"), report.Count(len(conf.Targets), "target"))
+	return nil
+}

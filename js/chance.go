@@ -1,0 +1,87 @@
+package js
+
+import (
+	cryptorand "crypto/rand"
+	"encoding/binary"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+)
+
+// Luck is one of two fixed ways for the clock and for random numbers to turn out.
+// A parameter that differs between the two is drawn by chance.
+type Luck int
+
+// Low draws the least numbers on an early date, and High the greatest on a late one.
+const (
+	Low Luck = iota
+	High
+)
+
+// Probe is Expand on a muted copy of the manifest, whose clock and random numbers are fixed.
+func (m *Manifest) Probe(luck Luck, call Call) (Expansion, error) {
+	e := m.engine
+	if e.probes[luck] == nil {
+		options := e.options
+		options.Log = nil
+		e.probes[luck] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, fixed: &fixedChance{luck: luck}}
+	}
+	probe := e.probes[luck]
+	probe.fixed.drawn.Store(0)
+	copied, err := probe.Load(m.Path)
+	if err != nil {
+		return Expansion{}, err
+	}
+	probe.fixed.drawn.Store(0)
+	return copied.Expand(call)
+}
+
+type fixedChance struct {
+	luck  Luck
+	drawn atomic.Uint64
+}
+
+// random stays at its extreme only for a while: a hook may draw until it gets another number.
+func (c *fixedChance) random() float64 {
+	const extremeDraws = 64
+	if n := c.drawn.Add(1); n > extremeDraws {
+		return rand.New(rand.NewPCG(n, uint64(c.luck))).Float64()
+	}
+	return [...]float64{Low: 0x1p-30 / 3, High: 1 - 0x1p-30/3}[c.luck]
+}
+
+// now gives two moments that share no part, from the year and the weekday to the millisecond.
+func (c *fixedChance) now() time.Time {
+	return [...]time.Time{
+		Low:  time.Date(2001, 1, 1, 0, 0, 0, 0, time.Local),
+		High: time.Date(2098, 12, 27, 23, 59, 59, 999e6, time.Local),
+	}[c.luck]
+}
+
+func (r *realm) draw() {
+	r.observe()
+	r.engine.draws.Add(1)
+}
+
+func (r *realm) now() time.Time {
+	if r.draw(); r.engine.fixed != nil {
+		return r.engine.fixed.now()
+	}
+	return time.Now()
+}
+
+// random draws from the system's generator, since a manifest may make a token with it.
+func (r *realm) random() float64 {
+	if r.draw(); r.engine.fixed != nil {
+		return r.engine.fixed.random()
+	}
+	return rand.New(systemSource{}).Float64()
+}
+
+type systemSource struct{}
+
+func (systemSource) Uint64() uint64 {
+	var bytes [8]byte
+	_, _ = cryptorand.Read(bytes[:]) // it never fails
+	return binary.LittleEndian.Uint64(bytes[:])
+}

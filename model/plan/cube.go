@@ -1,0 +1,24 @@
+package plan
+
+// Cube is a manifest with its deploy script.
+type Cube struct {
+	ID, Name string
+	// Dir is absolute; the two file names are within it.
+	Dir, ManifestFile, ScriptFile string
+	Source                        *Source
+	Keys, Secrets                 []string
+}
+
+// ManifestPath returns the manifest's absolute path.
+func (c *Cube) ManifestPath() string { return c.Dir + "/" + c.ManifestFile }
+
+// ScriptPath returns the deploy script's absolute path.
+func (c *Cube) ScriptPath() string { return c.Dir + "/" + c.ScriptFile }
+
+// Source is a folder that is searched for cubes.
+type Source struct {
+	// Dir has its symbolic links resolved.
+	Dir string
+	// Label tells people which source this is.
+	Label string
+}

@@ -1,0 +1,125 @@
+// Package catalog finds the cubes of a project. Every run needs every cube's
+// id and secrets, but only the planned cubes' code, so those few facts are kept
+// in an index and a manifest is evaluated again only when its files change.
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"nopy/internal/cache"
+	"nopy/internal/stamp"
+	"nopy/js"
+	"nopy/model/plan"
+)
+
+// Catalog holds the cubes by id.
+type Catalog map[string]*plan.Cube
+
+// IDs returns every id, in alphabetical order.
+func (c Catalog) IDs() []string { return slices.Sorted(maps.Keys(c)) }
+
+// Sorted returns every cube, in the order of the ids.
+func (c Catalog) Sorted() []*plan.Cube {
+	return slices.SortedFunc(maps.Values(c), func(a, b *plan.Cube) int { return strings.Compare(a.ID, b.ID) })
+}
+
+// Load searches the sources. With an error, which lists every problem, it
+// still returns the cubes that are sound.
+func Load(sources []plan.Source, engine *js.Engine, store cache.Dir) (Catalog, error) {
+	started := time.Now()
+	file := indexOf(sources, store)
+	visits, walkErr := walk(sources, file.read(), started)
+	learned, scanErr := scanStale(visits, engine, started)
+	if learned || slices.ContainsFunc(visits, func(v visit) bool { return v.reread }) {
+		file.write(visits)
+	}
+
+	problems := []error{walkErr, scanErr}
+	catalog := make(Catalog, len(visits))
+	var cubes arena[plan.Cube]
+	for _, visited := range visits {
+		for _, found := range visited.Cubes {
+			if found.Facts.Name == "" {
+				continue // its manifest failed to load
+			}
+			cube := &cubes.take(1)[0]
+			*cube = plan.Cube{
+				ID: identify(found.Facts, visited.name), Name: found.Facts.Name,
+				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
+				Source: visited.source, Keys: found.Facts.Keys, Secrets: found.Facts.Secrets,
+			}
+			if first := catalog[cube.ID]; first != nil {
+				problems = append(problems, fmt.Errorf("duplicate cube id %q:\n  %s (from %s)\n  %s (from %s)\ngive one of them another id",
+					cube.ID, first.ManifestPath(), first.Source.Label, cube.ManifestPath(), cube.Source.Label))
+				continue
+			}
+			catalog[cube.ID] = cube
+		}
+	}
+	return catalog, errors.Join(problems...)
+}
+
+// scanStale evaluates the manifests whose facts are unknown, and reports whether any is worth keeping.
+func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bool, err error) {
+	var stale []*pair
+	var folders []*folder
+	var paths []string
+	for _, visited := range visits {
+		for i := range visited.Cubes {
+			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 || slices.ContainsFunc(cube.Inputs, func(input *watched) bool { return input.changed }) {
+				stale, folders, paths = append(stale, cube), append(folders, visited.folder), append(paths, child(visited.path, cube.Manifest))
+			}
+		}
+	}
+	if stale == nil {
+		return false, nil
+	}
+	var problems []error
+	for i, scanned := range engine.Scan(paths) {
+		if scanned.Err != nil {
+			stale[i].Facts, stale[i].Inputs = js.Facts{}, nil
+			problems = append(problems, scanned.Err)
+			continue
+		}
+		stale[i].Facts, stale[i].Inputs = scanned.Facts, folders[i].inputsToWatch(scanned, started)
+		learned = learned || stale[i].Inputs != nil
+	}
+	return learned, errors.Join(problems...)
+}
+
+// inputsToWatch returns nil when no stamps could show that a manifest's facts still hold.
+func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []*watched) {
+	var none stamp.Stamp
+	if scanned.Volatile || f.Stamp == none {
+		return nil
+	}
+	// A node_modules that appears in the cube's own folder changes that folder's stamp.
+	packages := child(f.Path, "node_modules")
+	_, noPackages := os.Lstat(packages)
+	for _, input := range scanned.Inputs {
+		if !input.Stamp.Settled(started) {
+			return nil
+		}
+		if noPackages == nil || input.Stamp != none || !strings.HasPrefix(input.Path, packages+"/") {
+			inputs = append(inputs, &watched{File: input})
+		}
+	}
+	return inputs
+}
+
+// identify takes the id from the manifest, else from an "[id]" before its name, else from its folder.
+func identify(facts js.Facts, folderName string) string {
+	prefix, _, closed := strings.Cut(facts.Name, "]")
+	prefix, opened := strings.CutPrefix(prefix, "[")
+	if !opened || !closed {
+		prefix = ""
+	}
+	return cmp.Or(facts.ID, strings.TrimSpace(prefix), folderName)
+}

@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"errors"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"nopy/internal/stamp"
+	"nopy/model/plan"
+)
+
+// visit is a folder as one search reached it.
+type visit struct {
+	*folder
+	path string
+	// name is the folder's own, or that of the link that led to it.
+	name   string
+	source *plan.Source
+	// reread is true when the index's listing of the folder would not do.
+	reread bool
+	err    error
+}
+
+// walk searches the sources level by level, each level on all cores. Links are
+// followed last, so a folder that is reached both ways goes by its own name.
+func walk(sources []plan.Source, known index, started time.Time) ([]visit, error) {
+	var done, level, links []visit
+	seen := make(map[string]bool, len(known))
+	enqueue := func(next visit) {
+		if !seen[next.path] {
+			seen[next.path] = true
+			level = append(level, next)
+		}
+	}
+	for i, source := range sources {
+		enqueue(visit{path: source.Dir, name: filepath.Base(source.Dir), source: &sources[i]})
+	}
+	done = slices.Grow(done, len(known))
+	var problems []error
+	for len(level) > 0 {
+		current := level
+		level = nil
+		inParallel(len(current), func(i int) { current[i].open(known[current[i].path], started) })
+		for _, parent := range current {
+			if parent.err != nil {
+				problems = append(problems, parent.err)
+				continue
+			}
+			done = append(done, parent)
+			level = slices.Grow(level, len(parent.Subfolders))
+			for _, name := range parent.Subfolders {
+				enqueue(visit{path: child(parent.path, name), name: name, source: parent.source})
+			}
+			for _, name := range parent.links {
+				if target, err := filepath.EvalSymlinks(child(parent.path, name)); err == nil {
+					links = append(links, visit{path: target, name: name, source: parent.source})
+				}
+			}
+		}
+		if len(level) == 0 {
+			for _, link := range links {
+				enqueue(link)
+			}
+			links = nil
+		}
+	}
+	return done, errors.Join(problems...)
+}
+
+// child joins a clean path and a name, at a fraction of filepath.Join's cost.
+func child(dir, name string) string { return dir + "/" + name }
+
+// open takes the folder's listing from the index if the folder is unchanged, and else reads it.
+func (v *visit) open(known *folder, started time.Time) {
+	if known != nil && !known.changed && known.Stamp != (stamp.Stamp{}) {
+		v.folder = known
+		return
+	}
+	current := stamp.Of(v.path)
+	if !current.Settled(started) {
+		current = stamp.Stamp{}
+	}
+	if v.folder, v.err = readFolder(v.path, current); v.err == nil {
+		v.reread = known == nil || known.Stamp != v.Stamp
+	}
+}
+
+func inParallel(count int, work func(i int)) {
+	const batch = 64
+	workers := min(runtime.GOMAXPROCS(0), 1+count/batch)
+	var taken atomic.Int64
+	share := func() {
+		for start := int(taken.Add(batch)) - batch; start < count; start = int(taken.Add(batch)) - batch {
+			for i := start; i < min(start+batch, count); i++ {
+				work(i)
+			}
+		}
+	}
+	var group sync.WaitGroup
+	for range workers - 1 {
+		group.Go(share)
+	}
+	share()
+	group.Wait()
+}

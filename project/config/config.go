@@ -1,0 +1,196 @@
+// Package config finds the .nopyrc.json files that apply to a folder and merges
+// them into one Config, whose values remember the file and line that set them.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nopy/internal/jsonfile"
+	"nopy/model/vars"
+)
+
+// FileName is the name of a config file.
+const FileName = ".nopyrc.json"
+
+// verbosities are in the order of pyinfra's number of -v flags.
+var verbosities = []string{"silent", "info", "verbose", "trace"}
+
+// Config is the merged configuration.
+type Config struct {
+	// Files lists the files that were read, the farthest first.
+	Files []string
+	// MarkedDirs lists the folders that hold a .npcubes marker.
+	MarkedDirs   []string
+	CubeDirs     []Entry
+	CubePackages []Entry
+	BuiltinCubes bool
+
+	Hosts   []string
+	Groups  []Group
+	HostEnv map[string]Env
+	Env     Env
+	Targets map[string]Target
+
+	Secrets       []string
+	SecretSources map[string]SecretSource
+
+	Verbosity       int
+	Debug           bool
+	MaxSessions     int
+	AutoSave        bool
+	ContinueOnError bool
+	Parallel        int
+	Timeout         time.Duration
+
+	mentions map[string][]mention
+}
+
+// Entry is an item of a list, with the folder and the place of the file that wrote it.
+type Entry struct{ Text, Dir, Place string }
+
+// Env holds each key's assignments: the one in force first, then those it replaced.
+type Env map[string][]vars.Assignment
+
+// Target is a named list of cubes.
+type Target struct {
+	Specs []vars.Spec
+	Place string
+}
+
+// String lists the target's cubes.
+func (t Target) String() string {
+	ids := make([]string, len(t.Specs))
+	for i, spec := range t.Specs {
+		ids[i] = spec.Cube
+	}
+	return strings.Join(ids, ", ")
+}
+
+// TargetNames returns the names of the targets, in alphabetical order.
+func (c *Config) TargetNames() []string { return slices.Sorted(maps.Keys(c.Targets)) }
+
+// SecretSource says where a secret is read. One of Env, File and Command is set.
+type SecretSource struct {
+	Env, File  string
+	Command    []string
+	Dir, Place string
+}
+
+// Load reads the configuration that applies to the place. With an error, which
+// lists every problem, it still returns the part that is sound.
+func Load(place Place) (*Config, error) {
+	found, err := discover(place)
+	merged := newMerger()
+	for _, file := range found.files {
+		anchorPaths(file, place.Home)
+		merged.add(file)
+	}
+	root := merged.root
+	config := &Config{
+		MarkedDirs:      found.markedDirs,
+		CubeDirs:        entries(root.Get("cubeDirs")),
+		CubePackages:    entries(root.Get("cubePackages")),
+		Hosts:           root.Get("hosts").Texts(),
+		HostEnv:         map[string]Env{},
+		Env:             merged.env(root.Get("env"), vars.FromEnv),
+		Targets:         map[string]Target{},
+		Secrets:         root.Get("secrets").Texts(),
+		SecretSources:   map[string]SecretSource{},
+		Verbosity:       max(0, slices.Index(verbosities, root.Get("log", "verbosity").Text())),
+		Debug:           root.Get("log", "debug").Bool(false),
+		MaxSessions:     root.Get("history", "maxSessions").Int(10),
+		AutoSave:        root.Get("history", "autoSave").Bool(true),
+		ContinueOnError: root.Get("execution", "continueOnError").Bool(false),
+		Parallel:        root.Get("execution", "parallel").Int(1),
+	}
+	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)
+	for _, file := range found.files {
+		config.Files = append(config.Files, file.File)
+	}
+	for _, group := range root.Get("groups").Items() {
+		config.Groups = append(config.Groups, Group{group.Key, group.Get("hosts").Texts(), merged.env(group.Get("env"), vars.FromHost)})
+	}
+	for _, env := range root.Get("hostEnv").Items() {
+		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
+	}
+	config.indexMentions()
+	problems := []error{err, config.readTimeout(root.Get("execution", "timeout"))}
+	for _, env := range root.Get("hostEnv").Items() {
+		if !slices.Contains(config.ExpandGroups([]string{env.Key}), env.Key) {
+			problems = append(problems, env.Errorf("names a group, not a host\nput these values under that group's env"))
+		}
+	}
+	for _, target := range root.Get("targets").Items() {
+		problems = append(problems, config.readTarget(target))
+	}
+	for _, source := range root.Get("secretSources").Items() {
+		problems = append(problems, config.readSecretSource(source))
+	}
+	return config, errors.Join(problems...)
+}
+
+func entries(list *jsonfile.Node) []Entry {
+	var all []Entry
+	for _, item := range list.Items() {
+		all = append(all, Entry{item.Text(), filepath.Dir(item.File), item.Place()})
+	}
+	return all
+}
+
+func (c *Config) readTimeout(node *jsonfile.Node) (err error) {
+	if node == nil {
+		return nil
+	}
+	if c.Timeout, err = ParseTimeout(node.Text()); err != nil {
+		return node.Errorf("%w", err)
+	}
+	return nil
+}
+
+// ParseTimeout reads a duration such as 10m, or a number of seconds. Zero means no limit.
+func ParseTimeout(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout < 0 {
+		return 0, fmt.Errorf("is not a duration: %q\nwrite it like 90s, 10m or 1h30m", text)
+	}
+	return timeout, nil
+}
+
+func (c *Config) readTarget(node *jsonfile.Node) error {
+	target := Target{Place: node.Place()}
+	for _, item := range node.Items() {
+		id, params := item, item.Get("1")
+		if item.IsArray() {
+			id = item.Get("0")
+		}
+		if !id.Value().IsText() || len(item.Items()) > 2 || params != nil && !params.IsObject() {
+			return item.Errorf(`is not a cube` + "\n" + `write "id" or ["id", {"KEY": "value"}]`)
+		}
+		target.Specs = append(target.Specs, vars.Spec{Cube: id.Text(), Params: params.Values()})
+	}
+	c.Targets[node.Key] = target
+	return nil
+}
+
+func (c *Config) readSecretSource(node *jsonfile.Node) error {
+	source := SecretSource{
+		Env: node.Get("env").Text(), File: node.Get("file").Text(), Command: node.Get("command").Texts(),
+		Dir: filepath.Dir(node.File), Place: node.Place(),
+	}
+	if len(node.Items()) != 1 || source.Env+source.File+strings.Join(source.Command, "") == "" {
+		return node.Errorf("must name one source\ngive exactly one of env, file and command")
+	}
+	c.SecretSources[node.Key] = source
+	c.Secrets = append(c.Secrets, node.Key)
+	return nil
+}

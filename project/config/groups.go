@@ -1,0 +1,108 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"nopy/model/host"
+)
+
+// Group is a named set of hosts with values for them. A member may be another group.
+type Group struct {
+	Name  string
+	Hosts []string
+	Env   Env
+}
+
+// HostNames returns what can be offered for --host: the hosts, then each group and its members.
+func (c *Config) HostNames() []string {
+	names := slices.Clone(c.Hosts)
+	for _, group := range c.Groups {
+		names = append(append(names, group.Name), group.Hosts...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
+
+// ExpandGroups replaces each group's name by its hosts, keeping the order and dropping repeats.
+func (c *Config) ExpandGroups(names []string) []string {
+	var hosts []string
+	seen, opened := map[string]bool{}, map[string]bool{}
+	var expand func(names []string, within string)
+	expand = func(names []string, within string) {
+		for _, name := range names {
+			i := slices.IndexFunc(c.Groups, func(group Group) bool { return group.Name == name })
+			switch isGroup := i >= 0 && name != within; { // a group "db" may hold the host "db"
+			case isGroup && !opened[name]:
+				opened[name] = true
+				expand(c.Groups[i].Hosts, name)
+			case !isGroup && !seen[name]:
+				seen[name] = true
+				hosts = append(hosts, name)
+			}
+		}
+	}
+	expand(names, "")
+	return hosts
+}
+
+// mention is a host as a group with values lists it, or else as hostEnv does.
+type mention struct {
+	spec  string
+	group *Group
+}
+
+// indexMentions files them by the host's bare name, so that a fleet is not searched once for each host.
+func (c *Config) indexMentions() {
+	c.mentions = map[string][]mention{}
+	add := func(specs []string, group *Group) {
+		for _, spec := range specs {
+			if parsed, err := host.Parse(spec); err == nil {
+				c.mentions[parsed.Name] = append(c.mentions[parsed.Name], mention{spec, group})
+			}
+		}
+	}
+	add(slices.Sorted(maps.Keys(c.HostEnv)), nil)
+	for i, group := range c.Groups {
+		if len(group.Env) > 0 {
+			add(c.ExpandGroups([]string{group.Name}), &c.Groups[i])
+		}
+	}
+}
+
+// EnvOfHost returns the values that a host gets from its groups and, above them, from hostEnv.
+func (c *Config) EnvOfHost(target host.Host) (Env, error) {
+	own, groups := Env{}, []Group{}
+	for _, mention := range c.mentions[target.Name] {
+		switch {
+		case !target.GoesBy(mention.spec):
+		case mention.group == nil:
+			maps.Copy(own, c.HostEnv[mention.spec])
+		case len(groups) == 0 || groups[len(groups)-1].Name != mention.group.Name:
+			groups = append(groups, *mention.group)
+		}
+	}
+	maps.Copy(own, c.HostEnv[target.Spec])
+	env := maps.Clone(own)
+	setBy := map[string]string{}
+	var conflicts []error
+	for _, group := range groups {
+		for _, key := range slices.Sorted(maps.Keys(group.Env)) {
+			if earlier := env[key]; own[key] == nil && earlier != nil && !earlier[0].Value.Equal(group.Env[key][0].Value) {
+				conflicts = append(conflicts, fmt.Errorf("groups %q (%s) and %q (%s) disagree on %s for host %s\nmake them agree, or settle it under hostEnv",
+					setBy[key], earlier[0].Place, group.Name, group.Env[key][0].Place, key, target.Spec))
+			}
+			if env[key] == nil {
+				setBy[key] = group.Name
+			}
+			env[key] = slices.Concat(env[key], group.Env[key])
+		}
+	}
+	return env, errors.Join(conflicts...)
+}

@@ -1,0 +1,114 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nopy/internal/jsonfile"
+	"nopy/model/host"
+	"nopy/model/vars"
+)
+
+// merger lays each file over the ones before it.
+type merger struct {
+	root *jsonfile.Node
+	// replaced keeps what each node took the place of, for `nopy explain`.
+	replaced map[*jsonfile.Node]*jsonfile.Node
+}
+
+func newMerger() *merger {
+	return &merger{root: &jsonfile.Node{Raw: "{}"}, replaced: map[*jsonfile.Node]*jsonfile.Node{}}
+}
+
+func (m *merger) add(file *jsonfile.Node) {
+	m.root.Children = slices.DeleteFunc(m.root.Children, func(inherited *jsonfile.Node) bool {
+		return file.Get(inherited.Key) != nil && file.Get("resolution", inherited.Key).Text() == "override"
+	})
+	// A secret has one source: two commands joined would be neither.
+	if sources := m.root.Get("secretSources"); sources != nil {
+		sources.Children = slices.DeleteFunc(sources.Children, func(source *jsonfile.Node) bool {
+			return file.Get("secretSources", source.Key) != nil
+		})
+	}
+	m.root = m.merge(m.root, file)
+}
+
+func (m *merger) merge(far, near *jsonfile.Node) *jsonfile.Node {
+	m.replaced[near] = far
+	children := slices.Clone(far.Children)
+	identity := func(child *jsonfile.Node) string { return child.Key }
+	switch {
+	case far.IsArray() && near.IsArray():
+		identity = func(item *jsonfile.Node) string { return vars.Values{"": item.Value()}.Fingerprint() }
+	case !far.IsObject() || !near.IsObject():
+		return near
+	}
+	positions := map[string]int{}
+	for i, child := range children {
+		positions[identity(child)] = i
+	}
+	for _, child := range near.Children {
+		switch i, inherited := positions[identity(child)]; {
+		case !inherited:
+			children = append(children, child)
+		case near.IsObject():
+			children[i] = m.merge(children[i], child)
+		default:
+			children[i] = child // so that a package named twice resolves from the nearer file
+		}
+	}
+	near.Children = children
+	return near
+}
+
+func (m *merger) env(object *jsonfile.Node, origin vars.Origin) Env {
+	env := Env{}
+	for _, member := range object.Items() {
+		for node := member; node != nil; node = m.replaced[node] {
+			env[member.Key] = append(env[member.Key], vars.Assignment{Value: node.Value(), Origin: origin, Place: node.Place()})
+		}
+	}
+	return env
+}
+
+// anchorPaths makes a file's paths absolute while it is still known which file wrote them.
+func anchorPaths(file *jsonfile.Node, home string) {
+	dir := filepath.Dir(file.File)
+	paths := slices.Clone(file.Get("cubeDirs").Items())
+	for _, source := range file.Get("secretSources").Items() {
+		if path := source.Get("file"); path.Text() != "" {
+			paths = append(paths, path)
+		}
+	}
+	hosts := slices.Clone(file.Get("hosts").Items())
+	for _, group := range file.Get("groups").Items() {
+		hosts = append(hosts, group.Get("hosts").Items()...)
+	}
+	for _, node := range hosts {
+		if host.IsInventory(node.Text()) {
+			paths = append(paths, node)
+		}
+	}
+	for _, node := range paths {
+		node.Raw = string(vars.Text(anchor(node.Text(), dir, home)))
+	}
+	for _, env := range file.Get("hostEnv").Items() {
+		if host.IsInventory(env.Key) {
+			env.Key = anchor(env.Key, dir, home)
+		}
+	}
+}
+
+// Abs resolves a path that the user typed.
+func (p Place) Abs(path string) string { return anchor(path, p.Dir, p.Home) }
+
+func anchor(path, dir, home string) string {
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome && home != "" {
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,75 @@
+package pyinfra
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+)
+
+// ImageKey is the data key that tells pyinfra which container image to start from.
+const ImageKey = "docker_identifier"
+
+// Settings are what a pyinfra command needs besides its step.
+type Settings struct {
+	Auth      host.Auth
+	Verbosity int
+	Debug     bool
+}
+
+// Spelling says how a command's words are written: raw for the worker, quoted
+// for a shell, masked for a dry run.
+type Spelling struct {
+	Word func(string) string
+	// Data spells KEY=value, with the value as JSON: pyinfra reads that back exactly.
+	Data     func(plan.Variable) string
+	Password string
+	// Options are further words, already spelled.
+	Options []string
+}
+
+// Arguments returns the words that follow `pyinfra` in the step's command.
+func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
+	words := []string{spell.Word(inventory(s)), "-y"}
+	option := func(name, value string) {
+		if value != "" {
+			words = append(words, name, spell.Word(value))
+		}
+	}
+	if auth := settings.Auth; !s.Host.OwnsAuth() {
+		option("--ssh-user", cmp.Or(s.Host.User, auth.User))
+		if port := cmp.Or(s.Host.Port, auth.Port); port != 0 {
+			option("--ssh-port", strconv.Itoa(port))
+		}
+		option("--ssh-key", auth.KeyFile)
+		if auth.UsePassword {
+			words = append(words, "--password", spell.Password)
+		}
+	}
+	if settings.Verbosity > 0 {
+		words = append(words, "-"+strings.Repeat("v", settings.Verbosity))
+	}
+	if settings.Debug {
+		words = append(words, "--debug")
+	}
+	for _, variable := range s.Variables {
+		words = append(words, "--data", spell.Data(variable))
+	}
+	words = append(words, spell.Options...)
+	return append(words, "--chdir", spell.Word(s.Cube.Dir), spell.Word(s.Cube.ScriptPath()))
+}
+
+// inventory returns the host's name. pyinfra would run a file of that name in
+// the cube's folder as an inventory; a list that names the host twice avoids that.
+func inventory(s *plan.Step) string {
+	if s.Host.IsPlainSSH() {
+		if _, err := os.Stat(filepath.Join(s.Cube.Dir, s.Host.Name)); err == nil {
+			return s.Host.Name + "," + s.Host.Name
+		}
+	}
+	return s.Host.Name
+}
