@@ -10,10 +10,18 @@ export const HOST_NAME = /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?(\.[a-z\d]([a-z\d-]{0,
 /** A web address without credentials or query. */
 export const WEB_ADDRESS = /^https?:\/\/[\w.:[\]-]+(\/[\w./~%+-]*)?$/;
 /** Text without control characters. */
-export const ONE_LINE = /^[ -~\u00a0-\uffff]+$/;
+const ONE_LINE = /^[ -~\u00a0-\uffff]+$/;
 
 const PUBLIC_KEY =
   /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-[\w-]+@openssh\.com) +AAAA[\w+/]+=*( [ -~\u00a0-\uffff]*)?$/;
+
+/** What a shell would expand: $NAME, ${NAME}, $(command) or `command`. */
+const EXPANSION = /\$[A-Za-z_{(]|`.*`/;
+/** A value that is one expansion and nothing else, where a dollar sign among other text is normal. */
+const ONLY_EXPANSION = /^(\$[A-Z_][A-Z\d_]*|\$\{.+\}|\$\(.+\)|`.+`)$/;
+const NOT_EXPANDED = 'must be the value itself: nopy expands no $NAME, $(command) or `command`';
+/** An entry of /etc/shadow: a hash, also with its dollar signs escaped for a shell, or a lock. */
+const SHADOW_ENTRY = /^!*\\?\$(\d[a-z]?|g?y|sha1|md5|argon2\w+)\\?\$\S+\$[\w./+=]{20,}$|^[!*]+$/;
 
 /** @typedef {RegExp | ((value: string) => boolean)} Rule */
 
@@ -32,7 +40,14 @@ export const words = (list) => list.split(/[\s,]+/).filter(Boolean);
  * @param {string} expected what the rule asks for, in words
  */
 export const text = (rule, expected) =>
-  z.string().refine((value) => obeys(rule, value), `must be ${expected}`);
+  z.string().superRefine((value, context) => {
+    const valid = obeys(rule, value);
+    if ((valid ? ONLY_EXPANSION : EXPANSION).test(value)) {
+      context.addIssue({ code: 'custom', message: valid ? NOT_EXPANDED : `${NOT_EXPANDED}. Give ${expected}` });
+    } else if (!valid) {
+      context.addIssue({ code: 'custom', message: `must be ${expected}` });
+    }
+  });
 
 /**
  * Text that obeys a rule or is empty.
@@ -53,12 +68,24 @@ export const list = (rule, expected) =>
     `${expected}, separated by spaces or commas`,
   );
 
+/**
+ * One line with nothing in it that a shell would expand.
+ * @param {string} value
+ */
+export const isPlainLine = (value) => ONE_LINE.test(value) && !EXPANSION.test(value);
+
 /** @param {string} value */
 export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65535;
 
 export const user = () => text(ACCOUNT, 'a user name such as deploy');
 export const groups = () => list(ACCOUNT, 'group names').default('');
-export const password = () => textOrEmpty(ONE_LINE, 'one line of text').optional();
+export const password = () =>
+  textOrEmpty(ONE_LINE, 'one line of text')
+    .refine(
+      (value) => !SHADOW_ENTRY.test(value),
+      'must be the password itself, not a hash or a lock from /etc/shadow: the host hashes it',
+    )
+    .optional();
 
 /** @param {string} value */
 export const arePublicKeys = (value) =>
@@ -73,7 +100,7 @@ export const ssid = () =>
 export const WIFI_PASSWORD = /^([ -~]{8,63}|[\da-fA-F]{64})$/;
 export const WIFI_PASSWORDS = '8 to 63 ASCII characters, or 64 hexadecimal digits';
 export const connectionName = () =>
-  textOrEmpty(ONE_LINE, 'one line of text')
+  textOrEmpty(isPlainLine, 'one line of text')
     .default('')
     .describe("Name of NetworkManager's profile; empty for the SSID");
 export const wifiInterface = () =>

@@ -72,9 +72,9 @@ func TestAuthorize(t *testing.T) {
 func TestKeygen(t *testing.T) {
 	forEachLogin(t, func(h *host) {
 		h.sh("useradd -m bob")
-		h.converges("ssh:keygen", "USER=bob", "SUFFIX=github", "EMAIL=o'brien $(id)@example.test")
+		h.converges("ssh:keygen", "USER=bob", "SUFFIX=github", "EMAIL=o'brien; id@example.test")
 		h.expect("cd ~bob/.ssh; stat -c '%U %a' . id_github; ssh-keygen -yf id_github | cut -d ' ' -f 1,3-",
-			"bob 700\nbob 600\nssh-ed25519 o'brien $(id)@example.test")
+			"bob 700\nbob 600\nssh-ed25519 o'brien; id@example.test")
 		h.keeps("cat ~bob/.ssh/id_*", func() {
 			h.ends("unchanged", "ssh:keygen", "USER=bob", "SUFFIX=github", "ALGORITHM=rsa")
 		})

@@ -84,6 +84,43 @@ func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
 	}
 }
 
+func TestValuesThatWouldMeanSomethingElseAreRefused(t *testing.T) {
+	const hash = "$6$salt$IxDD3jeSOb5eB1CX5LBsqZFVkJdido3OUILO5Ifz5iwMuTS4XMS130MTSuDDl3aCI6WouIL9AjRbLCelDCy.g."
+	const expands, hashed = "nopy expands no", "not a hash"
+	for _, test := range [][4]string{
+		{"user:add", "PASSWORD", hash, hashed},
+		{"user:edit", "PASSWORD", strings.ReplaceAll(hash, "$", `\$`), hashed},
+		{"user:edit", "PASSWORD", "$y$j9T$F5Jx5fExrKuPp53xLKQ..1$X3DX6M94c7o.9agCG9G317fhZg9SqC.5i5rd.RhAtQ7", hashed},
+		{"user:edit", "PASSWORD", "!", hashed},
+		{"user:add", "PASSWORD", "$DEPLOY_PASSWORD", expands},
+		{"user:add", "PASSWORD", "$(pass show deploy)", expands},
+		{"user:add", "USER", "$USER", expands},
+		{"ssh:authorize", "PUBKEY", "$(cat ~/.ssh/id_ed25519.pub)", expands},
+		{"ssh:keygen", "EMAIL", "$USER@example.test", expands},
+		{"ssh:keyman", "KEY_DIR", "$HOME/keys", expands},
+		{"ssh:keyman", "KEY_DIR", "/home/${USER}/keys", expands},
+		{"ssh:keyman", "KEY_DIR", "", "starts with /"},
+		{"ssh:keyman", "KEY_NAME", "id_ed25519", "your personal key"},
+		{"net:tailscale", "AUTH_KEY", "${TS_KEY}", expands},
+		{"net:wifi:connection", "PASSWORD", "`cat wifi.txt`", expands},
+		{"net:wifi:connection", "CONNECTION_NAME", "wifi-$HOSTNAME", expands},
+	} {
+		cube, key, value, reason := test[0], test[1], test[2], test[3]
+		if result := plan(t, cube, map[string]any{key: value}); result.Success || !strings.Contains(result.output, reason) {
+			t.Errorf("%s %s=%q: want an error with %q\n%s", cube, key, value, reason, result.output)
+		}
+	}
+	for cube, values := range map[string]map[string]any{
+		"user:add":            {"PASSWORD": "$6 for pa$$word$"},
+		"net:wifi:connection": {"SSID": "Ca$h"},
+		"ssh:keyman":          {"KEY_NAME": "id_ed25519", "KEY_DIR": "/home/bob/.ssh"},
+	} {
+		if result := plan(t, cube, values); !result.Success {
+			t.Errorf("%s %v\n%s", cube, values, result.output)
+		}
+	}
+}
+
 func TestValuesOfOlderSessionsAreAccepted(t *testing.T) {
 	for cube, values := range map[string]map[string]any{
 		"apt:install":           {"UPDATE": false, "PACKAGES": "g++, libc6:amd64 tree=2.1.0-1"},
@@ -91,7 +128,7 @@ func TestValuesOfOlderSessionsAreAccepted(t *testing.T) {
 		"user:add":              {"PASSWORD": "", "GROUPS": "", "PUBKEY": ""},
 		"user:edit":             {"GROUPS": "adm,staff", "GROUPS_ABSENT": ""},
 		"ssh:keygen":            {"SUFFIX": "", "EMAIL": ""},
-		"ssh:keyman":            {"KEY_DIR": "", "HOSTS": "github.com gitlab.com"},
+		"ssh:keyman":            {"HOSTS": "github.com gitlab.com"},
 		"caddy":                 {"TLS": true},
 		"caddy:spa":             {"PORT": 5432, "TLS": ""},
 		"runtime:docker":        {"DISTRO": ""},

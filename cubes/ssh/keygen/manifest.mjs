@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { FILE_NAME, ONE_LINE, textOrEmpty, user } from '../../cubekit/fields.mjs';
+import { FILE_NAME, isPlainLine, textOrEmpty, user } from '../../cubekit/fields.mjs';
 
 export default Manifest({
   id: 'ssh:keygen',
@@ -10,7 +10,7 @@ export default Manifest({
     SUFFIX: textOrEmpty(FILE_NAME, 'part of a file name, such as github')
       .default('')
       .describe('The key is ~/.ssh/id_SUFFIX; empty for the name of the algorithm'),
-    EMAIL: textOrEmpty(ONE_LINE, 'one line of text')
+    EMAIL: textOrEmpty(isPlainLine, 'one line of text')
       .default('')
       .describe("The key's comment; empty for user@host"),
     ALGORITHM: z.enum(['ed25519', 'ecdsa', 'rsa']).default('ed25519').describe('Type of the key'),

@@ -21,7 +21,7 @@ SCAN = """
 """
 
 user: str = host.data.USER
-local = Path(host.data.KEY_DIR or "~/.ssh").expanduser() / host.data.KEY_NAME
+local = Path(host.data.KEY_DIR).expanduser() / host.data.KEY_NAME
 key = f".ssh/{local.name}"
 servers = [server.lower().partition(":") for server in words(host.data.HOSTS)]
 
