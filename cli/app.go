@@ -125,7 +125,15 @@ func (a *app) loadProject() (resolve.Project, error) {
 	return project, err
 }
 
-func (a *app) history() store.History { return store.History{Dir: a.place.Dir, Warn: a.console.Warn} }
+func (a *app) history() store.Folder { return store.Folder{Dir: a.place.Dir, Warn: a.console.Warn} }
+
+// stateDir is nopy's folder for what belongs to the user and to no project.
+func (a *app) stateDir() string {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "nopy")
+	}
+	return filepath.Join(a.place.Home, ".local", "state", "nopy")
+}
 
 func (a *app) machine(project resolve.Project) pyinfra.Machine {
 	return pyinfra.Machine{Dir: a.place.Dir, Env: project.Supply.Environ, Cache: a.cache(), Say: a.console.Say}

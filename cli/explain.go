@@ -30,7 +30,7 @@ func (c *explainCommand) run(a *app) error {
 	}
 	key := append(request.Cubes, "")[0]
 	request.Cubes, request.Purpose = []string{c.Cube}, resolve.Explain
-	if c.RepeatLast || c.History+c.LoadSession != "" {
+	if c.replays() {
 		request.Cubes = nil
 	}
 	project, err := a.loadProject()
@@ -44,7 +44,7 @@ func (c *explainCommand) run(a *app) error {
 	_, isTarget := project.Config.Targets[c.Cube]
 	var keys []string
 	shown := false
-	for _, step := range resolved.Steps() {
+	for _, step := range resolved.Steps {
 		if !isTarget && step.Cube.ID != c.Cube {
 			continue
 		}

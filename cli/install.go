@@ -3,23 +3,19 @@ package cli
 import (
 	"cmp"
 	"path/filepath"
-	"time"
 
 	"nopy/cli/report"
-	"nopy/model/plan"
 	"nopy/project/config"
-	"nopy/resolve"
-	"nopy/run/pyinfra"
 )
 
 type installCommand struct {
 	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to deploy, and values as KEY=value or CUBE.KEY=value."`
 
 	Selection
-	Resume        bool   `help:"Run only the unfinished steps of the last run, or of -H ID."`
+	Resume        bool   `help:"Continue the most recent run, or that of -H ID: run what is unfinished or has changed."`
 	UseDefaults   bool   `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
 	SaveSession   string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
-	NoSaveHistory bool   `help:"Do not record this run."`
+	NoSaveHistory bool   `aliases:"no-history" help:"Do not record this run."`
 
 	DryRun    bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
 	PrintOnly bool `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra commands."`
@@ -54,7 +50,9 @@ func (c *installCommand) run(a *app) error {
 	if c.Resume && c.LoadSession != "" {
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
 	}
-	c.RepeatLast = c.RepeatLast || c.Resume
+	if c.Resume && request.Cubes != nil {
+		return errCubeWithReplay(request)
+	}
 	project, err := a.configure()
 	if err != nil {
 		return err
@@ -62,32 +60,29 @@ func (c *installCommand) run(a *app) error {
 	if err := c.overrideConfig(project.Config); err != nil {
 		return err
 	}
-	d := &deployment{app: a, flags: c, project: project, interview: &interview{app: a, unattended: c.UseDefaults}}
+	d := &installation{app: a, flags: c, project: project, request: request, interview: &interview{app: a, unattended: c.UseDefaults}}
 	if !c.DryRun && !c.PrintOnly {
 		d.executors = a.warmUp(project) // pyinfra's imports overlap the planning
 		defer d.executors.close()
 	}
-	if err := d.prepare(request); err != nil {
+	if err := d.prepare(); err != nil {
 		return err
-	}
-	if c.SaveSession != "" && len(d.whole.Steps()) > 0 {
-		if err := d.project.Record(d.whole, d.settings.Auth, time.Now()).Save(a.place.Abs(c.SaveSession)); err != nil {
-			return err
-		}
 	}
 	defer d.sayHowToRepeat()
 
+	remaining := d.prepared.Remaining
 	switch {
 	case c.DryRun && c.JSON:
-		a.out.DryRunJSON(d.plan, d.settings)
+		a.out.DryRunJSON(remaining, d.settings)
 	case c.DryRun:
-		a.out.DryRun(d.plan, d.settings)
+		a.out.DryRun(remaining, d.settings)
 	case c.PrintOnly:
-		options := report.ScriptOptions{Settings: d.settings, ContinueOnError: project.Config.ContinueOnError}
+		options := report.ScriptOptions{Settings: d.settings, ContinueOnError: project.Config.ContinueOnError, Images: d.prepared.Images()}
 		if pinned := a.machine(project).Pinned(); pinned != nil {
 			options.PyinfraDir = filepath.Dir(pinned.Executable)
 		}
-		return a.out.Script(d.plan, options)
+		a.console.Differences(remaining)
+		return a.out.Script(remaining, options)
 	default:
 		return d.deploy()
 	}
@@ -105,49 +100,6 @@ func (c *installCommand) overrideConfig(conf *config.Config) (err error) {
 		if conf.Timeout, err = config.ParseTimeout(c.Timeout); err != nil {
 			return usageErrorf("--timeout %w", err)
 		}
-	}
-	return nil
-}
-
-// prepare settles what to deploy, where and with which login, asking for what the flags leave open.
-func (d *deployment) prepare(request resolve.Request) (err error) {
-	d.project.Engine.Preload(nil)
-	if err = d.findCubes(&d.project); err != nil {
-		return err
-	}
-	if d.entry, err = d.flags.fill(d.app, d.project, &request); err != nil {
-		return err
-	}
-	if request.Cubes == nil && request.Replay == nil {
-		if request.Cubes, err = d.interview.pickCubes(d.project); err != nil {
-			return err
-		}
-	}
-	if request.Cubes == nil && request.Replay == nil {
-		d.whole, d.plan = &plan.Plan{}, &plan.Plan{}
-		return nil
-	}
-	if err := d.project.CheckNames(request.Cubes); err != nil {
-		return err // before anyone is asked for a host
-	}
-	hostsPicked := request.Hosts == nil
-	if hostsPicked {
-		if request.Hosts, err = d.interview.pickHosts(d.project.Config); err != nil {
-			return err
-		}
-	}
-	d.settings = pyinfra.Settings{Verbosity: d.project.Config.Verbosity, Debug: d.project.Config.Debug}
-	if d.settings.Auth, err = d.flags.auth(d.interview, request, hostsPicked); err != nil {
-		return err
-	}
-	request.Asker, request.Port = d.interview.asker(), d.settings.Auth.Port
-	d.request = request
-	if d.whole, err = d.project.Plan(d.ctx, request); err != nil {
-		return err
-	}
-	d.plan = d.whole
-	if d.flags.Resume {
-		return d.dropFinishedSteps()
 	}
 	return nil
 }

@@ -22,10 +22,12 @@ var manSections = []struct {
 		{"NOPY_NO_FORK", "When 1, each step starts a fresh Python, as it does on macOS."},
 		{"NO_COLOR", "Turns colour off."},
 		{"XDG_CACHE_HOME", "Holds nopy's cache: the index of cubes, the built-in library and its own pyinfra."},
+		{"XDG_STATE_HOME", "Holds the key with which a resume compares secrets."},
 	}},
 	{"FILES", [][2]string{
 		{config.FileName, "The configuration: the one in the home folder, then each from the root down to the working directory."},
-		{store.HistoryName, "The recorded runs of the working directory."},
+		{store.HistoryName, "The sessions that were deployed from the working directory."},
+		{store.StateName + "/runs", "The journal of each run: its events and each step's output."},
 	}},
 	{"EXIT STATUS", [][2]string{
 		{"0", "All that was asked was done."},

@@ -13,8 +13,8 @@ import (
 )
 
 // sayHowToRepeat prints the command that repeats an interactive run without its prompts.
-func (d *deployment) sayHowToRepeat() {
-	if !d.interview.asked || d.request.Replay != nil || len(d.whole.Steps()) == 0 {
+func (d *installation) sayHowToRepeat() {
+	if !d.interview.asked || d.request.Replay != nil || len(d.prepared.Whole.Steps) == 0 {
 		return
 	}
 	values, secrets, expressible := d.typedValues()
@@ -34,8 +34,8 @@ func (d *deployment) sayHowToRepeat() {
 	switch {
 	case expressible:
 		words = append(words, "-D")
-	case d.recordedAs != "":
-		words = []string{"nopy", "install", "-H", d.recordedAs}
+	case d.ended.Entry != "":
+		words = []string{"nopy", "install", "-H", d.ended.Entry}
 	default:
 		d.console.Say("No single command repeats these answers; --save-session FILE would keep them.")
 		return
@@ -66,10 +66,10 @@ func (c *installCommand) manner() (words []string) {
 
 // typedValues spells each value that was typed, or drawn by chance, as CUBE.KEY=value, and names the
 // variables for the typed secrets. That cannot tell two uses of a cube apart.
-func (d *deployment) typedValues() (words, secrets []string, expressible bool) {
+func (d *installation) typedValues() (words, secrets []string, expressible bool) {
 	typed, untyped := map[string]vars.Value{}, map[string]bool{}
 	expressible = true
-	for _, step := range d.whole.Steps() {
+	for _, step := range d.prepared.Whole.Steps {
 		for _, variable := range step.Variables {
 			name, origin := step.Cube.ID+"."+variable.Key, variable.Origin()
 			if variable.DeclaredSecret {
@@ -96,7 +96,7 @@ func (d *deployment) typedValues() (words, secrets []string, expressible bool) {
 }
 
 // isChanceDefault reports whether another run would draw another default for the variable.
-func (d *deployment) isChanceDefault(step *plan.Step, variable plan.Variable) bool {
+func (d *installation) isChanceDefault(step *plan.Step, variable plan.Variable) bool {
 	if len(variable.Assignments) == 0 || variable.Origin() != vars.FromDefault {
 		return false
 	}

@@ -28,6 +28,8 @@ func splitWords(words []string) (request resolve.Request, err error) {
 		switch name, text, assigns := strings.Cut(word, "="); {
 		case name == "":
 			return request, usageErrorf("an argument is empty or starts with =")
+		case assigns && slices.ContainsFunc(request.Overrides, func(earlier resolve.Override) bool { return earlier.Name == name && earlier.Text != text }):
+			return request, usageErrorf("%s= is given twice, with different values", name)
 		case assigns:
 			request.Overrides = append(request.Overrides, resolve.Override{Name: name, Text: text})
 		default:
@@ -38,20 +40,30 @@ func splitWords(words []string) (request resolve.Request, err error) {
 }
 
 // fill adds to a request the session to replay, if any, and the hosts that the flags or the session name.
-// The entry has an id only when the session is from the history.
-func (s Selection) fill(a *app, project resolve.Project, request *resolve.Request) (entry store.Entry, err error) {
-	fromHistory := s.RepeatLast || s.History != ""
+// It returns the id of the session's entry, if it is from the history.
+func (s Selection) fill(a *app, project resolve.Project, request *resolve.Request) (entry string, err error) {
+	var found store.Entry
 	switch {
-	case (fromHistory || s.LoadSession != "") && request.Cubes != nil:
-		return entry, usageErrorf("a replay takes its cubes from the session, so %s cannot be named with it", request.Cubes[0])
-	case fromHistory:
-		entry, request.Replay, err = a.history().Find(s.History)
+	case s.replays() && request.Cubes != nil:
+		err = errCubeWithReplay(*request)
+	case s.RepeatLast || s.History != "":
+		found, request.Replay, err = a.history().Find(a.history().EntryOf(s.History))
 	case s.LoadSession != "":
 		request.Replay, err = readSession(project, a.place.Abs(s.LoadSession))
 	}
 	if err != nil {
-		return entry, err
+		return "", err
 	}
+	return found.ID, s.fillHosts(a, project, request)
+}
+
+func (s Selection) replays() bool { return s.RepeatLast || s.History+s.LoadSession != "" }
+
+func errCubeWithReplay(request resolve.Request) error {
+	return usageErrorf("a replay takes its cubes from the session, so %s cannot be named with it", request.Cubes[0])
+}
+
+func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.Request) (err error) {
 	replay := request.Replay
 	if replay != nil && replay.Version != "" && replay.Version != store.Version {
 		a.console.Warn(fmt.Sprintf("the session has version %s, which this nopy does not know; reading it as version %s", replay.Version, store.Version))
@@ -64,7 +76,18 @@ func (s Selection) fill(a *app, project resolve.Project, request *resolve.Reques
 	default:
 		request.Hosts, err = a.hostsNamed(project.Config, replay.Hosts)
 	}
-	return entry, err
+	return err
+}
+
+// checkMaySaveTo keeps a session from replacing a file of another kind.
+func checkMaySaveTo(project resolve.Project, path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil //nolint:nilerr // saving reports a path that cannot be written
+	}
+	if _, err := readSession(project, path); err != nil {
+		return fmt.Errorf("cannot save the session to %s: that file exists and is not a session\nname another file, or delete that one first", path)
+	}
+	return nil
 }
 
 func readSession(project resolve.Project, path string) (*store.Session, error) {

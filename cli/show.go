@@ -39,7 +39,7 @@ func (c *showCommand) run(a *app) error {
 	}
 	// Errors about a value send people here, so the sheet is shown even when the cube cannot be planned.
 	if planErr == nil {
-		sheet.Step = resolved.Hosts[0].Roots[0].Step
+		sheet.Step = resolved.Roots[0].Step
 	} else {
 		a.console.Warn("its dependencies are unknown, because it cannot be planned: " + planErr.Error())
 	}

@@ -1,37 +1,25 @@
 // Package dag is a typed graph of what runs before what. heimdalr/dag stores it
-// and rejects loops; this package adds an order that keeps the user's, and
-// names the whole path of a cycle.
+// and rejects loops; this package names the whole path of a cycle, tells what is
+// ready to run, and gives an order that keeps the user's.
 package dag
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/heimdalr/dag"
 )
 
-// Kind says why one node runs before another.
-type Kind string
-
-// The kinds of edge.
-const (
-	Dependency Kind = "dependency"
-	Before     Kind = "before"
-	After      Kind = "after"
-)
-
 // Graph is a directed graph without cycles.
 type Graph[N comparable] struct {
-	store   *dag.DAG
-	ids     map[N]string
-	next    map[N][]N
-	waiting map[N]int
+	store *dag.DAG
+	ids   map[N]string
+	next  map[N][]N
 }
 
 // New returns an empty graph.
 func New[N comparable]() *Graph[N] {
-	return &Graph[N]{store: dag.NewDAG(), ids: map[N]string{}, next: map[N][]N{}, waiting: map[N]int{}}
+	return &Graph[N]{store: dag.NewDAG(), ids: map[N]string{}, next: map[N][]N{}}
 }
 
 func (g *Graph[N]) id(node N) string {
@@ -48,7 +36,6 @@ func (g *Graph[N]) Connect(first, then N) (cycle []N) {
 	switch err := g.store.AddEdge(g.id(first), g.id(then)); {
 	case err == nil:
 		g.next[first] = append(g.next[first], then)
-		g.waiting[then]++
 		return nil
 	case errors.As(err, new(dag.EdgeDuplicateError)):
 		return nil
@@ -77,22 +64,28 @@ func (g *Graph[N]) path(from, to N, tried map[N]bool) []N {
 // given. Every connected node must be among them.
 func (g *Graph[N]) Order(preferred []N) []N {
 	rank := make(map[N]int, len(preferred))
-	var ready []int
 	for i, node := range preferred {
 		rank[node] = i
-		if g.waiting[node] == 0 {
-			ready = append(ready, i)
+	}
+	frontier := NewFrontier(len(preferred))
+	for first, following := range g.next {
+		for _, then := range following {
+			frontier.Connect(rank[first], rank[then])
+		}
+	}
+	var ready Queue
+	for i := range preferred {
+		if frontier.Ready(i) {
+			ready.Push(i)
 		}
 	}
 	ordered := make([]N, 0, len(preferred))
-	met := map[N]int{}
 	for len(ready) > 0 {
-		node := preferred[ready[0]]
-		ordered, ready = append(ordered, node), ready[1:]
-		for _, next := range g.next[node] {
-			if met[next]++; met[next] == g.waiting[next] {
-				at, _ := slices.BinarySearch(ready, rank[next])
-				ready = slices.Insert(ready, at, rank[next])
+		i := ready.Pop()
+		ordered = append(ordered, preferred[i])
+		for _, next := range frontier.Finish(i) {
+			if frontier.Ready(next) {
+				ready.Push(next)
 			}
 		}
 	}

@@ -37,6 +37,8 @@ type Expansion struct {
 	Specs []vars.Spec
 	// Read lists the watched and hidden keys that it read, also when it failed.
 	Read []string
+	// Ran is false when the manifest has nothing for the phase.
+	Ran bool
 	// Drew is true when the phase, or the loading of the manifest, used the clock or a random number.
 	Drew bool
 }
@@ -61,7 +63,7 @@ func (m *Manifest) Expand(call Call) (Expansion, error) {
 		}
 		return d.runHooks(call.Phase, variables)
 	})
-	expansion := Expansion{Specs: specs, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
+	expansion := Expansion{Specs: specs, Ran: true, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
 	for key := range read.Range {
 		expansion.Read = append(expansion.Read, key.(string))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nopy/js"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 )
@@ -27,43 +28,40 @@ func (Unattended) Form(context.Context, vars.Form) (map[string]string, error) {
 
 // form holds the answers for one use of a cube, which every host shares.
 type form struct {
-	params   string
-	lastHost *hostState
+	asking   string
+	lastHost host.Host
 	answers  map[string]string
 }
 
-// formFor finds the form of an earlier use with the same parameters. A cube's
-// only form also serves another host's use with parameters of that host.
-func (h *hostState) formFor(s *draft) (shared *form, isNew bool) {
-	forms, params := h.forms[s.cube], s.params.Fingerprint()
-	if s.record != nil {
-		params += s.record.Variables.Fingerprint() // two recorded uses have a secret each
-	}
-	i := slices.IndexFunc(forms, func(f *form) bool { return f.params == params })
-	if i < 0 && len(forms) == 1 && forms[0].lastHost != h {
+// formFor finds the form of the same step on an earlier host. A cube's only
+// form also serves another host's use with parameters of that host.
+func (h *hostState) formFor(d *draft) (shared *form, isNew bool) {
+	forms := h.forms[d.cube]
+	i := slices.IndexFunc(forms, func(f *form) bool { return f.asking == d.asking.name })
+	if i < 0 && len(forms) == 1 && forms[0].lastHost != h.host {
 		i = 0
 	}
 	if isNew = i < 0; isNew {
-		i, forms = len(forms), append(forms, &form{params: params, answers: map[string]string{}})
+		i, forms = len(forms), append(forms, &form{asking: d.asking.name, answers: map[string]string{}})
 	}
-	forms[i].lastHost, h.forms[s.cube] = h, forms
+	forms[i].lastHost, h.forms[d.cube] = h.host, forms
 	return forms[i], isNew
 }
 
 // ask shows the whole form on a cube's first use. After that, and in a replay, it asks only for what is missing.
-func (h *hostState) ask(s *draft) error {
-	shared, isNew := h.formFor(s)
-	s.apply(shared.answers)
-	missing := h.missing(s)
+func (h *hostState) ask(d *draft) error {
+	shared, isNew := h.formFor(d)
+	d.apply(shared.answers)
+	missing := h.missing(d)
 	var questions []vars.Question
-	for i, field := range s.manifest.Fields {
-		variable := s.variables[i]
+	for i, field := range d.manifest.Fields {
+		variable := d.variables[i]
 		if slices.Contains(missing, field.Key) {
 			field.Optional, field.HasDefault = false, false
 		} else if !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI {
 			continue
 		}
-		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(s.manifest, field, variable)}
+		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(d.manifest, field, variable)}
 		if len(variable.Assignments) > 0 {
 			question.Current, question.Origin = variable.Assignments[0].Value, variable.Origin().String()
 			if readings, err := field.Readings(question.Current); err == nil && !variable.AsIs {
@@ -77,34 +75,34 @@ func (h *hostState) ask(s *draft) error {
 		return nil
 	}
 	defer h.waiting()()
-	answers, err := h.Asker.Form(h.ctx, vars.Form{Title: h.formTitle(s), Questions: questions})
+	answers, err := h.Asker.Form(h.ctx, vars.Form{Title: h.formTitle(d), Questions: questions})
 	if err != nil {
 		return err
 	}
 	maps.Copy(shared.answers, answers)
-	s.apply(answers)
+	d.apply(answers)
 	return nil
 }
 
-func (s *draft) apply(answers map[string]string) {
-	for i, field := range s.manifest.Fields {
-		variable := &s.variables[i]
+func (d *draft) apply(answers map[string]string) {
+	for i, field := range d.manifest.Fields {
+		variable := &d.variables[i]
 		if text, answered := answers[field.Key]; answered && variable.Origin() < vars.FromPrompt {
 			answer := vars.Assignment{Value: vars.Text(text), Origin: vars.FromPrompt}
 			if text == "" && field.Optional {
 				answer.Value = vars.Null
 			}
 			variable.Assignments = slices.Insert(variable.Assignments, 0, answer)
-			variable.AsIs, variable.PerHost, variable.Typed = false, false, true
+			variable.AsIs, variable.PerHost, variable.Given = false, false, true
 		}
 	}
 }
 
 // formTitle shows the values that tell two uses of a cube apart.
-func (h *hostState) formTitle(s *draft) string {
-	title := []string{s.cube.ID + ": " + s.cube.Name}
-	for _, key := range s.params.Keys() {
-		if value := s.params[key]; !h.secretKeys[key] && len(value) <= 40 {
+func (h *hostState) formTitle(d *draft) string {
+	title := []string{d.cube.ID + ": " + d.cube.Name}
+	for _, key := range d.Params.Keys() {
+		if value := d.Params[key]; !h.secretKeys[key] && len(value) <= 40 {
 			title = append(title, key+"="+h.Masker.Text(value.Plain()))
 		}
 	}

@@ -38,7 +38,7 @@ func (b *budget) enter(cube *plan.Cube, waited time.Duration) (leave func()) {
 
 // spend says why one more step is too much.
 func (b *budget) spend(wanted *draft, planned int, waited time.Duration) error {
-	for _, value := range wanted.params {
+	for _, value := range wanted.Params {
 		b.paramBytes += len(value)
 	}
 	switch began, nested := b.open[wanted.cube]; {

@@ -16,22 +16,22 @@ type Override struct {
 	cube, key  string
 }
 
-// scopeOverrides splits each name, and puts first the overrides that win: those for one cube, then the later.
-func (r *resolver) scopeOverrides() {
+// scopeOverrides splits each name, and puts first the overrides that win: those for one cube.
+func (p *Planner) scopeOverrides() {
 	var scoped, general []Override
-	for _, override := range slices.Backward(r.Overrides) {
+	for _, override := range p.Overrides {
 		override.key = override.Name
-		if dot := strings.LastIndex(override.Name, "."); dot >= 0 && r.Catalog[override.Name[:dot]] != nil {
+		if dot := strings.LastIndex(override.Name, "."); dot >= 0 && p.Catalog[override.Name[:dot]] != nil {
 			override.cube, override.key = override.Name[:dot], override.Name[dot+1:]
 			scoped = append(scoped, override)
 		} else {
 			general = append(general, override)
 		}
-		if r.secretKeys[override.key] {
-			r.Masker.Add(override.Text)
+		if p.secretKeys[override.key] {
+			p.Masker.Add(override.Text)
 		}
 	}
-	r.Overrides = slices.Concat(scoped, general)
+	p.Overrides = slices.Concat(scoped, general)
 }
 
 func (o Override) reaches(cubeID, key string) bool {
@@ -43,11 +43,10 @@ func (r *resolver) checkOverridesUsed(result *plan.Plan) {
 	if len(r.Overrides) == 0 {
 		return
 	}
-	steps := result.Steps()
 	for _, override := range r.Overrides {
 		var known []string
 		reached, outranked := 0, 0
-		for _, step := range steps {
+		for _, step := range result.Steps {
 			for _, key := range step.Cube.Keys {
 				if override.reaches(step.Cube.ID, key) {
 					reached++

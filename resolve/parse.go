@@ -14,57 +14,66 @@ import (
 
 // parse converts each winning value to its declared type and has the schema
 // parse them together. It reports every value that is rejected.
-func (h *hostState) parse(s *draft, missing []string) (sound bool, err error) {
+func (h *hostState) parse(d *draft, missing []string) (sound bool, err error) {
 	sound = true
 	input := vars.Values{}
-	for i := range s.variables {
-		variable := &s.variables[i]
-		if slices.Contains(missing, variable.Key) {
-			continue
-		}
+	for i := range d.variables {
+		variable := &d.variables[i]
 		var field *vars.Field
-		if i < len(s.manifest.Fields) {
-			field = &s.manifest.Fields[i]
+		if i < len(d.manifest.Fields) {
+			field = &d.manifest.Fields[i]
 		}
-		if err := h.convert(s.manifest, field, variable); err != nil {
-			h.reject(s, *variable, err.Error())
-			sound, missing = false, append(missing, variable.Key)
-			continue
+		if slices.Contains(missing, variable.Key) {
+			variable.Input = vars.Unknown
+		} else if err := h.convert(d, field, variable); err != nil {
+			h.reject(d, *variable, err.Error())
+			sound, variable.Input = false, vars.Unknown
 		}
 		h.hide(variable.Key, variable.Input)
-		variable.Value = variable.Input
-		if variable.Input == unread && variable.Secret {
-			s.incomplete, missing = true, append(missing, variable.Key)
-		} else if field != nil && !variable.AsIs && !h.meansUnset(*field, *variable) {
+		if variable.Value = variable.Input; field != nil && variable.Input != vars.Unknown && !variable.AsIs && !meansUnset(*field, *variable) {
 			input[variable.Key] = variable.Input
 		}
 	}
 
-	output, issues, err := s.manifest.Parse(input)
-	if err != nil && len(missing) == 0 {
+	complete := d.known()
+	output, issues, err := d.manifest.Parse(input)
+	if err != nil && complete {
 		return false, err
 	}
 	for _, issue := range issues {
-		i := slices.IndexFunc(s.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
+		i := slices.IndexFunc(d.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
 		switch {
-		case slices.Contains(missing, issue.Key) || i < 0 && len(missing) > 0:
+		case i < 0 && !complete || i >= 0 && d.variables[i].Input == vars.Unknown:
 		case i < 0:
-			h.reject(s, plan.Variable{}, issue.Message)
+			h.reject(d, plan.Variable{}, issue.Message)
 			sound = false
-		case h.Purpose != Deploy && requiredByOthers(s.manifest, s.variables[i], input):
-			s.variables[i].Value, s.incomplete = "", true
+		case d.lenient && requiredByOthers(d.manifest, d.variables[i], input):
+			d.variables[i].Value = vars.Unknown
 		default:
-			h.reject(s, s.variables[i], issue.Message)
+			h.reject(d, d.variables[i], issue.Message)
 			sound = false
 		}
 	}
-	if err == nil && len(issues) == 0 {
-		h.adopt(s, input, output, missing)
+	if sound && (err != nil || len(issues) > 0) {
+		output = outputsAlone(d.manifest, input)
 	}
-	for i := range s.variables {
-		h.share(&s.variables[i])
+	if sound {
+		h.adopt(d, input, output)
+	}
+	for i := range d.variables {
+		h.share(&d.variables[i])
 	}
 	return sound, nil
+}
+
+// outputsAlone parses each value by itself, for want of the others.
+func outputsAlone(manifest *js.Manifest, input vars.Values) vars.Values {
+	output := vars.Values{}
+	for key, value := range input {
+		parsed, _ := manifest.Output(key, value) // the whole schema reports a failure once the others are known
+		output[key] = cmp.Or(parsed, value)
+	}
+	return output
 }
 
 // share keeps one copy of a large value, however many hosts and steps have it.
@@ -91,14 +100,13 @@ func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.
 	return err == nil && len(issues) == 0
 }
 
-// meansUnset reports whether a null stands for "no value", as it does in a session, and not for itself.
-func (h *hostState) meansUnset(field vars.Field, variable plan.Variable) bool {
-	return variable.Input == vars.Null && (len(variable.Assignments) == 0 ||
-		!field.Nullable && (field.Optional || field.HasDefault && variable.Origin() == vars.FromSession && h.saysNamed))
+// meansUnset reports whether a null stands for "no value", and not for itself.
+func meansUnset(field vars.Field, variable plan.Variable) bool {
+	return variable.Input == vars.Null && (len(variable.Assignments) == 0 || field.Optional && !field.Nullable)
 }
 
 // convert sets the variable's Input. field is nil for a key that the schema does not name.
-func (h *hostState) convert(manifest *js.Manifest, field *vars.Field, variable *plan.Variable) (err error) {
+func (h *hostState) convert(d *draft, field *vars.Field, variable *plan.Variable) (err error) {
 	if variable.Key == "" || strings.ContainsAny(variable.Key, "=\x00") {
 		return errors.New(`a key cannot be empty or hold "="`)
 	}
@@ -111,14 +119,14 @@ func (h *hostState) convert(manifest *js.Manifest, field *vars.Field, variable *
 		return err
 	}
 	h.hide(variable.Key, value)
-	typed := variable.Origin() == vars.FromDefault || variable.Origin() == vars.FromSession && h.saysNamed
+	hasItsType := variable.Origin() == vars.FromDefault || variable.Origin() == vars.FromSession && !d.record.Unlinked()
 	switch {
-	case variable.AsIs, value == unread, typed && (field == nil || slices.Contains(field.Kinds, vars.Any)):
+	case variable.AsIs, value == vars.Unknown, hasItsType && (field == nil || slices.Contains(field.Kinds, vars.Any)):
 		variable.Input = value
 	case field == nil:
 		variable.Input = vars.Guess(value)
 	default:
-		variable.Input, err = read(manifest, *field, value)
+		variable.Input, err = read(d.manifest, *field, value)
 	}
 	return cmp.Or(err, variable.Input.CheckLimits())
 }
@@ -141,35 +149,33 @@ func read(manifest *js.Manifest, field vars.Field, value vars.Value) (vars.Value
 }
 
 // adopt takes the schema's output as the values to deploy.
-func (h *hostState) adopt(s *draft, input, output vars.Values, missing []string) {
-	for i := range s.variables {
-		variable := &s.variables[i]
+func (h *hostState) adopt(d *draft, input, output vars.Values) {
+	for i := range d.variables {
+		variable := &d.variables[i]
 		// Given no input, the schema has evaluated the default once more: that value is not the settled one.
-		defaulted := i < len(s.manifest.Fields) && s.manifest.Fields[i].HasDefault
-		if _, parsed := input[variable.Key]; parsed {
+		defaulted := i < len(d.manifest.Fields) && d.manifest.Fields[i].HasDefault
+		switch _, parsed := input[variable.Key]; {
+		case variable.Value == vars.Unknown:
+		case parsed:
 			variable.Value = cmp.Or(output[variable.Key], vars.Null)
-		} else if !defaulted && !variable.AsIs && !slices.Contains(missing, variable.Key) {
+		case !defaulted && !variable.AsIs:
 			variable.Value = cmp.Or(output[variable.Key], variable.Value)
 		}
 		h.hide(variable.Key, variable.Value)
 		delete(output, variable.Key)
 	}
 	for _, key := range output.Keys() { // keys that a transform of the whole object added
-		s.variables = append(s.variables, plan.Variable{Key: key, Value: output[key], Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key]})
+		d.variables = append(d.variables, plan.Variable{Key: key, Value: output[key], Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key]})
 		h.hide(key, output[key])
 	}
 }
 
-func (h *hostState) reject(s *draft, variable plan.Variable, why string) {
+func (h *hostState) reject(d *draft, variable plan.Variable, why string) {
 	if len(variable.Assignments) == 0 {
-		h.report(fmt.Errorf("%s: %s\nthe rule is in %s", h.subject(s), strings.TrimPrefix(variable.Key+": "+why, ": "), s.manifest.Path))
+		h.report(fmt.Errorf("%s: %s\nthe rule is in %s", h.subject(d), strings.TrimPrefix(variable.Key+": "+why, ": "), d.manifest.Path))
 		return
 	}
 	winner := variable.Assignments[0]
-	// In a preview, a parameter built from an unset value is no fault of the manifest.
-	if text := string(winner.Value); s.doubtful && winner.Origin == vars.FromParam && strings.Contains(text, "undefined") {
-		return
-	}
 	shown := " " + string(winner.Value)
 	if variable.Secret && strings.ContainsAny(string(variable.Input[:min(1, len(variable.Input))]), "[{") {
 		why = "it does not fit the schema" // the message could quote a key from inside it
@@ -177,5 +183,5 @@ func (h *hostState) reject(s *draft, variable plan.Variable, why string) {
 	if variable.Secret || len(shown) > 80 || h.Masker.Holds(winner.Value, 1) {
 		shown = ""
 	}
-	h.report(fmt.Errorf("%s: invalid value%s for %s (from %s): %s\n`nopy show %s` describes the variable", h.subject(s), shown, variable.Key, winner.Source(), why, s.cube.ID))
+	h.report(fmt.Errorf("%s: invalid value%s for %s (from %s): %s\n`nopy show %s` describes the variable", h.subject(d), shown, variable.Key, winner.Source(), why, d.cube.ID))
 }

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,7 @@ import (
 // Record returns the session that replays a plan. It holds every value but the secrets.
 func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *store.Session {
 	session := &store.Session{
-		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Cubes: []store.Record{}, Env: vars.Values{},
+		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{},
 		Auth: store.Auth{Method: store.MethodConnector},
 	}
 	secretKeys := p.SecretKeys()
@@ -25,38 +24,22 @@ func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *sto
 		}
 	}
 
-	// Hosts with the same steps share their records, so a fleet's session stays small.
-	var lists [][]store.Record
-	positions := map[string]int{}
-	var named []string
-	for _, hostPlan := range resolved.Hosts {
-		records := recordsOf(hostPlan)
-		identity, _ := json.Marshal(records) // records hold only plain data
-		if _, known := positions[string(identity)]; !known {
-			positions[string(identity)], lists = len(lists), append(lists, records)
-		}
-		shared := lists[positions[string(identity)]]
-		for i := range shared {
-			shared[i].Hosts = append(shared[i].Hosts, hostPlan.Host.Spec)
-		}
-		session.Hosts = append(session.Hosts, hostPlan.Host.Spec)
-		if !hostPlan.Host.OwnsAuth() {
+	records := map[string][]store.Record{}
+	var specs, named []string
+	for _, share := range resolved.ByHost() {
+		specs, records[share.Host.Spec] = append(specs, share.Host.Spec), recordsOf(share)
+		if !share.Host.OwnsAuth() {
 			session.Auth = store.Auth{Method: store.MethodKey, Username: auth.User, Port: auth.Port, KeyFile: auth.KeyFile}
 		}
-		for _, root := range hostPlan.Roots {
-			if name := root.Name(); !slices.Contains(named, name) {
-				named = append(named, name)
-			}
-		}
 	}
+	session.SetRecords(specs, func(spec string) []store.Record { return records[spec] })
 	if auth.UsePassword && session.Auth.Method == store.MethodKey {
 		session.Auth.Method = store.MethodPassword
 	}
-	for _, record := range slices.Concat(lists...) {
-		if len(lists) == 1 {
-			record.Hosts = nil
+	for _, root := range resolved.Roots {
+		if name := root.Name(); !slices.Contains(named, name) {
+			named = append(named, name)
 		}
-		session.Cubes = append(session.Cubes, record)
 	}
 	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(session.Hosts)
 	return session
@@ -70,48 +53,50 @@ func abridge(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func recordsOf(hostPlan *plan.HostPlan) []store.Record {
+func recordsOf(share plan.Share) []store.Record {
 	namings := map[*plan.Step][]store.Naming{}
-	for position, root := range hostPlan.Roots {
+	for position, root := range share.Roots {
 		namings[root.Step] = append(namings[root.Step], store.Naming{Position: position, Target: root.Target, Params: root.Params})
 	}
-	records := make([]store.Record, len(hostPlan.Steps))
-	for i, step := range hostPlan.Steps {
+	records := make([]store.Record, len(share.Steps))
+	for i, step := range share.Steps {
 		records[i] = recordOf(step)
 		records[i].Named, records[i].Reached = namings[step], namings[step] == nil
 	}
 	return records
 }
 
-// Repeats reports whether a step has the values that were recorded for it.
-func Repeats(step *plan.Step, record store.Record) bool {
-	return recordOf(step).Variables.Fingerprint() == record.Variables.Fingerprint()
-}
-
 func recordOf(step *plan.Step) store.Record {
-	record := store.Record{Key: step.Cube.ID, Variables: vars.Values{}, Blank: vars.Values{}}
+	record := store.Record{Key: step.Cube.ID, ID: plan.NameOf(step.Host, step.ID), Variables: vars.Values{}, Blank: vars.Values{}}
+	for _, alias := range step.Aliases {
+		record.Aliases = append(record.Aliases, plan.NameOf(step.Host, alias))
+	}
 	for _, variable := range step.Variables {
 		key := variable.Key
-		if variable.Origin() == vars.FromParam {
-			record.Params = append(record.Params, key)
+		list := func(keys *[]string, applies bool) {
+			if applies {
+				*keys = append(*keys, key)
+			}
 		}
-		if variable.Secret && variable.Typed && (!variable.DeclaredSecret || variable.Input.IsBlank()) {
-			record.Typed = append(record.Typed, key)
-		}
+		list(&record.Params, variable.Origin() == vars.FromParam)
+		list(&record.Typed, variable.OverConfig)
 		switch {
 		case variable.Input == "": // a transform made it, and will again
 		case variable.Secret && variable.Input.IsBlank():
 			record.Blank[key] = variable.Input
-		case variable.Secret:
+		case variable.Secret || variable.Input == vars.Unknown:
 			record.Withheld = append(record.Withheld, key)
 		default:
 			record.Variables[key] = variable.Input
-			if variable.AsIs {
-				record.AsIs = append(record.AsIs, key)
-			}
-			if variable.PerHost {
-				record.PerHost = append(record.PerHost, key)
-			}
+			list(&record.AsIs, variable.AsIs)
+			list(&record.PerHost, variable.PerHost)
+			list(&record.Given, variable.Given)
+			list(&record.Drawn, variable.Drawn)
+		}
+	}
+	for _, variable := range step.HookSecrets {
+		if variable.OverConfig && !slices.Contains(record.Typed, variable.Key) {
+			record.Typed = append(record.Typed, variable.Key)
 		}
 	}
 	slices.Sort(record.Params)

@@ -3,10 +3,8 @@ package resolve
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/store"
 )
@@ -15,168 +13,130 @@ func (r *resolver) checkRecords() {
 	if r.Replay == nil {
 		return
 	}
-	for _, record := range r.Replay.Cubes {
-		if _, err := r.Find(record.Key); err != nil {
-			r.report(fmt.Errorf("%s: Cube from session not found. %w", record.Place, err))
+	for _, recorded := range r.Replay.Cubes {
+		// A step that was only reached is dropped once nothing asks for it.
+		if _, err := r.Find(recorded.Key); err != nil && !recorded.Reached {
+			r.report(fmt.Errorf("%s: Cube from session not found. %w", recorded.Place, err))
 		}
-		for key, value := range record.Variables {
+		for key, value := range recorded.Variables {
 			r.hide(key, value) // a hand-written session may hold a secret
 		}
 	}
 }
 
-// replay resolves the cubes that the session names. Dependencies and hooks run
-// again, since they may pass secrets and an override may change them.
-func (h *hostState) replay() *plan.HostPlan {
-	ownRecords, known := h.Replay.RecordsOf(h.host)
-	if ownRecords == nil && len(h.Replay.Cubes) > 0 {
-		h.report(fmt.Errorf("%s: no step of the session is for the host %s\nadd it to the hosts of the steps that it should run", h.Replay.Cubes[0].Place, h.host.Spec))
+// recordedRoots opens the host's records, and returns the steps that the session names.
+// Their dependencies and hooks run again, since they may pass secrets and an override may change them.
+func (g *graph) recordedRoots() []root {
+	spec, known := g.Replay.HostFor(g.host)
+	all := g.recordsOf(spec)
+	if g.hostNotInSession = !known; !known {
+		all = g.commonRecords(spec)
 	}
-	h.stranger = !known
-	records := make([]*store.Record, len(ownRecords))
-	for i := range ownRecords {
-		records[i] = &ownRecords[i]
+	if all == nil && len(g.Replay.Cubes) > 0 {
+		g.report(fmt.Errorf("%s: no step of the session is for the host %s\nadd it to the hosts of the steps that it should run", g.Replay.Cubes[0].Place, g.host.Spec))
 	}
-	roots := h.namedRoots(records)
-	if !h.saysNamed {
-		roots = h.unreachedRoots(records)
+	g.records = indexRecords(all)
+	roots := g.namedInSession(all)
+	if len(g.records.unlinked) == 0 {
+		return roots
 	}
-	graphMayDiffer := len(h.Overrides) > 0 || h.stranger && variesByHost(records)
-	reserved := map[*store.Record]bool{}
-	for {
-		problems, reservations := len(h.problems), len(reserved)
-		b := h.build(roots, newRecording(records, reserved))
-		if len(reserved) > reservations && !h.halted {
-			h.retract(problems)
-			continue
+	reached := g.scout(all, roots)
+	for _, recorded := range all {
+		if recorded.Unlinked() && !reached[recorded] {
+			roots, g.records.taken[recorded] = append(roots, rootOf(recorded)), true
 		}
-		// A recorded step that nothing asks for any more still runs, unless the user may have meant to drop it.
-		left := slices.DeleteFunc(slices.Clone(records), func(record *store.Record) bool { return b.claimed[record] || record.Reached && graphMayDiffer })
-		if len(left) == 0 || len(h.problems) > 0 {
-			return b.finish()
-		}
-		last := left[len(left)-1] // it may ask for the others
-		roots = append(roots, root{Spec: vars.Spec{Cube: last.Key}, record: last})
-	}
-}
-
-// retract takes back the problems of a pass that gave a record to the wrong request. The next finds those that are real.
-func (h *hostState) retract(kept int) {
-	for _, problem := range h.problems[kept:] {
-		delete(h.reported, problem.Error())
-	}
-	h.problems = h.problems[:kept]
-	maps.DeleteFunc(h.settled, func(_ string, s *settled) bool { return s == nil })
-}
-
-func variesByHost(records []*store.Record) bool {
-	return slices.ContainsFunc(records, func(record *store.Record) bool { return record.PerHost != nil })
-}
-
-func (h *hostState) namedRoots(records []*store.Record) []root {
-	type named struct {
-		store.Naming
-		record *store.Record
-	}
-	var all []named
-	for _, record := range records {
-		for _, naming := range record.Named {
-			all = append(all, named{naming, record})
-		}
-	}
-	slices.SortStableFunc(all, func(a, b named) int { return cmp.Compare(a.Position, b.Position) })
-	roots := make([]root, len(all))
-	unused := map[string][]root{}
-	for i, one := range all {
-		params := vars.Values{}
-		for _, key := range one.Params {
-			if value := one.record.Variables[key]; value != "" {
-				params[key] = value
-			}
-		}
-		// The secrets that a target passed come from the target as it is now, each of its entries serving once.
-		if _, exists := h.Config.Targets[one.Target]; exists && len(params) < len(one.Params) {
-			fits := func(entry root) bool { return entry.Cube == one.record.Key && passes(entry.Params, one.Params, params) }
-			if !slices.ContainsFunc(unused[one.Target], fits) {
-				unused[one.Target] = h.rootsOf(one.Target)
-			}
-			if j := slices.IndexFunc(unused[one.Target], fits); j >= 0 {
-				for _, key := range one.Params {
-					params[key] = cmp.Or(params[key], unused[one.Target][j].Params[key])
-				}
-				unused[one.Target] = slices.Delete(unused[one.Target], j, j+1)
-			}
-		}
-		roots[i] = root{vars.Spec{Cube: one.record.Key, Params: params}, one.Target, one.record}
 	}
 	return roots
 }
 
-// passes reports whether a target's entry gives all the keys, and the recorded value for each that has one.
-func passes(entry vars.Values, keys []string, recorded vars.Values) bool {
-	return !slices.ContainsFunc(keys, func(key string) bool {
-		return entry[key] == "" || recorded[key] != "" && recorded[key].Plain() != entry[key].Plain()
-	})
+func rootOf(recorded *record) root {
+	return root{entries: []request{{Spec: vars.Spec{Cube: recorded.Key}, named: recorded}}}
 }
 
-// unreachedRoots finds the records that no other record's dependency or hook reaches.
-// It looks without asking anything, since a dependency may pass what a record lacks.
-func (h *hostState) unreachedRoots(records []*store.Record) []root {
-	roots := make([]root, len(records))
-	for i, record := range records {
-		roots[i] = root{Spec: vars.Spec{Cube: record.Key}, record: record}
+func (g *graph) namedInSession(all []*record) []root {
+	type naming struct {
+		store.Naming
+		record *record
 	}
-	scout := newRecording(records, map[*store.Record]bool{})
-	scout.scout = true
-	quiet := *h.resolver
-	quiet.Purpose, quiet.reported = Graph, map[string]bool{}
-	preview := *h
-	preview.resolver = &quiet
-	preview.settled, preview.hookSecrets = map[string]*settled{}, maps.Clone(h.hookSecrets)
-	preview.build(roots, scout)
-	if !maps.Equal(preview.hookSecrets, h.hookSecrets) {
-		clear(h.expanded) // a hook got a stand-in for a secret, so what it asked for must not be deployed
+	var namings []naming
+	for _, recorded := range all {
+		for _, named := range recorded.Named {
+			namings = append(namings, naming{named, recorded})
+		}
 	}
-	if quiet.halted {
-		h.halt(quiet.problems[len(quiet.problems)-1])
+	slices.SortStableFunc(namings, func(a, b naming) int { return cmp.Compare(a.Position, b.Position) })
+	var roots []root
+	unusedEntries := map[string][]request{}
+	for _, named := range namings {
+		params := vars.Values{}
+		for _, key := range named.Params {
+			if value := named.record.value(key); value != "" {
+				params[key] = value
+			}
+		}
+		if _, exists := g.Config.Targets[named.Target]; exists && len(params) < len(named.Params) {
+			unusedEntries[named.Target] = g.addTargetsSecrets(params, named.Naming, named.record.Key, unusedEntries[named.Target])
+		}
+		entry := request{Spec: vars.Spec{Cube: named.record.Key, Params: params}, passedBy: "target " + named.Target, named: named.record}
+		roots = append(roots, root{named.Target, []request{entry}})
 	}
-	return slices.DeleteFunc(roots, func(named root) bool { return scout.reached[named.record] })
+	return roots
 }
 
-// recorded returns the session's value for a key, unless it was chosen for another host.
-func (h *hostState) recorded(s *draft, key string) vars.Value {
-	if s.record == nil || h.stranger && slices.Contains(s.record.PerHost, key) {
-		return ""
+// addTargetsSecrets completes the recorded parameters of an entry from the target as it is now. Each entry serves once.
+func (g *graph) addTargetsSecrets(params vars.Values, named store.Naming, cube string, unused []request) (stillUnused []request) {
+	isEntry := func(entry request) bool {
+		return entry.Cube == cube && !slices.ContainsFunc(named.Params, func(key string) bool {
+			return entry.Params[key] == "" || params[key] != "" && !sameText(params[key], entry.Params[key])
+		})
 	}
-	if s.wasTyped(key) {
-		return s.recordedBlank(key)
+	if !slices.ContainsFunc(unused, isEntry) {
+		unused = g.flatten(request{Spec: vars.Spec{Cube: named.Target}})
 	}
-	return s.record.Variables[key]
+	i := slices.IndexFunc(unused, isEntry)
+	if i < 0 {
+		return unused
+	}
+	for _, key := range named.Params {
+		params[key] = cmp.Or(params[key], unused[i].Params[key])
+	}
+	return slices.Delete(unused, i, i+1)
 }
 
-func (s *draft) wasTyped(key string) bool {
-	return s.record != nil && slices.Contains(s.record.Typed, key)
-}
+// scout returns the unlinked entries that another entry's dependency or hook reaches. It previews each entry
+// alone, in silence and with no override. The last goes first, as a cube is recorded after its dependencies.
+func (g *graph) scout(all []*record, named []root) (reached map[*record]bool) {
+	planner := *g.Planner
+	planner.Purpose, planner.Overrides = Graph, nil
+	preview := *g.hostState
+	preview.resolver = &resolver{Planner: &planner, ctx: g.ctx, shared: g.shared, reported: map[string]bool{}}
+	preview.scouting, preview.expansions = true, map[string]*expansion{}
 
-func (s *draft) recordedBlank(key string) vars.Value {
-	if s.record == nil {
-		return ""
+	reached = map[*record]bool{}
+	follow := func(roots []root, from *record) {
+		preview.records = indexRecords(all)
+		preview.records.taken[from] = true
+		preview.newGraph().planRoots(roots)
+		for recorded := range preview.records.taken {
+			reached[recorded] = reached[recorded] || recorded != from
+		}
 	}
-	return s.record.Blank[key]
-}
-
-// withheld reports whether a replay must be given the key's value. Its default
-// would deploy another credential than the recorded run did, and say nothing.
-func (h *hostState) withheld(s *draft, key string) bool {
-	return h.Replay != nil && h.secretKeys[key] || s.record != nil && slices.Contains(s.record.Withheld, key)
+	follow(named, nil)
+	for _, recorded := range slices.Backward(all) {
+		if recorded.Unlinked() && !reached[recorded] {
+			follow([]root{rootOf(recorded)}, recorded)
+		}
+	}
+	return reached
 }
 
 // inRecordedOrder sorts the recorded steps among themselves, and leaves the others in their places.
-func inRecordedOrder(steps []*plan.Step) []*plan.Step {
-	recorded := slices.DeleteFunc(slices.Clone(steps), func(step *plan.Step) bool { return step.Recorded < 0 })
-	slices.SortFunc(recorded, func(a, b *plan.Step) int { return cmp.Compare(a.Recorded, b.Recorded) })
+func inRecordedOrder(steps []*node) []*node {
+	isNew := func(step *node) bool { return step.asking.record == nil || step.asking.record.position < 0 }
+	recorded := slices.DeleteFunc(slices.Clone(steps), isNew)
+	slices.SortStableFunc(recorded, func(a, b *node) int { return cmp.Compare(a.asking.record.position, b.asking.record.position) })
 	for i, step := range steps {
-		if step.Recorded >= 0 {
+		if !isNew(step) {
 			steps[i], recorded = recorded[0], recorded[1:]
 		}
 	}

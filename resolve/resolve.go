@@ -1,8 +1,11 @@
-// Package resolve turns named cubes into a plan. For each host and each cube it
-// settles the variables (settle.go), then follows the before hooks, the
-// dependencies and the after hooks (expand.go), evaluating only the manifests
-// that it reaches. A replay is resolved the same way, with the session's values
-// as one more origin (replay.go). Every problem is found here, before any deploy.
+// Package resolve turns named cubes into a plan. Every problem is found here, before any deploy.
+//
+// For each host and each request, it settles the cube's variables (settle.go) and
+// decides whether a planned step meets it (merge.go). A new step runs its hooks
+// and its dependencies (requests.go), whose requests are planned in turn (graph.go).
+//
+// A replay is resolved the same way. The session says what was named (replay.go),
+// and each request looks up its record by id (records.go) as one more origin of values.
 package resolve
 
 import (
@@ -38,7 +41,7 @@ type Project struct {
 // Purpose says how complete a plan has to be.
 type Purpose int
 
-// Only Deploy needs every required value and reads secret sources. The others are previews.
+// Only Deploy needs every required value and reads secret sources. The others are previews, whose values may be vars.Unknown.
 const (
 	Deploy Purpose = iota
 	Graph
@@ -61,60 +64,91 @@ type Request struct {
 	Purpose   Purpose
 }
 
-// resolver holds what the hosts of one request share.
-type resolver struct {
+// Planner makes the plan of one request, as often as needed. It asks, warns and fetches each thing only once.
+type Planner struct {
 	Project
 	Request
-	ctx context.Context
-	// saysNamed is true in the replay of a session that says which cubes were named.
-	saysNamed bool
-	// secretKeys are declared by the config or by any manifest, planned or not.
+	// secretKeys are declared by the config or by any manifest, planned or not. Of them, no schema names the hookKeys.
 	secretKeys map[string]bool
 	hookKeys   []string
 	forms      map[*plan.Cube][]*form
-	shared     map[vars.Value]vars.Value
-	problems   []error
-	reported   map[string]bool
-	// halted is set by a problem after which going on would be slow or pointless.
-	halted bool
-	// waited is the time spent on prompts and secret sources, which no limit counts.
-	waited time.Duration
+	warned     map[string]bool
+	// fetched holds the keys whose secret source has been read.
+	fetched map[string]bool
+}
+
+// Planner returns the planner of a request.
+func (p Project) Planner(request Request) *Planner {
+	planner := &Planner{Project: p, Request: request, forms: map[*plan.Cube][]*form{}, warned: map[string]bool{}, fetched: map[string]bool{}}
+	planner.learnSecrets()
+	planner.scopeOverrides()
+	return planner
 }
 
 // Plan resolves a request. Its error lists every problem that was found.
 func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) {
-	r := &resolver{Project: p, Request: request, ctx: ctx, forms: map[*plan.Cube][]*form{}, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
-	r.saysNamed = request.Replay != nil && request.Replay.SaysNamed()
-	r.learnSecrets()
-	r.scopeOverrides()
-	r.checkTargets()
-	r.checkRecords()
-	var roots []root
-	for _, id := range request.Cubes {
-		roots = append(roots, r.rootsOf(id)...)
-	}
-	if len(r.problems) > 0 && r.Purpose != Validate {
-		return nil, errors.Join(r.problems...)
-	}
-	r.preload(roots)
+	return p.Planner(request).Plan(ctx, nil)
+}
 
-	result := &plan.Plan{}
-	for _, target := range request.Hosts {
-		state := r.stateOf(target)
-		if request.Replay != nil {
-			result.Hosts = append(result.Hosts, state.replay())
-		} else {
-			result.Hosts = append(result.Hosts, state.build(roots, nil).finish())
+// Plan resolves the request. spared holds the ids of recorded steps that are
+// not expected to run: a secret of theirs that is not at hand stays vars.Unknown.
+func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan, error) {
+	for {
+		fetched := len(p.fetched)
+		r := &resolver{Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
+		result := r.resolve()
+		if len(r.problems) > 0 {
+			return nil, errors.Join(r.problems...)
+		}
+		// A secret that a later step has fetched is at hand for the spared ones too.
+		if len(spared) == 0 || len(p.fetched) == fetched {
+			return result, nil
 		}
 	}
-	if len(r.problems) == 0 {
-		r.checkOverridesUsed(result)
+}
+
+// resolver holds what the hosts of one plan share.
+type resolver struct {
+	*Planner
+	ctx      context.Context
+	spared   map[string]bool
+	shared   map[vars.Value]vars.Value
+	problems []error
+	reported map[string]bool
+	// halted is set by a problem after which going on would be slow or pointless.
+	halted bool
+	// waited is the time spent on prompts and secret sources, which no limit counts.
+	waited time.Duration
+	// recordsForNewHosts serve each host that the replayed session does not know.
+	recordsForNewHosts []*record
+}
+
+func (r *resolver) resolve() *plan.Plan {
+	r.checkTargets()
+	r.checkRecords()
+	named := r.namedRoots()
+	if len(r.problems) > 0 && r.Purpose != Validate {
+		return nil
+	}
+	r.preload(named)
+	var graphs []*graph
+	for _, target := range r.Hosts {
+		g, roots := r.stateOf(target).newGraph(), named
+		if r.Replay != nil {
+			roots = g.recordedRoots()
+		}
+		g.planRoots(roots)
+		graphs = append(graphs, g)
 	}
 	if len(r.problems) > 0 {
-		return nil, errors.Join(r.problems...)
+		return nil
 	}
-	r.markDerivedSecrets(result)
-	return result, nil
+	result := &plan.Plan{Hosts: r.Hosts}
+	for _, g := range graphs {
+		g.addTo(result)
+	}
+	r.checkOverridesUsed(result)
+	return result
 }
 
 // report notes a problem once, however many hosts and steps meet it.
@@ -131,10 +165,10 @@ func (r *resolver) waiting() (done func()) {
 	return func() { r.waited += time.Since(started) }
 }
 
-func (r *resolver) warn(format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); !r.reported[message] {
-		r.reported[message] = true
-		r.Warn(message)
+func (p *Planner) warn(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); !p.warned[message] {
+		p.warned[message] = true
+		p.Warn(message)
 	}
 }
 
@@ -161,9 +195,9 @@ const manifestsAtOnce = 100
 
 func (r *resolver) preload(roots []root) {
 	var paths []string
-	for _, named := range roots[:min(len(roots), manifestsAtOnce)] {
-		if cube := r.Catalog[named.Cube]; cube != nil {
-			paths = append(paths, cube.ManifestPath())
+	for _, named := range roots {
+		for _, entry := range named.entries[:min(len(named.entries), manifestsAtOnce-len(paths))] {
+			paths = append(paths, r.Catalog[entry.Cube].ManifestPath())
 		}
 	}
 	r.Engine.Preload(paths)

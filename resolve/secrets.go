@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"nopy/internal/textfile"
-	"nopy/js"
 	"nopy/model/plan"
 	"nopy/model/secret"
 	"nopy/model/vars"
@@ -38,40 +38,13 @@ func (p Project) HideConfiguredSecrets() {
 }
 
 // learnSecrets gathers the secret keys, and among them those that only hooks can read.
-func (r *resolver) learnSecrets() {
-	r.secretKeys, r.hookKeys = r.SecretKeys(), slices.Clone(r.Config.Secrets)
-	for _, cube := range r.Catalog {
-		if len(r.hookKeys) > 0 {
-			r.hookKeys = slices.DeleteFunc(r.hookKeys, func(key string) bool { return slices.Contains(cube.Keys, key) })
+func (p *Planner) learnSecrets() {
+	p.secretKeys, p.hookKeys = p.SecretKeys(), slices.Clone(p.Config.Secrets)
+	for _, cube := range p.Catalog {
+		if len(p.hookKeys) > 0 {
+			p.hookKeys = slices.DeleteFunc(p.hookKeys, func(key string) bool { return slices.Contains(cube.Keys, key) })
 		}
 	}
-}
-
-// runHooks runs one phase. Hooks stop at a secret that is yet to be fetched, and run again once it is.
-func (h *hostState) runHooks(manifest *js.Manifest, phase js.Phase, values vars.Values) ([]vars.Spec, error) {
-	for {
-		expansion, err := manifest.Expand(js.Call{Phase: phase, Values: values, Hidden: h.hookSecrets})
-		wanted := slices.IndexFunc(expansion.Read, func(key string) bool { return h.hookSecrets[key] == vars.Unknown })
-		if wanted < 0 {
-			h.drew = expansion.Drew
-			return expansion.Specs, err
-		}
-		if err := h.fetchHookSecret(expansion.Read[wanted], true); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// fetchHookSecret leaves a secret unfetched while getting it could fail and no hook has asked for it.
-func (h *hostState) fetchHookSecret(key string, wanted bool) error {
-	supplied, err := h.suppliedSecret(key, wanted && h.env[key] == nil)
-	if assignments := slices.Concat(h.env[key], supplied, h.Config.Env[key]); err == nil && assignments != nil {
-		h.hookSecrets[key] = assignments[0].Value
-		if value := assignments[0].Value; !wanted && (value == unread || value.IsBlank()) {
-			h.hookSecrets[key] = vars.Unknown
-		}
-	}
-	return err
 }
 
 // SecretKeys returns the keys that the config or any manifest calls secret.
@@ -89,32 +62,76 @@ func (p Project) SecretKeys() map[string]bool {
 }
 
 func (r *resolver) hide(key string, value vars.Value) {
-	if r.secretKeys[key] {
+	if r.secretKeys[key] && value != vars.Unknown {
 		r.Masker.AddValue(value)
 	}
 }
 
-// unread stands for a secret that a preview does not fetch from its source.
-const unread vars.Value = `"` + secret.Mask + `"`
+// configLookup says how a key is looked up in the environment and the config.
+type configLookup struct {
+	isSecret bool
+	// typed rules the config out: a person's secret took its place in the recorded run.
+	typed bool
+	// fetch has a source read, if nothing outranks it. Otherwise its secret is vars.Unknown.
+	fetch bool
+}
 
-// suppliedSecret returns what the environment and the secret sources give a key.
-// A source is read only when needed, that is when nothing outranks it.
-func (r *resolver) suppliedSecret(key string, needed bool) (supplied []vars.Assignment, err error) {
-	if text, set := r.Supply.FromEnvironment(key); set {
-		if err := supply.CheckText(text); err != nil && needed && r.Purpose == Deploy {
+// withConfigured adds, below the given assignments, those of NOPY_SECRET_<KEY>, of the key's source and of the config's env.
+func (r *resolver) withConfigured(all []vars.Assignment, key string, lookup configLookup) (_ []vars.Assignment, err error) {
+	if text, set := r.Supply.FromEnvironment(key); set && lookup.isSecret {
+		value := vars.Text(text)
+		if err = supply.CheckText(text); err != nil && all == nil && lookup.fetch {
 			return nil, fmt.Errorf("%s cannot supply %s: %w\ngive it the secret, or unset it", secret.Variable(key), key, err)
+		} else if err != nil {
+			value, err = vars.Unknown, nil
 		}
-		supplied, needed = []vars.Assignment{{Value: vars.Text(text), Origin: vars.FromEnv, Place: secret.Variable(key)}}, false
+		all = append(all, vars.Assignment{Value: value, Origin: vars.FromEnv, Place: secret.Variable(key)})
+	}
+	if lookup.typed {
+		return all, nil
 	}
 	if source, has := r.Config.SecretSources[key]; has {
-		value := unread
-		if needed && r.Purpose == Deploy {
+		value := vars.Unknown
+		if all == nil && (lookup.fetch || r.fetched[key]) {
 			defer r.waiting()()
+			r.fetched[key] = true
 			value, err = r.Supply.FromSource(r.ctx, key)
 		}
-		supplied = append(supplied, vars.Assignment{Value: value, Origin: vars.FromEnv, Place: source.Place})
+		all = append(all, vars.Assignment{Value: value, Origin: vars.FromEnv, Place: source.Place})
 	}
-	return supplied, err
+	return append(all, r.Config.Env[key]...), err
+}
+
+// hookSecret returns a secret that no schema names. Until a hook wants it, one whose fetching could fail is vars.Unknown.
+func (h *hostState) hookSecret(step *settled, key string, wanted bool) (variable plan.Variable, err error) {
+	variable = plan.Variable{Key: key, Secret: true, DeclaredSecret: true, OverConfig: step.wasTyped(key)}
+	if !variable.OverConfig {
+		variable.Assignments = slices.Clone(h.env[key])
+	}
+	variable.Assignments, err = h.withConfigured(variable.Assignments, key, configLookup{isSecret: true, typed: variable.OverConfig, fetch: wanted})
+	switch {
+	case len(variable.Assignments) > 0:
+		variable.Value, variable.OverConfig = variable.Assignments[0].Value, variable.OverConfig || overridesConfig(variable)
+	case variable.OverConfig && wanted && err == nil:
+		err = fmt.Errorf("cube %s: no value for %s, which its hooks read; it was given by hand, and the config does not stand in for it\nset %s", step.cube.ID, key, secret.Variable(key))
+	case variable.OverConfig:
+		variable.Value = vars.Unknown
+	}
+	return variable, err
+}
+
+// overridesConfig reports whether a person gave a secret in the place of another that the config has.
+func overridesConfig(variable plan.Variable) bool {
+	isPersons := func(assignment vars.Assignment) bool {
+		return assignment.Origin == vars.FromPrompt || assignment.Origin == vars.FromCLI || assignment.Place == secret.Variable(variable.Key)
+	}
+	if len(variable.Assignments) == 0 || !isPersons(variable.Assignments[0]) {
+		return false
+	}
+	next := slices.IndexFunc(variable.Assignments, func(other vars.Assignment) bool {
+		return !isPersons(other) && (other.Origin == vars.FromEnv || other.Origin == vars.FromHost)
+	})
+	return next >= 0 && !sameText(variable.Assignments[next].Value, variable.Assignments[0].Value)
 }
 
 // shortestTelling is the length below which a secret inside a longer text is
@@ -126,23 +143,27 @@ func spelledIn(path string, value vars.Value) bool {
 	return !slices.ContainsFunc(value.Leaves(), func(leaf string) bool { return !bytes.Contains(source, []byte(leaf)) })
 }
 
-// markDerivedSecrets runs last, when every secret of the run is known. A recorded
-// value, and a default as the manifest spells it, stand in a file already, so hiding them would gain nothing.
-func (r *resolver) markDerivedSecrets(result *plan.Plan) {
-	for _, step := range result.Steps() {
-		for i := range step.Variables {
-			variable := &step.Variables[i]
-			switch origin := variable.Origin(); {
-			case variable.Secret:
-			case origin == vars.FromParam:
-				variable.Secret = r.Masker.Holds(variable.Input, 1)
-			case origin != vars.FromSession && r.Masker.Holds(variable.Input, shortestTelling):
-				variable.Secret = origin != vars.FromDefault || !spelledIn(step.Cube.ManifestPath(), variable.Input)
-			}
-			// An object's transform can move a secret into another key.
-			if variable.Value != variable.Input && r.Masker.Holds(variable.Value, shortestTelling) {
-				variable.Secret = true
-			}
+// markDerivedSecrets marks the values that hold a secret. A recorded value, and a default as
+// the manifest spells it, stand in a file already, so they count only where they are the secret itself.
+func (r *resolver) markDerivedSecrets(step *node) {
+	for i := range step.Variables {
+		variable := &step.Variables[i]
+		switch origin := variable.Origin(); {
+		case variable.Secret:
+		case origin == vars.FromParam:
+			variable.Secret = r.Masker.Holds(variable.Input, 1)
+		case r.Masker.Holds(variable.Input, shortestTelling):
+			inAFile := origin == vars.FromSession || origin == vars.FromDefault && spelledIn(step.Cube.ManifestPath(), variable.Input)
+			variable.Secret = !inAFile || r.Masker.Holds(variable.Input, math.MaxInt)
+		}
+		// An object's transform can move a secret into another key.
+		if variable.Value != variable.Input && r.Masker.Holds(variable.Value, shortestTelling) {
+			variable.Secret = true
+		}
+		if variable.Secret {
+			// env may hold some other value for a key that is no secret, or a real secret where the person gave none.
+			mustBeGivenAgain := variable.Given && (!variable.DeclaredSecret || variable.Input.IsBlank())
+			variable.OverConfig = variable.OverConfig || mustBeGivenAgain || overridesConfig(*variable)
 		}
 	}
 }

@@ -13,170 +13,154 @@ import (
 	"nopy/model/secret"
 	"nopy/model/vars"
 	"nopy/project/config"
-	"nopy/store"
 )
 
-// hostState is what is worked out once for a host, however often its graph is built.
+// hostState is what a host's steps are settled from.
 type hostState struct {
 	*resolver
-	host        host.Host
-	env         config.Env
-	hookSecrets vars.Values
-	// stranger is true in a replay on a host that the session does not know.
-	stranger bool
-	drew     bool
-	settled  map[string]*settled
-	expanded map[string][]asked
+	host       host.Host
+	env        config.Env
+	expansions map[string]*expansion
+
+	records          *records
+	hostNotInSession bool
+	// scouting is true in the preview that finds out which entries of a session others reach.
+	scouting bool
 }
 
 func (r *resolver) stateOf(target host.Host) *hostState {
-	h := &hostState{resolver: r, host: target, hookSecrets: vars.Values{}, settled: map[string]*settled{}, expanded: map[string][]asked{}}
+	h := &hostState{resolver: r, host: target, expansions: map[string]*expansion{}}
 	target.Port = cmp.Or(target.Port, r.Port)
 	var err error
 	h.env, err = r.Config.EnvOfHost(target)
 	r.report(err)
-	for _, key := range r.hookKeys {
-		r.report(h.fetchHookSecret(key, false))
-	}
 	return h
 }
 
 // settled is a cube with a value for each of its variables.
 type settled struct {
 	cube      *plan.Cube
-	record    *store.Record
+	record    *record
 	variables []plan.Variable
-	// identity is equal for equal values of the same cube.
+	// identity is equal for equal values of the same cube. It is empty if a value was rejected.
 	identity string
-	// incomplete is true in a preview that lacks a required value.
-	incomplete bool
+	// lenient leaves a value that is missing, or a secret that is not at hand, as vars.Unknown.
+	lenient bool
 }
 
-// draft is a cube while it is being settled. Only the settled part is kept, so the manifest can be freed.
-type draft struct {
-	*settled
-	manifest *js.Manifest
-	params   vars.Values
-	passedBy string
-	// doubtful is true in a preview when the parameters may have been built from an unset value.
-	doubtful bool
-}
-
-// values returns the variables that have a value.
 func (s *settled) values() vars.Values {
 	values := vars.Values{}
 	for _, variable := range s.variables {
-		if variable.Value != "" {
-			values[variable.Key] = variable.Value
-		}
+		values[variable.Key] = variable.Value
 	}
 	return values
 }
 
-// settle gives a cube its values, or reports why not and returns nil. The same
-// request gets the same answer, so lazy defaults and prompts happen once.
-func (h *hostState) settle(s *draft) *settled {
-	request := fmt.Sprintf("%p %p %s", s.cube, s.record, s.params.Fingerprint())
-	if known, done := h.settled[request]; done {
-		return known
-	}
-	sound, err := h.assign(s)
-	if err != nil {
-		h.halt(err)
-	}
-	if sound {
-		s.identity = s.values().Fingerprint() + s.cube.ID
-		h.settled[request] = s.settled
-	} else {
-		h.settled[request] = nil
-	}
-	return h.settled[request]
+func (s *settled) known() bool { return (&plan.Step{Variables: s.variables}).Known() }
+
+// draft is a request while it is being settled. Only the settled part is kept, so the manifest can be freed.
+type draft struct {
+	*settled
+	request
+	manifest    *js.Manifest
+	asking      *asking
+	fingerprint string
+	speculative bool
 }
 
-func (h *hostState) assign(s *draft) (sound bool, err error) {
-	for _, field := range s.manifest.Fields {
-		variable, err := h.declared(s, field)
+// settle gives an asking its values, once, or reports why not.
+func (h *hostState) settle(asked *asking, d *draft) (sound bool) {
+	if asked.settled == nil {
+		spared := asked.record != nil && h.spared[plan.ID(h.host, asked.record.ID)]
+		d.settled = &settled{cube: d.cube, record: asked.record, lenient: h.Purpose != Deploy || d.speculative || spared}
+		sound, err := h.assign(d)
+		if err != nil {
+			h.halt(err)
+		}
+		if asked.settled = d.settled; sound {
+			d.identity = d.values().Fingerprint() + d.cube.ID
+		}
+	}
+	return asked.settled.identity != ""
+}
+
+func (h *hostState) assign(d *draft) (sound bool, err error) {
+	for i := range d.manifest.Fields {
+		variable, err := h.declared(d, &d.manifest.Fields[i])
 		if err != nil {
 			return false, err
 		}
-		s.variables = append(s.variables, variable)
+		d.variables = append(d.variables, variable)
 	}
-	for _, key := range h.undeclaredKeys(s) {
-		s.variables = append(s.variables, h.variable(s, key, h.outranking(s, key), h.Config.Env[key]))
+	for _, key := range h.undeclaredKeys(d) {
+		variable, _ := h.assigned(d, key, nil) // only a secret's source can fail
+		d.variables = append(d.variables, variable)
 	}
-	if h.Purpose == Deploy {
-		if err := h.ask(s); err != nil {
+	if !d.lenient {
+		if err := h.ask(d); err != nil {
 			return false, err
 		}
 	}
-	missing := h.missing(s)
-	if s.incomplete = len(missing) > 0; s.incomplete && h.Purpose == Deploy {
-		h.report(h.missingError(s, missing))
+	missing := h.missing(d)
+	if missing != nil && !d.lenient {
+		h.report(h.missingError(d, missing))
 	}
-	sound, err = h.parse(s, missing)
-	return sound && (!s.incomplete || h.Purpose != Deploy), err
+	h.checkUndisputed(d)
+	sound, err = h.parse(d, missing)
+	return sound && (missing == nil || d.lenient), err
 }
 
-// outranking returns the assignments above the config's env, the highest first.
-func (h *hostState) outranking(s *draft, key string) []vars.Assignment {
-	var all []vars.Assignment
-	if value, passed := s.params[key]; passed {
-		all = append(all, vars.Assignment{Value: value, Origin: vars.FromParam, Place: s.passedBy})
+// assigned returns a variable with its assignments from every origin but the default, the highest first.
+func (h *hostState) assigned(d *draft, key string, field *vars.Field) (variable plan.Variable, err error) {
+	var passed, session []vars.Assignment
+	if value, isParam := d.Params[key]; isParam {
+		passed = append(passed, vars.Assignment{Value: value, Origin: vars.FromParam, Place: d.passedBy})
 	}
 	for _, override := range h.Overrides {
-		if override.reaches(s.cube.ID, key) && slices.Contains(s.cube.Keys, key) {
-			all = append(all, vars.Assignment{Value: vars.Text(override.Text), Origin: vars.FromCLI})
+		if field != nil && override.reaches(d.cube.ID, key) {
+			passed = append(passed, vars.Assignment{Value: vars.Text(override.Text), Origin: vars.FromCLI})
 		}
 	}
-	if value := h.recorded(s, key); value != "" {
-		all = append(all, vars.Assignment{Value: value, Origin: vars.FromSession, Place: s.record.Place})
+	recorded := h.recorded(d, key, field)
+	if recorded.value != "" {
+		session = []vars.Assignment{{Value: recorded.value, Origin: vars.FromSession, Place: d.record.Place}}
 	}
-	if s.wasTyped(key) {
-		return all
+	typed, ofHost := d.wasTyped(key), h.env[key]
+	if typed {
+		ofHost = nil
 	}
-	return append(all, h.env[key]...)
-}
+	above := slices.Concat(passed, session, ofHost)
+	if h.hostNotInSession && !recorded.given {
+		above = slices.Concat(passed, ofHost, session) // what suited the recorded hosts gives way to this host's own
+	}
+	variable = plan.Variable{Key: key, Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key], OverConfig: typed}
+	isSecret := field != nil && (h.secretKeys[key] || h.withheld(d, key))
+	variable.Assignments, err = h.withConfigured(above, key, configLookup{isSecret: isSecret, typed: typed, fetch: !d.lenient})
 
-func (h *hostState) variable(s *draft, key string, assignments ...[]vars.Assignment) plan.Variable {
-	variable := plan.Variable{Key: key, Assignments: slices.Concat(assignments...), Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key]}
-	variable.PerHost = variable.Origin() == vars.FromHost
-	variable.Typed = variable.Origin() == vars.FromCLI || s.wasTyped(key)
+	variable.PerHost, variable.Given = variable.Origin() == vars.FromHost, variable.Origin() == vars.FromCLI || typed
+	variable.Drawn = slices.Contains(d.drawn, key)
 	if variable.Origin() == vars.FromSession {
-		variable.PerHost, variable.AsIs = slices.Contains(s.record.PerHost, key), slices.Contains(s.record.AsIs, key)
+		variable.PerHost, variable.AsIs, variable.Given = slices.Contains(d.record.PerHost, key), recorded.asIs, recorded.given
 	}
-	return variable
+	return variable, err
 }
 
-func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) {
+func (h *hostState) declared(d *draft, field *vars.Field) (plan.Variable, error) {
 	key := field.Key
-	outranking := h.outranking(s, key)
-	var supplied []vars.Assignment
-	if h.secretKeys[key] || h.withheld(s, key) {
-		var err error
-		if supplied, err = h.suppliedSecret(key, len(outranking) == 0); err != nil {
-			return plan.Variable{}, err
-		}
-	}
-	configured := h.Config.Env[key]
-	if s.wasTyped(key) {
-		configured = nil
-	}
-	variable := h.variable(s, key, outranking, supplied, configured)
+	variable, err := h.assigned(d, key, field)
 	unset := len(variable.Assignments) == 0
-	if blank := s.recordedBlank(key); unset && blank != "" {
-		variable.Assignments = []vars.Assignment{{Value: blank, Origin: vars.FromSession, Place: s.record.Place}}
+	if d.record != nil && unset && d.record.Blank[key] != "" {
+		variable.Assignments = []vars.Assignment{{Value: d.record.Blank[key], Origin: vars.FromSession, Place: d.record.Place}}
 		return variable, nil
 	}
-	// A session of the TypeScript nopy does not say which values are the schema's output already.
-	unmarked := variable.Origin() == vars.FromSession && !h.saysNamed
-	if h.Replay != nil && h.secretKeys[key] || s.wasTyped(key) || !unset && !unmarked && h.Purpose != Explain {
-		return variable, nil
+	if err != nil || h.Replay != nil && h.secretKeys[key] || d.wasTyped(key) || !unset && h.Purpose != Explain {
+		return variable, err
 	}
-	value, final, err := s.manifest.Default(key)
+	value, final, err := d.manifest.Default(key)
 	// A default that was built from a secret serves a replay only if it is built that way again.
-	if value != "" && (!h.withheld(s, key) || h.Masker.Holds(value, shortestTelling)) {
-		variable.Assignments = append(variable.Assignments, vars.Assignment{Value: value, Origin: vars.FromDefault, Place: s.manifest.Path})
-		variable.AsIs = variable.AsIs || final && (unset || unmarked && variable.Assignments[0].Value.Equal(value))
+	if value != "" && (!h.withheld(d, key) || h.Masker.Holds(value, shortestTelling)) {
+		variable.Assignments = append(variable.Assignments, vars.Assignment{Value: value, Origin: vars.FromDefault, Place: d.manifest.Path})
+		variable.AsIs = variable.AsIs || final && unset
 	}
 	if !unset {
 		return variable, nil // a default that loses may fail
@@ -185,40 +169,40 @@ func (h *hostState) declared(s *draft, field vars.Field) (plan.Variable, error) 
 }
 
 // undeclaredKeys returns the keys that reach a cube although its schema does not name them. No secret does.
-func (h *hostState) undeclaredKeys(s *draft) []string {
-	keys := s.params.Keys()
-	frozen := s.record != nil && h.saysNamed
-	if !frozen {
+func (h *hostState) undeclaredKeys(d *draft) []string {
+	keys := d.Params.Keys()
+	isSnapshot := d.record != nil && !d.record.Unlinked()
+	if !isSnapshot {
 		keys = slices.AppendSeq(keys, maps.Keys(h.Config.Env))
 	}
-	if !frozen || h.stranger {
+	if !isSnapshot || h.hostNotInSession {
 		keys = slices.AppendSeq(keys, maps.Keys(h.env))
 	}
-	if s.record != nil {
-		keys = append(keys, s.record.Withheld...)
-		for key := range s.record.Variables {
-			if h.recorded(s, key) != "" || h.Config.Env[key] != nil {
+	if d.record != nil {
+		keys = append(keys, d.record.Withheld...)
+		for key := range d.record.Variables {
+			if h.recorded(d, key, nil).value != "" || h.Config.Env[key] != nil {
 				keys = append(keys, key)
 			}
 		}
 	}
 	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return h.secretKeys[key] || slices.Contains(s.cube.Keys, key) })
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return h.secretKeys[key] || slices.Contains(d.cube.Keys, key) })
 }
 
 // missing returns the keys that must have a value and have none.
-func (h *hostState) missing(s *draft) []string {
+func (h *hostState) missing(d *draft) []string {
 	var keys []string
-	for i, variable := range s.variables {
-		optional := i < len(s.manifest.Fields) && (s.manifest.Fields[i].Optional || s.manifest.Fields[i].HasDefault)
-		if len(variable.Assignments) == 0 && (!optional || h.withheld(s, variable.Key)) {
+	for i, variable := range d.variables {
+		optional := i < len(d.manifest.Fields) && (d.manifest.Fields[i].Optional || d.manifest.Fields[i].HasDefault)
+		if len(variable.Assignments) == 0 && (!optional || h.withheld(d, variable.Key)) {
 			keys = append(keys, variable.Key)
 		}
 	}
 	return keys
 }
 
-func (h *hostState) missingError(s *draft, keys []string) error {
+func (h *hostState) missingError(d *draft, keys []string) error {
 	var ways []string
 	for _, key := range keys {
 		if h.secretKeys[key] {
@@ -227,20 +211,40 @@ func (h *hostState) missingError(s *draft, keys []string) error {
 			ways = append(ways, "pass "+key+"=value")
 		}
 	}
-	if !slices.ContainsFunc(keys, s.wasTyped) {
-		ways = append(ways, "or use env in "+config.FileName)
-	}
 	why := ""
-	if slices.ContainsFunc(keys, func(key string) bool { return h.withheld(s, key) }) {
+	if slices.ContainsFunc(keys, d.wasTyped) {
+		why = "; it was given by hand, a session holds no secrets, and the config does not stand in for it"
+	} else if ways = append(ways, "or use env in "+config.FileName); slices.ContainsFunc(keys, func(key string) bool { return h.withheld(d, key) }) {
 		why = "; a session holds no secrets, and a default does not stand in for one"
 	}
-	return fmt.Errorf("%s: no value for %s%s\n%s", h.subject(s), strings.Join(keys, ", "), why, strings.Join(ways, ", "))
+	return fmt.Errorf("%s: no value for %s%s\n%s", h.subject(d), strings.Join(keys, ", "), why, strings.Join(ways, ", "))
+}
+
+// checkUndisputed refuses to pick one recorded host's value for a new host where a person gave the hosts different ones.
+func (h *hostState) checkUndisputed(d *draft) {
+	for _, variable := range d.variables {
+		if d.record == nil || variable.Origin() >= vars.FromPrompt || !slices.Contains(d.record.disputed, variable.Key) {
+			continue
+		}
+		if d.record.GivenIsGuessed && drawsDefault(d.manifest, variable.Key) {
+			continue // each host drew its own
+		}
+		h.report(fmt.Errorf("%s: the session's hosts disagree on %s of %s, so it has no value for %s\npass %[2]s=value",
+			d.record.Place, variable.Key, d.cube.ID, h.host.Spec))
+	}
+}
+
+// drawsDefault reports whether a key's default comes out differently each time.
+func drawsDefault(manifest *js.Manifest, key string) bool {
+	first, _, _ := manifest.Default(key) // one that fails is reported where it is needed
+	second, _, _ := manifest.Default(key)
+	return first != second
 }
 
 // subject names a cube in an error, with the host where hosts have values of their own.
-func (h *hostState) subject(s *draft) string {
+func (h *hostState) subject(d *draft) string {
 	if len(h.Config.HostEnv)+len(h.Config.Groups) > 0 && h.host.Spec != "" {
-		return "cube " + s.cube.ID + " on " + h.host.Spec
+		return "cube " + d.cube.ID + " on " + h.host.Spec
 	}
-	return "cube " + s.cube.ID
+	return "cube " + d.cube.ID
 }

@@ -8,15 +8,7 @@ import (
 	"strings"
 
 	"nopy/model/vars"
-	"nopy/store"
 )
-
-// root is a cube that is settled on its own, not on another cube's request.
-type root struct {
-	vars.Spec
-	target string
-	record *store.Record
-}
 
 func (r *resolver) checkTargets() {
 	for _, name := range r.Config.TargetNames() {
@@ -38,55 +30,110 @@ func (p Project) CheckNames(names []string) error {
 	return errors.Join(problems...)
 }
 
-func (r *resolver) rootsOf(id string) []root {
-	var roots []root
-	for _, spec := range r.flatten(vars.Spec{Cube: id}, "", nil) {
-		named := root{Spec: spec}
-		if spec.Cube != id {
-			named.target = id
+func (r *resolver) namedRoots() []root {
+	roots := make([]root, len(r.Cubes))
+	for i, id := range r.Cubes {
+		if _, isTarget := r.Config.Targets[id]; isTarget {
+			roots[i].target = id
 		}
-		roots = append(roots, named)
+		roots[i].entries = r.flatten(request{Spec: vars.Spec{Cube: id}})
+		for j := range roots[i].entries {
+			roots[i].entries[j].passedBy = "target " + roots[i].target
+		}
 	}
 	return roots
 }
 
-// flatten replaces a target by its cubes, and reports an id that is neither.
+// flatten returns the cubes that a request stands for, and reports an id that is neither a cube nor a target.
 // Parameters given to a target reach those of its cubes that declare them.
-func (r *resolver) flatten(spec vars.Spec, place string, within []string) []vars.Spec {
-	target, isTarget := r.Config.Targets[spec.Cube]
-	if r.halted {
-		return nil
-	}
-	if !isTarget {
-		if _, err := r.Find(spec.Cube); err != nil {
-			r.report(at(place, err))
+func (r *resolver) flatten(asked request) []request {
+	if _, isTarget := r.Config.Targets[asked.Cube]; !isTarget {
+		if _, err := r.Find(asked.Cube); err != nil {
+			r.report(at(asked.passedBy, err))
 			return nil
 		}
-		return []vars.Spec{spec}
+		return []request{asked}
 	}
-	if within = append(within, spec.Cube); slices.Contains(within[:len(within)-1], spec.Cube) {
-		r.report(fmt.Errorf("%s: targets form a cycle: %s\ntake one of them out of the other", target.Place, strings.Join(within, " → ")))
-		return nil
+	listing := &targetListing{resolver: r, listed: map[string]bool{}, latest: map[string]string{}}
+	listing.add(asked.Cube, nil, nil, false)
+	entries := make([]request, len(listing.specs))
+	for i, spec := range listing.specs {
+		entries[i] = asked
+		entries[i].Spec = r.passOn(asked.Params, spec)
+		if asked.recordedParams != nil {
+			entries[i].recordedParams = r.passOn(asked.recordedParams, spec).Params
+		}
+		lacks := func(key string) bool { return !slices.Contains(r.Catalog[spec.Cube].Keys, key) }
+		if entries[i].drawn = slices.DeleteFunc(slices.Clone(asked.drawn), lacks); len(entries[i].drawn) == 0 {
+			entries[i].drawn, entries[i].kept = nil, nil
+		}
 	}
-	var specs []vars.Spec
-	for _, member := range target.Specs {
-		for _, inner := range r.flatten(member, fmt.Sprintf("%s: target %q", target.Place, spec.Cube), within) {
-			params := vars.Values{}
-			maps.Copy(params, inner.Params)
-			for key, value := range spec.Params {
-				if slices.Contains(r.Catalog[inner.Cube].Keys, key) {
-					params[key] = value
-				}
+	return entries
+}
+
+func (r *resolver) passOn(params vars.Values, entry vars.Spec) vars.Spec {
+	all := vars.Values{}
+	maps.Copy(all, entry.Params)
+	for key, value := range params {
+		if slices.Contains(r.Catalog[entry.Cube].Keys, key) {
+			all[key] = value
+		}
+	}
+	return vars.Spec{Cube: entry.Cube, Params: all}
+}
+
+// targetListing gathers the cubes of a target and of the targets in it. What one
+// target repeats is listed again. What two of them share is listed once.
+type targetListing struct {
+	*resolver
+	specs   []vars.Spec
+	visited int
+	// listed holds the targets so far, with their parameters, and latest the parameters that each cube had last.
+	listed map[string]bool
+	latest map[string]string
+}
+
+// add lists a target. outer holds the parameters of the targets around it, the innermost first, and within their names.
+func (l *targetListing) add(name string, outer []vars.Values, within []string, isRepeat bool) {
+	target := l.Config.Targets[name]
+	if within = append(within, name); slices.Contains(within[:len(within)-1], name) {
+		l.report(fmt.Errorf("%s: targets form a cycle: %s\ntake one of them out of the other", target.Place, strings.Join(within, " → ")))
+		return
+	}
+	named := map[string]bool{}
+	for _, entry := range target.Specs {
+		repeats := isRepeat || named[entry.Cube]
+		named[entry.Cube] = true
+		if l.visited++; len(l.specs) > maxSteps || l.visited > 100*maxSteps { // targets of empty targets can double too
+			l.report(fmt.Errorf("%s: the target %q holds more than the limit of %d cubes\nsplit it", l.Config.Targets[within[0]].Place, within[0], maxSteps))
+			l.halted = true
+		}
+		if l.halted {
+			l.specs = nil
+			return
+		}
+		if _, isTarget := l.Config.Targets[entry.Cube]; isTarget {
+			params := append([]vars.Values{entry.Params}, outer...)
+			use := entry.Cube + fmt.Sprint(slices.DeleteFunc(slices.Clone(params), func(values vars.Values) bool { return len(values) == 0 }))
+			if repeats || !l.listed[use] {
+				l.add(entry.Cube, params, within, repeats)
+				l.listed[use] = true
 			}
-			specs = append(specs, vars.Spec{Cube: inner.Cube, Params: params})
-		}
-		if len(specs) > maxSteps {
-			r.halted = true
-			r.report(fmt.Errorf("%s: the target %q holds more than the limit of %d cubes\nsplit it", target.Place, spec.Cube, maxSteps))
-			return nil
+		} else if _, err := l.Find(entry.Cube); err != nil {
+			l.report(at(fmt.Sprintf("%s: target %q", target.Place, name), err))
+		} else {
+			l.addCube(entry, outer, repeats)
 		}
 	}
-	return specs
+}
+
+func (l *targetListing) addCube(entry vars.Spec, outer []vars.Values, repeats bool) {
+	for _, params := range outer {
+		entry = l.passOn(params, entry)
+	}
+	if fingerprint := entry.Params.Fingerprint(); repeats || l.latest[entry.Cube] != fingerprint {
+		l.specs, l.latest[entry.Cube] = append(l.specs, entry), fingerprint
+	}
 }
 
 func at(place string, err error) error {

@@ -16,12 +16,14 @@ const (
 	Failed      Status = "failed"
 	Skipped     Status = "skipped"
 	Interrupted Status = "interrupted"
+	// Pending is the status of a step that has not ended.
+	Pending Status = "pending"
 )
 
 // Done reports whether the step was carried out in full.
 func (s Status) Done() bool { return s == Changed || s == Unchanged }
 
-// Operation is one pyinfra operation on one host.
+// Operation is one part of a step, on one host.
 type Operation struct {
 	Name string `json:"name"`
 	Host string `json:"host"`

@@ -1,106 +1,75 @@
 package store
 
 import (
-	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/tidwall/gjson"
+	"nopy/run"
 )
 
-// Pending is the status of a step that has not ended.
-const Pending = "pending"
-
-// Outcome is how one step of a recorded run ended. A host's outcomes are in the order of its records.
+// Outcome is how one step of an entry ended. A host's outcomes are in the order of its steps.
 type Outcome struct {
-	Host   string `json:"host"`
-	Cube   string `json:"cube"`
-	Status string `json:"status"`
+	Host   string     `json:"host"`
+	Cube   string     `json:"cube"`
+	Status run.Status `json:"status"`
+	// Step is the step's id. An entry from before the journal has none.
+	Step string `json:"step,omitempty"`
 	// Image is the latest container image of the host. Only one of the host's outcomes has it.
 	Image string `json:"image,omitempty"`
 }
 
-// encodeOutcomes writes one outcome a line, since a fleet has many.
-func encodeOutcomes(outcomes []Outcome) string {
-	lines := make([]string, len(outcomes))
-	for i, outcome := range outcomes {
+// withOutcomes replaces the outcomes of some hosts. Another run may be replaying the entry's other hosts.
+func (e Entry) withOutcomes(outcomes []Outcome) Entry {
+	byHost := map[string][]Outcome{}
+	var hosts []string
+	for _, list := range [][]Outcome{e.Outcomes, outcomes} {
+		listed := map[string]bool{}
+		for _, outcome := range list {
+			if byHost[outcome.Host] == nil {
+				hosts = append(hosts, outcome.Host)
+			}
+			if !listed[outcome.Host] {
+				listed[outcome.Host], byHost[outcome.Host] = true, nil
+			}
+			byHost[outcome.Host] = append(byHost[outcome.Host], outcome)
+		}
+	}
+	e.Outcomes = nil
+	for _, spec := range hosts {
+		e.Outcomes = append(e.Outcomes, byHost[spec]...)
+	}
+	// One outcome a line, since a fleet has many.
+	lines := make([]string, len(e.Outcomes))
+	for i, outcome := range e.Outcomes {
 		line, _ := json.Marshal(outcome) // it holds only strings
 		lines[i] = "\n        " + string(line)
 	}
-	return "[" + strings.Join(lines, ",") + "\n      ]"
+	return e.with("outcomes", "["+strings.Join(lines, ",")+"\n      ]")
 }
 
-// Ledger keeps one entry's outcomes up to date in the history file.
-type Ledger struct {
-	history History
-	id      string
-
-	state    sync.Mutex
-	outcomes []Outcome
-	// own holds the hosts of this run. Another run may be replaying the entry's other hosts.
-	own     map[string]bool
-	unsaved bool
-	// writing lets one write carry the outcomes of all the hosts that waited for it.
-	writing sync.Mutex
-}
-
-// Ledger returns the ledger of the entry with the id, starting from outcomes.
-func (h History) Ledger(id string, outcomes []Outcome) *Ledger {
-	return &Ledger{history: h, id: id, outcomes: slices.Clone(outcomes), own: map[string]bool{}}
-}
-
-// Set notes the outcome at a position. Save makes it last.
-func (l *Ledger) Set(position int, outcome Outcome) {
-	l.state.Lock()
-	defer l.state.Unlock()
-	for i := 0; outcome.Image != "" && i < len(l.outcomes); i++ {
-		if l.outcomes[i].Host == outcome.Host {
-			l.outcomes[i].Image = ""
+// outcomes returns how far each step of a run has got.
+func (r *Run) outcomes() []Outcome {
+	outcomes, shown := make([]Outcome, len(r.Steps)), map[string]bool{}
+	for i, step := range slices.Backward(r.Steps) {
+		outcomes[i] = Outcome{Host: step.Host, Cube: step.Cube, Status: step.Status, Step: step.ID}
+		if step.Status.Done() && !shown[step.Host] {
+			outcomes[i].Image, shown[step.Host] = r.Images[step.Host], true
 		}
 	}
-	outcome.Image = cmp.Or(outcome.Image, l.outcomes[position].Image)
-	l.outcomes[position], l.own[outcome.Host], l.unsaved = outcome, true, true
+	return outcomes
 }
 
-// Save returns once all that was set is on disk. An entry that has been rotated out stays gone.
-func (l *Ledger) Save() error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	l.state.Lock()
-	outcomes, own, unsaved := slices.Clone(l.outcomes), maps.Clone(l.own), l.unsaved
-	l.unsaved = false
-	l.state.Unlock()
-	if !unsaved {
-		return nil
-	}
-	err := l.history.locked(func() error {
-		text, corruption := l.history.read()
-		entries := gjson.GetBytes(text, "entries").Array()
-		position := slices.IndexFunc(entries, func(entry gjson.Result) bool { return entry.Get("id").String() == l.id })
+// saveOutcomes writes how a run ended into its entry. An entry that has been rotated out stays gone.
+func (f Folder) saveOutcomes(ended *Run) error {
+	return f.locked(func() error {
+		text, corruption := f.readHistory()
+		entries := entriesOf(text)
+		position := positionOf(entries, ended.Entry)
 		if position < 0 {
 			return corruption
 		}
-		stored := outcomesOf(entries[position])
-		for i := range min(len(stored), len(outcomes)) {
-			if !own[outcomes[i].Host] {
-				outcomes[i] = stored[i]
-			}
-		}
-		return l.history.replace(text, "entries."+strconv.Itoa(position)+".outcomes", encodeOutcomes(outcomes))
+		return f.replace(text, "entries."+strconv.Itoa(position), entries[position].withOutcomes(ended.outcomes()).JSON)
 	})
-	l.state.Lock()
-	defer l.state.Unlock()
-	l.unsaved = l.unsaved || err != nil
-	return err
-}
-
-func outcomesOf(entry gjson.Result) (outcomes []Outcome) {
-	if json.Unmarshal([]byte(entry.Get("outcomes").Raw), &outcomes) != nil {
-		return nil
-	}
-	return outcomes
 }

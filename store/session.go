@@ -1,15 +1,19 @@
-// Package store reads and writes sessions and the history. A session is a full
-// snapshot of a run's values, less its secrets. Files of the TypeScript nopy
+// Package store keeps what nopy remembers: sessions, the history and the journal.
+//
+// A session is a full snapshot of a run's values, less its secrets. The history
+// lists a folder's latest sessions, for replays. The journal holds each run's
+// events, for resuming. Files of earlier versions and of the TypeScript nopy
 // open unchanged, as all that is new lives in optional fields.
 package store
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"nopy/internal/jsonfile"
 	"nopy/model/host"
+	"nopy/model/plan"
 	"nopy/model/vars"
 )
 
@@ -46,14 +50,20 @@ type Auth struct {
 type Record struct {
 	Key       string      `json:"key"`
 	Variables vars.Values `json:"variables"`
+	// ID and Aliases are the step's, less the host.
+	ID      string   `json:"id,omitempty"`
+	Aliases []string `json:"aliases,omitempty"`
 	// Hosts limits the step to some of the session's hosts.
 	Hosts []string `json:"hosts,omitempty"`
 	// Named lists each time that the user asked for this step.
 	Named []Naming `json:"named,omitempty"`
 	// Reached is true for a step that only a dependency or a hook asked for.
 	Reached bool `json:"reached,omitempty"`
-	// Params lists the keys that a dependency, hook or target passed.
+	// Params lists the keys that a dependency, hook or target passed, and Drawn those of them that came by chance.
 	Params []string `json:"params,omitempty"`
+	Drawn  []string `json:"drawn,omitempty"`
+	// Given lists the keys whose values a person gave.
+	Given []string `json:"given,omitempty"`
 	// PerHost lists the keys whose values suit no other host.
 	PerHost []string `json:"perHost,omitempty"`
 	// AsIs lists the keys whose values must not be transformed again.
@@ -61,10 +71,13 @@ type Record struct {
 	// Withheld lists the keys left out as secret, and Blank the secrets that were empty.
 	Withheld []string    `json:"withheld,omitempty"`
 	Blank    vars.Values `json:"blank,omitempty"`
-	// Typed lists those of them that a person gave, for which the config cannot stand in.
+	// Typed lists the secrets that a person gave, and for which the config cannot stand in.
 	Typed []string `json:"typed,omitempty"`
+
 	// Place is the file and line that the record was read from.
 	Place string `json:"-"`
+	// GivenIsGuessed is true where the file does not say who gave a value, so Given may list defaults too.
+	GivenIsGuessed bool `json:"-"`
 }
 
 // Naming is one request by the user for a step.
@@ -74,69 +87,83 @@ type Naming struct {
 	Params   []string `json:"params,omitempty"`
 }
 
-// SaysNamed reports whether the session knows which cubes the user named. One
-// that does not was written by hand or by the TypeScript nopy.
+// Unlinked reports whether the record does not say who asked for its step. Such
+// a one was written by hand or by the TypeScript nopy.
+func (r *Record) Unlinked() bool { return r.Named == nil && !r.Reached }
+
+// Passed returns the recorded parameters as they count for an id.
+func (r *Record) Passed() vars.Values {
+	params := vars.Values{}
+	for _, key := range r.Params {
+		if params[key] = r.Variables[key]; params[key] == "" || slices.Contains(r.Drawn, key) {
+			params[key] = vars.Unknown
+		}
+	}
+	return params
+}
+
+// SaysNamed reports whether the session knows which cubes the user named.
 func (s *Session) SaysNamed() bool {
 	return slices.ContainsFunc(s.Cubes, func(record Record) bool { return len(record.Named) > 0 })
 }
 
-// RecordsOf returns a host's steps, whichever user it is written with. A host
-// that the session does not know takes those of its first host.
-func (s *Session) RecordsOf(target host.Host) (records []Record, known bool) {
+// HostFor returns the session's name for a host, whichever user it is written with.
+func (s *Session) HostFor(target host.Host) (spec string, known bool) {
 	position := slices.Index(s.Hosts, target.Spec)
 	if position < 0 {
 		position = slices.IndexFunc(s.Hosts, target.GoesBy)
 	}
-	spec := target.Spec
-	if len(s.Hosts) > 0 {
-		spec = s.Hosts[max(0, position)]
+	if position < 0 {
+		return target.Spec, false
 	}
+	return s.Hosts[position], true
+}
+
+// RecordsOf returns the steps of one of the session's hosts. Those without an id of their own get one.
+func (s *Session) RecordsOf(spec string) []Record {
+	var records []Record
+	names := plan.Names{}
 	for _, record := range s.Cubes {
-		if record.Hosts == nil || slices.Contains(record.Hosts, spec) {
-			records = append(records, record)
+		if record.Hosts != nil && !slices.Contains(record.Hosts, spec) {
+			continue
+		}
+		if record.Hosts = nil; record.ID != "" {
+			record.ID = names.Next(record.ID) // a record that was copied by hand is another step
+		}
+		records = append(records, record)
+	}
+	for i := range records {
+		if record := &records[i]; record.ID == "" {
+			record.ID = names.Next(plan.Stem(record.Key, record.Passed()))
 		}
 	}
-	return records, position >= 0
+	return records
 }
 
-func sessionShape() *jsonfile.Shape {
-	names, values := jsonfile.List(jsonfile.String()), jsonfile.Map(&jsonfile.Shape{})
-	naming := jsonfile.Open(jsonfile.Fields{"position": jsonfile.Integer(0), "target": jsonfile.String(), "params": names})
-	record := jsonfile.Open(jsonfile.Fields{
-		"key": jsonfile.String(), "variables": values, "hosts": names, "named": jsonfile.List(naming),
-		"params": names, "perHost": names, "asIs": names, "withheld": names, "typed": names, "reached": jsonfile.Boolean(), "blank": values,
-	}, "key")
-	auth := jsonfile.Open(jsonfile.Fields{
-		"method":   jsonfile.String(MethodKey, MethodPassword, MethodConnector),
-		"username": jsonfile.String(), "port": jsonfile.Integer(1), "keyFile": jsonfile.String(),
-	}, "method")
-	return jsonfile.Open(jsonfile.Fields{"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth}, "cubes", "auth")
-}
-
-// ReadSession checks and reads a session. Of its labels it keeps only the version.
-func ReadSession(node *jsonfile.Node) (*Session, error) {
-	if err := sessionShape().Check(node); err != nil {
-		return nil, err
-	}
-	auth := node.Get("auth")
-	session := &Session{
-		Version: node.Get("version").Text(),
-		Hosts:   node.Get("hosts").Texts(),
-		Auth:    Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
-	}
-	for _, item := range node.Get("cubes").Items() {
-		record := Record{
-			Key: item.Get("key").Text(), Variables: item.Get("variables").Values(), Hosts: item.Get("hosts").Texts(),
-			Params: item.Get("params").Texts(), PerHost: item.Get("perHost").Texts(), AsIs: item.Get("asIs").Texts(),
-			Withheld: item.Get("withheld").Texts(), Typed: item.Get("typed").Texts(), Reached: item.Get("reached").Bool(false),
-			Blank: item.Get("blank").Values(), Place: item.Place(),
+// SetRecords gives each of the hosts its steps. Hosts with the same steps share them, so a fleet's session stays small.
+func (s *Session) SetRecords(hosts []string, recordsOf func(spec string) []Record) {
+	var lists [][]Record
+	var sharers [][]string
+	positions := map[string]int{}
+	for _, spec := range hosts {
+		records := recordsOf(spec)
+		identity, _ := json.Marshal(records) // records hold only plain data
+		position, known := positions[string(identity)]
+		if !known {
+			position, positions[string(identity)] = len(lists), len(lists)
+			lists, sharers = append(lists, records), append(sharers, nil)
 		}
-		for _, named := range item.Get("named").Items() {
-			record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts()})
-		}
-		session.Cubes = append(session.Cubes, record)
+		sharers[position] = append(sharers[position], spec)
 	}
-	return session, nil
+	s.Hosts, s.Cubes = hosts, []Record{}
+	for i, records := range lists {
+		for _, record := range records {
+			if len(lists) > 1 {
+				record.Hosts = sharers[i]
+			}
+			s.Cubes = append(s.Cubes, record)
+		}
+	}
 }
 
 // IsModule reports whether a session file is a JavaScript module, not JSON.

@@ -63,7 +63,6 @@ func FuzzReadSession(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%s: %v", written, err)
 		}
-		again.Env = session.Env // it is for reference only
 		if rewritten, _ := json.Marshal(again); string(rewritten) != string(written) {
 			t.Fatalf("%s is read back as %s", written, rewritten)
 		}

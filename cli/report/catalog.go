@@ -101,7 +101,7 @@ func (p Printer) Explain(step *plan.Step, key string) {
 		if key != "" && variable.Key != key {
 			continue
 		}
-		if variable.Value == "" {
+		if isUnset(variable) {
 			p.Linef("  %s is required and unset", display.Line(variable.Key))
 			continue
 		}

@@ -21,8 +21,9 @@ func (p Printer) Command(step *plan.Step, settings pyinfra.Settings) string {
 
 // DryRun writes each step with its command, its values and their origins.
 func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
-	steps := resolved.Steps()
+	steps := resolved.Steps
 	p.Linef("%s on %s. This is a dry run: no host is contacted.", Count(len(steps), "step"), Count(len(resolved.Hosts), "host"))
+	p.Differences(resolved)
 	for i, step := range steps {
 		p.Linef("\n%d. %s", i+1, p.bold(stepName(step)))
 		p.Linef("   %s", p.Command(step, settings))
@@ -35,6 +36,7 @@ func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 // DryRunJSON writes the same as a document.
 func (p Printer) DryRunJSON(resolved *plan.Plan, settings pyinfra.Settings) {
 	type entry struct {
+		Step      string      `json:"step"`
 		Cube      string      `json:"cube"`
 		Host      string      `json:"host"`
 		Command   string      `json:"command"`
@@ -42,7 +44,8 @@ func (p Printer) DryRunJSON(resolved *plan.Plan, settings pyinfra.Settings) {
 	}
 	p.Linef("{")
 	p.stepsJSON("plan", resolved, func(step *plan.Step) any {
-		return entry{step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)}
+		return entry{step.ID, step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)}
 	})
+	p.differencesJSON(resolved)
 	p.Linef("\n}")
 }

@@ -5,28 +5,11 @@ import (
 	"strings"
 	"unicode"
 
-	"nopy/dag"
 	"nopy/internal/display"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 )
-
-// nodeIDs names each step after its cube, with the host and a count where the cube alone is not enough.
-func nodeIDs(resolved *plan.Plan) map[*plan.Step]string {
-	ids, taken := map[*plan.Step]string{}, map[string]bool{}
-	for _, step := range resolved.Steps() {
-		base := step.Cube.ID
-		if len(resolved.Hosts) > 1 {
-			base = step.Host.Spec + "/" + base
-		}
-		id := base
-		for n := 2; taken[display.Line(id)]; n++ {
-			id = fmt.Sprintf("%s#%d", base, n)
-		}
-		ids[step], taken[display.Line(id)] = id, true
-	}
-	return ids
-}
 
 // label returns the lines that describe a step in a drawing.
 func (p Printer) label(step *plan.Step) []string {
@@ -54,20 +37,18 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 		Partial   bool        `json:"partial,omitempty"`
 	}
 	type edge struct {
-		From   string   `json:"from"`
-		To     string   `json:"to"`
-		Kind   dag.Kind `json:"kind"`
-		Params []string `json:"params,omitempty"`
+		From   string    `json:"from"`
+		To     string    `json:"to"`
+		Kind   plan.Kind `json:"kind"`
+		Params []string  `json:"params,omitempty"`
 	}
-	ids, edges := nodeIDs(resolved), []edge{}
-	for _, hostPlan := range resolved.Hosts {
-		for _, e := range hostPlan.Edges() {
-			edges = append(edges, edge{ids[e.First], ids[e.Then], e.Kind, e.Params})
-		}
+	edges := []edge{}
+	for _, e := range resolved.Edges() {
+		edges = append(edges, edge{e.First.ID, e.Then.ID, e.Kind, e.Params})
 	}
 	p.Linef("{")
 	p.stepsJSON("nodes", resolved, func(step *plan.Step) any {
-		return node{ids[step], step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial}
+		return node{step.ID, step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial}
 	})
 	p.Linef(",\n  \"edges\": %s\n}", encodeJSON(edges, "  "))
 }
@@ -76,48 +57,72 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 func (p Printer) DOT(resolved *plan.Plan) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\n`)
 	text := func(lines ...string) string { return `"` + escape.Replace(strings.Join(lines, "\n")) + `"` }
-	ids := nodeIDs(resolved)
-	id := func(step *plan.Step) string { return text(display.Line(ids[step])) }
-	styles := map[dag.Kind]string{dag.Dependency: "solid", dag.Before: "dashed", dag.After: "dashed"}
-
+	styles := map[plan.Kind]string{plan.Dependency: "solid", plan.Before: "dashed", plan.After: "dashed"}
 	p.Linef("digraph nopy {\n  rankdir=LR; fontname=Helvetica;\n  node [shape=box, style=rounded, fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];")
-	for i, hostPlan := range resolved.Hosts {
-		if hostPlan.Host.Spec != "" {
-			p.Linef("  subgraph cluster_%d {\n  label=%s;", i, text(display.Line(hostPlan.Host.Spec)))
-		}
-		for _, step := range hostPlan.Steps {
-			p.Linef("  %s [label=%s];", id(step), text(p.label(step)...))
-		}
-		for _, edge := range hostPlan.Edges() {
-			p.Linef("  %s -> %s [label=%s, style=%s];", id(edge.First), id(edge.Then), text(string(edge.Kind)), styles[edge.Kind])
-		}
-		if hostPlan.Host.Spec != "" {
-			p.Linef("  }")
-		}
-	}
+	p.draw(resolved, notation{
+		open: func(n int, host string) string {
+			return fmt.Sprintf("subgraph cluster_%d {\n  label=%s;", n, text(host))
+		},
+		close: "}",
+		node:  func(n int, label []string) string { return fmt.Sprintf("n%d [label=%s];", n, text(label...)) },
+		edge: func(first, then int, kind plan.Kind) string {
+			return fmt.Sprintf("n%d -> n%d [label=%s, style=%s];", first, then, text(string(kind)), styles[kind])
+		},
+	})
 	p.Linef("}")
 }
 
 // Mermaid writes the graph as a Mermaid flowchart.
 func (p Printer) Mermaid(resolved *plan.Plan) {
-	arrows := map[dag.Kind]string{dag.Dependency: "-->", dag.Before: "-.->", dag.After: "-.->"}
-	numbers := map[*plan.Step]int{}
+	arrows := map[plan.Kind]string{plan.Dependency: "-->", plan.Before: "-.->", plan.After: "-.->"}
 	p.Linef("flowchart LR")
-	for i, hostPlan := range resolved.Hosts {
-		if hostPlan.Host.Spec != "" {
-			p.Linef("  subgraph h%d[%s]", i+1, mermaidText(display.Line(hostPlan.Host.Spec)))
+	p.draw(resolved, notation{
+		open:  func(n int, host string) string { return fmt.Sprintf("subgraph h%d[%s]", n, mermaidText(host)) },
+		close: "end",
+		node:  func(n int, label []string) string { return fmt.Sprintf("n%d[%s]", n, mermaidText(label...)) },
+		edge: func(first, then int, kind plan.Kind) string {
+			return fmt.Sprintf("n%d %s|%s| n%d", first, arrows[kind], kind, then)
+		},
+	})
+}
+
+// notation spells the parts of a drawing. Hosts and steps go by their numbers.
+type notation struct {
+	open  func(n int, host string) string
+	close string
+	node  func(n int, label []string) string
+	edge  func(first, then int, kind plan.Kind) string
+}
+
+// draw writes a box for each host, with its steps and the edges between them.
+func (p Printer) draw(resolved *plan.Plan, spell notation) {
+	numbers, edges := numbered(resolved.Steps), map[host.Host][]string{}
+	for _, edge := range resolved.Edges() {
+		edges[edge.Then.Host] = append(edges[edge.Then.Host], spell.edge(numbers[edge.First], numbers[edge.Then], edge.Kind))
+	}
+	for i, share := range resolved.ByHost() {
+		if share.Host.Spec != "" {
+			p.Linef("  %s", spell.open(i+1, display.Line(share.Host.Spec)))
 		}
-		for _, step := range hostPlan.Steps {
-			numbers[step] = len(numbers) + 1
-			p.Linef("  n%d[%s]", numbers[step], mermaidText(p.label(step)...))
+		for _, step := range share.Steps {
+			p.Linef("  %s", spell.node(numbers[step], p.label(step)))
 		}
-		for _, edge := range hostPlan.Edges() {
-			p.Linef("  n%d %s|%s| n%d", numbers[edge.First], arrows[edge.Kind], edge.Kind, numbers[edge.Then])
+		for _, line := range edges[share.Host] {
+			p.Linef("  %s", line)
 		}
-		if hostPlan.Host.Spec != "" {
-			p.Linef("  end")
+		if share.Host.Spec != "" {
+			p.Linef("  %s", spell.close)
 		}
 	}
+}
+
+// numbered counts steps from 1.
+func numbered(steps []*plan.Step) map[*plan.Step]int {
+	numbers := make(map[*plan.Step]int, len(steps))
+	for i, step := range steps {
+		numbers[step] = i + 1
+	}
+	return numbers
 }
 
 // mermaidText writes as entity codes all that Mermaid, Markdown or HTML could take for syntax.

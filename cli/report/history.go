@@ -21,12 +21,12 @@ func (p Printer) History(entries []store.Entry) {
 		counts := map[run.Status]int{}
 		var unfinished [][]string
 		for _, outcome := range entry.Outcomes {
-			if counts[run.Status(outcome.Status)]++; !run.Status(outcome.Status).Done() {
-				unfinished = append(unfinished, []string{outcome.Status, outcome.Cube + " on " + outcome.Host})
+			if counts[outcome.Status]++; !outcome.Status.Done() {
+				unfinished = append(unfinished, []string{string(outcome.Status), outcome.Cube + " on " + outcome.Host})
 			}
 		}
 		var totals []string
-		for _, status := range append(statuses, store.Pending) {
+		for _, status := range append(statuses, run.Pending) {
 			if counts[status] > 0 {
 				totals = append(totals, fmt.Sprintf("%d %s", counts[status], status))
 			}

@@ -60,6 +60,8 @@ func (p Printer) shown(value vars.Value, isSecret bool) vars.Value {
 func (p Printer) spelled(value vars.Value, isSecret bool) string {
 	if value = p.shown(value, isSecret); value == vars.Text(secret.Mask) {
 		return secret.Mask
+	} else if value == vars.Unknown {
+		return "(not known yet)"
 	}
 	return inertJSON(string(value))
 }
@@ -71,7 +73,7 @@ func (p Printer) assignment(variable plan.Variable) string {
 func (p Printer) variables(step *plan.Step) vars.Values {
 	values := vars.Values{}
 	for _, variable := range step.Variables {
-		values[variable.Key] = p.shown(variable.Value, variable.Secret)
+		values[variable.Key] = p.shown(variable.Value, variable.Secret && !isUnset(variable))
 	}
 	return values
 }
@@ -103,7 +105,7 @@ func encodeJSON(value any, margin string) string { return inertJSON(vars.Indente
 func (p Printer) stepsJSON(name string, resolved *plan.Plan, item func(*plan.Step) any) {
 	fmt.Fprintf(p.Out, "  %q: [", name)
 	separator := ""
-	for _, step := range resolved.Steps() {
+	for _, step := range resolved.Steps {
 		fmt.Fprintf(p.Out, "%s\n    %s", separator, encodeJSON(item(step), "    "))
 		separator = ","
 	}

@@ -2,8 +2,8 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fatih/color"
@@ -19,14 +19,15 @@ type Progress struct {
 	labels  map[*plan.Step]string
 	grouped bool
 	check   bool
+	// running lists the steps under way for the footer, and byStep finds one without the console's lock.
 	running []*runningStep
+	byStep  sync.Map
 	stop    chan struct{}
 }
 
 type runningStep struct {
 	step    *plan.Step
 	started time.Time
-	masked  io.WriteCloser
 	inert   *inertWriter
 	spool   spool
 }
@@ -35,9 +36,9 @@ type runningStep struct {
 func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progress {
 	p := &Progress{console: c, labels: map[*plan.Step]string{}, grouped: parallel > 1 && len(resolved.Hosts) > 1, check: check, stop: make(chan struct{})}
 	titles := c.titles(resolved)
-	for _, hostPlan := range resolved.Hosts {
-		for i, step := range hostPlan.Steps {
-			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(hostPlan.Steps), titles[step])
+	for _, share := range resolved.ByHost() {
+		for i, step := range share.Steps {
+			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(share.Steps), titles[step])
 		}
 	}
 	if p.grouped && c.Size != nil {
@@ -72,19 +73,30 @@ func (p *Progress) Close() {
 	p.console.Exclusive(func() { p.console.footer = nil })
 }
 
-// Started returns the writer for a step's output.
-func (p *Progress) Started(step *plan.Step) io.Writer {
-	running := &runningStep{step: step, started: time.Now(), inert: &inertWriter{out: liveWriter{p.console}}}
-	if p.grouped {
+// Show is the progress's run.Listener. It expects events whose secrets are masked.
+func (p *Progress) Show(event run.Event) {
+	stored, started := p.byStep.Load(event.Step)
+	switch {
+	case event.Kind == run.Started:
+		p.start(event)
+	case !started: // the summary lists the steps that never started
+	case event.Kind == run.Printed:
+		_, _ = stored.(*runningStep).inert.Write(event.Text) // output that cannot be shown must not stall the deploy
+	default:
+		p.end(stored.(*runningStep), event.Result)
+	}
+}
+
+func (p *Progress) start(event run.Event) {
+	running := &runningStep{step: event.Step, started: event.Time, inert: &inertWriter{out: liveWriter{p.console}}}
+	if p.byStep.Store(event.Step, running); p.grouped {
 		running.inert.out = &running.spool
 	}
-	running.masked = p.console.Masker.Writer(running.inert)
 	p.console.Exclusive(func() {
 		if p.running = append(p.running, running); !p.grouped {
-			p.heading(step)
+			p.heading(event.Step)
 		}
 	})
-	return running.masked
 }
 
 // liveWriter keeps output from landing in the middle of a password prompt.
@@ -99,21 +111,11 @@ func (p *Progress) heading(step *plan.Step) {
 	p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[step]))
 }
 
-// Ended shows a step's result. The summary lists the steps that never started.
-func (p *Progress) Ended(result run.Result) {
-	var running *runningStep
-	p.console.Exclusive(func() {
-		if i := slices.IndexFunc(p.running, func(r *runningStep) bool { return r.step == result.Step }); i >= 0 {
-			running = p.running[i]
-			p.running = slices.Delete(p.running, i, i+1)
-		}
-	})
-	if running == nil {
-		return
-	}
-	running.masked.Close()
+func (p *Progress) end(running *runningStep, result run.Result) {
+	p.byStep.Delete(result.Step)
 	running.inert.Close()
 	p.console.Exclusive(func() {
+		p.running = slices.DeleteFunc(p.running, func(other *runningStep) bool { return other == running })
 		if p.grouped {
 			p.heading(result.Step)
 			running.spool.drain(p.console.Out)

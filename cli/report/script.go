@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nopy/internal/display"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/secret"
 	"nopy/run/pyinfra"
@@ -27,6 +28,8 @@ const longestArgument = 128<<10 - 1
 type ScriptOptions struct {
 	pyinfra.Settings
 	ContinueOnError bool
+	// Images holds the container image that each host of a resumed run has reached.
+	Images map[string]string
 	// PyinfraDir is added to PATH, for a machine that has only nopy's own pyinfra.
 	PyinfraDir string
 }
@@ -34,9 +37,12 @@ type ScriptOptions struct {
 // Script writes a POSIX shell script that deploys the plan with plain pyinfra
 // commands. It writes nothing if the script could not give the same values.
 func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
-	s := &script{Printer: p, ScriptOptions: options, secrets: newScriptSecrets(resolved, p.Masker), numbers: map[*plan.Step]int{}}
-	for _, hostPlan := range resolved.Hosts {
-		s.host(hostPlan)
+	s := &script{Printer: p, ScriptOptions: options, secrets: newScriptSecrets(resolved, p.Masker), numbers: map[string]int{}}
+	for i, step := range resolved.Steps {
+		if s.numbers[step.ID] = i + 1; step.Host.BuildsImage() && (i == 0 || resolved.Steps[i-1].Host != step.Host) {
+			fmt.Fprintf(&s.body, "image=%s\n", quote(options.Images[step.Host.Spec]))
+		}
+		s.step(step)
 	}
 	if err := errors.Join(s.problems...); err != nil {
 		return err
@@ -48,7 +54,7 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	if options.PyinfraDir != "" {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
 	}
-	if slices.ContainsFunc(resolved.Hosts, func(h *plan.HostPlan) bool { return !h.Host.OwnsAuth() }) {
+	if slices.ContainsFunc(resolved.Hosts, func(h host.Host) bool { return !h.OwnsAuth() }) {
 		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
 	}
 	functions := stepFunction
@@ -63,40 +69,32 @@ type script struct {
 	Printer
 	ScriptOptions
 	secrets  *scriptSecrets
-	numbers  map[*plan.Step]int
+	numbers  map[string]int
 	body     strings.Builder
 	problems []error
 }
 
-func (s *script) host(hostPlan *plan.HostPlan) {
-	needs := map[*plan.Step][]string{}
-	for _, step := range hostPlan.Steps {
-		s.numbers[step] = len(s.numbers) + 1
-	}
-	for _, edge := range hostPlan.Edges() {
-		if condition := fmt.Sprintf(`[ "$done_%d" ]`, s.numbers[edge.First]); s.numbers[edge.First] > 0 && !slices.Contains(needs[edge.Then], condition) {
-			needs[edge.Then] = append(needs[edge.Then], condition)
+func (s *script) step(step *plan.Step) {
+	var needs []string
+	for _, id := range step.Needs {
+		if s.numbers[id] > 0 {
+			needs = append(needs, fmt.Sprintf(`[ "$done_%d" ]`, s.numbers[id]))
 		}
 	}
-	if hostPlan.Host.BuildsImage() {
-		fmt.Fprintf(&s.body, "image=%s\n", quote(hostPlan.Image))
+	number, command := s.numbers[step.ID], s.command(step)
+	fmt.Fprintf(&s.body, "\n# %d. %s\n", number, stepName(step))
+	for _, variable := range step.Variables {
+		if variable.Secret {
+			fmt.Fprintf(&s.body, "#    %s\n", display.Line(s.assignment(variable)))
+		}
 	}
-	for _, step := range hostPlan.Steps {
-		number, command := s.numbers[step], s.command(step)
-		fmt.Fprintf(&s.body, "\n# %d. %s\n", number, stepName(step))
-		for _, variable := range step.Variables {
-			if variable.Secret {
-				fmt.Fprintf(&s.body, "#    %s\n", display.Line(s.assignment(variable)))
-			}
-		}
-		switch tracked := fmt.Sprintf("%s && done_%d=1 || status=1", command, number); {
-		case !s.ContinueOnError:
-			fmt.Fprintf(&s.body, "%s || exit 1\n", command)
-		case needs[step] == nil:
-			fmt.Fprintf(&s.body, "done_%d=\n%s\n", number, tracked)
-		default:
-			fmt.Fprintf(&s.body, "done_%d=\nif %s; then\n%s\nelse echo 'skipped step %d' >&2; fi\n", number, strings.Join(needs[step], " && "), tracked, number)
-		}
+	switch tracked := fmt.Sprintf("%s && done_%d=1 || status=1", command, number); {
+	case !s.ContinueOnError:
+		fmt.Fprintf(&s.body, "%s || exit 1\n", command)
+	case needs == nil:
+		fmt.Fprintf(&s.body, "done_%d=\n%s\n", number, tracked)
+	default:
+		fmt.Fprintf(&s.body, "done_%d=\nif %s; then\n%s\nelse echo 'skipped step %d' >&2; fi\n", number, strings.Join(needs, " && "), tracked, number)
 	}
 }
 

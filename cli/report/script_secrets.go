@@ -29,18 +29,16 @@ type scriptSecret struct {
 
 func newScriptSecrets(resolved *plan.Plan, masker *secret.Masker) *scriptSecrets {
 	secrets := &scriptSecrets{masker: masker}
-	for _, step := range resolved.Steps() {
+	for _, step := range resolved.Steps {
 		for _, variable := range step.Variables {
 			if variable.DeclaredSecret && variable.Origin() != vars.FromParam && !variable.Input.IsBlank() {
 				secrets.own(variable.Key, variable.Input, stepName(step))
 			}
 		}
 	}
-	for _, hostPlan := range resolved.Hosts {
-		for _, key := range hostPlan.HookSecrets.Keys() {
-			if value := hostPlan.HookSecrets[key]; value != vars.Unknown {
-				secrets.own(key, value, "the hooks on "+hostPlan.Host.Spec)
-			}
+	for _, step := range resolved.Steps {
+		for _, variable := range step.HookSecrets {
+			secrets.own(variable.Key, variable.Value, "the hooks on "+step.Host.Spec)
 		}
 	}
 	return secrets

@@ -12,12 +12,12 @@ func stepName(step *plan.Step) string { return display.Line(step.Cube.ID + " on 
 // titles names each step. Where a host runs a cube more than once, a value tells the uses apart.
 func (p Printer) titles(resolved *plan.Plan) map[*plan.Step]string {
 	titles := map[*plan.Step]string{}
-	for _, hostPlan := range resolved.Hosts {
+	for _, share := range resolved.ByHost() {
 		uses := map[*plan.Cube][]*plan.Step{}
-		for _, step := range hostPlan.Steps {
+		for _, step := range share.Steps {
 			uses[step.Cube] = append(uses[step.Cube], step)
 		}
-		for _, step := range hostPlan.Steps {
+		for _, step := range share.Steps {
 			titles[step] = stepName(step)
 			if i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool {
 				return !own.Secret && slices.ContainsFunc(uses[step.Cube], func(other *plan.Step) bool { return other.Variable(own.Key).Value != own.Value })

@@ -8,22 +8,20 @@ import (
 
 	"nopy/internal/display"
 	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 // Tree writes each named cube with what it asks for below it, and a shared subtree only once.
 func (p Printer) Tree(resolved *plan.Plan) {
-	for i, hostPlan := range resolved.Hosts {
+	for i, share := range resolved.ByHost() {
 		if i > 0 {
 			p.Linef("")
 		}
-		if hostPlan.Host.Spec != "" {
-			p.Linef("%s", p.paint(color.Underline, display.Line(hostPlan.Host.Spec)))
+		if share.Host.Spec != "" {
+			p.Linef("%s", p.paint(color.Underline, display.Line(share.Host.Spec)))
 		}
-		t := tree{Printer: p, numbers: map[*plan.Step]int{}, shown: map[*plan.Step]bool{}}
-		for position, step := range hostPlan.Steps {
-			t.numbers[step] = position + 1
-		}
-		for _, root := range hostPlan.Roots {
+		t := tree{Printer: p, numbers: numbered(share.Steps), shown: map[*plan.Step]bool{}}
+		for _, root := range share.Roots {
 			t.branch("", "", root.Link)
 		}
 	}
@@ -70,9 +68,14 @@ func (p Printer) params(link plan.Link) []string {
 	return passed
 }
 
+// isUnset reports whether a preview lacks a required value. Another that it does not know will be there in a deploy.
+func isUnset(variable plan.Variable) bool {
+	return variable.Value == vars.Unknown && (len(variable.Assignments) == 0 || variable.Origin() == vars.FromDefault)
+}
+
 func unsetKeys(step *plan.Step) (keys []string) {
 	for _, variable := range step.Variables {
-		if variable.Value == "" {
+		if isUnset(variable) {
 			keys = append(keys, variable.Key)
 		}
 	}

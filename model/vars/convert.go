@@ -22,7 +22,7 @@ func Guess(value Value) Value {
 		return Value(strings.ToLower(text))
 	case !json.Valid([]byte(text)) || text != strings.TrimSpace(text) || text[0] == '"':
 		return value
-	case Value(text).kind() != Number:
+	case Value(text).Kind() != Number:
 		return FromJSON(text)
 	default:
 		if number, exact := parseNumber(text); exact && string(number) == text && text != "-0" && !strings.HasPrefix(strings.TrimPrefix(text, "-"), "0.0000") {
@@ -41,7 +41,7 @@ func (f Field) Readings(value Value) ([]Value, error) {
 	}
 	takes := func(kind Kind) bool { return slices.Contains(f.Kinds, kind) }
 	var readings []Value
-	switch kind := value.kind(); {
+	switch kind := value.Kind(); {
 	case takes(Any):
 		return slices.Compact([]Value{Guess(value), value}), nil
 	case kind == Number && takes(String) && !takes(Number):
@@ -90,7 +90,7 @@ func readAs(kind Kind, text string) Value {
 			return "false"
 		}
 	case Array, Object:
-		if json.Valid([]byte(text)) && Value(text).kind() == kind {
+		if json.Valid([]byte(text)) && Value(text).Kind() == kind {
 			return FromJSON(text)
 		}
 	default:
@@ -109,7 +109,8 @@ func parseNumber(text string) (number Value, exact bool) {
 	return number, !isWhole || whole.String() == string(number)
 }
 
-func (v Value) kind() Kind {
+// Kind returns the type of the value, and Any for null.
+func (v Value) Kind() Kind {
 	switch parsed := gjson.Parse(string(v)); {
 	case v.IsText():
 		return String

@@ -137,9 +137,9 @@ func (v Value) canonical() string {
 	return string(sorted)
 }
 
-// MarshalJSON writes the value itself, and null for an unset one.
+// MarshalJSON writes the value itself, and null for one that is unset or not known.
 func (v Value) MarshalJSON() ([]byte, error) {
-	if v == "" {
+	if v == "" || v == Unknown {
 		return []byte(Null), nil
 	}
 	return []byte(v), nil

@@ -44,6 +44,7 @@ type Config struct {
 	Verbosity       int
 	Debug           bool
 	MaxSessions     int
+	MaxRuns         int
 	AutoSave        bool
 	ContinueOnError bool
 	Parallel        int
@@ -106,10 +107,12 @@ func Load(place Place) (*Config, error) {
 		Verbosity:       max(0, slices.Index(verbosities, root.Get("log", "verbosity").Text())),
 		Debug:           root.Get("log", "debug").Bool(false),
 		MaxSessions:     root.Get("history", "maxSessions").Int(10),
+		MaxRuns:         root.Get("history", "maxRuns").Int(100),
 		AutoSave:        root.Get("history", "autoSave").Bool(true),
 		ContinueOnError: root.Get("execution", "continueOnError").Bool(false),
 		Parallel:        root.Get("execution", "parallel").Int(1),
 	}
+	config.AutoSave = config.AutoSave && config.MaxSessions > 0
 	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)
 	for _, file := range found.files {
 		config.Files = append(config.Files, file.File)

@@ -31,7 +31,8 @@ func fileShape() *jf.Shape {
 			"debug":     jf.Boolean().Doc("Pass --debug to pyinfra."),
 		}),
 		"history": jf.Closed(jf.Fields{
-			"maxSessions": jf.Integer(1).Doc("How many runs the history keeps. Default: 10."),
+			"maxSessions": jf.Integer(0).Doc("How many entries the history keeps; 0 records nothing. Default: 10."),
+			"maxRuns":     jf.Integer(1).Doc("How many runs keep their journal. Default: 100."),
 			"autoSave":    jf.Boolean().Doc("Whether runs are recorded. Default: true."),
 		}),
 		"execution": jf.Closed(jf.Fields{

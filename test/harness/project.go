@@ -62,9 +62,11 @@ func manifest(id, properties string) string {
 
 // Recorder returns a deploy script that appends a line to the file log: the
 // cube's folder, the host, and host.data as JSON, less pyinfra's own ssh_ keys.
+// It fails instead while there is a file named like the log, with ".fail-" and the folder after it.
 func Recorder(log string) string {
 	return `import json, os
 from pyinfra import host
+assert not os.path.exists(r"""` + log + `.fail-""" + os.path.basename(os.getcwd())), "told to fail"
 data = {k: v for k, v in host.data.dict().items() if not k.startswith("ssh_")}
 with open(r"""` + log + `""", "a") as log:
     print(os.path.basename(os.getcwd()), host.name, json.dumps(data, sort_keys=True), file=log)

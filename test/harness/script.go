@@ -19,6 +19,8 @@ import (
 //	exits N PROGRAM ARG...   run a program and expect the exit status N
 //	json FILE PATH VALUE     expect compact JSON, or a string's text, at a gjson path; FILE may be stdout
 //	cube ID [PROPERTIES]     write cubes/ID, whose script appends its host.data to $WORK/log
+//	fail ID, mend ID         make the script of such a cube fail before it logs, or work again; its files stay as they are
+//	logged [LINE...]         expect exactly these lines in $WORK/log, less " @local", " {}" and double quotes, and remove it
 //	need PROGRAM...          skip, or under CI fail, without these programs
 //	sshd [addresses=N] [password=TEXT] [config=LINE]...
 //	                         start a server; sets $SSH_HOST (user@address:port), $SSH_HOST_0 and so on,
@@ -36,6 +38,9 @@ func RunScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": positive(2, exits), "json": positive(3, expectJSON), "cube": positive(1, writeCube), "sshd": positive(0, startServer),
+			"logged": positive(0, expectLog),
+			"fail": positive(1, func(ts *testscript.TestScript, ids []string) { ts.Check(os.WriteFile(failMark(ts, ids[0]), nil, 0o644)) }),
+			"mend": positive(1, func(ts *testscript.TestScript, ids []string) { ts.Check(os.Remove(failMark(ts, ids[0]))) }),
 			"need": positive(1, func(ts *testscript.TestScript, programs []string) { Need(testOf(ts), programs...) }),
 		},
 	})
@@ -87,6 +92,19 @@ func writeCube(ts *testscript.TestScript, arguments []string) {
 	ts.Check(os.MkdirAll(dir, 0o755))
 	ts.Check(os.WriteFile(filepath.Join(dir, "manifest.mjs"), []byte(manifest(arguments[0], strings.Join(arguments[1:], " "))), 0o644))
 	ts.Check(os.WriteFile(filepath.Join(dir, "deploy.py"), []byte(Recorder(filepath.Join(ts.Getenv("WORK"), "log"))), 0o644))
+}
+
+func failMark(ts *testscript.TestScript, id string) string {
+	return filepath.Join(ts.Getenv("WORK"), "log.fail-"+id)
+}
+
+func expectLog(ts *testscript.TestScript, lines []string) {
+	path := filepath.Join(ts.Getenv("WORK"), "log")
+	text, _ := os.ReadFile(path)
+	_ = os.Remove(path)
+	if got, want := strings.NewReplacer(" @local", "", `"`, "", " {}", "").Replace(strings.TrimSpace(string(text))), strings.Join(lines, "\n"); got != want {
+		ts.Fatalf("deployed\n%s\nwant\n%s", got, want)
+	}
 }
 
 func startServer(ts *testscript.TestScript, arguments []string) {

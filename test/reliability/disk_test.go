@@ -37,7 +37,7 @@ cmp session.json ../session.json
 cmp .nopy.history.json ../.nopy.history.json
 echo "files:" $(ls -A)
 status nopy a --host @local --no-save-history`)
-	contains(t, output, "no space left", "--no-save-history\nstatus 1", "cannot save the session", "files: .nopy.history.json filler session.json\n", "status 0")
+	contains(t, output, "no space left", "--no-save-history\nstatus 1", "cannot save the session", "files: .nopy .nopy.history.json filler session.json\n", "status 0")
 	equal(t, "deploys", p.Read("log"), "a\na\n")
 }
 
@@ -49,9 +49,9 @@ func TestDiskThatFillsDuringADeploy(t *testing.T) {
 	output := p.onSmallDisk(`cd disk
 nopy a fills frees --host @local
 nopy a fills --host @local
-cp .nopy.history.json ..`)
+cp -R .nopy .nopy.history.json ..`)
 	contains(t, output, "warning: cannot write the history", "no space left")
-	equal(t, "history", p.outcomes(), `[["changed","pending"],["changed","changed","changed"]]`)
+	equal(t, "history", p.outcomes(), `[["changed","changed"],["changed","changed","changed"]]`)
 }
 
 func TestFullCacheOnlyCostsTime(t *testing.T) {

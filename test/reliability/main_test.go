@@ -95,7 +95,7 @@ func (p project) await(file, text string) {
 
 // outcomes returns the statuses in each run of the history, newest first.
 func (p project) outcomes() string {
-	return gjson.Get(p.Read(".nopy.history.json"), "entries.#.outcomes.#.status|@ugly").Raw
+	return gjson.Get(p.Run(0, "history", "--json").Stdout, "#.outcomes.#.status|@ugly").Raw
 }
 
 // needNamespace ends a test unless unshare can make a private namespace of that kind.

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"nopy/dag"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run"
@@ -28,37 +26,32 @@ type fate struct {
 	reports      int
 }
 
-// world is an Executor and an Observer that checks each step as it starts.
+// world is an Executor that checks each step as it starts.
 type world struct {
 	t     *testing.T
 	mutex sync.Mutex
-	plan  *plan.Plan
+	steps []*plan.Step
+	left  map[host.Host]int
 	fates map[*plan.Step]*fate
 	// running counts the steps under way, of at most limit.
 	running, limit int
 }
 
 func randomWorld(t *testing.T, random *rand.Rand) *world {
-	w := &world{t: t, plan: &plan.Plan{}, fates: map[*plan.Step]*fate{}, limit: 1 + random.IntN(3)}
+	w := &world{t: t, left: map[host.Host]int{}, fates: map[*plan.Step]*fate{}, limit: 1 + random.IntN(3)}
 	outcomes := slices.Concat(
 		slices.Repeat([]run.Outcome{{Status: run.Unchanged}, {Status: run.Unchanged}, {Status: run.Changed}}, 6),
 		[]run.Outcome{{Status: run.Failed}, {Status: run.Failed}, {Status: run.Failed, Unreachable: true}})
-	for h := range 1 + random.IntN(4) {
-		hostPlan := &plan.HostPlan{Host: host.Host{Spec: fmt.Sprint("host", h)}, Graph: dag.New[*plan.Step]()}
-		for s := range random.IntN(10) {
-			step := &plan.Step{Cube: &plan.Cube{ID: fmt.Sprint("cube", s)}, Host: hostPlan.Host}
-			w.fates[step] = &fate{outcome: outcomes[random.IntN(len(outcomes))], takes: time.Duration(1 + random.IntN(1e9))}
-			for _, earlier := range hostPlan.Steps {
-				if random.IntN(4) == 0 {
-					hostPlan.Graph.Connect(earlier, step)
-					w.fates[step].needs = append(w.fates[step].needs, earlier)
-				}
+	hosts := 1 + random.IntN(4)
+	for s := range random.IntN(24) {
+		step := &plan.Step{ID: fmt.Sprint(s), Cube: &plan.Cube{ID: fmt.Sprint("cube", s)}, Host: host.Host{Spec: fmt.Sprint("host", random.IntN(hosts))}}
+		w.fates[step] = &fate{outcome: outcomes[random.IntN(len(outcomes))], takes: time.Duration(1 + random.IntN(1e9))}
+		for _, earlier := range w.steps {
+			if random.IntN(4) == 0 && (earlier.Host == step.Host || random.IntN(4) == 0) {
+				step.Needs, w.fates[step].needs = append(step.Needs, earlier.ID), append(w.fates[step].needs, earlier)
 			}
-			hostPlan.Steps = append(hostPlan.Steps, step)
 		}
-		random.Shuffle(len(hostPlan.Steps), reflect.Swapper(hostPlan.Steps))
-		hostPlan.Steps = hostPlan.Graph.Order(hostPlan.Steps)
-		w.plan.Hosts = append(w.plan.Hosts, hostPlan)
+		w.steps = append(w.steps, step)
 	}
 	return w
 }
@@ -68,8 +61,8 @@ func (f *fate) succeeded() bool { return !f.ended.IsZero() && f.outcome.Status.D
 func (w *world) Run(_ context.Context, started *plan.Step, _ io.Writer) run.Outcome {
 	own := w.fates[started]
 	w.mutex.Lock()
-	if w.running++; w.running > w.limit || !own.began.IsZero() {
-		w.t.Errorf("%d steps run at once, or one runs twice", w.running)
+	if w.running++; w.running > w.limit || !own.began.IsZero() || w.left[started.Host] > 0 {
+		w.t.Errorf("%d steps run at once, or one runs twice or on a host that was left", w.running)
 	}
 	for step, other := range w.fates {
 		switch {
@@ -91,11 +84,11 @@ func (w *world) Run(_ context.Context, started *plan.Step, _ io.Writer) run.Outc
 	return own.outcome
 }
 
-func (w *world) Leave(host.Host) {}
-
-func (w *world) Started(*plan.Step) io.Writer { return io.Discard }
-
-func (w *world) Ended(result run.Result) { w.fates[result.Step].reports++ }
+func (w *world) Leave(finished host.Host) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.left[finished]++
+}
 
 // The clock is simulated, so that each seed gives one exact schedule.
 func TestRandomGraphsWithRandomFailures(t *testing.T) {
@@ -103,27 +96,31 @@ func TestRandomGraphsWithRandomFailures(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			w := randomWorld(t, random)
-			walker := run.Walker{Executor: w, Observer: w, Parallel: w.limit, ContinueOnError: random.IntN(2) == 0}
+			scheduler := run.Scheduler{Executor: w, Slots: w.limit, ContinueOnError: random.IntN(2) == 0}
 			stop := time.Now().Add(time.Duration(random.Int64N(30e9)))
 			ctx, cancel := context.WithDeadline(t.Context(), stop)
 			defer cancel()
-			results := walker.Run(ctx, w.plan)
+			collect, results := run.Results(w.steps)
+			scheduler.Run(ctx, w.steps, func(event run.Event) {
+				if collect(event); event.Kind == run.Ended {
+					w.fates[event.Step].reports++
+				}
+			})
 
-			steps := w.plan.Steps()
-			if !slices.EqualFunc(results, steps, func(result run.Result, step *plan.Step) bool { return result.Step == step }) {
-				t.Fatalf("seed %d: the results are not the plan's steps, in order", seed)
-			}
 			for _, own := range w.fates {
-				if !walker.ContinueOnError && !own.ended.IsZero() && !own.succeeded() && own.ended.Before(stop) {
+				if !scheduler.ContinueOnError && !own.ended.IsZero() && !own.succeeded() && own.ended.Before(stop) {
 					stop = own.ended
 				}
 			}
-			unreachable := map[host.Host]bool{}
 			for _, result := range results {
 				own, want := w.fates[result.Step], run.Skipped
-				free := !unreachable[result.Step.Host] && !slices.ContainsFunc(own.needs, func(need *plan.Step) bool { return !w.fates[need].succeeded() })
+				lostHost := slices.ContainsFunc(w.steps, func(step *plan.Step) bool {
+					other := w.fates[step]
+					return step.Host == result.Step.Host && other.outcome.Unreachable && !other.ended.IsZero() && (own.began.IsZero() || !other.ended.After(own.began))
+				})
+				free := !lostHost && !slices.ContainsFunc(own.needs, func(need *plan.Step) bool { return !w.fates[need].succeeded() })
 				if !own.began.IsZero() {
-					want, unreachable[result.Step.Host] = own.outcome.Status, own.outcome.Unreachable
+					want = own.outcome.Status
 				}
 				switch {
 				case result.Status != want || own.reports != 1:
@@ -132,11 +129,30 @@ func TestRandomGraphsWithRandomFailures(t *testing.T) {
 					t.Error("a step began after the run, or its host, had stopped")
 				case want == run.Skipped && free && time.Now().Before(stop):
 					t.Error("a step was skipped for no reason")
+				case w.left[result.Step.Host] != 1:
+					t.Error("a host was not left exactly once")
 				}
 			}
 		})
 		if t.Failed() {
 			t.Fatal("with seed ", seed)
 		}
+	}
+}
+
+func TestOneSlotFollowsThePlansOrder(t *testing.T) {
+	for seed := range uint64(200) {
+		synctest.Test(t, func(t *testing.T) {
+			w := randomWorld(t, rand.New(rand.NewPCG(seed, 1)))
+			var ended []*plan.Step
+			run.Scheduler{Executor: w, Slots: 1, ContinueOnError: true}.Run(t.Context(), w.steps, func(event run.Event) {
+				if event.Kind == run.Ended {
+					ended = append(ended, event.Step)
+				}
+			})
+			if !slices.Equal(ended, w.steps) {
+				t.Errorf("seed %d: the steps ended in another order", seed)
+			}
+		})
 	}
 }

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"fmt"
+
+	"nopy/cli/report"
+	"nopy/deploy"
+	"nopy/resolve"
+	"nopy/run/pyinfra"
+)
+
+// installation is one `nopy install`: it asks for what the flags leave open, and hands the rest to package deploy.
+type installation struct {
+	*app
+	flags     *installCommand
+	interview *interview
+	project   resolve.Project
+	request   resolve.Request
+	settings  pyinfra.Settings
+	executors *executors
+	prepared  *deploy.Deployment
+	ended     deploy.Report
+}
+
+// prepare settles what to deploy, where and with which login.
+func (d *installation) prepare() error {
+	d.project.Engine.Preload(nil)
+	if err := d.findCubes(&d.project); err != nil {
+		return err
+	}
+	sessionFile := d.place.Abs(d.flags.SaveSession)
+	if d.flags.SaveSession != "" {
+		if err := checkMaySaveTo(d.project, sessionFile); err != nil {
+			return err
+		}
+	}
+	d.prepared = deploy.New(d.project, d.history(), d.stateDir())
+	if something, err := d.chooseCubes(); err != nil || !something {
+		return err
+	}
+	if err := d.chooseHosts(); err != nil {
+		return err
+	}
+	d.request.Asker = d.interview.asker()
+	if err := d.prepared.Plan(d.ctx, d.request, d.settings.Auth); err != nil {
+		return err
+	}
+	if resumed := d.prepared.Resumes; resumed != nil {
+		left := len(d.prepared.Remaining.Steps)
+		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Steps)-left, "step"), left))
+	}
+	if d.flags.SaveSession != "" && len(d.prepared.Whole.Steps) > 0 {
+		return d.prepared.Session().Save(sessionFile)
+	}
+	return nil
+}
+
+// chooseCubes reports whether there is something to plan.
+func (d *installation) chooseCubes() (something bool, err error) {
+	if d.flags.Resume {
+		return d.chooseRunToResume()
+	}
+	if d.prepared.Entry, err = d.flags.fill(d.app, d.project, &d.request); err != nil || d.request.Replay != nil {
+		return true, err
+	}
+	if d.request.Cubes == nil {
+		if d.request.Cubes, err = d.interview.pickCubes(d.project); err != nil {
+			return false, err
+		}
+	}
+	return d.request.Cubes != nil, d.project.CheckNames(d.request.Cubes) // before anyone is asked for a host
+}
+
+func (d *installation) chooseRunToResume() (something bool, err error) {
+	earlier, err := d.history().ToResume(d.flags.History)
+	if err != nil {
+		return false, err
+	}
+	if earlier.Status().Done() && d.request.Overrides == nil && d.flags.Host == nil {
+		d.console.Say(fmt.Sprintf("Run %s (%s) succeeded, so nothing is left of it.", earlier.ID, earlier.Session.Name))
+		if other := d.history().LatestUnfinished(); other != nil {
+			d.console.Say(fmt.Sprintf("The latest unfinished run is %s (%s): nopy install --resume -H %[1]s", other.ID, other.Session.Name))
+		}
+		return false, nil
+	}
+	d.prepared.Resumes, d.prepared.Entry, d.request.Replay = earlier, earlier.Entry, earlier.Session
+	return true, d.flags.fillHosts(d.app, d.project, &d.request)
+}
+
+func (d *installation) chooseHosts() (err error) {
+	picked := d.request.Hosts == nil
+	if picked {
+		if d.request.Hosts, err = d.interview.pickHosts(d.project.Config); err != nil {
+			return err
+		}
+	}
+	d.settings = pyinfra.Settings{Verbosity: d.project.Config.Verbosity, Debug: d.project.Config.Debug}
+	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked)
+	return err
+}
+
+func (d *installation) deploy() error {
+	d.ended = deploy.Report{Plan: d.prepared.Remaining, Check: d.flags.Check}
+	if len(d.prepared.Remaining.Steps) == 0 {
+		d.console.Say("Nothing to deploy.")
+	} else if err := d.runSteps(); err != nil {
+		return err
+	}
+	if d.flags.JSON {
+		d.out.ResultsJSON(d.ended)
+	}
+	if d.ended.Err != nil {
+		return errReported
+	}
+	return nil
+}
+
+func (d *installation) runSteps() error {
+	remaining := d.prepared.Remaining
+	d.console.Differences(remaining)
+	executor, err := d.executors.open(remaining.Steps, d.settings, d.flags.Check, d.prepared.Images())
+	if err != nil {
+		return err
+	}
+	if d.console.Debugging {
+		for _, step := range remaining.Steps {
+			d.console.Debugf("%s", d.out.Command(step, d.settings))
+		}
+	}
+	progress := d.console.Progress(remaining, d.project.Config.Parallel, d.flags.Check)
+	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory})
+	if progress.Close(); err != nil {
+		return fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
+	}
+	d.console.Exclusive(func() { d.console.Summary(d.ended) })
+	return nil
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// Differences lists how a replay's plan departs from its session. Hosts that share a difference share a line.
+func (p Printer) Differences(resolved *plan.Plan) {
+	var rows [][]string
+	hosts := map[[2]string][]string{}
+	for _, difference := range resolved.Differences {
+		if difference.Change == plan.Gained {
+			continue // no recorded value is lost
+		}
+		what := difference.Cube
+		if difference.Change == plan.Changed {
+			what += fmt.Sprintf(" %s: %s → %s", difference.Key, shorten(p.spelled(difference.Was, false), 60), shorten(p.spelled(difference.Now, false), 60))
+		}
+		line := [2]string{string(difference.Change), what}
+		if hosts[line] = append(hosts[line], difference.Host.Spec); len(hosts[line]) == 1 {
+			rows = append(rows, line[:])
+		}
+	}
+	if rows == nil {
+		return
+	}
+	for i, row := range rows {
+		rows[i] = append(row, "on "+shorten(strings.Join(hosts[[2]string(row)], ", "), 60))
+	}
+	p.Linef("This run differs from the recorded one:")
+	p.table("  ", rows)
+}
+
+// differencesJSON writes the same as a further member of a document, if there are any.
+func (p Printer) differencesJSON(resolved *plan.Plan) {
+	type entry struct {
+		Change plan.Change `json:"change"`
+		Step   string      `json:"step"`
+		Cube   string      `json:"cube"`
+		Host   string      `json:"host"`
+		Key    string      `json:"key,omitempty"`
+		Was    vars.Value  `json:"was,omitempty"`
+		Now    vars.Value  `json:"now,omitempty"`
+	}
+	var entries []entry
+	for _, d := range resolved.Differences {
+		entries = append(entries, entry{d.Change, d.Step, d.Cube, d.Host.Spec, d.Key, p.shown(d.Was, false), p.shown(d.Now, false)})
+	}
+	if entries != nil {
+		fmt.Fprintf(p.Out, ",\n  \"differences\": %s", encodeJSON(entries, "  "))
+	}
+}

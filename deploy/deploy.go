@@ -1,0 +1,114 @@
+// Package deploy is the life of a run: it has the request planned, works out
+// what a resume has left to do (resume.go), starts the journal (record.go), and
+// sends the scheduler's events, masked, to the journal and to whoever watches.
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/resolve"
+	"nopy/run"
+	"nopy/store"
+)
+
+// Deployment is one request on its way from a plan to a report.
+type Deployment struct {
+	// Entry is the id of the history's entry that is replayed, and Resumes the run that is continued. Set them before Plan.
+	Entry   string
+	Resumes *store.Run
+	// Remaining is Whole, less the steps that the resumed run has finished.
+	Whole, Remaining *plan.Plan
+
+	project resolve.Project
+	folder  store.Folder
+	digests *digester
+	request resolve.Request
+	auth    host.Auth
+}
+
+// New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
+func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
+	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
+	return &Deployment{Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, stateDir)}
+}
+
+// Plan resolves the request.
+func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth host.Auth) (err error) {
+	request.Port = auth.Port
+	d.request, d.auth = request, auth
+	if d.Resumes != nil {
+		return d.planResume(ctx)
+	}
+	d.Whole, err = d.project.Plan(ctx, request)
+	d.Remaining = d.Whole
+	return err
+}
+
+// Session returns the session that replays the whole plan.
+func (d *Deployment) Session() *store.Session { return d.project.Record(d.Whole, d.auth, time.Now()) }
+
+// Images returns the container image that each host of a resumed run has reached.
+func (d *Deployment) Images() map[string]string {
+	images := map[string]string{}
+	if d.Resumes != nil {
+		maps.Copy(images, d.Resumes.Images)
+	}
+	return images
+}
+
+// Manner says how the steps are run.
+type Manner struct {
+	Executor run.Executor
+	// Listener gets every event, with its secrets masked.
+	Listener run.Listener
+	// Check tells that the executor applies nothing. That is no run, so it is not recorded.
+	Check      bool
+	Unrecorded bool
+}
+
+// Run carries out the remaining steps. An error means that the run could not be recorded, and that nothing was deployed.
+func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
+	conf := d.project.Config
+	ended := Report{Plan: d.Remaining, Check: manner.Check, Images: d.Images()}
+	var collect run.Listener
+	collect, ended.Results = run.Results(d.Remaining.Steps)
+	listeners := []run.Listener{collect, manner.Listener}
+	switch {
+	case manner.Check:
+		manner.Executor = run.Checking(manner.Executor)
+	case manner.Unrecorded || !conf.AutoSave:
+		if err := d.folder.BeginUnrecorded(); err != nil {
+			d.folder.Warn(fmt.Sprintf("cannot note that this run is not recorded: %v\ndo not use --resume after it, which would continue an older run", err))
+		}
+	default:
+		started := d.startedRun()
+		journal, err := d.folder.Begin(started, d.addGains(started.Session))
+		if err != nil {
+			return ended, err
+		}
+		defer journal.Close()
+		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, journal.Record)
+	}
+
+	began := time.Now()
+	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, ContinueOnError: conf.ContinueOnError}
+	scheduler.Run(ctx, d.Remaining.Steps, masked(d.project.Masker, func(event run.Event) {
+		for _, listener := range listeners {
+			listener(event)
+		}
+	}))
+	ended.Duration, ended.Err = time.Since(began), cmp.Or(context.Cause(ctx), firstFailure(ended.Results))
+	for _, result := range ended.Results {
+		if result.Image != "" {
+			ended.Images[result.Step.Host.Spec] = result.Image
+		}
+	}
+	return ended, nil
+}

@@ -1,0 +1,105 @@
+package deploy
+
+import (
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/run"
+	"nopy/store"
+)
+
+// startedRun returns the run as its journal begins.
+func (d *Deployment) startedRun() *store.Run {
+	started := &store.Run{Session: d.Session(), Images: d.Images()}
+	if !d.isNewDeployment() {
+		started.Entry = d.Entry
+	}
+	toRun := map[*plan.Step]bool{}
+	for _, step := range d.Remaining.Steps {
+		toRun[step] = true
+	}
+	for _, step := range d.Whole.Steps {
+		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Status: run.Pending}
+		if toRun[step] {
+			state.Digests = d.digests.of(step)
+		} else {
+			finished := d.Resumes.Step(step.Replays)
+			state.Status, state.Digests = finished.Status, finished.Digests
+		}
+		started.Steps = append(started.Steps, state)
+	}
+	if d.Resumes != nil {
+		started.Resumes = d.Resumes.ID
+		d.carryOtherHosts(started)
+	}
+	return started
+}
+
+// isNewDeployment reports whether a replay has values or a host that its entry lacks.
+func (d *Deployment) isNewDeployment() bool {
+	if d.request.Replay == nil || len(d.request.Overrides) > 0 {
+		return true
+	}
+	recorded := setOf(d.request.Replay.Hosts)
+	return slices.ContainsFunc(d.Whole.Hosts, func(target host.Host) bool { return !recorded[target.Spec] })
+}
+
+// carryOtherHosts keeps in a run the hosts that a resume with --host leaves out, so that the next resume knows them.
+func (d *Deployment) carryOtherHosts(started *store.Run) {
+	own, earlier := *started.Session, d.Resumes.Session
+	planned := setOf(own.Hosts)
+	others := slices.DeleteFunc(slices.Clone(earlier.Hosts), func(spec string) bool { return planned[spec] })
+	if len(others) == 0 || len(own.Hosts)+len(others) > len(earlier.Hosts) {
+		return
+	}
+	started.Session.SetRecords(earlier.Hosts, func(spec string) []store.Record {
+		if planned[spec] {
+			return own.RecordsOf(spec)
+		}
+		return earlier.RecordsOf(spec)
+	})
+	started.Session.Name = earlier.Name
+	for _, state := range d.Resumes.Steps {
+		if !planned[state.Host] {
+			started.Steps = append(started.Steps, state)
+		}
+	}
+}
+
+// addGains returns what brings a replayed entry up to date with the steps and values that the replay has gained.
+// It keeps the steps that were dropped, whose values count again if a manifest asks for them once more.
+func (d *Deployment) addGains(now *store.Session) func(entry *store.Session) (changed bool) {
+	return func(entry *store.Session) bool {
+		gained, dropped := map[string]bool{}, map[string]bool{}
+		for _, difference := range d.Whole.Differences {
+			if difference.Change == plan.Dropped {
+				dropped[difference.Step] = true
+			} else {
+				gained[difference.Host.Spec] = true
+			}
+		}
+		if len(gained) == 0 {
+			return false
+		}
+		before := *entry
+		entry.SetRecords(before.Hosts, func(spec string) []store.Record {
+			if !gained[spec] {
+				return before.RecordsOf(spec)
+			}
+			kept := slices.DeleteFunc(before.RecordsOf(spec), func(record store.Record) bool {
+				return record.Unlinked() || !dropped[plan.ID(host.Host{Spec: spec}, record.ID)]
+			})
+			return append(now.RecordsOf(spec), kept...)
+		})
+		return true
+	}
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -1,0 +1,45 @@
+package deploy
+
+import (
+	"fmt"
+	"time"
+
+	"nopy/model/plan"
+	"nopy/run"
+)
+
+// Report is a run that has ended.
+type Report struct {
+	Plan     *plan.Plan
+	Results  []run.Result
+	Duration time.Duration
+	Check    bool
+	// Entry and Run are the ids under which it was recorded, if it was.
+	Entry, Run string
+	// Images holds the last container image of each host that builds one.
+	Images map[string]string
+	// Err is why the run did not succeed.
+	Err error
+}
+
+// Count returns the number of steps that ended in that way.
+func (r Report) Count(status run.Status) (count int) {
+	for _, result := range r.Results {
+		if result.Status == status {
+			count++
+		}
+	}
+	return count
+}
+
+func firstFailure(results []run.Result) (err error) {
+	for _, result := range results {
+		if !result.Status.Done() && (err == nil || result.Status == run.Failed) {
+			err = fmt.Errorf("%s on %s %s: %s", result.Step.Cube.ID, result.Step.Host.Spec, result.Status, result.Reason)
+		}
+		if result.Status == run.Failed {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package plan
+
+import (
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/vars"
+)
+
+// Step is a cube with its values, on a host.
+type Step struct {
+	// ID says how the step was asked for. It is the only link to sessions, journals and JSON documents.
+	ID string
+	// Aliases are the ids of the other requests that turned out to have this step's values.
+	Aliases   []string
+	Cube      *Cube
+	Host      host.Host
+	Variables []Variable
+	// Needs lists the ids of the steps that must be done before this one starts.
+	Needs []string
+	// Links are the step's own requests: before hooks, dependencies, after hooks.
+	Links []Link
+	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
+	HookSecrets []Variable
+	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
+	Partial bool
+	// Replays is the id of the recorded step whose values it took, if it is in a replay and had one.
+	Replays string
+}
+
+// Variable is one key of a step's host.data.
+type Variable struct {
+	Key string
+	// Value is what the deploy script gets. It is never vars.Unknown in a step that runs.
+	Value vars.Value
+	// Input is the value before the schema's transforms; a session records it.
+	Input vars.Value
+	// AsIs marks an Input that is already the schema's output.
+	AsIs bool
+	// Assignments lists every attempt to set the key, the winner first.
+	Assignments []vars.Assignment
+	// Secret is true for a declared secret and for a value that holds one.
+	Secret, DeclaredSecret bool
+	// Given marks a value that a person gave, in this run or in the recorded one.
+	Given bool
+	// OverConfig marks a given secret that took the place of another from the config.
+	OverConfig bool
+	// PerHost marks a value that was chosen for this host and suits no other.
+	PerHost bool
+	// Drawn marks a parameter that a manifest made from the clock or at random.
+	Drawn bool
+}
+
+// Origin returns the winning assignment's origin.
+func (v Variable) Origin() vars.Origin {
+	if len(v.Assignments) == 0 {
+		return vars.FromDefault
+	}
+	return v.Assignments[0].Origin
+}
+
+// Variable returns the step's variable of that name, or the zero Variable.
+func (s *Step) Variable(key string) Variable {
+	if i := slices.IndexFunc(s.Variables, func(v Variable) bool { return v.Key == key }); i >= 0 {
+		return s.Variables[i]
+	}
+	return Variable{}
+}
+
+// Known reports whether every value of the step is known.
+func (s *Step) Known() bool {
+	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown })
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nopy/model/vars"
+)
+
+// StateName is the name of the folder, beside the history, that holds the journal.
+const StateName = ".nopy"
+
+// Folder is what nopy remembers in one working directory: the history and the journal.
+type Folder struct {
+	Dir string
+	// MaxEntries and MaxRuns say how much a new run leaves of the older ones.
+	MaxEntries, MaxRuns int
+	// Warn is told of trouble that does not stop the work.
+	Warn func(message string)
+}
+
+// Begin records the start of a run, and returns its journal. The run belongs to
+// the entry that it names, whose session amend may change, or else to a new one.
+func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal, err error) {
+	err = f.locked(func() error {
+		text, err := f.readHistoryToChange()
+		if err != nil {
+			return err
+		}
+		entry, err := f.entryFor(started, text, amend)
+		if err != nil {
+			return err
+		}
+		started.Entry = entry.ID
+		if journal, err = f.createJournal(started); err != nil {
+			return err
+		}
+		if err := f.putOnTop(text, entry.with("run", strconv.Quote(started.ID)).withOutcomes(started.outcomes())); err != nil {
+			journal.discard()
+			return err
+		}
+		f.pruneRuns()
+		return ignoreMissing(os.Remove(f.unrecordedMark()))
+	})
+	return journal, err
+}
+
+func (f Folder) entryFor(started *Run, history []byte, amend func(*Session) bool) (Entry, error) {
+	entries := entriesOf(history)
+	position := positionOf(entries, started.Entry)
+	if started.Entry == "" || position < 0 {
+		return newEntry(started.Session), nil
+	}
+	entry := entries[position]
+	session, err := f.sessionOf(entry, history)
+	if err == nil && amend(session) {
+		entry = entry.with("session.cubes", vars.Indented(session.Cubes, "        "))
+	}
+	return entry, err
+}
+
+// unrecordedMark is the file that says that the latest run has no journal.
+func (f Folder) unrecordedMark() string { return filepath.Join(f.Dir, StateName, "unrecorded") }
+
+// BeginUnrecorded notes that a run starts without a journal, so that --resume does not take an older one for it.
+func (f Folder) BeginUnrecorded() error {
+	if _, err := os.Lstat(f.historyPath()); err != nil && len(f.runIDs()) == 0 {
+		return nil
+	}
+	if err := f.makeStateFolder(); err != nil {
+		return err
+	}
+	return os.WriteFile(f.unrecordedMark(), nil, 0o600)
+}
+
+func (f Folder) makeStateFolder() error {
+	ignore := filepath.Join(f.Dir, StateName, ".gitignore")
+	if err := os.MkdirAll(f.runsDir(), 0o700); err != nil {
+		return err
+	}
+	if info, err := os.Stat(ignore); err == nil && info.Size() > 0 {
+		return nil
+	}
+	return os.WriteFile(ignore, []byte("*\n"), 0o600)
+}
+
+// Clear deletes the history and the journal, and returns the number of entries that there were.
+func (f Folder) Clear() (count int, err error) {
+	err = f.locked(func() error {
+		text, _ := f.readHistory()
+		count = len(entriesOf(text))
+		return errors.Join(ignoreMissing(os.Remove(f.historyPath())), os.RemoveAll(f.runsDir()), ignoreMissing(os.Remove(f.unrecordedMark())))
+	})
+	return count, err
+}
+
+// locked locks the folder: the history is replaced by each write, and a lock file would be litter.
+func (f Folder) locked(change func() error) error {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 30*time.Second, errors.New("another process keeps its folder locked"))
+	defer cancel()
+	lock := flock.New(f.Dir, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	_, err := lock.TryLockContext(ctx, 2*time.Millisecond)
+	if err == nil {
+		err = change()
+	} else if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the history %s: %w", f.historyPath(), err)
+	}
+	return nil
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func randomID(length int) string { return strings.ToLower(rand.Text()[:length]) }

@@ -1,0 +1,172 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"nopy/run"
+)
+
+// Journal appends the events of a run to its folder.
+type Journal struct {
+	folder Folder
+	dir    string
+	file   *os.File
+	// alive is held for as long as the run's process lives.
+	alive *flock.Flock
+
+	mutex sync.Mutex
+	run   *Run
+	sum   checksum
+	// unwritten holds the events that the disk has not taken yet, and written counts the bytes that it has.
+	unwritten []byte
+	written   int64
+	outputs   map[string]*output
+	warned    bool
+
+	// syncing lets one flush carry the events of all the steps that waited for it.
+	syncing sync.Mutex
+	synced  int64
+}
+
+// createJournal names the run and writes its plan. The folder gets its name only when that is whole.
+func (f Folder) createJournal(started *Run) (*Journal, error) {
+	if err := f.makeStateFolder(); err != nil {
+		return nil, err
+	}
+	started.ID, started.PID, started.Began = f.nextRunID(), os.Getpid(), time.Now()
+	started.index()
+	j := &Journal{folder: f, dir: filepath.Join(f.runsDir(), draftName), run: started, outputs: map[string]*output{}}
+	j.alive = flock.New(j.dir, flock.SetFlag(os.O_RDONLY))
+	err := errors.Join(os.RemoveAll(j.dir), os.Mkdir(j.dir, 0o700))
+	if err == nil {
+		err = j.writePlan()
+	}
+	if final := filepath.Join(f.runsDir(), started.ID); err == nil {
+		if err = os.Rename(j.dir, final); err == nil {
+			j.dir = final
+			return j, nil
+		}
+	}
+	j.discard()
+	return nil, err
+}
+
+func (j *Journal) writePlan() (err error) {
+	if j.file, err = os.OpenFile(filepath.Join(j.dir, eventsName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	r := j.run
+	session, _ := json.Marshal(r.Session) // it holds only plain data
+	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images})
+	j.add(line{Event: values, Session: session})
+	for _, step := range r.Steps {
+		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Digests: step.Digests, Status: step.Status})
+	}
+	return errors.Join(j.alive.Lock(), j.write(), j.file.Sync())
+}
+
+func (j *Journal) discard() {
+	j.file.Close()
+	j.alive.Close()
+	os.RemoveAll(j.dir)
+}
+
+func (j *Journal) add(event line) { j.unwritten = j.sum.appendLine(j.unwritten, event) }
+
+// write keeps what the disk does not take for the next attempt, so a full disk leaves no gap.
+func (j *Journal) write() error {
+	n, err := j.file.Write(j.unwritten)
+	j.unwritten, j.written = j.unwritten[n:], j.written+int64(n)
+	return err
+}
+
+// Record is the journal's run.Listener. A step's start is on disk, with every earlier event, when it returns.
+func (j *Journal) Record(event run.Event) {
+	if event.Kind == run.Printed {
+		j.outputOf(event.Step.ID).write(event.Text)
+		return
+	}
+	entry := line{
+		Event: event.Kind, Time: event.Time, Step: event.Step.ID, Status: event.Status, Reason: event.Reason,
+		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Image: event.Image,
+	}
+	if event.Kind == run.Ended {
+		entry.Output = j.closeOutput(event.Step.ID)
+	}
+	if written := j.append(entry); event.Kind == run.Started {
+		j.sync(written)
+	}
+}
+
+func (j *Journal) append(event line) (written int64) {
+	j.mutex.Lock()
+	j.run.apply(event)
+	j.add(event)
+	err, written := j.write(), j.written
+	j.mutex.Unlock()
+	j.complain(err)
+	return written
+}
+
+func (j *Journal) sync(upTo int64) {
+	j.syncing.Lock()
+	defer j.syncing.Unlock()
+	if j.synced >= upTo {
+		return
+	}
+	j.mutex.Lock()
+	j.synced = j.written
+	j.mutex.Unlock()
+	j.complain(j.file.Sync())
+}
+
+func (j *Journal) complain(err error) {
+	j.mutex.Lock()
+	first := err != nil && !j.warned
+	j.warned = j.warned || first
+	j.mutex.Unlock()
+	if first {
+		j.folder.Warn(fmt.Sprintf("cannot write the journal: %v\nthe deploy goes on, but its log may have gaps and --resume may repeat finished steps", err))
+	}
+}
+
+func (j *Journal) outputOf(id string) *output {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if j.outputs[id] == nil {
+		j.outputs[id] = &output{path: filepath.Join(j.dir, strconv.Itoa(j.run.positions[id]+1)+".log")}
+	}
+	return j.outputs[id]
+}
+
+// closeOutput returns the name of the step's file, or "" if it printed nothing.
+func (j *Journal) closeOutput(id string) string {
+	j.mutex.Lock()
+	printed := j.outputs[id]
+	delete(j.outputs, id)
+	j.mutex.Unlock()
+	if printed == nil {
+		return ""
+	}
+	j.complain(printed.close())
+	return filepath.Base(printed.path)
+}
+
+// Close ends the run, and writes its outcomes into the history.
+func (j *Journal) Close() {
+	j.sync(j.append(line{Event: finished, Time: time.Now(), Status: j.run.Status()}))
+	if err := j.folder.saveOutcomes(j.run); err != nil {
+		j.folder.Warn(err.Error())
+	}
+	j.file.Close()
+	j.alive.Close()
+}

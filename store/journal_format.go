@@ -1,0 +1,104 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"time"
+
+	"nopy/run"
+)
+
+// journalVersion is the version of the journal's format.
+const journalVersion = 1
+
+const eventsName = "events.jsonl"
+
+// The events that frame those of the steps. A journal starts with began, session and a planned for each step.
+const (
+	began    run.EventKind = "began"
+	values   run.EventKind = "session"
+	planned  run.EventKind = "planned"
+	finished run.EventKind = "finished"
+)
+
+// line is one event in the journal. Each kind uses some of the fields.
+type line struct {
+	Event run.EventKind `json:"event"`
+	Time  time.Time     `json:"time,omitzero"`
+
+	Version int               `json:"version,omitempty"`
+	Run     string            `json:"run,omitempty"`
+	Entry   string            `json:"entry,omitempty"`
+	Resumes string            `json:"resumes,omitempty"`
+	PID     int               `json:"pid,omitempty"`
+	Steps   int               `json:"steps,omitempty"`
+	Images  map[string]string `json:"images,omitempty"`
+
+	Session json.RawMessage `json:"session,omitempty"`
+
+	Step       string            `json:"step,omitempty"`
+	Cube       string            `json:"cube,omitempty"`
+	Host       string            `json:"host,omitempty"`
+	Digests    map[string]string `json:"digests,omitempty"`
+	Status     run.Status        `json:"status,omitempty"`
+	Reason     string            `json:"reason,omitempty"`
+	DurationMs int64             `json:"durationMs,omitempty"`
+	Operations []run.Operation   `json:"operations,omitempty"`
+	Image      string            `json:"image,omitempty"`
+	Output     string            `json:"output,omitempty"`
+}
+
+// checksum covers every line so far, so one that is changed, moved or taken out shows.
+type checksum uint32
+
+// seal returns the end of the line that starts with body.
+func (c *checksum) seal(body []byte) []byte {
+	*c = checksum(crc32.Update(uint32(*c), crc32.IEEETable, body))
+	return fmt.Appendf(nil, `,"sum":"%08x"}`+"\n", *c)
+}
+
+const sealLength = len(`,"sum":"12345678"}` + "\n")
+
+func (c *checksum) appendLine(text []byte, event line) []byte {
+	encoded, _ := json.Marshal(event) // it holds only plain data
+	body := bytes.TrimSuffix(encoded, []byte("}"))
+	return append(append(text, body...), c.seal(body)...)
+}
+
+// lineReader reads a journal's events and checks each.
+type lineReader struct {
+	text   *bufio.Reader
+	sum    checksum
+	number int
+}
+
+// next returns io.EOF after the last whole line: one that a kill cut short does not count.
+func (r *lineReader) next() (event line, err error) {
+	r.number++
+	text, err := r.text.ReadBytes('\n')
+	if err != nil {
+		return event, err
+	}
+	body := text[:max(0, len(text)-sealLength)]
+	if json.Unmarshal(text, &event) == nil && event.Version > journalVersion {
+		return event, fmt.Errorf("it has version %d, which a later nopy wrote", event.Version)
+	}
+	if event.Event == "" || !bytes.Equal(r.sum.seal(body), text[len(body):]) {
+		return event, errors.New("the line is not as nopy wrote it")
+	}
+	return event, nil
+}
+
+// expect reads a line that a journal cannot be without.
+func (r *lineReader) expect(kind run.EventKind) (line, error) {
+	event, err := r.next()
+	if errors.Is(err, io.EOF) || err == nil && event.Event != kind {
+		err = fmt.Errorf("the event %q is missing", kind)
+	}
+	return event, err
+}

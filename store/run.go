@@ -1,0 +1,153 @@
+package store
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"nopy/internal/jsonfile"
+	"nopy/run"
+)
+
+// Run is what a journal says of a deploy.
+type Run struct {
+	// Entry is the id of the run's entry in the history, and Resumes that of the run which this one continues.
+	ID, Entry, Resumes string
+	PID                int
+	Began              time.Time
+	// Session holds the hosts and values of this very run, which may be fewer or other than its entry's.
+	Session *Session
+	Steps   []StepState
+	// Images holds the latest container image of each host that builds one.
+	Images map[string]string
+
+	positions map[string]int
+}
+
+// StepState is how far one step of a run has got.
+type StepState struct {
+	ID, Cube, Host string
+	Status         run.Status
+	// Digests stand for all that the step runs with, each under a name of its own. A run from before the journal has none.
+	Digests map[string]string
+}
+
+// Status is run.Changed or run.Unchanged when every step is done, and else run.Failed.
+func (r *Run) Status() run.Status {
+	switch {
+	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return !step.Status.Done() }):
+		return run.Failed
+	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Status == run.Changed }):
+		return run.Changed
+	default:
+		return run.Unchanged
+	}
+}
+
+// Step returns the state of the step with the id, or the zero state.
+func (r *Run) Step(id string) StepState {
+	if position, known := r.positions[id]; known {
+		return r.Steps[position]
+	}
+	return StepState{}
+}
+
+func (r *Run) index() {
+	r.positions = make(map[string]int, len(r.Steps))
+	for position, step := range r.Steps {
+		r.positions[step.ID] = position
+	}
+	if r.Images == nil {
+		r.Images = map[string]string{}
+	}
+}
+
+// apply brings the run up to date with one event, as it is written or as it is read back.
+func (r *Run) apply(event line) {
+	position, known := r.positions[event.Step]
+	if !known || event.Event != run.Ended {
+		return
+	}
+	if r.Steps[position].Status = event.Status; event.Image != "" {
+		r.Images[r.Steps[position].Host] = event.Image
+	}
+}
+
+// readJournal hands the events of a run to read, and says what is wrong with a journal that is damaged.
+func (f Folder) readJournal(id string, read func(lines *lineReader, path string) error) error {
+	path := filepath.Join(f.runsDir(), id, eventsName)
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		lines := &lineReader{text: bufio.NewReader(file)}
+		if err = read(lines, path); err == nil {
+			return nil
+		}
+		err = fmt.Errorf("%s:%d: %w", path, lines.number, err)
+	}
+	return fmt.Errorf("the journal of run %s cannot be read: %w\nit is unknown which steps are done; `nopy history` lists the runs, and -H ID repeats all of one", id, err)
+}
+
+// readHead returns a run as far as its first line tells.
+func (f Folder) readHead(id string) (head *Run, err error) {
+	err = f.readJournal(id, func(lines *lineReader, _ string) error {
+		event, err := lines.expect(began)
+		head = runOf(id, event)
+		return err
+	})
+	return head, err
+}
+
+func runOf(id string, first line) *Run {
+	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images}
+}
+
+func (f Folder) readRun(id string) (whole *Run, err error) {
+	err = f.readJournal(id, func(lines *lineReader, path string) error {
+		first, err := lines.expect(began)
+		if err != nil {
+			return err
+		}
+		whole = runOf(id, first)
+		if err := whole.readPlan(lines, path, first.Steps); err != nil {
+			return err
+		}
+		for {
+			event, err := lines.next()
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			whole.apply(event)
+		}
+	})
+	return whole, err
+}
+
+func (r *Run) readPlan(lines *lineReader, path string, steps int) error {
+	event, err := lines.expect(values)
+	if err != nil {
+		return err
+	}
+	node, err := jsonfile.Parse(path, slices.Concat([]byte("\n"), event.Session)) // it stands on the second line
+	if err != nil {
+		return err
+	}
+	if r.Session, err = ReadSession(node); err != nil {
+		return err
+	}
+	for range steps {
+		if event, err = lines.expect(planned); err != nil {
+			return err
+		}
+		r.Steps = append(r.Steps, StepState{event.Step, event.Cube, event.Host, event.Status, event.Digests})
+	}
+	r.index()
+	return nil
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/run"
+)
+
+// draftName is the folder of a run whose plan is still being written.
+const draftName = "draft"
+
+func (f Folder) runsDir() string { return filepath.Join(f.Dir, StateName, "runs") }
+
+// A run's id starts with its number in the folder, as in "17-k3x9": a clock can be set back.
+func numberOf(id string) int {
+	digits, _, _ := strings.Cut(id, "-")
+	number, _ := strconv.Atoi(digits)
+	return number
+}
+
+// runIDs lists the runs, the most recent first.
+func (f Folder) runIDs() []string {
+	folders, _ := os.ReadDir(f.runsDir())
+	var ids []string
+	for _, folder := range folders {
+		if numberOf(folder.Name()) > 0 {
+			ids = append(ids, folder.Name())
+		}
+	}
+	slices.SortFunc(ids, func(a, b string) int { return cmp.Compare(numberOf(b), numberOf(a)) })
+	return ids
+}
+
+func (f Folder) nextRunID() string {
+	return strconv.Itoa(numberOf(append(f.runIDs(), "")[0])+1) + "-" + randomID(4)
+}
+
+func (f Folder) isAlive(id string) bool {
+	lock := flock.New(filepath.Join(f.runsDir(), id), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+func (f Folder) pruneRuns() {
+	for i, id := range f.runIDs() {
+		if i >= f.MaxRuns && !f.isAlive(id) {
+			os.RemoveAll(filepath.Join(f.runsDir(), id))
+		}
+	}
+}
+
+// EntryOf returns the id of a run's entry. Any other id is returned as it is.
+func (f Folder) EntryOf(id string) string {
+	if !slices.Contains(f.runIDs(), id) {
+		return id
+	}
+	if head, err := f.readHead(id); err == nil {
+		return head.Entry
+	}
+	return id
+}
+
+// ToResume returns the run with the id, the latest run of the entry with the id, or for "" the most recent run.
+// A run that has been resumed already gives way to its continuation.
+func (f Folder) ToResume(id string) (*Run, error) {
+	if _, err := os.Stat(f.unrecordedMark()); id == "" && err == nil {
+		return nil, errors.New("the most recent run in this folder was not recorded, so --resume cannot continue it\nrun its command again, or name an older run with -H ID")
+	}
+	ids := f.runIDs()
+	if !slices.Contains(ids, id) {
+		entry, session, err := f.Find(id)
+		switch {
+		case err == nil && entry.Run == "":
+			return runFromOutcomes(entry, session)
+		case id == "" && len(ids) > 0 && (err != nil || numberOf(ids[0]) >= numberOf(entry.Run)):
+			id = ids[0]
+		case err != nil:
+			return nil, err
+		default:
+			id = entry.Run
+		}
+	}
+	for _, later := range slices.Backward(ids[:max(0, slices.Index(ids, id))]) {
+		head, err := f.readHead(later)
+		if err != nil {
+			return nil, err // it may be the continuation
+		}
+		if head.Resumes == id {
+			id = later
+		}
+	}
+	alive := f.isAlive(id)
+	found, err := f.readRun(id)
+	if err == nil && alive {
+		err = fmt.Errorf("run %s is still going on, in process %d\nwait for it to end, or stop that process", id, found.PID)
+	}
+	return found, err
+}
+
+// LatestUnfinished returns the most recent run that neither succeeded nor was resumed, or nil.
+func (f Folder) LatestUnfinished() *Run {
+	resumed := map[string]bool{}
+	for _, id := range f.runIDs() {
+		found, err := f.readRun(id)
+		if err != nil {
+			continue
+		}
+		if !resumed[id] && !found.Status().Done() {
+			return found
+		}
+		resumed[found.Resumes] = true
+	}
+	return nil
+}
+
+// runFromOutcomes makes a run of an entry from before the journal, whose outcomes follow each host's records.
+func runFromOutcomes(entry Entry, session *Session) (*Run, error) {
+	if entry.Outcomes == nil {
+		return nil, fmt.Errorf("run %s has no recorded outcomes, so it cannot be resumed\nrepeat all of it with -H %[1]s", entry.ID)
+	}
+	older := &Run{ID: entry.ID, Entry: entry.ID, Session: session, Images: map[string]string{}}
+	byHost := map[string][]Outcome{}
+	for _, outcome := range entry.Outcomes {
+		if byHost[outcome.Host] = append(byHost[outcome.Host], outcome); outcome.Image != "" {
+			older.Images[outcome.Host] = outcome.Image
+		}
+	}
+	for _, spec := range session.Hosts {
+		records, outcomes := session.RecordsOf(spec), byHost[spec]
+		for i, record := range records {
+			step := StepState{ID: plan.ID(host.Host{Spec: spec}, record.ID), Cube: record.Key, Host: spec, Status: run.Pending}
+			if len(outcomes) == len(records) && outcomes[i].Cube == record.Key {
+				step.Status = outcomes[i].Status
+			}
+			older.Steps = append(older.Steps, step)
+		}
+	}
+	older.index()
+	return older, nil
+}
