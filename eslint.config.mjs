@@ -10,5 +10,5 @@ export default defineConfig([
     linterOptions: { reportUnusedDisableDirectives: 'error' },
     rules: { eqeqeq: ['error', 'smart'], 'no-var': 'error', 'prefer-const': 'error', 'no-throw-literal': 'error' },
   },
-  { files: ['js/modules/*.js'], languageOptions: { sourceType: 'commonjs' } },
+  { files: ['js/modules/**/*.js'], languageOptions: { sourceType: 'commonjs' } },
 ]);

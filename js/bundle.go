@@ -70,7 +70,7 @@ func (e *Engine) compileBundle(s *script) error {
 	code := string(result.OutputFiles[0].Contents)
 	// For import(`./${name}.mjs`) esbuild takes whichever files match today.
 	s.volatile = s.volatile || strings.Contains(code, "__glob(")
-	program, err := compileProgram(scriptName, prologue+code+epilogue)
+	program, err := compileProgram(scriptName, restoreLet(prologue+code+epilogue, s.lexical))
 	if err == nil {
 		s.main = &module{program: program}
 		return nil
@@ -95,6 +95,9 @@ func (b *bundler) resolve(build api.PluginBuild, args api.OnResolveArgs) api.OnR
 	}
 	if args.Importer == "<stdin>" {
 		return api.OnResolveResult{Path: b.script.realPath}
+	}
+	if args.Kind == api.ResolveJSRequireCall && filepath.Ext(args.Importer) == ".mjs" {
+		return api.OnResolveResult{Path: args.Path, External: true} // so it fails when it is called, as in Node
 	}
 	if result, done := b.resolveAlone(args); done {
 		return result
@@ -172,7 +175,7 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	b.script.depend(file)
-	b.script.private = b.script.private || touchesSharedState(source)
+	b.script.private = b.script.private || mayChangeObjects(source)
 	result := api.OnLoadResult{Contents: &source, ResolveDir: filepath.Dir(args.Path), Loader: api.LoaderJS}
 	switch filepath.Ext(args.Path) {
 	case ".json":
@@ -180,6 +183,9 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return result, err
 	case ".ts", ".mts", ".cts":
 		result.Loader = api.LoaderTS
+	}
+	if !strings.Contains(args.Path, "/node_modules/") {
+		b.script.noteDeclarations(source)
 	}
 	if strings.HasPrefix(source, "#!") {
 		source = "//" + source[2:]

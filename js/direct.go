@@ -2,6 +2,7 @@ package js
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ var leadingExport = sync.OnceValue(func() *regexp.Regexp {
 // an import or export that it leaves behind is a syntax error to goja. Only the
 // main module may await at its top level.
 func compileUnit(path, source string, main bool) *unit {
-	u := &unit{private: touchesSharedState(source)}
+	u := &unit{private: mayChangeObjects(source)}
 	var code strings.Builder
 	code.Grow(len(source) + 256)
 	switch {
@@ -100,7 +101,7 @@ func (u *unit) rewriteImports(code *strings.Builder, source string) string {
 
 // rewriteExports writes the body, and returns where each rewritten export starts.
 func (u *unit) rewriteExports(code *strings.Builder, source string) (starts []int) {
-	assignments := "\n"
+	locals := map[string]string{}
 	for line := range strings.Lines(source) {
 		var match []string
 		if strings.HasPrefix(line, "export ") {
@@ -110,18 +111,19 @@ func (u *unit) rewriteExports(code *strings.Builder, source string) (starts []in
 			code.WriteByte(';')
 			starts = append(starts, code.Len())
 			if name := match[1]; name != "" {
-				u.exports = append(u.exports, name)
-				assignments += fmt.Sprintf(";__nopy.exports.%s=%s", name, name)
+				locals[name] = name
 				line = strings.TrimPrefix(line, "export ")
 			} else {
-				u.exports = append(u.exports, "default")
+				locals["default"] = "__nopy_default"
 				line = "const __nopy_default=" + line[len(match[0]):] // a second one does not compile
-				assignments += ";__nopy.exports.default=__nopy_default"
 			}
 		}
 		code.WriteString(line)
 	}
-	code.WriteString(assignments)
+	u.exports = slices.Sorted(maps.Keys(locals)) // the order of a namespace's keys
+	for _, name := range u.exports {
+		fmt.Fprintf(code, "\n;__nopy.exports.%s=%s", name, locals[name])
+	}
 	return starts
 }
 
@@ -134,8 +136,11 @@ func areStatements(tree *ast.Program, starts []int) bool {
 	}
 	found := 0
 	for _, statement := range function.Body.List {
+		if mayReturn(statement) {
+			return false
+		}
 		if slices.Contains(starts, int(statement.Idx0())-tree.File.Base()) {
-			if constants, ok := statement.(*ast.LexicalDeclaration); ok && !isPlainConstant(constants) {
+			if constants, ok := statement.(*ast.LexicalDeclaration); ok && !isPlainConstant(constants, tree) {
 				return false
 			}
 			found++
@@ -144,17 +149,24 @@ func areStatements(tree *ast.Program, starts []int) bool {
 	return found == len(starts)
 }
 
-// isPlainConstant refuses `a = 1, b = 2`, and `export default function name`,
-// whose name the whole module can see.
-func isPlainConstant(constants *ast.LexicalDeclaration) bool {
-	switch value := constants.List[0].Initializer.(type) {
-	case *ast.FunctionLiteral:
-		return len(constants.List) == 1 && value.Name == nil
-	case *ast.ClassLiteral:
-		return len(constants.List) == 1 && value.Name == nil
-	default:
-		return len(constants.List) == 1
+// mayReturn is true of a statement that could hold a return, which a function allows and a module does not.
+func mayReturn(statement ast.Statement) bool {
+	switch statement.(type) {
+	case *ast.LexicalDeclaration, *ast.VariableStatement, *ast.FunctionDeclaration, *ast.ClassDeclaration,
+		*ast.ExpressionStatement, *ast.ThrowStatement, *ast.EmptyStatement:
+		return false
 	}
+	return true
+}
+
+// isPlainConstant refuses `a = 1, b = 2`, and a default export of a function or
+// a class: as a declaration it has other rules for its name and for where it ends.
+func isPlainConstant(constants *ast.LexicalDeclaration, tree *ast.Program) bool {
+	value := tree.File.Source()[int(constants.Idx0())-tree.File.Base():]
+	value, isDefault := strings.CutPrefix(value, "const __nopy_default=")
+	value = skipTrivia(value)
+	return len(constants.List) == 1 &&
+		!(isDefault && (strings.HasPrefix(value, "function") || strings.HasPrefix(value, "class") || strings.HasPrefix(value, "async")))
 }
 
 // skipTrivia drops the white space, semicolons and comments that start source.

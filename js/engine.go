@@ -4,8 +4,9 @@
 // their import and export lines rewritten in place (direct.go) and are linked
 // here (link.go); anything else is bundled by esbuild (bundle.go). A script runs in
 // a realm, which is one goja runtime. Manifests share a realm so that zod is
-// loaded once, but each has its own copy of the files it imports. Every call
-// into a realm is watched for time and memory (guard.go).
+// loaded once, unless they could change it (sharing.go), and each has its own copy
+// of the files it imports. Every call into a realm is watched for time and memory
+// (guard.go, sizes.go).
 //
 // Values enter and leave as JSON texts. No goja value leaves the package.
 package js
@@ -51,6 +52,7 @@ type Engine struct {
 	stamps    memo[stamp.File]
 	libraries *memo[outcome[*goja.Program]]
 	units     memo[*unit]
+	exports   memo[[]string]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
 	shared    *realm
@@ -97,11 +99,10 @@ func (e *Engine) load(path string) (*Manifest, error) {
 // that are about to be loaded. An early call with no paths hides the former's cost.
 func (e *Engine) Preload(paths []string) {
 	paths = slices.Clone(paths)
-	// Load reports the errors.
-	go func() { _, _ = e.library(builtinZod) }()
+	go e.compileBuiltinZod()
 	go func() {
 		for _, path := range paths {
-			_, _ = e.script(path)
+			_, _ = e.script(path) // Load reports the error
 		}
 	}()
 }

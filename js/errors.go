@@ -64,6 +64,8 @@ func (r *realm) thrown(value goja.Value, frames []goja.StackFrame) *failure {
 	name := text(object.Get("name"))
 	if global, ok := strings.CutSuffix(f.message, " is not defined"); ok && name == "ReferenceError" {
 		f.message += "\n" + undefinedHint(global)
+	} else if strings.HasPrefix(f.message, "Dynamic require of") { // esbuild's words
+		f.message = "require is not defined\n" + undefinedHint("require")
 	} else if strings.HasPrefix(f.message, "match timeout after") {
 		f.message = "a regular expression took too long" // the original quotes the input
 	} else if name != "Error" && name != "" {

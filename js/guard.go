@@ -103,25 +103,6 @@ func (r *realm) stop(done <-chan *failure, grace time.Duration, message string) 
 	return stopped
 }
 
-// limitStrings stops the methods that make a string of any size in one step,
-// which would end the process before watch could see it.
-func (r *realm) limitStrings() {
-	prototype := property(r.vm.Get("String"), "prototype").ToObject(r.vm)
-	for _, name := range []string{"repeat", "padStart", "padEnd"} {
-		original := prototype.Get(name)
-		check(prototype.Set(name, func(call goja.FunctionCall) goja.Value {
-			length := call.Argument(0).ToFloat()
-			if this, ok := call.This.(goja.String); ok && name == "repeat" {
-				length *= float64(this.Length())
-			}
-			if length > memoryLimit {
-				r.throw("%s would make a string of more than %d MiB", name, memoryLimit>>20)
-			}
-			return invoke(original, call.This, call.Arguments...)
-		}))
-	}
-}
-
 func memoryInUse() uint64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)

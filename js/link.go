@@ -35,11 +35,12 @@ func (l *linker) link(path string, u *unit) *module {
 	l.script.private = l.script.private || u.private
 	linked := &module{program: u.program, exports: u.exports}
 	for _, wanted := range u.imports {
+		var target *module
 		if id, ok := l.engine.provided(l.script, wanted.specifier, filepath.Dir(path)); ok {
-			linked.imports = append(linked.imports, &module{id: id})
-			continue
+			target = &module{id: id, exports: l.engine.exportsOf(id)}
+		} else {
+			target = l.file(wanted.specifier, filepath.Dir(path))
 		}
-		target := l.file(wanted.specifier, filepath.Dir(path))
 		if target == nil || slices.ContainsFunc(wanted.names, func(name string) bool { return !slices.Contains(target.exports, name) }) {
 			return nil
 		}
@@ -47,6 +48,19 @@ func (l *linker) link(path string, u *unit) *module {
 	}
 	l.modules[path] = linked
 	return linked
+}
+
+// exportsOf lists names that a provided module is sure to have. Any other is
+// left to a bundle, where a missing one is an error only once it is used.
+func (e *Engine) exportsOf(id string) []string {
+	if id != "nopy" && !strings.HasPrefix(id, "node:") {
+		return []string{"default", "z"}
+	}
+	return e.exports.get(id, func() (names []string) {
+		r := &realm{engine: e, vm: goja.New(), modules: map[string]*goja.Object{}}
+		_ = r.vm.Try(func() { names = append(r.require(id).Keys(), "default") }) // a module that is not there has none
+		return names
+	})
 }
 
 func (l *linker) file(specifier, dir string) *module {

@@ -38,6 +38,7 @@ type Manifest struct {
 type definition struct {
 	*instance
 	facts        Facts
+	unknown      []string
 	exported     *goja.Object
 	schema       goja.Value // nil when absent
 	shape        map[string]schema
@@ -86,7 +87,8 @@ func (d *definition) read(exported goja.Value) {
 		fail("the default export is %s, not a manifest\nwrite: export default Manifest({ name: '...' })", typeName(exported))
 	}
 	d.exported = object
-	for _, key := range object.Keys() {
+	d.unknown = slices.DeleteFunc(object.Keys(), func(key string) bool { return slices.Contains(properties, key) })
+	for _, key := range d.unknown {
 		if meant := misspelled(key, defined(object.Get("name"))); meant != "" {
 			fail("unknown manifest property %q\ndid you mean %q?", key, meant)
 		}
@@ -118,9 +120,6 @@ func (d *definition) read(exported goja.Value) {
 // misspelled returns the property that key is a slip for. Many honest words
 // are as close to "id" and "name" as a slip is, so those need more evidence.
 func misspelled(key string, hasName bool) string {
-	if slices.Contains(properties, key) {
-		return ""
-	}
 	switch meant := suggest.Nearest(key, properties); {
 	case strings.EqualFold(key, meant), meant == "name" && !hasName:
 		return meant

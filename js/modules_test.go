@@ -14,10 +14,10 @@ func TestModulesEvaluate(t *testing.T) {
 			/* export default 1 */ import zod, {
 				z as y,
 			} from "zod/v4"
-			import * as all from 'zod'; import { cubes, createManifest, manifest, Manifest } from '@bitsquare/nopy'
-			const makers = [cubes.Manifest, cubes.Manifest.create, createManifest, manifest, Manifest.create];
+			import * as all from 'zod'; import { cubes, createManifest, manifest, Manifest, ManifestFactory } from '@bitsquare/nopy'
+			const makers = [cubes.Manifest, cubes.Manifest.create, createManifest, manifest, Manifest.create, ManifestFactory];
 export default [zod, y, all].map((z) => z.string().parse('a')).concat(makers.map((make) => make(1)), cubes.uniqid().length)`},
-			`["a","a","a",1,1,1,1,1,5]`},
+			`["a","a","a",1,1,1,1,1,1,5]`},
 		"exports inside a template": {files{
 			"m.mjs": "import * as a from './a.mjs'\nexport default a",
 			"a.mjs": "export const text = `\nexport const x = 1\nexport default 2`"},
@@ -107,7 +107,8 @@ func TestLoadErrorsNameTheirPlace(t *testing.T) {
 		"import { Manifets } from '@bitsquare/nopy'; Manifets()": `did you mean "Manifest"?`,
 		"import * as z from 'zod'\nz.promise()":                  "m.mjs:2: z.promise is not in nopy's built-in",
 		"import path from 'path'\npath.join(process.env.NO)":     "m.mjs:2: a path must be a string, not undefined",
-		"\n'ab'.repeat(2 ** 40)":                                 "m.mjs:2: repeat would make a string of more than",
+		"\nrequire('fs')":                                        "m.mjs:2: require is not defined\na manifest is an ES module",
+		"\nconst early = late, late = 1":                         "m.mjs:2: ReferenceError",
 		"\nawait fetch('x')":                                     "m.mjs:2: fetch is not defined",
 		"\nprocess.exit(0)":                                      "m.mjs:2: process.exit is not available",
 		"\nPromise.reject(new Error('lost'))":                    "m.mjs:2: unhandled promise rejection: lost",

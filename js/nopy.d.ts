@@ -35,12 +35,14 @@ declare module '@bitsquare/nopy-cubes' {
   export function createManifest<Vars = Record<string, unknown>>(manifest: Manifest<Vars>): Manifest<Vars>;
   export const manifest: typeof createManifest;
   export const Manifest: typeof createManifest & { create: typeof createManifest };
+  export const ManifestFactory: typeof Manifest;
 
   /** Random letters and digits; five unless `length` says otherwise. */
   export function uniqid(length?: number): string;
 
   export const cubes: {
     Manifest: typeof Manifest;
+    ManifestFactory: typeof Manifest;
     createManifest: typeof createManifest;
     manifest: typeof createManifest;
     uniqid: typeof uniqid;
@@ -171,6 +173,7 @@ declare module 'nopy:schemas' {
   }
 
   export interface RefinementCtx {
+    value: any;
     addIssue(issue: string | (Partial<Issue> & { fatal?: boolean })): void;
   }
 
@@ -185,7 +188,16 @@ declare module 'nopy:schemas' {
     nullish(): ZodType<T | null | undefined>;
     /** A function is called once for each step that needs the default. */
     default(value: Exclude<T, undefined> | (() => Exclude<T, undefined>)): ZodWrapper<Exclude<T, undefined>, this>;
+    /** A default that is parsed like any other input. */
+    prefault(value: unknown): ZodWrapper<Exclude<T, undefined>, this>;
+    /** Stands in for a value that is missing or wrong. */
+    catch(value: T | ((context: { input: unknown; error: { issues: Issue[] } }) => T)): ZodWrapper<T, this>;
+    nonoptional(params?: Params): ZodWrapper<Exclude<T, undefined>, this>;
+    readonly(): ZodWrapper<T, this>;
+    brand<Name>(name?: Name): this;
+    overwrite(change: (value: T) => T): this;
     array(): ZodArray<T>;
+    and<U>(other: ZodType<U>): ZodType<T & U>;
     or<U>(other: ZodType<U>): ZodType<T | U>;
     pipe<U>(next: ZodType<U>): ZodType<U>;
     transform<U>(change: (value: T, context: RefinementCtx) => U): ZodType<Awaited<U>>;
@@ -242,11 +254,24 @@ declare module 'nopy:schemas' {
   export interface ZodObject<S extends Shape> extends ZodType<Output<S>> {
     readonly shape: S;
     extend<More extends Shape>(shape: More): ZodObject<Omit<S, keyof More> & More>;
+    safeExtend<More extends Shape>(shape: More): ZodObject<Omit<S, keyof More> & More>;
+    merge<More extends Shape>(other: ZodObject<More>): ZodObject<Omit<S, keyof More> & More>;
+    pick<K extends keyof S>(mask: Record<K, true>): ZodObject<Pick<S, K>>;
+    omit<K extends keyof S>(mask: Record<K, true>): ZodObject<Omit<S, K>>;
+    partial<K extends keyof S = keyof S>(mask?: Record<K, true>):
+      ZodObject<{ [P in keyof S]: P extends K ? ZodType<output<S[P]> | undefined> : S[P] }>;
+    required<K extends keyof S = keyof S>(mask?: Record<K, true>):
+      ZodObject<{ [P in keyof S]: P extends K ? ZodType<Exclude<output<S[P]>, undefined>> : S[P] }>;
+    keyof(): ZodEnum<keyof S & string>;
     catchall(schema: ZodType<any>): this;
     strict(): this;
     strip(): this;
     loose(): this;
     passthrough(): this;
+  }
+
+  export interface ZodTuple<T extends unknown[]> extends ZodType<T> {
+    rest<R>(rest: ZodType<R>): ZodType<[...T, ...R[]]>;
   }
 
   export function string(params?: Params): ZodString;
@@ -262,6 +287,14 @@ declare module 'nopy:schemas' {
   export const looseObject: typeof object;
   export function record<K extends string, T>(key: ZodType<K>, value: ZodType<T>, params?: Params): ZodType<Record<K, T>>;
   export function union<S extends ZodType<any>>(options: readonly S[], params?: Params): ZodType<output<S>>;
+  export function discriminatedUnion<S extends ZodType<any>>(key: string, options: readonly S[], params?: Params): ZodType<output<S>>;
+  export function intersection<T, U>(left: ZodType<T>, right: ZodType<U>): ZodType<T & U>;
+  export function tuple<S extends ZodType<any>[]>(items: [...S], params?: Params): ZodTuple<{ [K in keyof S]: output<S[K]> }>;
+  export function tuple<S extends ZodType<any>[], R>(items: [...S], rest: ZodType<R>, params?: Params):
+    ZodType<[...{ [K in keyof S]: output<S[K]> }, ...R[]]>;
+  export function keyof<S extends Shape>(schema: ZodObject<S>): ZodEnum<keyof S & string>;
+  export function stringbool(params?: Params<{ truthy?: string[]; falsy?: string[]; case?: 'sensitive' | 'insensitive' }>): ZodType<boolean>;
+  export function never(params?: Params): ZodType<never>;
   export function optional<T>(schema: ZodType<T>): ZodType<T | undefined>;
   export function nullable<T>(schema: ZodType<T>): ZodType<T | null>;
   export function preprocess<T>(change: (value: unknown, context: RefinementCtx) => unknown, schema: ZodType<T>): ZodType<T>;

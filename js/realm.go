@@ -49,7 +49,7 @@ func (e *Engine) newRealm(log func(string)) *realm {
 		}
 	})
 	r.installGlobals()
-	r.limitStrings()
+	r.limitSizes()
 	return r
 }
 

@@ -22,6 +22,8 @@ const manyRunaways = 10
 type Scanned struct {
 	Facts
 	Err error
+	// Unknown lists the manifest's properties that nopy does not read.
+	Unknown []string
 	// Inputs lists the files, present or absent, that the facts depend on.
 	Inputs []stamp.File
 	// Volatile facts may change while the inputs do not, so they must not be cached.
@@ -73,7 +75,7 @@ func (s *scanner) scan(path string, shared **realm) Scanned {
 	if err == nil {
 		d := &definition{instance: newInstance(e.realmFor(source, shared, nil), source)}
 		if err = d.evaluate(s.limit(), d.read); err == nil {
-			return Scanned{Facts: d.facts, Inputs: source.inputs, Volatile: source.volatile || d.volatile}
+			return Scanned{Facts: d.facts, Unknown: d.unknown, Inputs: source.inputs, Volatile: source.volatile || d.volatile}
 		}
 		if d.overran {
 			s.runaways.Add(1)

@@ -23,8 +23,10 @@ const maxWrappers = 40
 
 func asSchema(value goja.Value) schema {
 	object, _ := value.(*goja.Object)
-	if def := property(value, "def"); defined(def) {
-		return schema{value: object, def: def, kind: text(property(def, "type"))}
+	for _, name := range []string{"_parts", "def"} { // of the built-in module, and of zod 4
+		if def := property(value, name); defined(def) {
+			return schema{value: object, def: def, kind: text(property(def, "type"))}
+		}
 	}
 	def := property(value, "_def")
 	kind := strings.ToLower(strings.TrimPrefix(text(property(def, "typeName")), "Zod"))
@@ -90,7 +92,7 @@ func (s schema) converts(depth int) bool {
 		return true
 	}
 	parts := append(s.parts("options"), s.parts("items")...)
-	parts = append(parts, s.inner(), s.part("element"), s.part("type"), s.part("valueType"), s.part("left"), s.part("right"))
+	parts = append(parts, s.inner(), s.part("element"), s.part("type"), s.part("valueType"), s.part("left"), s.part("right"), s.part("rest"), s.part("catchall"))
 	if s.kind == "object" {
 		for _, field := range propertyValues(s.value.Get("shape")) {
 			parts = append(parts, asSchema(field))

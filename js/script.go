@@ -38,6 +38,8 @@ type script struct {
 	volatile bool
 	// private is set when the script may change what other scripts in a realm see.
 	private bool
+	// lexical says of each name in a bundle's sources whether it is never declared with var.
+	lexical map[string]bool
 }
 
 // compile returns a script even with an error, for the sake of its inputs.
@@ -101,17 +103,6 @@ func tooDeep(source []byte) (offset int) {
 		}
 	}
 	return -1
-}
-
-// touchesSharedState errs on the side of yes, which only costs a realm.
-func touchesSharedState(source string) bool {
-	for _, harmless := range []string{"prototype.hasOwnProperty.call", "prototype.toString.call"} {
-		source = strings.ReplaceAll(source, harmless, "")
-	}
-	return slices.ContainsFunc(
-		[]string{"globalThis", "globalRegistry", "prototype", "setPrototypeOf", "__proto__", "z.config", "setErrorMap"},
-		func(word string) bool { return strings.Contains(source, word) },
-	)
 }
 
 // follow records a file that is about to be read, and returns its real path.

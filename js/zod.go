@@ -1,8 +1,10 @@
 package js
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
+	"io/fs"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -15,11 +17,12 @@ import (
 	"nopy/model/vars"
 )
 
-// builtinZod is the id of the schema module that stands in where no zod is installed.
-const builtinZod = "zod"
+// builtinZod is the id of the schema module that stands in where no zod is
+// installed. Each of its files is a CommonJS module whose id is its path.
+const builtinZod = "modules/zod/index.js"
 
-//go:embed modules/zod.js
-var builtinZodSource string
+//go:embed modules/zod/*.js modules/zod/lazy/*.js
+var builtinZodFiles embed.FS
 
 // commonNames need a quarter of zod 4's code. The rest, mostly translations, is
 // a second bundle, loaded when a manifest asks for any other name. zod 4 lets
@@ -37,15 +40,27 @@ func packageID(specifier, folder string) string { return specifier + " " + folde
 // library compiles a zod, once for all realms, to a function that fills in module.exports.
 func (e *Engine) library(id string) (*goja.Program, error) {
 	return e.libraries.get(id, func() outcome[*goja.Program] {
-		code := builtinZodSource
-		if id != builtinZod {
-			var err error
-			if code, err = e.cachedBundle(id); err != nil {
-				return outcome[*goja.Program]{err: err}
-			}
+		code, err := e.librarySource(id)
+		if err != nil {
+			return outcome[*goja.Program]{err: err}
 		}
-		return outcomeOf(compileProgram("zod", `(function(module){"use strict";`+code+epilogue))
+		return outcomeOf(compileProgram("zod", `(function(module,require){"use strict";`+code+epilogue))
 	}).unpack()
+}
+
+func (e *Engine) librarySource(id string) (string, error) {
+	if !strings.HasPrefix(id, path.Dir(builtinZod)) {
+		return e.cachedBundle(id)
+	}
+	code, err := builtinZodFiles.ReadFile(id)
+	return string(code), err
+}
+
+// compileBuiltinZod compiles the files that every manifest with a schema needs.
+func (e *Engine) compileBuiltinZod() {
+	for _, id := range must(fs.Glob(builtinZodFiles, path.Dir(builtinZod)+"/*.js")) {
+		must(e.library(id))
+	}
 }
 
 func (r *realm) zodModule(id string) *goja.Object {
@@ -54,7 +69,10 @@ func (r *realm) zodModule(id string) *goja.Object {
 		r.throw("%v", err)
 	}
 	module := r.object(members{"whole": func() *goja.Object { return r.require(wholePrefix + id) }})
-	invoke(must(r.vm.RunProgram(program)), nil, module)
+	require := func(call goja.FunctionCall) goja.Value {
+		return r.require(path.Join(path.Dir(id), call.Argument(0).String()))
+	}
+	invoke(must(r.vm.RunProgram(program)), nil, module, r.vm.ToValue(require))
 	return module.Get("exports").ToObject(r.vm)
 }
 

@@ -2,6 +2,7 @@ package js_test
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,43 +43,67 @@ func zodCases(t *testing.T) string {
 	return dir
 }
 
+var (
+	zodSeeds = flag.Int("zod.seeds", 1, "how many batches of generated schemas to compare with zod")
+	zodFirst = flag.Int("zod.first", 1, "the seed of the first batch")
+)
+
 func TestBuiltinSchemasAgreeWithZod(t *testing.T) {
 	referenceZod(t)
-	node := exec.Command("node", "testdata/zod/reference.mjs")
-	node.Stderr = t.Output()
-	reference, err := node.Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	var want []string
-	if err := json.Unmarshal(reference, &want); err != nil {
-		t.Fatal(err)
-	}
-
-	builtin, err := js.New(t.Context(), js.Options{}).Load(filepath.Join(zodCases(t), "builtin.mjs"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i := range want {
-		observed, issues, err := builtin.Parse(vars.Values{"CASE": vars.Value(strconv.Itoa(i))})
-		if err != nil || len(issues) > 0 {
-			t.Fatalf("case %d: %v %v", i, issues, err)
-		}
-		var got string
-		if err := json.Unmarshal([]byte(observed["CASE"]), &got); err != nil {
+	var observed strings.Builder
+	distinct := map[string]bool{}
+	for seed := *zodFirst; seed < *zodFirst+*zodSeeds; seed++ {
+		env := []string{"SEED=" + strconv.Itoa(seed), "COUNT=800"}
+		builtin, err := js.New(t.Context(), js.Options{Env: env}).Load(filepath.Join(zodCases(t), "builtin.mjs"))
+		if err != nil {
 			t.Fatal(err)
 		}
-		if got != want[i] {
-			t.Errorf("zod:\n%s\nbuilt-in:\n%s", want[i], got)
+		for i, reference := range zodsResults(t, env) {
+			source, want := reference[0], reference[1]
+			got, issues, err := builtin.Parse(vars.Values{"CASE": vars.Value(strconv.Itoa(i))})
+			if err != nil && strings.Contains(err.Error(), "unhandled promise rejection") && strings.Contains(want, " throws ") {
+				continue // both fail; in Node the rejection would end the process
+			}
+			if err != nil || len(issues) > 0 {
+				t.Errorf("seed %d: %s: %v %v", seed, source, issues, err)
+			} else if got := got["CASE"].Plain(); got != want {
+				t.Errorf("seed %d: %s", seed, firstDifference(want, got))
+			}
+			if !distinct[want] {
+				distinct[want] = true
+				observed.WriteString(want)
+			}
 		}
 	}
-
-	all := strings.Join(want, "\n")
-	accepted, refused := strings.Count(all, " accepts as "), strings.Count(all, " refuses with ")
-	t.Logf("%d schemas: %d values accepted, %d refused", len(want), accepted, refused)
-	if min(accepted, refused) < 500 {
+	accepted, refused := strings.Count(observed.String(), " accepts as "), strings.Count(observed.String(), " refuses with ")
+	t.Logf("%d cases: %d values accepted, %d refused", len(distinct), accepted, refused)
+	if min(accepted, refused) < 1000 {
 		t.Error("the cases no longer cover both outcomes")
 	}
+}
+
+// zodsResults returns each case's source, and what zod makes of it in Node.
+func zodsResults(t *testing.T, env []string) (results [][2]string) {
+	t.Helper()
+	node := exec.Command("node", "testdata/zod/reference.mjs")
+	node.Env, node.Stderr = append(os.Environ(), env...), t.Output()
+	output, err := node.Output()
+	if err == nil {
+		err = json.Unmarshal(output, &results)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results
+}
+
+func firstDifference(want, got string) string {
+	wanted, gotten := strings.Split(want+"\n", "\n"), strings.Split(got+"\n", "\n")
+	line := 0
+	for wanted[line] == gotten[line] {
+		line++
+	}
+	return "\n     zod: " + wanted[line] + "\nbuilt-in: " + gotten[line]
 }
 
 func TestBuiltinSchemasGiveZodsFields(t *testing.T) {
@@ -110,15 +135,20 @@ func TestBuiltinSchemasGiveZodsFields(t *testing.T) {
 func TestBuiltinSchemasRefuseWhatTheyLack(t *testing.T) {
 	const usual = "{ z }"
 	cases := []struct{ imports, use, named string }{
-		{usual, "z.tuple([])", "z.tuple"},
-		{"z", "z.tuple([])", "z.tuple"},
-		{"* as z", "z.tuple([])", "z.tuple"},
-		{"{ tuple }", "tuple([])", "z.tuple"},
+		{usual, "z.map()", "z.map"},
+		{"z", "z.map()", "z.map"},
+		{"* as z", "z.map()", "z.map"},
+		{"{ map }", "map()", "z.map"},
 		{usual, "z.coerce.date()", "z.coerce.date"},
 		{usual, "z.iso.duration()", "z.iso.duration"},
 		{usual, "z.string().min(1).emoji()", "emoji"},
-		{usual, "z.number().optional().catch(1)", "catch"},
-		{usual, "z.object({}).partial()", "partial"},
+		{usual, "try { z.string().emoji() } catch {}", "emoji"},
+		{usual, "z.string().min(1).def.checks", "def"},
+		{usual, "z.email().safeParse('').error.issues[0].pattern", "pattern"},
+		{usual, "z.string().safeParse(1).error.flatten()", "flatten"},
+		{usual, "z.string({ error: (issue) => issue.inst }).parse(1)", "inst"},
+		{usual, "const tree = z.object({ get left() { return tree.optional() } })", "contains itself"},
+		{usual, "z.discriminatedUnion('k', [z.object({ k: z.literal(1) }).readonly()])", "readonly option"},
 		{usual, "z.record(z.number(), z.any())", "number keys"},
 		{usual, "z.string({ required_error: 'no' })", "required_error"},
 		{usual, "z.string().includes('a', { position: 1 })", "position"},
@@ -131,7 +161,7 @@ func TestBuiltinSchemasRefuseWhatTheyLack(t *testing.T) {
 		{usual, "z.any().superRefine((_, ctx) => ctx.issues.push({})).parse(1)", "ctx.issues"},
 		{usual, "z.any().parse(1, { reportInput: true })", "parse"},
 	}
-	// A manifest that imports a file of its own is bundled, which copies the module.
+	// A manifest that imports a file for its effects is bundled, which copies the module.
 	for route, ownImport := range map[string]string{"direct": "", "bundled": "import './own.mjs';"} {
 		for _, c := range cases {
 			t.Run(route+"/"+c.imports+"/"+c.use, func(t *testing.T) {

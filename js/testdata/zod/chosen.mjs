@@ -18,7 +18,7 @@ export const samples = {
     '1::2::3', '1:2:3:4:5:6:7', '::ffff:192.0.2.1', '1:2:3:4:5:6:1.2.3.4', '::1.2.3.04', 'fe80::1%eth0', '[::1]',
     '12345::', ':::', '1.2.3.4'],
   cidrv4: ['192.0.2.0/24', '0.0.0.0/0', '1.2.3.4/32', '1.2.3.4/33', '1.2.3.4/08', '1.2.3.4', '1.2.3.4/8/8'],
-  cidrv6: ['2001:db8::/32', '::/0', '::1/128', '::1/129', '::1/064', '::1', '::ffff:1.2.3.4/96'],
+  cidrv6: ['2001:db8::/32', '::/0', '::1/128', '::1/129', '::1/064', '::1/0.4', '::1/NaN', '::1', '::ffff:1.2.3.4/96'],
   base64: ['', 'YQ==', 'YWI=', 'YWJj', 'YQ', 'Y===', 'YQ= ', 'a+/b', 'a-_b', 'YQ==YQ==', '===='],
   base64url: ['', 'YQ', 'YWI', 'a-_b', 'a+/b', 'YQ==', 'Y'],
   hex: ['', 'abc', 'DEADbeef', '0x1f', 'g'],
@@ -29,7 +29,8 @@ export const samples = {
     '2024-02-29T12:00:00+01:00', '2023-02-29T12:00:00Z', '2024-02-29 12:00:00Z'],
 };
 
-const urls = ['https://example.org', ' http://Example.org/a b ', 'http://a\nb', 'example.org', 'localhost:80', 'http://',
+export const urls = ['http:example.com', 'HTTPS://a.b', 'http:/a.b', 'ftp://a.org', 'https://bücher.example/ä',
+  'https://example.org', ' http://Example.org/a b ', 'http://a\nb', 'example.org', 'localhost:80', 'http://',
   'mailto:a@b.co', 'http://[::1]:8080/', 'http://a:99999', 'http://a b', 'postgres://u:p@db:5432/x?ssl=1', '/path', '',
   'file:///etc/hosts', 'git@example.org:a/b.git'];
 
@@ -47,6 +48,20 @@ export const chosen = [
   ['z.url()', urls],
   ['z.string().url().max(20)', urls],
   ['z.url({protocol: /^https$/, hostname: /\\.org$/})', ['https://example.org', 'http://example.org', 'https://example.com']],
+  ['z.url({protocol: /^https?$/})', urls],
+  ['z.string().url({protocol: /^https?$/, hostname: /\\.org$/}).max(12)', urls],
+  ['z.string().superRefine((s, c) => { c.value = s.trim(); }).min(2)', [' a ', ' ab ']],
+  ['z.union([z.string().transform(async () => "first"), z.string()])', ['a']],
+  ['z.object({a: z.string().refine(async () => true), b: z.string()})', [{ a: 'a', b: 'b' }]],
+  ['z.coerce.string()', [{ toString: 1, valueOf: 1 }]],
+  ['z.string().min(2)', [{ length: 1 }]],
+  ['z.enum({Low: 1, 1: "Low"})', [1, 'Low']],
+  ['z.stringbool()', ['true', 'YES', 'Off', '0', '', 'maybe', true]],
+  ['z.stringbool({truthy: ["Ja"], falsy: ["Nein"], case: "sensitive", error: "no"})', ['Ja', 'ja', 'Nein', 'true', 1]],
+  ['z.number().catch((c) => c.error.issues[0].message + c.input)', [1, 'a']],
+  ['z.tuple([z.string(), z.number().optional(), z.number().default(1)])', [[], ['a'], ['a', 1], ['a', 1, 2, 3], 'a']],
+  ['z.keyof(z.object({a: z.any(), b: z.any()}))', ['a', 'c']],
+  ['z.string().meta({id: "one", title: "Title"}).min(1)', ['a']],
   ['z.string().regex(/^a/g)', ['a', 'a', 'b']],
   ['z.string().startsWith("a").endsWith("z").includes("m")', ['amz', 'az', 'm', '']],
   ['z.string().lowercase()', ['a1', 'aB', 'Ä', 'a\nb']],
@@ -93,11 +108,11 @@ export const chosen = [
   ['z.string().superRefine((s, c) => { c.addIssue({message: "1", path: ["x", 0]}); }).refine(() => false)', ['a', 1]],
   ['z.string().superRefine((s, c) => { c.addIssue({message: "1", fatal: true}); }).refine(() => false).min(2)', ['a']],
   ['z.string().superRefine((s, c) => { c.addIssue("1"); c.addIssue({}); }).refine(() => false)', ['a']],
-  ['z.string().refine(() => { throw new Error("thrown"); })', ['a', 1]],
+  ['z.string().refine(() => { throw new Error("own error"); })', ['a', 1]],
   ['z.string().refine(async (s) => s === "a", "not a")', ['a', 'b', 1]],
   ['z.string().superRefine(async (s, c) => { await null; c.addIssue({message: s}); })', ['a']],
   ['z.object({a: z.string().transform(async (s) => s.length).pipe(z.number().max(1))})', [{ a: 'a' }, { a: 'ab' }]],
-  ['z.string().transform(async () => { throw new Error("rejected"); })', ['a']],
+  ['z.string().transform(async () => { throw new Error("own rejection"); })', ['a']],
 
   ...['"no"', '{message: "no"}', '{error: "no"}', '{error: (i) => `${i.code} ${i.input} ${i.minimum}`}',
     '{error: () => ({message: "no"})}', '{error: () => undefined}']
