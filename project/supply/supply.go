@@ -2,15 +2,11 @@
 package supply
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os/exec"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"nopy/internal/textfile"
@@ -22,6 +18,7 @@ import (
 // Supply reads secrets from the environment and from the config's secretSources.
 type Supply struct {
 	masker  *secret.Masker
+	say     func(message string)
 	sources map[string]config.SecretSource
 	env     map[string]string
 	// Environ is the environment less every secret: the one that children get.
@@ -34,9 +31,10 @@ type reading struct {
 	err   error
 }
 
-// New takes the secrets out of environ and has them masked from now on.
-func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker) *Supply {
-	supply := &Supply{masker: masker, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}}
+// New takes the secrets out of environ and has them masked from now on. Say shows
+// what a source command writes to its standard error.
+func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker, say func(message string)) *Supply {
+	supply := &Supply{masker: masker, say: say, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}}
 	private := []string{secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
 	for _, source := range sources {
 		private = append(private, source.Env)
@@ -88,8 +86,6 @@ func CheckText(text string) error {
 }
 
 func (s *Supply) fetch(ctx context.Context, source config.SecretSource) (string, error) {
-	var content []byte
-	var err error
 	switch {
 	case source.Env != "":
 		if value, set := s.env[source.Env]; set {
@@ -97,45 +93,14 @@ func (s *Supply) fetch(ctx context.Context, source config.SecretSource) (string,
 		}
 		return "", fmt.Errorf("the environment variable %s is not set", source.Env)
 	case source.File != "":
-		content, err = textfile.Read(source.File)
+		content, err := textfile.Read(source.File)
+		return withoutLineBreak(content), err
 	default:
-		content, err = s.run(ctx, source)
+		return s.run(ctx, source)
 	}
-	// The line break that editors and commands put at the end is not part of the secret.
-	return strings.TrimSuffix(strings.TrimSuffix(string(content), "\n"), "\r"), err
 }
 
-func (s *Supply) run(ctx context.Context, source config.SecretSource) ([]byte, error) {
-	command := exec.CommandContext(ctx, source.Command[0], source.Command[1:]...)
-	var output, complaints cappedBuffer
-	command.Dir, command.Env, command.Stdout, command.Stderr = source.Dir, s.Environ, &output, &complaints
-	command.WaitDelay = time.Second // an agent that it starts may keep the pipes open
-	err := command.Run()
-	if output.full {
-		return nil, fmt.Errorf("%s prints more than the limit of %d MiB", source.Command[0], vars.MaxSize>>20)
-	}
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return output.data, nil
-	}
-	return output.data, fmt.Errorf("%s failed: %w", source.Command[0], errors.Join(err, textError(complaints.data)))
-}
-
-func textError(text []byte) error {
-	if text = bytes.TrimSpace(text); len(text) == 0 {
-		return nil
-	}
-	return errors.New(string(text[:min(len(text), 2000)]))
-}
-
-type cappedBuffer struct {
-	data []byte
-	full bool
-}
-
-func (b *cappedBuffer) Write(data []byte) (int, error) {
-	if b.full = len(b.data)+len(data) > vars.MaxSize; b.full {
-		return 0, io.ErrShortWrite
-	}
-	b.data = append(b.data, data...)
-	return len(data), nil
+// withoutLineBreak drops the one that editors and commands put at the end, which is not part of the secret.
+func withoutLineBreak(content []byte) string {
+	return strings.TrimSuffix(strings.TrimSuffix(string(content), "\n"), "\r")
 }
