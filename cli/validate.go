@@ -8,6 +8,7 @@ import (
 
 	"nopy/cli/report"
 	"nopy/model/host"
+	"nopy/project/catalog"
 	"nopy/resolve"
 )
 
@@ -22,6 +23,9 @@ func (validateCommand) run(a *app) error {
 	project, configErr := a.configure()
 	problems := []error{configErr, a.findCubes(&project)}
 	conf := project.Config
+	sources, _ := catalog.Sources(conf, a.place.Dir, a.cache()) // findCubes has reported its error
+	problems = append(problems, catalog.Scriptless(sources), a.compileScripts(project))
+	a.warnOfUnknownKeys(project)
 
 	// A host with values of its own can have a graph of its own.
 	hosts := []host.Host{{}}
@@ -40,4 +44,33 @@ func (validateCommand) run(a *app) error {
 	a.out.Linef("No problems in %s, %s and %s.",
 		report.Count(len(conf.Files), "config file"), report.Count(len(project.Catalog), "cube"), report.Count(len(conf.Targets), "target"))
 	return nil
+}
+
+func (a *app) compileScripts(project resolve.Project) error {
+	var scripts []string
+	for _, cube := range project.Catalog.Sorted() {
+		scripts = append(scripts, cube.ScriptPath())
+	}
+	machine := a.machine(project)
+	installation, err := machine.Find(a.ctx)
+	if err != nil {
+		return err
+	}
+	if installation == nil {
+		a.console.Warn("the deploy scripts were not compiled, because pyinfra is not set up\nrun `nopy doctor --install`")
+		return nil
+	}
+	return machine.Compile(a.ctx, installation, scripts)
+}
+
+func (a *app) warnOfUnknownKeys(project resolve.Project) {
+	var manifests []string
+	for _, cube := range project.Catalog.Sorted() {
+		manifests = append(manifests, cube.ManifestPath())
+	}
+	for i, scanned := range project.Engine.Scan(manifests) {
+		for _, key := range scanned.Unknown {
+			a.console.Warn(fmt.Sprintf("%s: unknown manifest key %q\nnopy does not read it; remove it, or make it a comment", manifests[i], key))
+		}
+	}
 }

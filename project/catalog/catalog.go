@@ -66,6 +66,19 @@ func Load(sources []plan.Source, engine *js.Engine, store cache.Dir) (Catalog, e
 	return catalog, errors.Join(problems...)
 }
 
+// Scriptless reports the manifests that Load passes over for want of a deploy script.
+func Scriptless(sources []plan.Source) error {
+	visits, _ := walk(sources, nil, time.Now()) // Load reports what cannot be searched
+	var problems []error
+	for _, visited := range visits {
+		for _, manifest := range visited.scriptless {
+			problems = append(problems, fmt.Errorf("%s: there is no deploy script beside this manifest, so it is no cube\nadd %s, which may be empty",
+				child(visited.path, manifest), scriptFor(manifest)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
 // scanStale evaluates the manifests whose facts are unknown, and reports whether any is worth keeping.
 func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bool, err error) {
 	var stale []*pair

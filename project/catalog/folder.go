@@ -25,7 +25,8 @@ type folder struct {
 	*watched
 	Subfolders []string
 	Cubes      []pair
-	links      []string
+	// links and scriptless, the manifests with no script, are not kept in the index.
+	links, scriptless []string
 }
 
 // pair is a manifest with its deploy script.
@@ -74,13 +75,18 @@ func readFolder(path string, current stamp.Stamp) (*folder, error) {
 	return listing, listing.pairUp(manifests, scripts)
 }
 
+func scriptFor(manifest string) string {
+	return strings.TrimSuffix(manifest, manifestName) + scriptName
+}
+
 // pairUp gives each manifest the script with the same prefix, or else the only script.
 func (f *folder) pairUp(manifests, scripts []string) error {
 	for _, manifest := range manifests {
-		script := strings.TrimSuffix(manifest, manifestName) + scriptName
+		script := scriptFor(manifest)
 		switch {
 		case slices.Contains(scripts, script):
 		case len(scripts) == 0:
+			f.scriptless = append(f.scriptless, manifest)
 			continue
 		case len(scripts) == 1 && len(manifests) == 1:
 			script = scripts[0]
