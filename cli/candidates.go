@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"os"
+	"os/user"
 	"slices"
 	"strings"
 
@@ -21,7 +23,7 @@ func (a *app) complete(model *kong.Application, words []string) {
 		words = []string{""}
 	}
 	line, current := readLine(model, words[:len(words)-1]), words[len(words)-1]
-	if a.enter(line.directory) != nil {
+	if a.enter(expandPath(typedDirectory(line))) != nil {
 		return
 	}
 	settled := ""
@@ -37,6 +39,37 @@ func (a *app) complete(model *kong.Application, words []string) {
 			_, _ = a.stdout.WriteString(candidate + "\n") // the writer keeps its error for the end
 		}
 	}
+}
+
+// typedDirectory returns the value of -C, also where it is part of the flag's own word.
+func typedDirectory(line typedLine) string {
+	directory := line.directory
+	for _, word := range line.flags {
+		for _, flag := range []string{"--directory=", "-C"} {
+			if value, joined := strings.CutPrefix(word, flag); joined && value != "" {
+				directory = value
+			}
+		}
+	}
+	return directory
+}
+
+// expandPath does what the shell will do to ~ and $NAME. Completion gets the words as they are typed.
+func expandPath(typed string) string {
+	if _, err := os.Stat(typed); err == nil {
+		return typed // it was quoted
+	}
+	first, _, _ := strings.Cut(typed, "/")
+	rest := os.ExpandEnv(typed[len(first):])
+	if first == "~" {
+		return os.Getenv("HOME") + rest
+	}
+	if name, isHome := strings.CutPrefix(first, "~"); isHome {
+		if account, err := user.Lookup(name); err == nil {
+			return account.HomeDir + rest
+		}
+	}
+	return os.ExpandEnv(first) + rest
 }
 
 func (a *app) candidates(model *kong.Application, line typedLine, current string) (names []string) {

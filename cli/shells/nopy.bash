@@ -2,10 +2,10 @@
 # Completion for nopy in bash. Load it with: source <(nopy completion bash)
 _nopy() {
   # Bash splits words at : = and @, which ids and hosts hold, so the line is split again here.
-  local line=${COMP_LINE:0:COMP_POINT} words candidate
-  # shellcheck disable=SC2162 # a backslash does escape a space
-  read -a words <<<"$line"
-  [[ $line == *[^\\]' ' ]] && words+=('')
+  # xargs removes quotes and runs nothing that was typed. The dot keeps the last word when that is empty.
+  local split word words=() candidate
+  split=$(xargs printf '%s\n' <<<"${COMP_LINE:0:COMP_POINT}." 2>/dev/null) || return
+  while IFS= read -r word; do words+=("$word"); done <<<"${split%.}"
   # Bash replaces only $2, the end of the word.
   local current=${words[${#words[@]} - 1]} end=${2//\\/}
   COMPREPLY=()

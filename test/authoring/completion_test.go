@@ -29,6 +29,11 @@ func TestCompletionInRealShells(t *testing.T) {
 		{"nopy install -H k3\t", "install|-H|k3x9q2ab"},
 		{"nopy graph --format mer\t", "graph|--format|mermaid"},
 		{"nopy install -l saved-s\t", "install|-l|saved-session.json"},
+		{"nopy -C ~/other show far\t", "-C|HOME/other|show|far:away"},
+		{"nopy -C $HOME/other show far\t", "-C|HOME/other|show|far:away"},
+		{"nopy -C \"$HOME/other/a b\" show far\t", "-C|HOME/other/a b|show|far:away"},
+		{"nopy -C ~/other/a\\ b show \t", "-C|HOME/other/a b|show|far:away"},
+		{"nopy --directory=home/other show far\t", "--directory=home/other|show|far:away"},
 		{"nopy show odd\t", `show|odd $(touch pwned) 'id";x`},
 	}
 	shells := map[string]struct {
@@ -45,7 +50,7 @@ func TestCompletionInRealShells(t *testing.T) {
 			harness.Need(t, name)
 			p := completionProject(t)
 			command := exec.Command(name, shell.arguments...)
-			p.Env = append(p.Env, "TERM=xterm", "PATH="+p.Dir+"/bin:/usr/bin:/bin")
+			p.Env = append(p.Env, "TERM=xterm", "HOME="+p.Dir+"/home", "PATH="+p.Dir+"/bin:/usr/bin:/bin")
 			command.Dir, command.Env = p.Dir, p.Env
 			terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 200})
 			if err != nil {
@@ -74,7 +79,7 @@ func TestCompletionInRealShells(t *testing.T) {
 			}
 			enter(shell.setUp + "; nopy ready")
 			for _, line := range lines {
-				if got := enter(line.typed); got != line.want {
+				if got := strings.ReplaceAll(enter(line.typed), p.Dir+"/home", "HOME"); got != line.want {
 					t.Errorf("%q became %q, want %q", line.typed, got, line.want)
 				}
 			}
@@ -108,6 +113,10 @@ func completionProject(t *testing.T) *harness.Project {
 	p.Cube("odd", `id: "odd $(touch pwned) 'id\";x"`, "")
 	p.Cube("forged", `id: "shop:s\nevil"`, "")
 	p.Write(".nopy.history.json", `{"entries": [{"id": "k3x9q2ab"}]}`)
+	p.Write("home/other/.nopyrc.json", `{"cubeDirs": ["cubes"], "targets": {}, "resolution": {"cubeDirs": "override", "targets": "override"}}`)
+	p.Write("home/other/cubes/far/manifest.mjs", `export default { id: "far:away", name: "Far" }`)
+	p.Write("home/other/cubes/far/deploy.py", "")
+	p.Write("home/other/a b/README", "")
 	p.Write("saved-session.json", "{}")
 	p.Write("bin/nopy", "#!/bin/sh\ncase $1 in __complete|completion) exec "+harness.Binary+` "$@";; esac`+"\nIFS='|'; printf '%s\\n' \"$*\" >>calls\n")
 	if err := os.Chmod(p.Dir+"/bin/nopy", 0o755); err != nil {
