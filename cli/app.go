@@ -101,7 +101,7 @@ func (a *app) configure() (resolve.Project, error) {
 	a.console.Debugf("config files: %q", conf.Files)
 	return resolve.Project{
 		Config: conf, Masker: a.masker, Warn: a.console.Warn,
-		Supply: supply.New(os.Environ(), conf.SecretSources, a.masker, a.console.Say),
+		Supply: supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say),
 		Engine: js.New(a.ctx, js.Options{Env: os.Environ(), Dir: a.place.Dir, CacheDir: string(a.cache()), Log: a.console.Say}),
 	}, err
 }

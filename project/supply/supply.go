@@ -31,10 +31,9 @@ type reading struct {
 	err   error
 }
 
-// New takes the secrets out of environ and has them masked from now on. Say shows
-// what a source command writes to its standard error.
-func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker, say func(message string)) *Supply {
-	supply := &Supply{masker: masker, say: say, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}}
+// New takes the secrets out of environ and has them masked from now on.
+func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker) *Supply {
+	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}}
 	private := []string{secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
 	for _, source := range sources {
 		private = append(private, source.Env)
@@ -48,6 +47,12 @@ func New(environ []string, sources map[string]config.SecretSource, masker *secre
 		}
 	}
 	return supply
+}
+
+// Saying has say show what a source command writes to its standard error.
+func (s *Supply) Saying(say func(message string)) *Supply {
+	s.say = say
+	return s
 }
 
 // FromEnvironment returns what NOPY_SECRET_<KEY> holds, and whether it is set.

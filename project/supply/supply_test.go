@@ -17,7 +17,7 @@ func fromScript(t *testing.T, script string) (value, shown string, err error) {
 	t.Helper()
 	dir := t.TempDir()
 	sources := map[string]config.SecretSource{"KEY": {Command: []string{"sh", "-c", script}, Dir: dir, Place: "config:1"}}
-	supply := New([]string{"PATH=" + os.Getenv("PATH"), "NOPY_SECRET_OTHER=known-secret"}, sources, secret.NewMasker(), func(message string) {
+	supply := New([]string{"PATH=" + os.Getenv("PATH"), "NOPY_SECRET_OTHER=known-secret"}, sources, secret.NewMasker()).Saying(func(message string) {
 		shown += message + "\n"
 		if err := os.WriteFile(filepath.Join(dir, "seen"), nil, 0o600); err != nil {
 			t.Error(err)

@@ -41,6 +41,8 @@ func TestRunawayManifestEndsAndIsNamed(t *testing.T) {
 		"regular expression":    {`schema: z.object({ A: z.string().regex(/^(?=a)(a+)+\1$/).default('a'.repeat(60) + '!') })`, "A"},
 		"hoards memory":         {"before: [() => { for (const all = []; ; ) all.push('x'.repeat(1e6) + all.length); }]", "before"},
 		"doubles a string":      {"before: [() => { for (let s = 'x'; ; ) s = (s + s).toUpperCase(); }]", "before"},
+		"one huge buffer":       {"id: new ArrayBuffer(1e12)", "256 MiB"},
+		"one huge text":         {"before: [() => Array(1e9).join('text')]", "256 MiB"},
 		"new parameters":        {counter + "dependencies: (v) => [['runaway', { N: v.N + 1 }]]", "ever new parameters"},
 		"branching parameters":  {counter + "dependencies: (v) => [['runaway', { N: v.N + 1 }], ['runaway', { N: v.N + 1e6 }]]", "ever new parameters"},
 		"slow new parameters":   {counter + "dependencies: (v) => { for (let i = 0; i < 1e6; i++); return [['runaway', { N: v.N + 1 }]]; }", "dependencies"},
