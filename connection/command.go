@@ -1,0 +1,164 @@
+package connection
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Command is a script to run. It starts in the account's home, or on this machine in the pool's Dir.
+type Command struct {
+	Script string
+	// Shell is the program that gets -c and the script: sh by default, or NoShell.
+	Shell string
+	As    Become
+	// Env reaches the script through sudo too, and is on no command line.
+	Env   map[string]string `json:"-"`
+	Stdin Content           `json:"-"`
+	// Stdout and Stderr are written from two goroutines. Their errors do not stop the command.
+	Stdout, Stderr io.Writer `json:"-"`
+	// Terminal runs a remote command on a pseudo-terminal, where all output is Stdout.
+	Terminal bool
+	// Success lists the statuses after which RunAll goes on: 0 by default.
+	Success []int
+
+	// Contained promises that the script leaves no process behind and signals no process group, which saves four processes.
+	Contained bool
+	// ReadOnly promises that the script changes nothing.
+	ReadOnly bool
+	// Optional keeps the command from making anybody type sudo's password.
+	Optional bool
+}
+
+// NoShell, as a Command's Shell, leaves the script to the account's login shell and makes its first word sudo's command.
+const NoShell = "-"
+
+// Content is input that can be sent again, such as a bytes.Reader or an io.SectionReader.
+type Content interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// inlineLimit is the most input that is spelled out in a command's line, which the shell reads byte by byte.
+const inlineLimit = 16 << 10
+
+func (c Command) streamsInput() bool {
+	return c.Stdin != nil && (c.Stdin.Size() > inlineLimit || c.Terminal && c.Stdin.Size() > 0)
+}
+
+// travelsAlone is true for streamed input too, because `head` may read past its end.
+func (c Command) travelsAlone() bool { return c.Terminal || c.streamsInput() }
+
+func (c Command) successes() []int {
+	if len(c.Success) == 0 {
+		return []int{0}
+	}
+	return c.Success
+}
+
+func (c Command) succeeded(status int) bool { return slices.Contains(c.successes(), status) }
+
+// preambleStart tells the passwords that nobody asked for from the line of variables that follows them.
+const preambleStart = "nopy-variables"
+
+// readPreamble runs as the final user. It takes its lines off the input and leaves the rest to the command.
+const readPreamble = `while IFS= read -r nopy_line && [ "$nopy_line" != ` + preambleStart + ` ]; do :; done; ` +
+	`IFS= read -r nopy_line && eval "$nopy_line" && exec "$@"`
+
+// preamble is the input that comes before Stdin: what must be on no command line.
+func (c Command) preamble(onTerminal bool) string {
+	passwords := c.As.passwords()
+	if len(passwords) == 0 && len(c.Env) == 0 {
+		return ""
+	}
+	setUp := []string{":"}
+	if len(c.Env) > 0 {
+		setUp = []string{defineNewline}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		setUp = append(setUp, "export "+quoteOnOneLine(name+"="+c.Env[name]))
+	}
+	if onTerminal {
+		setUp = append(setUp, "{ ! (: </dev/tty) 2>/dev/null || exec </dev/tty; }") // su may have left the terminal
+	}
+	return strings.Join(append(passwords, preambleStart, strings.Join(setUp, " && ")), "\n") + "\n"
+}
+
+// words spells the command as one simple command of sh.
+func (c Command) words() string {
+	words := cmp.Or(c.Shell, "sh") + " -c " + shellescape.Quote(c.Script)
+	if c.Shell == NoShell {
+		words = c.Script
+	}
+	if c.preamble(false) != "" {
+		reader := readPreamble
+		if c.As.SudoLogin { // sudo -i lets the login shell expand every dollar sign
+			reader = "eval \"`printf '" + strings.ReplaceAll(reader, "$", `\044`) + "'`\""
+		}
+		words = "sh -c " + shellescape.Quote(reader) + " sh " + words
+	}
+	words = c.As.wrap(words)
+	if c.Shell == NoShell {
+		return `"${SHELL:-sh}" -c ` + shellescape.Quote(words)
+	}
+	return words
+}
+
+// call spells the command, with its input, for shell.sh.
+func (c Command) call(onTerminal bool) (string, error) {
+	input := []byte(c.preamble(onTerminal))
+	if c.Stdin != nil && !c.streamsInput() {
+		inline, err := io.ReadAll(io.NewSectionReader(c.Stdin, 0, c.Stdin.Size()))
+		if err != nil {
+			return "", err
+		}
+		input = append(input, inline...)
+	}
+	runner, words := "nopy_apart", c.words()
+	if strings.ContainsRune(words, 0) {
+		return "", fmt.Errorf("a command cannot hold a zero byte: %.60q", c.Script)
+	}
+	if onTerminal {
+		runner = "nopy_on_terminal"
+	} else if c.Contained {
+		runner = "nopy_contained"
+		if cmp.Or(c.Shell, "sh") == "sh" && !c.As.changesUser() && len(c.Env) == 0 {
+			words = c.Script // a subshell is as good as a new sh
+		}
+	}
+	call := runner + " " + quoteOnOneLine(words)
+	switch {
+	case c.streamsInput() && !onTerminal:
+		return fmt.Sprintf("{ nopy_print %s; nopy_take %d; } | nopy_draining %s", escapeBytes(input), c.Stdin.Size(), call), nil
+	case len(input) > 0:
+		return "nopy_print " + escapeBytes(input) + " | " + call, nil
+	case onTerminal:
+		return call, nil
+	}
+	return call + " </dev/null", nil
+}
+
+const defineNewline = `nopy_nl=$(printf '\n.') && nopy_nl=${nopy_nl%.}`
+
+// quoteOnOneLine quotes text for a shell that has run defineNewline.
+func quoteOnOneLine(text string) string {
+	return strings.ReplaceAll(shellescape.Quote(text), "\n", `'"$nopy_nl"'`)
+}
+
+// escapeBytes quotes any bytes for printf's %b.
+func escapeBytes(data []byte) string {
+	escaped := []byte{'\''}
+	for _, b := range data {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			escaped = append(escaped, '\\', '0', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
+		} else {
+			escaped = append(escaped, b)
+		}
+	}
+	return string(append(escaped, '\''))
+}

@@ -1,0 +1,195 @@
+package connection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Errors that callers may want to tell apart.
+var (
+	// ErrUnreachable marks a login that failed before the host judged it, so that another try may succeed.
+	ErrUnreachable = errors.New("could not connect")
+	// ErrLost marks a command whose connection ended under it.
+	ErrLost = errors.New("lost the connection")
+	// ErrUnanswered marks a command that sudo refused, when its password could not be had.
+	ErrUnanswered = errors.New("sudo wants a password")
+	// ErrStillRunning marks a command that was cancelled and could not be ended.
+	ErrStillRunning = errors.New("the command may still be running on the host")
+)
+
+// route is a way to a machine that is open.
+type route interface {
+	// open starts one more shell.
+	open(ctx context.Context, terminal bool) (*shell, error)
+	remoteShell() []string
+	// explain adds what is known of why a shell ended.
+	explain(err error) error
+	close()
+}
+
+// dialer opens a route with its first shell. A fresh one shares no earlier login.
+type dialer func(ctx context.Context, fresh bool) (route, *shell, error)
+
+// Connection leads to one account on one machine. It runs one call at a time, and logs in whenever it has to.
+type Connection struct {
+	pool *Pool
+	// name is empty for this machine.
+	name string
+	dial dialer
+
+	mutex sync.Mutex
+	route route
+	shell *shell
+	// outdated is true when a new login would see something else than this one does.
+	outdated bool
+	// fresh is true once a master connection of the user's is too old to serve.
+	fresh        bool
+	sudoPassword string
+}
+
+// Connect logs in, unless that is done.
+func (c *Connection) Connect(ctx context.Context) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.connect(ctx)
+}
+
+func (c *Connection) connect(ctx context.Context) error {
+	if c.shell != nil && c.shell.alive() {
+		return nil
+	}
+	c.hangUp()
+	route, shell, err := c.dial(ctx, c.fresh)
+	if err == nil {
+		c.route, c.shell = route, shell
+	}
+	return err
+}
+
+// Disconnect logs out. The next use is a new login.
+func (c *Connection) Disconnect() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.hangUp()
+	c.fresh = true
+}
+
+func (c *Connection) hangUp() {
+	if c.shell != nil {
+		c.shell.close()
+		c.route.close()
+	}
+	c.route, c.shell = nil, nil
+}
+
+// loginPauses let sshd restart, and then outlast the 30 seconds for which `ufw limit` counts logins.
+var loginPauses = []time.Duration{0, 250 * time.Millisecond, time.Second, 31 * time.Second}
+
+// Refresh logs in again if a command has changed what a login depends on. Call it after each step.
+func (c *Connection) Refresh(ctx context.Context) (err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.outdated {
+		return nil
+	}
+	c.hangUp()
+	c.outdated = false
+	for _, pause := range loginPauses {
+		if pause > time.Second {
+			c.pool.Say(fmt.Sprintf("%s takes no new login; trying again in %s, in case a firewall limits them", c.name, pause))
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+		if err = c.connect(ctx); !errors.Is(err, ErrUnreachable) {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("the step changed what a login depends on, and a new login to %s fails: %w", c.name, err)
+	}
+	return nil
+}
+
+// RemoteShell returns the command by which a program such as rsync shares the login. The host's name must follow it.
+func (c *Connection) RemoteShell(ctx context.Context) ([]string, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if err := c.connect(ctx); err != nil {
+		return nil, err
+	}
+	return c.route.remoteShell(), nil
+}
+
+// Run returns a command's exit status once it has ended and its output is written.
+// When the context ends first, so does the command, with all its children.
+func (c *Connection) Run(ctx context.Context, command Command) (int, error) {
+	statuses, err := c.RunAll(ctx, []Command{command})
+	if err != nil {
+		return -1, err
+	}
+	return statuses[0], nil
+}
+
+// RunAll runs commands in order, in as few round trips as it can, until one fails.
+// It returns the status of each that ended. An error belongs to the command after those.
+func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses []int, err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for len(commands) > 0 {
+		if ctx.Err() != nil {
+			return statuses, context.Cause(ctx)
+		}
+		if err := c.connect(ctx); err != nil {
+			return statuses, err
+		}
+		ended, err := c.runWithSudo(ctx, commands[:tripLength(commands)])
+		statuses = append(statuses, ended...)
+		if last := len(ended) - 1; err != nil || last >= 0 && !commands[last].succeeded(ended[last]) {
+			return statuses, err
+		}
+		commands = commands[len(ended):]
+	}
+	return statuses, nil
+}
+
+// tripLength counts the first commands that can be sent together.
+func tripLength(commands []Command) int {
+	if at := slices.IndexFunc(commands, Command.travelsAlone); at >= 0 {
+		return max(at, 1)
+	}
+	return len(commands)
+}
+
+// trip sends commands together. It may end early with no failure, when the shell has to start anew.
+func (c *Connection) trip(ctx context.Context, commands []Command) (statuses []int, err error) {
+	s := c.shell
+	if commands[0].Terminal && c.name != "" {
+		if s, err = c.route.open(ctx, true); err != nil {
+			return nil, err
+		}
+		defer s.close()
+	}
+	before := s.loginState
+	statuses, err = s.run(ctx, commands, func() error { return stop(ctx, c.route, s, commands) })
+	if s.loginState != before && c.name != "" {
+		c.outdated, c.fresh = true, true
+		if err == nil && c.shell.restart(ctx) != nil {
+			c.hangUp()
+		}
+	}
+	if err != nil {
+		err = c.route.explain(err)
+		c.hangUp()
+	}
+	if len(statuses) == len(commands) {
+		return statuses, nil // the last of them may have restarted the machine
+	}
+	return statuses, err
+}

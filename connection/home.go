@@ -1,0 +1,83 @@
+package connection
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// otherHome is a $HOME that is not the account's home. ssh would ignore it, so nopy points ssh to its files.
+type otherHome struct{ path, account string }
+
+// accountHome avoids os/user where it can: without cgo that answers from $HOME for an account that /etc/passwd lacks.
+var accountHome = sync.OnceValue(func() string {
+	if entry, err := exec.Command("getent", "passwd", strconv.Itoa(os.Getuid())).Output(); err == nil && strings.Count(string(entry), ":") >= 6 {
+		return strings.Split(string(entry), ":")[5]
+	}
+	if account, err := user.Current(); err == nil {
+		return account.HomeDir
+	}
+	return ""
+})
+
+// findOtherHome returns nil where ssh finds $HOME by itself.
+func findOtherHome(env []string) *otherHome {
+	home := ""
+	for _, entry := range env {
+		if value, found := strings.CutPrefix(entry, "HOME="); found {
+			home = value
+		}
+	}
+	named, err := os.Stat(home)
+	if own, _ := os.Stat(accountHome()); err != nil || os.SameFile(named, own) {
+		return nil
+	}
+	return &otherHome{home, accountHome()}
+}
+
+func (h *otherHome) file(name string) string { return filepath.Join(h.path, ".ssh", name) }
+
+var defaultKeys = []string{"id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"}
+
+// writeConfig writes a config that includes the real ones. Only a file reaches the ssh of a jump host too.
+// The target's own keys are left to options, which can tell whether its config names any.
+func (h *otherHome) writeConfig(path string, target Target) error {
+	_ = os.Mkdir(h.file(""), 0o700) // ssh makes only the account's; without it, it says that it cannot save a key
+	included := []string{h.file("config"), filepath.Join(h.account, ".ssh", "config"), "/etc/ssh/ssh_config"}
+	if target.ConfigFile != "" {
+		included = []string{target.ConfigFile}
+	}
+	var config strings.Builder
+	for _, file := range included {
+		fmt.Fprintf(&config, "Include %s\n", configWord(file))
+	}
+	fmt.Fprintf(&config, "UserKnownHostsFile %s ~/.ssh/known_hosts\nHost * %s\n", configPath(h.file("known_hosts")), configWord("!"+target.Name))
+	for _, key := range defaultKeys {
+		fmt.Fprintf(&config, "IdentityFile %s\nIdentityFile ~/.ssh/%s\n", configPath(h.file(key)), key)
+	}
+	return os.WriteFile(path, []byte(config.String()), 0o600)
+}
+
+// options repeat each file that the settings name below ~, as a file below $HOME.
+func (h *otherHome) options(s settings) (options []string) {
+	for _, keyword := range []string{"identityfile", "certificatefile"} {
+		for _, file := range s[keyword] {
+			if rest, found := strings.CutPrefix(file, "~/"); found {
+				options = append(options, "-o", keyword+"="+configWord(strings.ReplaceAll(h.path, "%", "%%")+"/"+rest), "-o", keyword+"="+configWord(file))
+			}
+		}
+	}
+	// ssh has expanded ~ in these already.
+	files, accounts := strings.Fields(s.get("userknownhostsfile")), filepath.Join(h.account, ".ssh")+"/"
+	if len(files) > 0 && strings.HasPrefix(files[0], accounts) {
+		files = slices.Insert(files, 0, configPath(h.file(strings.TrimPrefix(files[0], accounts))))
+		options = append(options, "-o", "UserKnownHostsFile="+strings.Join(files, " "))
+	}
+	return options
+}

@@ -1,0 +1,27 @@
+package connection
+
+import (
+	"context"
+	"os/exec"
+	"syscall"
+)
+
+// thisMachine is the route that needs no login.
+type thisMachine struct{ pool *Pool }
+
+func (m thisMachine) open(ctx context.Context, _ bool) (*shell, error) {
+	return startShell(ctx, m.pool.command("sh", "-c", readLoop), false)
+}
+
+func (thisMachine) remoteShell() []string { return nil }
+
+func (thisMachine) explain(err error) error { return err }
+
+func (thisMachine) close() {}
+
+// command starts in a session of its own, where it has no terminal to ask on and gets none of its signals.
+func (p *Pool) command(program string, arguments ...string) *exec.Cmd {
+	command := exec.Command(program, arguments...)
+	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, &syscall.SysProcAttr{Setsid: true}
+	return command
+}

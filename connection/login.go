@@ -1,0 +1,227 @@
+package connection
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"nopy/internal/patience"
+)
+
+const loginTime = 45 * time.Second
+
+// login is the route through ssh. Its first shell is the master connection, which further ones share.
+type login struct {
+	pool   *Pool
+	target Target
+	// dir is private, and holds the control socket, ssh's log and the askpass program.
+	dir     string
+	options []string
+	// borrowed is true on a master connection of the user's.
+	borrowed bool
+}
+
+// Program returns the path of the ssh that logins use.
+func Program() (string, error) {
+	path, err := exec.LookPath("ssh")
+	if err != nil {
+		return "", errors.New("no ssh on PATH, and nopy reaches hosts through it; install the OpenSSH client (openssh-client)")
+	}
+	return path, nil
+}
+
+func (p *Pool) logIn(ctx context.Context, target Target, fresh bool) (_ route, _ *shell, err error) {
+	if _, err := Program(); err != nil {
+		return nil, nil, err
+	}
+	if _, err := os.Stat(target.KeyFile); target.KeyFile != "" && err != nil {
+		return nil, nil, fmt.Errorf("cannot read the SSH key: %w; name the right file in ssh_key", err)
+	}
+	l := &login{pool: p, target: target}
+	if l.dir, err = socketDir(); err != nil {
+		return nil, nil, fmt.Errorf("cannot make a folder for ssh's socket: %w; set TMPDIR to one that you can write to", err)
+	}
+	var first *shell
+	if err = l.configure(ctx, fresh); err == nil {
+		first, err = l.start(ctx, false, !l.borrowed)
+	}
+	if err != nil {
+		l.close()
+		return nil, nil, err
+	}
+	if l.borrowed {
+		go l.watchLink(first)
+	}
+	return l, first, nil
+}
+
+// socketDir leaves room for ssh's names within the hundred bytes that a socket's path may have.
+func socketDir() (string, error) {
+	if parent := os.TempDir(); len(parent) < 56 && filepath.IsAbs(parent) && !strings.Contains(parent, "$") {
+		if dir, err := os.MkdirTemp(parent, "nopy-"); err == nil {
+			return dir, nil
+		}
+	}
+	return os.MkdirTemp("/tmp", "nopy-")
+}
+
+func (l *login) file(name string) string { return filepath.Join(l.dir, name) }
+
+// configure settles ssh's options. ssh itself says what its configuration comes to.
+func (l *login) configure(ctx context.Context, fresh bool) error {
+	home, config := findOtherHome(l.pool.Env), l.target.ConfigFile
+	if _, err := os.Stat(config); config != "" && err != nil {
+		return fmt.Errorf("cannot read the SSH config: %w; name the right file in ssh_config_file", err)
+	}
+	if home != nil {
+		config = l.file("config")
+		if err := home.writeConfig(config, l.target); err != nil {
+			return err
+		}
+	}
+	l.options = append(when(config != "", "-F", config), l.target.options()...)
+	var listed, complaint strings.Builder
+	query := l.ssh("-G", "-T", "--", l.target.Name)
+	query.Stdout, query.Stderr, query.WaitDelay = &listed, &complaint, time.Second
+	if err := query.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-query.Process.Pid, syscall.SIGKILL) })() // a Match may run anything
+	if err := query.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return orCause(ctx, fmt.Errorf("ssh refuses its settings: %s", cmp.Or(oneLine(complaint.String()), err.Error())))
+	}
+	s := parseSettings(listed.String())
+	l.options = append(l.options, s.overrides()...)
+	if home != nil {
+		l.options = append(l.options, home.options(s)...)
+		endLastLine(home.file("known_hosts"))
+	}
+	for _, file := range append(strings.Fields(s.get("userknownhostsfile")), l.target.KnownHostsFile) {
+		endLastLine(file)
+	}
+	if l.borrowed = !fresh && s.masterIsOpen(); !l.borrowed {
+		l.options = append(l.options, "-o", "ControlPath="+configPath(l.file("s")))
+	}
+	return linkAskpass(l.dir)
+}
+
+// endLastLine mends a file that an editor left open. OpenSSH 9.2 would add a key to that line, and so lose two.
+func endLastLine(path string) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	last := []byte{'\n'}
+	if end, err := file.Seek(-1, io.SeekEnd); err == nil {
+		if _, _ = file.Read(last); last[0] != '\n' {
+			_, _ = file.WriteAt([]byte{'\n'}, end+1) // a second login at the same time writes the same byte
+		}
+	}
+}
+
+func (l *login) ssh(arguments ...string) *exec.Cmd {
+	return l.pool.command("ssh", slices.Concat(l.options, arguments)...)
+}
+
+// open shares the login. Where the server allows no further session, ssh logs in once more by itself.
+func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
+	return l.start(ctx, terminal, false)
+}
+
+// unreachable matches ssh's words for a login that never came before a judge.
+var unreachable = regexp.MustCompile(`(?m)^(ssh: (connect to host|Could not resolve)|kex_exchange_identification|Connection timed out|.*open failed: connect failed)`)
+
+func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error) {
+	ctx, cancel := patience.WithTimeout(ctx, loginTime, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, loginTime))
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	_ = os.Truncate(l.file("log"), 0) // there may be none
+	process := l.ssh(slices.Concat(when(terminal, "-tt"), when(!terminal, "-T"), when(master, "-o", "ControlMaster=yes"),
+		[]string{"-o", "ControlMaster=no", "-e", "none", "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
+	questions, err := l.takeQuestions(ctx, process, giveUp)
+	if err != nil {
+		return nil, err
+	}
+	s, err := startShell(ctx, process, terminal)
+	unanswered := questions.close()
+	if s == nil || err != nil && ctx.Err() != nil {
+		return nil, err
+	}
+	said := s.prelude.String() + "\n" + l.log()
+	switch {
+	case err == nil:
+		for _, added := range newKey.FindAllStringSubmatch(said, -1) {
+			l.pool.Say("Added the host key of " + added[1] + " to known_hosts")
+		}
+		return s, nil
+	case unreachable.MatchString(said):
+		return nil, fmt.Errorf("%w: %s", ErrUnreachable, oneLine(said))
+	}
+	return nil, fmt.Errorf("could not log in: %s%s", cmp.Or(oneLine(said), "the host closed the session, or has no sh"), unanswered)
+}
+
+var newKey = regexp.MustCompile(`Permanently added '(.+?)'`)
+
+func (l *login) log() string {
+	text, _ := os.ReadFile(l.file("log")) // ssh may not have come so far
+	return string(text)
+}
+
+// oneLine joins what ssh said, less its frames and notes.
+func oneLine(said string) string {
+	var lines []string
+	for line := range strings.Lines(said) {
+		if line = strings.Trim(line, "@ \t\r\n"); line != "" && !newKey.MatchString(line) {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, " ")
+}
+
+// watchLink stands in for the keep-alive messages that the user's master may not send.
+func (l *login) watchLink(first *shell) {
+	for {
+		select {
+		case <-first.exited:
+			return
+		case <-time.After(aliveSeconds * time.Second):
+		}
+		// A refusal is a sign of life too, and must not become a new login.
+		probe := l.ssh("-T", "-o", "ControlMaster=no", "-o", "ProxyCommand=false", "--", l.target.Name, "true")
+		if probe.Start() == nil {
+			timer := time.AfterFunc(aliveCount*aliveSeconds*time.Second, func() {
+				first.kill()
+				_ = probe.Process.Kill()
+			})
+			_ = probe.Wait()
+			timer.Stop()
+		}
+	}
+}
+
+func (l *login) remoteShell() []string {
+	return slices.Concat([]string{"ssh"}, l.options, []string{"-T", "-o", "ControlMaster=no"})
+}
+
+func (l *login) explain(err error) error {
+	if !errors.Is(err, ErrLost) {
+		return err
+	}
+	return fmt.Errorf("%w to %s: %s", err, l.target.Name, cmp.Or(oneLine(l.log()), "the session ended"))
+}
+
+func (l *login) close() {
+	os.RemoveAll(l.dir)
+}

@@ -1,0 +1,248 @@
+package connection
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+//go:embed shell.sh
+var shellFunctions string
+
+// readLoop reads no further than each line's end, so that raw input can follow a line.
+// It has nothing in it that fish or csh would read differently between single quotes.
+const readLoop = `while IFS= read -r nopy_line; do eval "$nopy_line"; done`
+
+// remoteCommand is what the account's login shell is given.
+const remoteCommand = "exec sh -c '" + readLoop + "'"
+
+// shell is a process that leads to a shell running readLoop. The shell ends when its input does, at the latest with nopy.
+type shell struct {
+	process        *exec.Cmd
+	exited         chan struct{}
+	stdin          *os.File
+	stdout, stderr *stream
+	token          string
+	terminal       bool
+	// pid and parent identify the shell on its machine.
+	pid, parent int
+	// group is the process group of the running command, where it has one.
+	group atomic.Int64
+	// loginState is what nopy_watch printed last.
+	loginState string
+	// prelude is the end of what was printed before the shell answered.
+	prelude tail
+}
+
+// startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
+func startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
+	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal}
+	theirIn, stdin, inErr := os.Pipe()
+	stdout, theirOut, outErr := os.Pipe()
+	stderr, theirErr, errErr := os.Pipe()
+	process.Stdin, process.Stdout, process.Stderr = theirIn, theirOut, theirErr
+	err := errors.Join(inErr, outErr, errErr)
+	if err == nil {
+		err = process.Start()
+	}
+	closeAll(theirIn, theirOut, theirErr)
+	if err != nil {
+		closeAll(stdin, stdout, stderr)
+		return nil, err
+	}
+	s.stdin, s.stdout, s.stderr = stdin, newStream(stdout, s.token), newStream(stderr, s.token)
+	go func() {
+		_ = process.Wait() // its end shows in its streams
+		close(s.exited)
+	}()
+	if err = s.greet(ctx, ""); err != nil {
+		s.close()
+	}
+	return s, err
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+func (s *shell) greet(ctx context.Context, first string) error {
+	defer context.AfterFunc(ctx, s.kill)()
+	var lines []string
+	flag := ""
+	if s.terminal { // it would echo secrets, and cut long lines
+		lines, flag = []string{`stty -icanon -echo min 1; printf '\036%s done\n' ` + s.token}, "yes"
+	}
+	lines = append(lines, fmt.Sprintf("%s%s; eval %s; nopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
+		first, defineNewline, quoteOnOneLine(shellFunctions), s.token, flag))
+	for _, line := range lines {
+		if _, err := s.exchange(line, []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}); err != nil {
+			return orCause(ctx, err)
+		}
+	}
+	return nil
+}
+
+// restart has the login shell read its files again, as it would for each command that sshd gave it.
+func (s *shell) restart(ctx context.Context) error {
+	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand)+"\n")
+}
+
+// run sends the commands in one line. If the context ends first, it calls stop. After an error the shell is of no more use.
+func (s *shell) run(ctx context.Context, commands []Command, stop func() error) ([]int, error) {
+	var calls []string
+	for i, command := range commands {
+		call, err := command.call(s.terminal)
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, fmt.Sprintf("{ %s; nopy_end $? '%s'; }", call, spaced(command.successes())))
+		if last := i == len(commands)-1; !command.ReadOnly && (!command.Contained || last || commands[i+1].ReadOnly) {
+			calls = append(calls, "nopy_watch")
+		}
+	}
+	stopped := make(chan error, 1)
+	leaveRunning := context.AfterFunc(ctx, func() {
+		stopped <- stop()
+		s.kill()
+	})
+	statuses, err := s.exchange(strings.Join(calls, " && ")+" || nopy_watch; nopy_mark done", commands)
+	if leaveRunning() {
+		return statuses, err
+	}
+	if err := <-stopped; err != nil {
+		return statuses, fmt.Errorf("%w; %w: %s", context.Cause(ctx), ErrStillRunning, err.Error())
+	}
+	return statuses, context.Cause(ctx)
+}
+
+// exchange sends a line, and hands what comes back to the commands' writers.
+func (s *shell) exchange(line string, commands []Command) (statuses []int, err error) {
+	var helpers sync.WaitGroup
+	var inputErr error
+	sendInput := func() {
+		if first := commands[0]; first.streamsInput() {
+			inputErr = s.send(first.Stdin)
+		}
+	}
+	helpers.Go(func() {
+		if _, err := io.WriteString(s.stdin, line+"\n"); err == nil && !s.terminal {
+			sendInput()
+		}
+	})
+	if !s.terminal {
+		helpers.Go(func() {
+			for i := 0; ; i++ {
+				if mark, err := s.stderr.copyToMark(commands[min(i, len(commands)-1)].Stderr); err != nil || mark[0] == "done" {
+					return
+				}
+			}
+		})
+	}
+	var state *strings.Builder
+	for done := false; !done; {
+		to := commands[min(len(statuses), len(commands)-1)].Stdout
+		if state != nil {
+			to = state
+		}
+		mark, err := s.stdout.copyToMark(to)
+		if err != nil {
+			s.stdin.Close()
+			_ = s.stderr.file.SetReadDeadline(time.Now().Add(100 * time.Millisecond)) // a proxy may hold it open
+			helpers.Wait()
+			if inputErr != nil {
+				return statuses, inputErr
+			}
+			return statuses, ErrLost
+		}
+		number := func(at int) int {
+			n, _ := strconv.Atoi(mark[at]) // shell.sh sends numbers
+			return n
+		}
+		switch mark[0] {
+		case "shell":
+			s.pid, s.parent = number(1), number(2)
+		case "group":
+			s.group.Store(int64(number(1)))
+		case "typing":
+			go func() { _ = s.send(commands[0].Stdin) }() // the command need not read it
+		case "end":
+			s.group.Store(0)
+			statuses = append(statuses, number(1))
+		case "state":
+			state = &strings.Builder{}
+		case "done":
+			done = true
+		}
+	}
+	helpers.Wait()
+	if state != nil {
+		s.loginState = state.String()
+	}
+	return statuses, nil
+}
+
+// send streams input. The shell waits for every byte that it was promised, so input that falls short must end it.
+func (s *shell) send(content Content) error {
+	if content == nil {
+		return nil
+	}
+	input := &checkedWriter{to: s.stdin}
+	sent, err := io.CopyBuffer(input, io.NewSectionReader(content, 0, content.Size()), make([]byte, min(content.Size()+1, 256<<10)))
+	if sent == content.Size() || input.err != nil {
+		return nil
+	}
+	s.kill()
+	return errors.Join(errors.New("a file became shorter or unreadable while it was sent"), err)
+}
+
+func (s *shell) alive() bool {
+	select {
+	case <-s.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// kill ends the local process, with any proxy of its own, and wakes whoever waits for the shell.
+func (s *shell) kill() {
+	if s.alive() {
+		_ = syscall.Kill(-s.process.Process.Pid, syscall.SIGTERM) // it may just have ended
+	}
+	closeAll(s.stdin, s.stdout.file, s.stderr.file)
+}
+
+// close ends an idle shell without waiting for the host. ssh still says goodbye to it.
+func (s *shell) close() {
+	s.stdin.Close()
+	_ = s.process.Process.Signal(syscall.SIGTERM) // not its group, where this machine may have a daemon
+	select {
+	case <-s.exited:
+	case <-time.After(time.Second):
+		_ = s.process.Process.Kill()
+	}
+	closeAll(s.stdout.file, s.stderr.file)
+}
+
+// orCause prefers the reason why a context ended to the error that followed from it.
+func orCause(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+# shellcheck shell=sh disable=SC2154 # shell.go sets nopy_token and nopy_terminal
+# What the shell at the far end of a connection knows. shell.go sends it lines that call these.
+
+nopy_say() { printf '\036%s %s\n' "$nopy_token" "$*"; }
+
+# Both streams get the mark, so that each can be cut at it.
+nopy_mark() {
+  nopy_say "$@"
+  [ "$nopy_terminal" ] || nopy_say "$@" >&2
+}
+
+# nopy_end STATUS SUCCESSES
+nopy_end() {
+  nopy_mark end "$1"
+  case " $2 " in *" $1 "*) ;; *) return 1 ;; esac
+}
+
+# Input may be secret, and in ksh printf is a program, whose arguments show.
+case $(command -v printf) in
+*/*) nopy_print() { print -n -- "$1"; } ;;
+*) nopy_print() { printf %b "$1"; } ;;
+esac
+
+nopy_take() {
+  if head -c 1 /dev/null 2>/dev/null; then head -c "$1"; else dd bs=1 count="$1" 2>/dev/null; fi
+}
+
+# Input that a command leaves unread must not be taken for the next line.
+nopy_draining() {
+  "$@"
+  nopy_status=$?
+  cat >/dev/null
+  return $nopy_status
+}
+
+nopy_contained() (eval "set --; $1")
+
+nopy_on_terminal() (
+  stty sane <&1
+  nopy_say typing
+  eval "exec $1"
+)
+
+nopy_setsid=$(command -v setsid)
+
+nopy_in_session() (
+  [ -r /proc/self/stat ] && read -r nopy_pid _ </proc/self/stat && nopy_say group "$nopy_pid" >&4
+  eval "exec $nopy_setsid $1" 3>&- 4>&- 5>&-
+)
+
+# As under sshd, a command has its own session and pipes, and lasts until they are closed.
+nopy_apart() {
+  { nopy_status=$({ { { nopy_in_session "$1"; echo $? >&5; } 2>&1 >&3 | cat >&2; } 3>&1 | cat >&4; } 5>&1); } 4>&1
+  return "${nopy_status:-255}"
+}
+
+nopy_stat='stat -L -c %n:%i:%s:%a:%u:%y'
+$nopy_stat / >/dev/null 2>&1 || nopy_stat='cksum'
+
+nopy_login_files() {
+  $nopy_stat "$@" ~/.profile ~/.bashrc ~/.bash_profile ~/.bash_login ~/.zshenv ~/.zprofile ~/.zshrc ~/.kshrc \
+    ~/.cshrc ~/.tcshrc ~/.login ~/.config/fish/config.fish ~/.config/fish/conf.d/* ~/.pam_environment \
+    ~/.ssh/authorized_keys ~/.ssh/authorized_keys2 ~/.ssh/environment ~/.ssh/rc \
+    /etc/environment /etc/profile /etc/profile.d/* /etc/bash.bashrc /etc/bashrc /etc/zshenv /etc/zsh/zshenv \
+    /etc/csh.cshrc /etc/fish/config.fish /etc/fish/conf.d/* /etc/default/locale /etc/locale.conf \
+    /etc/login.defs /etc/login.conf /etc/nologin /etc/hosts.allow /etc/hosts.deny \
+    /etc/security/*.conf /etc/security/limits.d/* /etc/pam.d/sshd /etc/pam.d/common-* /etc/pam.d/*-auth \
+    /etc/ssh/sshd_config /etc/ssh/sshd_config.d /etc/ssh/sshd_config.d/* /etc/ssh/sshrc /etc/ssh/authorized_keys*/* \
+    /etc/ssh/ssh_host_*.pub /var/run/sshd.pid 2>/dev/null
+}
+
+# Prints what a login depends on, and fails, if that may have changed. Other accounts' entries are left out.
+nopy_watch() {
+  nopy_now=$(nopy_login_files /etc/passwd /etc/group ~/.ssh)
+  [ "$nopy_now" != "${nopy_then-}" ] || return 0
+  nopy_then=$nopy_now
+  nopy_say state
+  nopy_login_files
+  { id "${USER-}"; grep "^${USER-}:" /etc/passwd; stat -L -c %a:%u ~/.ssh; } 2>/dev/null
+  return 1
+}
