@@ -10,9 +10,13 @@ import (
 	"syscall"
 
 	"nopy/cli"
+	"nopy/connection"
 )
 
 func main() {
+	if connection.IsAskpass() {
+		os.Exit(connection.Askpass())
+	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	// A closed pipe must be an error that nopy can report, not its sudden end.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 
 	"nopy/cli/report"
+	"nopy/connection"
 	"nopy/model/plan"
 	"nopy/project/catalog"
 	"nopy/run/pyinfra"
@@ -21,7 +23,7 @@ func (c *doctorCommand) run(a *app) error {
 	cubesErr := a.findCubes(&project)
 	rows := [][]string{{"nopy", versionText()}}
 	pyinfraRows, pyinfraErr := c.examine(a, a.machine(project))
-	rows = append(append(rows, pyinfraRows...), []string{"cache", cmp.Or(string(a.cache()), "none that can be written")})
+	rows = append(append(rows, pyinfraRows...), []string{"ssh", sshVersion(a)}, []string{"cache", cmp.Or(string(a.cache()), "none that can be written")})
 	for _, file := range project.Config.Files {
 		rows = append(rows, []string{"config", file})
 	}
@@ -42,6 +44,16 @@ func (c *doctorCommand) run(a *app) error {
 	}
 	a.out.Facts(rows)
 	return errors.Join(configErr, cubesErr, pyinfraErr)
+}
+
+// sshVersion gives no error for a missing ssh, since a project may deploy only to this machine or to containers.
+func sshVersion(a *app) string {
+	program, err := connection.Program()
+	if err != nil {
+		return err.Error()
+	}
+	version, _ := exec.CommandContext(a.ctx, program, "-V").CombinedOutput() // what it says is the finding
+	return strings.TrimSpace(string(version)) + ": " + program
 }
 
 func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) ([][]string, error) {

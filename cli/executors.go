@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 
+	"nopy/connection"
 	"nopy/model/plan"
 	"nopy/resolve"
 	"nopy/run"
@@ -16,6 +17,7 @@ type executors struct {
 	*app
 	project resolve.Project
 	cancel  context.CancelFunc
+	pool    *connection.Pool
 	// server waits for the worker to be started. It returns nil when pyinfra has yet to be set up.
 	server func() (*pyinfra.Server, error)
 }
@@ -24,7 +26,8 @@ type executors struct {
 func (a *app) warmUp(project resolve.Project) *executors {
 	ctx, cancel := context.WithCancel(a.ctx)
 	machine := a.machine(project)
-	e := &executors{app: a, project: project, cancel: cancel, server: sync.OnceValues(func() (*pyinfra.Server, error) {
+	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: newPasswords(a).answer, Say: a.console.Say}
+	e := &executors{app: a, project: project, cancel: cancel, pool: pool, server: sync.OnceValues(func() (*pyinfra.Server, error) {
 		installation, err := machine.Find(ctx)
 		if installation == nil {
 			return nil, err
@@ -37,8 +40,8 @@ func (a *app) warmUp(project resolve.Project) *executors {
 }
 
 // open returns the executor for the steps that are to run. images holds the container image that each host has reached.
-func (e *executors) open(_ []*plan.Step, settings pyinfra.Settings, check bool, images map[string]string) (run.Executor, error) {
-	executor := &pyinfra.Executor{Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Password: newPasswords(e.app).answer, Images: images}
+func (e *executors) open(steps []*plan.Step, settings pyinfra.Settings, check bool, images map[string]string) (run.Executor, error) {
+	executor := &pyinfra.Executor{Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool, Steps: len(steps), Images: images}
 	var err error
 	if executor.SSHPassword, err = sshPassword(e.app, settings.Auth); err != nil {
 		return nil, err
@@ -58,6 +61,7 @@ func (e *executors) open(_ []*plan.Step, settings pyinfra.Settings, check bool, 
 
 func (e *executors) close() {
 	e.cancel()
+	e.pool.Close()
 	if server, _ := e.server(); server != nil {
 		server.Close()
 	}

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"nopy/cli/prompt"
+	"nopy/connection"
+	"nopy/internal/patience"
 	"nopy/model/host"
 	"nopy/model/secret"
 	"nopy/resolve"
@@ -73,7 +74,7 @@ func askPassword(ctx context.Context, a *app, title, variable string) (password 
 		return password, nil
 	}
 	if a.terminal() == nil && variable == "" {
-		return "", fmt.Errorf("the script asks for %q, and there is no terminal to ask on; declare a secret instead", title)
+		return "", fmt.Errorf("%q is asked, and there is no terminal to ask on; use a key for a login, or declare a secret for a script", title)
 	}
 	if a.terminal() == nil {
 		return "", fmt.Errorf("the %s is needed, and there is no terminal to ask on: set %s", title, variable)
@@ -86,30 +87,34 @@ func askPassword(ctx context.Context, a *app, title, variable string) (password 
 	return password, err
 }
 
-// passwords answers pyinfra's prompts, asking for each password once in a run.
+// passwords answers the questions of ssh, sudo and pyinfra, asking for each password once in a run.
 type passwords struct {
 	app   *app
 	mutex sync.Mutex
-	known map[string]string
+	known map[connection.Question]string
 }
 
-func newPasswords(a *app) *passwords { return &passwords{app: a, known: map[string]string{}} }
+func newPasswords(a *app) *passwords {
+	return &passwords{app: a, known: map[connection.Question]string{}}
+}
 
-func (p *passwords) answer(ctx context.Context, asked string) (string, error) {
-	title, variable := strings.TrimRight(asked, ": "), ""
-	if key, isKey := strings.CutPrefix(title, "Enter password for private key: "); isKey {
-		title, variable = "passphrase of "+key, secret.PassphraseVariable
-	} else if strings.HasSuffix(title, "sudo password") {
+func (p *passwords) answer(ctx context.Context, question connection.Question) (string, error) {
+	defer patience.Pause(ctx)()
+	title, variable := question.Subject, ""
+	switch question.Kind {
+	case connection.Passphrase:
+		title, variable = "passphrase of "+question.Subject, secret.PassphraseVariable
+	case connection.SudoPassword:
 		title, variable = "sudo password", secret.SudoPasswordVariable
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if password, known := p.known[title]; known {
+	if password, known := p.known[question]; known {
 		return password, nil
 	}
 	password, err := askPassword(ctx, p.app, title, variable)
-	if err == nil && variable != "" { // a script's own question may have another answer each time
-		p.known[title] = password
+	if err == nil && question.Kind != connection.OneTime {
+		p.known[question] = password
 	}
 	return password, err
 }

@@ -66,10 +66,13 @@ func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
 // inventory returns the host's name. pyinfra would run a file of that name in
 // the cube's folder as an inventory; a list that names the host twice avoids that.
 func inventory(s *plan.Step) string {
-	if s.Host.IsPlainSSH() {
-		if _, err := os.Stat(filepath.Join(s.Cube.Dir, s.Host.Name)); err == nil {
-			return s.Host.Name + "," + s.Host.Name
-		}
+	if s.Host.IsPlainSSH() && inCube(s, s.Host.Name) {
+		return s.Host.Name + "," + s.Host.Name
 	}
 	return s.Host.Name
+}
+
+func inCube(s *plan.Step, name string) bool {
+	_, err := os.Stat(filepath.Join(s.Cube.Dir, name))
+	return err == nil
 }

@@ -12,44 +12,58 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// message is what a step's process says. It then waits for an answer, except after its result.
+// message is what a step's process says: its greeting, a call, or its result.
 type message struct {
-	PID       int
-	Prompt    *string
-	Connected bool
-	Result    *result
+	PID int
+	call
+	Result *result
 }
 
 // process is one step's worker process.
 type process struct {
 	pid     int
+	forked  bool
 	channel *os.File
 	// messages is closed when the process is gone.
 	messages chan message
 	output   *os.File
 	close    func()
-
-	askedForPassword bool
 }
 
 // start returns a process that has greeted. Where the fork server fails, each step gets a fresh interpreter.
-func (s *Server) start(ctx context.Context) (*process, error) {
-	fork := s.forking.Load()
-	p, err := s.open(fork)
-	if err != nil {
-		return nil, err
+func (s *Server) start(ctx context.Context) (p *process, err error) {
+	select {
+	case p = <-s.spare:
+	default:
+		if p, err = s.open(s.forking.Load()); err != nil {
+			return nil, err
+		}
 	}
 	select {
 	case <-ctx.Done():
 		p.close()
 		return nil, context.Cause(ctx)
 	case greeting := <-p.messages:
-		if p.pid = greeting.PID; p.pid == 0 && fork {
+		if p.pid = greeting.PID; p.pid == 0 && p.forked {
 			p.close()
 			s.forking.Store(false)
 			return s.start(ctx)
 		}
 		return p, nil
+	}
+}
+
+// startSpare gets a process ready for a later step, while the running one waits for its host.
+func (s *Server) startSpare() {
+	if len(s.spare) > 0 {
+		return
+	}
+	if p, err := s.open(s.forking.Load()); err == nil {
+		select {
+		case s.spare <- p:
+		default:
+			p.close()
+		}
 	}
 }
 
@@ -66,7 +80,7 @@ func (s *Server) open(fork bool) (*process, error) {
 	}
 	defer theirOutput.Close()
 	closed := make(chan struct{})
-	p := &process{channel: channel, output: output, messages: make(chan message)}
+	p := &process{forked: fork, channel: channel, output: output, messages: make(chan message)}
 	p.close = sync.OnceFunc(func() {
 		close(closed)
 		channel.Close()

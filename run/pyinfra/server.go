@@ -41,6 +41,7 @@ type Server struct {
 	lifeline, held *os.File
 	requests       *os.File
 	forking        atomic.Bool
+	spare          chan *process
 	// life ends the workers that are still importing, and so not yet watching the lifeline.
 	life    context.Context
 	kill    context.CancelFunc
@@ -49,7 +50,7 @@ type Server struct {
 
 // Start begins to import pyinfra in the background. Steps read stdin.
 func (m Machine) Start(installation *Installation, stdin *os.File) (server *Server, err error) {
-	server = &Server{machine: m, installation: installation, stdin: stdin}
+	server = &Server{machine: m, installation: installation, stdin: stdin, spare: make(chan *process, 1)}
 	if server.scripts, err = m.unpackWorker(); err != nil {
 		return nil, err
 	}

@@ -109,6 +109,7 @@ func TestParallelFirstContactsKeepEveryHostKey(t *testing.T) {
 		other := strings.ReplaceAll(f.server.KnownHosts(2222), "127.0.0.", "other-")
 		before := "# a comment\n" + strings.TrimSpace(other) // an editor left the last line open
 		f.Write(f.knownHosts(), before)
+		f.Write("../.home/.ssh/config", "HashKnownHosts no\n")
 		f.cube("a", "", "")
 		f.Run(0, f.everywhere("a", "--parallel", "4")...)
 

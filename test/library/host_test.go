@@ -18,7 +18,7 @@ const (
 	otherAddress = "192.0.2.3"
 	sshPort      = "2222"
 	sudoPassword = "sudo-pass-4711"
-	// commandLog holds every command line that reached the host over SSH.
+	// commandLog holds the command line of every `sh -c`, which is how commands over SSH start.
 	commandLog = "/var/log/commands"
 )
 
@@ -73,7 +73,8 @@ func boot(t *testing.T, login string) *host {
 	h := &host{T: t, login: login, key: filepath.Join(state, "key"), home: t.TempDir()}
 	writeFile(t, h.knownHosts(), local(t, "ssh-keyscan", "-p", sshPort, hostAddress)+"\n")
 	h.sh(`install -m 666 /dev/null ` + commandLog + `
-		sed -i '1i echo "$BASH_EXECUTION_STRING" >>` + commandLog + `' /etc/bash.bashrc
+		printf '#!/bin/dash\n[ "$1" != -c ] || printf "%%s\\n" "$*" >>` + commandLog + `\nexec /bin/dash "$@"\n' >/usr/local/bin/sh
+		chmod 755 /usr/local/bin/sh
 		! command -v sudo`)
 	if login != "root" {
 		h.install("sudo")

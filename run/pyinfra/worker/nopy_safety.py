@@ -1,59 +1,35 @@
-"""Patches that keep pyinfra from losing a host key, showing a password or leaving something behind."""
+"""Patches that keep pyinfra's own connectors from showing a password, hanging or leaving something behind."""
 
-import fcntl
-import os
 import re
 import shlex
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
-import paramiko
 from nopy_patch import Function, around
-from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from pyinfra import logger
 from pyinfra.api.state import StateStage
-from pyinfra.connectors import docker, local, ssh
+from pyinfra.connectors import docker, local, ssh, util
 from pyinfra.connectors.sshuserclient import client
 from pyinfra.local import shell
 from pyinfra_cli import exceptions
 
-SUDO_WITH_PASSWORD = re.compile(
-    r"""(env SUDO_ASKPASS=\S+) PYINFRA_SUDO_PASSWORD=((?:[^\s'"]|'[^'\n]*'|"'")+) (sudo .*)""", re.DOTALL
-)
+WORD = r"""(?:[^\s'"]|'[^'\n]*'|"'")+"""
+SUDO_WITH_PASSWORD = re.compile(rf"(env SUDO_ASKPASS=\S+) PYINFRA_SUDO_PASSWORD=({WORD}) (sudo .*)", re.DOTALL)
+SU_WITH_PASSWORD = re.compile(rf"((?:[\w.-]+ )*)env PYINFRA_SU_PASSWORD=({WORD}) {WORD} (\| su .*)", re.DOTALL)
 READ_PASSWORD = """sh -c 'IFS= read -r PYINFRA_SUDO_PASSWORD && export PYINFRA_SUDO_PASSWORD && exec "$@"' sh"""
 
 
-def keep_every_host_key() -> None:
-    @around(client.AcceptNewPolicy, "missing_host_key")
-    def append(_original: Function, _policy: object, connection: Any, hostname: str, key: paramiko.PKey) -> None:
-        """Append under a lock. pyinfra may rewrite the file, losing the keys that other steps add."""
-        path = Path(connection._host_keys_filename)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with path.open("a+b") as known_hosts:
-            fcntl.flock(known_hosts, fcntl.LOCK_EX)
-            size = known_hosts.seek(0, os.SEEK_END)
-            line_is_open = size > 0 and os.pread(known_hosts.fileno(), 1, size - 1) != b"\n"
-            known_hosts.write(b"\n" * line_is_open + str(HostKeyEntry([hostname], key).to_line()).encode())
-        connection.get_host_keys().add(hostname, key.get_name(), key)
-        logger.warning("Added the host key of %s to %s", hostname, path)
-
-    @around(HostKeyEntry, "from_line")
-    def or_skip(from_line: Function, *arguments: Any) -> Any:
-        """paramiko gives up at a line such as @cert-authority, and would take any key for the hosts below it."""
-        with suppress(InvalidHostKey, ValueError):
-            return from_line(*arguments)
-        return None
-
-
 def without_password(command: str) -> tuple[str, str]:
-    """Move sudo's password off the command line, where any user can read it, to a line of input."""
+    """Move the passwords of sudo and su off the command line, where any user can read them, to lines of input."""
+    prefix = lines = ""
     if found := SUDO_WITH_PASSWORD.match(command):
-        return f"{READ_PASSWORD} {found[1]} {found[3]}", shlex.split(found[2])[0] + "\n"
-    return command, ""
+        prefix, command, lines = f"{READ_PASSWORD} {found[1]} ", found[3], shlex.split(found[2])[0] + "\n"
+    if found := SU_WITH_PASSWORD.match(command):
+        command, lines = f"{found[1]}head -n 1 {found[3]}", lines + shlex.split(found[2])[0] + "\n"
+    return prefix + command, lines
 
 
-def send_sudo_password_as_input() -> None:
+def send_passwords_as_input() -> None:
     @around(client.SSHClient, "exec_command")
     def remotely(exec_command: Function, connection: Any, command: str, *arguments: Any, **options: Any) -> Any:
         command, line = (command, "") if options.get("get_pty") else without_password(command)  # a terminal echoes
@@ -87,6 +63,14 @@ def ask_for_sudo_password_in_any_language() -> None:
         around(connector, "execute_command_with_sudo_retry")(retry_once_asked)
 
 
+def read_output_as_bytes() -> None:
+    @around(util, "read_buffer")
+    def leniently(read_buffer: Function, name: str, lines: Iterable[Any], *arguments: Any, **options: Any) -> None:
+        """At a line that is not UTF-8 pyinfra would stop reading, and lose the rest or wait for ever."""
+        decoded = (line if isinstance(line, str) else line.decode(errors="surrogateescape") for line in lines)
+        read_buffer(name, decoded, *arguments, **options)
+
+
 def commit_only_finished_images() -> None:
     @around(docker.DockerConnector, "disconnect")
     def discard(disconnect: Function, connector: Any) -> None:
@@ -105,8 +89,8 @@ def write_no_debug_log() -> None:
 
 
 def apply() -> None:
-    keep_every_host_key()
-    send_sudo_password_as_input()
+    read_output_as_bytes()
+    send_passwords_as_input()
     ask_for_sudo_password_in_any_language()
     commit_only_finished_images()
     write_no_debug_log()

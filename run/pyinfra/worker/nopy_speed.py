@@ -3,10 +3,8 @@
 import functools
 import importlib
 import inspect
-import logging
 import os
 import signal
-import socket
 import sys
 import typing
 from contextlib import suppress
@@ -16,10 +14,8 @@ from typing import Any
 
 import gevent
 import gevent.os
-import paramiko
 from gevent.fileobject import FileObjectPosix
 from nopy_patch import Function, around
-from paramiko.packet import Packetizer
 
 
 def work_once_for_all_steps() -> None:
@@ -60,59 +56,10 @@ def order_operations_without_reading_source() -> None:
     vars(util).update(stack=stack, getframeinfo=getframeinfo)
 
 
-def load_known_hosts_in_linear_time() -> None:
-    @around(paramiko.HostKeys, "load")
-    def keeping_repeats(load: Function, host_keys: Any, filename: Any) -> None:
-        """paramiko compares each line with all before it, only to drop repeats."""
-        host_keys.check = lambda *_: False
-        try:
-            load(host_keys, filename)
-        finally:
-            del host_keys.check
+def batch_round_trips() -> None:
+    import nopy_batch
 
-
-def send_packets_at_once() -> None:
-    """Nagle's algorithm, at either end, would hold back every remote command for some 40 ms."""
-
-    def switch_on(packetizer: Any, option: str) -> None:
-        with suppress(AttributeError, OSError):  # a proxy is no TCP socket, and only Linux has TCP_QUICKACK
-            packetizer.connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 1)
-
-    @around(Packetizer, "__init__")
-    def with_no_delay(initialise: Function, packetizer: Any, connection: Any) -> None:
-        initialise(packetizer, connection)
-        packetizer.connection = connection
-        switch_on(packetizer, "TCP_NODELAY")
-
-    @around(Packetizer, "read_message")
-    def with_quick_acknowledgement(read_message: Function, packetizer: Any) -> Any:
-        message = read_message(packetizer)
-        switch_on(packetizer, "TCP_QUICKACK")
-        return message
-
-
-def open_channels_ahead() -> None:
-    """Open the next command's channel while this one runs, which saves a round trip. It starts no process."""
-
-    def try_to_open(open_session: Function, transport: Any) -> Any:
-        with suppress(Exception):
-            return open_session(transport)
-        transport.refuses_spares = True  # MaxSessions is low
-        return None
-
-    @around(paramiko.Transport, "open_session")
-    def take_spare(open_session: Function, transport: Any, *arguments: Any, **options: Any) -> Any:
-        plain = not arguments and not any(options.values())
-        spare = vars(transport).pop("spare", None) if plain else None
-        channel = spare.get() if spare is not None else None
-        if channel is None or channel.closed:
-            channel = open_session(transport, *arguments, **options)
-        # Network devices may drop a connection that opens a second channel.
-        if "OpenSSH" in transport.remote_version and not vars(transport).keys() & {"spare", "refuses_spares"}:
-            transport.spare = gevent.spawn(try_to_open, open_session, transport)
-        return channel
-
-    logging.getLogger("paramiko.transport").addFilter(lambda record: "open FAILED" not in str(record.msg))
+    nopy_batch.apply()
 
 
 class SpawnedShell:
@@ -152,9 +99,7 @@ def apply() -> None:
         work_once_for_all_steps,
         load_lazy_modules,
         order_operations_without_reading_source,
-        load_known_hosts_in_linear_time,
-        send_packets_at_once,
-        open_channels_ahead,
+        batch_round_trips,
         spawn_local_commands_without_forking,
     ):
         with suppress(Exception):

@@ -1,6 +1,6 @@
 """Runs one step through pyinfra's own command line, and reports what its state shows.
 
-Messages are lines of JSON. nopy judges the result: pyinfra's exit status cannot be trusted.
+nopy judges the result: pyinfra's exit status cannot be trusted.
 """
 
 import atexit
@@ -8,11 +8,9 @@ import gc
 import getpass
 import importlib
 import io
-import json
 import logging
 import os
 import re
-import socket
 import sys
 import threading
 import traceback
@@ -22,42 +20,23 @@ from typing import Any, NoReturn
 
 import gevent
 import pyinfra
+from nopy_channel import channel
 from nopy_patch import Function, around
 from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.state import State, StateStage
+from pyinfra.api.util import PYINFRA_INSTALL_DIR
 from pyinfra.connectors.util import CommandOutput
 from pyinfra.context import ctx_host, ctx_state
-from pyinfra_cli import util
+from pyinfra_cli import exceptions, inventory, util
 
-
-class Step:
-    """This process's one step, and its channel to nopy."""
-
-    def __init__(self, descriptor: int) -> None:
-        self.stream = socket.socket(fileno=descriptor).makefile("rwb")
-        self.turn = threading.Lock()
-        self.job = self.ask(pid=os.getpid())
-        self.result: dict[str, Any] = {}
-
-    def tell(self, **message: object) -> None:
-        self.stream.write(json.dumps(message).encode() + b"\n")
-        self.stream.flush()
-
-    def ask(self, **message: object) -> Any:
-        with self.turn:
-            self.tell(**message)
-            if not (answer := self.stream.readline()):
-                os._exit(1)
-            return json.loads(answer)
-
-
-step: Step
+# What nopy is told at the end.
+result: dict[str, Any] = {}
 ended = False
 
 
 def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
     """Stands in for getpass, so that nopy can ask once for the whole run."""
-    answer = step.ask(prompt=prompt)
+    answer = channel.ask("prompt", prompt=prompt)
     if "error" in answer:
         raise PyinfraError(answer["error"])
     return str(answer["password"])
@@ -66,9 +45,9 @@ def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
 def screen(record: logging.LogRecord) -> bool:
     """Note a committed image. Unless more is asked for, drop the lines that are the same for every step."""
     if found := re.search(r"build complete, image ID: (?:\x1b\[1m)?(\w+)", str(record.msg)):
-        step.result["image"] = found[1]
+        result["image"] = found[1]
     routine = f"{os.sep}pyinfra_cli{os.sep}" in record.pathname
-    return not (step.job["terse"] and routine and record.levelno == logging.INFO)
+    return not (channel.job["terse"] and routine and record.levelno == logging.INFO)
 
 
 def prepare() -> EntryPoint:
@@ -77,19 +56,26 @@ def prepare() -> EntryPoint:
         if hasattr(module, "getpass"):
             vars(module).update(getpass=ask_password)
     pyinfra.logger.addFilter(screen)
+    # pyinfra blames an error on the innermost file that is not its own.
+    vars(exceptions).update(PYINFRA_INSTALL_DIR=(PYINFRA_INSTALL_DIR, os.path.dirname(__file__)))
+    # A script may print a command's output, whatever its encoding.
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
 
     @around(State, "set_stage")
-    def when_told(set_stage: Function, state: State, stage: StateStage) -> None:
-        if stage == StateStage.Prepare and state.active_hosts:
-            step.ask(connected=True)  # a step that connected ahead waits here for its turn
-            if step.job["check"]:
-                state.check_for_changes = state.config.DIFF = True
+    def checking(set_stage: Function, state: State, stage: StateStage) -> None:
+        if stage == StateStage.Prepare and channel.job["check"]:
+            state.check_for_changes = state.config.DIFF = True
         set_stage(state, stage)
+
+    @around(inventory, "_resolves_to_host")
+    def left_to_ssh(_original: Function, _name: str) -> bool:
+        """pyinfra would look the name up itself, where it may be an alias or known only to a jump host."""
+        return bool(channel.job["plainSSH"])
 
     @around(util, "load_deploy_file")
     def and_note(load_deploy_file: Function, *arguments: Any) -> None:
         load_deploy_file(*arguments)
-        step.result["loaded"] = True
+        result["loaded"] = True
 
     importlib.import_module("pyinfra_cli.main")
     (entry_point,) = distribution("pyinfra").entry_points.select(group="console_scripts", name="pyinfra")
@@ -110,7 +96,7 @@ def operations(state: State) -> list[dict[str, str]]:
     for host, planned in state.ops.items():
         for key, data in planned.items():
             meta, shared = data.operation_meta, state.op_meta[key]
-            if step.job["check"] and not meta.is_complete():
+            if channel.job["check"] and not meta.is_complete():
                 with ctx_host.use(host):
                     predict(data)
             if not meta.is_complete():
@@ -140,19 +126,19 @@ def finalize() -> None:
 
 
 def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
-    global step, ended
-    step = Step(descriptor)
+    global ended
+    channel.open(descriptor)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
-    sys.argv = ["pyinfra", *step.job["arguments"]]
+    sys.argv = ["pyinfra", *channel.job["arguments"]]
     try:
         entry_point.load()()
     except SystemExit as stop:
-        step.result["clean"] = not stop.code
+        result["clean"] = not stop.code
     except BaseException:
         traceback.print_exc()
     state = ctx_state.get() if ctx_state.isset() else None
     if state and state.initialised:
-        step.result.update(
+        result.update(
             finished=state.current_stage == StateStage.Disconnect,
             hosts=len(state.inventory),
             connected=len(state.activated_hosts),
@@ -161,5 +147,5 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
         )
     finalize()
     ended = True
-    step.tell(result=step.result)
+    channel.tell(result=result)
     os._exit(0)

@@ -11,9 +11,11 @@ import signal
 import struct
 import sys
 
+import nopy_connector
 import nopy_safety
 import nopy_speed
 import nopy_step
+import nopy_uploads
 from gevent.monkey import get_original
 
 # Descriptors that nopy passes: a pipe that closes when nopy ends, and a socket.
@@ -52,6 +54,9 @@ def die_with_nopy() -> None:
 
 
 def main() -> None:
+    # These come before the command line, which copies some of the names that they patch.
+    nopy_uploads.apply()
+    nopy_connector.apply()
     entry_point = nopy_step.prepare()
     nopy_safety.apply()
     nopy_speed.apply()

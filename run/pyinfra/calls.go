@@ -1,0 +1,151 @@
+package pyinfra
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"nopy/connection"
+	"nopy/internal/patience"
+)
+
+// call is what a step's process asks of nopy.
+type call struct {
+	ID     int
+	Verb   string
+	Prompt string
+	Target connection.Target
+
+	Commands []command
+	// Timeout is an operation's _timeout, in seconds.
+	Timeout float64
+	// Live asks for output as it comes. CleanUp marks a call that is served after the step was stopped too.
+	Live, CleanUp bool
+}
+
+// reply is one answer to a call. The last has More unset.
+type reply struct {
+	ID       int      `json:"id"`
+	More     bool     `json:"more,omitempty"`
+	Output   []piece  `json:"output,omitempty"`
+	Statuses []int    `json:"statuses,omitempty"`
+	Password string   `json:"password"`
+	SSH      []string `json:"ssh,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	Failure  string   `json:"failure,omitempty"`
+}
+
+// command is a script or a transfer. Its texts are bytes, since they need not be UTF-8.
+type command struct {
+	connection.Command
+	Script, Path     []byte
+	Stdin, StdinFile []byte
+	Upload           *connection.Upload
+	Download         *struct{}
+}
+
+var errCommandTimeout = errors.New("the command timed out")
+
+// fail names the kinds of error that the worker turns into the exceptions which pyinfra expects.
+func (r *reply) fail(err error) {
+	r.Error, r.Failure = err.Error(), "other"
+	for kind, name := range map[error]string{
+		connection.ErrUnreachable: "unreachable", connection.ErrLost: "lost", connection.ErrUnanswered: "unanswered",
+		errCommandTimeout: "timeout",
+	} {
+		if errors.Is(err, kind) {
+			r.Failure = name
+		}
+	}
+}
+
+// runCommands sends output on in replies of its own while there is much of it. The rest is in the last reply.
+func runCommands(ctx context.Context, c *connection.Connection, asked call, answer func(reply)) (reply, error) {
+	if err := c.Connect(ctx); err != nil { // a login is no part of the command's time
+		return reply{}, err
+	}
+	ctx, cancel := patience.WithTimeout(ctx, time.Duration(asked.Timeout*float64(time.Second)), errCommandTimeout)
+	defer cancel()
+	output := &transcript{live: asked.Live, send: func(pieces []piece) { answer(reply{ID: asked.ID, More: true, Output: pieces}) }}
+	var commands []connection.Command
+	var unreadable error
+	for i, wanted := range asked.Commands {
+		var input connection.Content = bytes.NewReader(wanted.Stdin)
+		if wanted.StdinFile != nil {
+			file, size, err := openSized(string(wanted.StdinFile))
+			if unreadable = err; err != nil {
+				break
+			}
+			defer file.Close()
+			input = io.NewSectionReader(file, 0, size)
+		}
+		next := wanted.with(input)
+		next.Stdout, next.Stderr = output.writer(i, "stdout"), output.writer(i, "stderr")
+		commands = append(commands, next)
+	}
+	statuses, err := c.RunAll(ctx, commands)
+	if err == nil && len(statuses) == len(commands) {
+		err = unreadable
+	}
+	return reply{Output: output.pieces, Statuses: statuses}, err
+}
+
+func openSized(path string) (*os.File, int64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := os.Open(path)
+	return file, info.Size(), err
+}
+
+func (c command) with(input connection.Content) connection.Command {
+	switch {
+	case c.Upload != nil:
+		c.Upload.Path, c.Upload.Content = string(c.Path), input
+		return c.Upload.Command(c.As)
+	case c.Download != nil:
+		return connection.Download(string(c.Path), c.As)
+	}
+	c.Command.Script, c.Command.Stdin = string(c.Script), input
+	return c.Command
+}
+
+// piece is some output of one of a call's commands.
+type piece struct {
+	Command int    `json:"command"`
+	Stream  string `json:"stream"`
+	Data    []byte `json:"data"`
+}
+
+type transcript struct {
+	live bool
+	send func([]piece)
+
+	mutex  sync.Mutex
+	pieces []piece
+	size   int
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(data []byte) (int, error) {
+	f(data)
+	return len(data), nil
+}
+
+func (t *transcript) writer(command int, stream string) io.Writer {
+	return writerFunc(func(data []byte) {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.pieces = append(t.pieces, piece{command, stream, bytes.Clone(data)})
+		if t.size += len(data); t.live || t.size > 64<<10 {
+			t.send(t.pieces)
+			t.pieces, t.size = nil, 0
+		}
+	})
+}
