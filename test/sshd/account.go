@@ -1,6 +1,7 @@
 package sshd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +14,11 @@ import (
 // Account is a user who exists only in the server's private mount namespace.
 // The password opens both ssh and sudo, and sudo asks for it every time.
 // Outside /run and the account files, that sudo is root on this machine.
-type Account struct{ Name, Password string }
+type Account struct {
+	Name, Password string
+	// Shell is /bin/sh by default.
+	Shell string
+}
 
 const (
 	accountID = 54321
@@ -46,8 +51,8 @@ func (s *Server) useAccount(account Account) ([]string, error) {
 	}
 	s.User, s.RemoteHome = account.Name, accountHome
 	files := map[string]string{
-		"passwd": fmt.Sprintf("root:x:0:0::%[3]s:/bin/sh\nsshd:x:65534:65534::/run/sshd:/bin/false\n%[1]s:x:%[2]d:%[2]d::%[3]s:/bin/sh\n",
-			s.User, accountID, accountHome),
+		"passwd": fmt.Sprintf("root:x:0:0::%[3]s:/bin/sh\nsshd:x:65534:65534::/run/sshd:/bin/false\n%[1]s:x:%[2]d:%[2]d::%[3]s:%[4]s\n",
+			s.User, accountID, accountHome, cmp.Or(account.Shell, "/bin/sh")),
 		"group":   fmt.Sprintf("root:x:0:\n%s:x:%d:\n", s.User, accountID),
 		"shadow":  fmt.Sprintf("root:*:1::::::\n%s:%s:1::::::\n", s.User, strings.TrimSpace(string(hash))),
 		"sudoers": fmt.Sprintf("Defaults !fqdn, !lecture, !syslog, timestamp_timeout=0\nroot, %s ALL=(ALL:ALL) ALL\n", s.User),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,11 @@ type Proxy struct {
 	target    string
 	roundTrip time.Duration
 
+	frozen atomic.Bool
+	trips  atomic.Int64
+	// answered is true when the server spoke last.
+	answered atomic.Bool
+
 	mu   sync.Mutex
 	open context.Context // ends at the next Cut
 	cut  context.CancelFunc
@@ -23,11 +29,16 @@ type Proxy struct {
 // Proxy starts a link to the server's first address that adds roundTrip to each
 // exchange and to connecting. It does not limit bandwidth.
 func (s *Server) Proxy(roundTrip time.Duration) (*Proxy, error) {
+	return NewProxy(s.Addr(0), roundTrip)
+}
+
+// NewProxy starts such a link to any address.
+func NewProxy(target string, roundTrip time.Duration) (*Proxy, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Port: portOf(listener), listener: listener, target: s.Addr(0), roundTrip: roundTrip}
+	p := &Proxy{Port: portOf(listener), listener: listener, target: target, roundTrip: roundTrip}
 	p.open, p.cut = context.WithCancel(context.Background())
 	go p.accept()
 	return p, nil
@@ -40,6 +51,12 @@ func (p *Proxy) Cut() {
 	p.cut()
 	p.open, p.cut = context.WithCancel(context.Background())
 }
+
+// Freeze drops all data from now on, and closes nothing.
+func (p *Proxy) Freeze() { p.frozen.Store(true) }
+
+// RoundTrips counts how often the client has spoken after the server.
+func (p *Proxy) RoundTrips() int { return int(p.trips.Load()) }
 
 // Stop closes the port and the open connections.
 func (p *Proxy) Stop() {
@@ -73,13 +90,13 @@ func (p *Proxy) link(ctx context.Context, client net.Conn) {
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() {
 		defer hangUp()
-		p.relay(client, server)
+		p.relay(client, server, false)
 	}()
-	p.relay(server, client)
+	p.relay(server, client, true)
 }
 
 // relay holds each piece back from the time it was read, so that delays overlap as on a wire.
-func (p *Proxy) relay(from, to net.Conn) {
+func (p *Proxy) relay(from, to net.Conn, fromServer bool) {
 	type piece struct {
 		data []byte
 		due  time.Time
@@ -92,6 +109,12 @@ func (p *Proxy) relay(from, to net.Conn) {
 			n, err := from.Read(buffer)
 			if err != nil {
 				return
+			}
+			if p.answered.Swap(fromServer) && !fromServer {
+				p.trips.Add(1)
+			}
+			if p.frozen.Load() {
+				continue
 			}
 			inFlight <- piece{append([]byte(nil), buffer[:n]...), time.Now().Add(p.roundTrip / 2)}
 		}

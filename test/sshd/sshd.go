@@ -39,6 +39,7 @@ type Options struct {
 	AuthorizedKey string
 	// Account, if set, logs in instead of the current user. It needs root.
 	Account *Account
+	NoSFTP  bool
 }
 
 // Server is a running OpenSSH server.
@@ -217,7 +218,6 @@ func (s *Server) config(options Options) string {
 		fmt.Sprintf("AuthorizedKeysFile %q", filepath.Join(s.RemoteHome, ".ssh", "authorized_keys")),
 		// Another HOME keeps the user's own shell start-up files out of every session.
 		fmt.Sprintf("SetEnv %q", "HOME="+s.RemoteHome),
-		"Subsystem sftp " + sftpServer,
 		"AllowUsers " + s.User,
 		"PasswordAuthentication " + passwords,
 		"KbdInteractiveAuthentication no",
@@ -226,6 +226,9 @@ func (s *Server) config(options Options) string {
 		"StrictModes no",
 		"UsePAM no",
 		"MaxStartups 500",
+	}
+	if !options.NoSFTP {
+		defaults = append(defaults, "Subsystem sftp "+sftpServer)
 	}
 	return strings.Join(slices.Concat(options.Config[:firstBlock], defaults, options.Config[firstBlock:]), "\n") + "\n"
 }

@@ -1,0 +1,118 @@
+package ssh
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"nopy/test/sshd"
+)
+
+func describeTree(t *testing.T, root string) string {
+	var lines strings.Builder
+	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			target, _ := os.Readlink(path)
+			fmt.Fprintf(&lines, "%s %s %.4x %s\n", path, info.Mode(), sha256.Sum256([]byte(read(path))), target)
+		}
+		return err
+	}))
+	return strings.ReplaceAll(lines.String(), root, "")
+}
+
+func sameLines(t *testing.T, what, ours, stock string) {
+	t.Helper()
+	for _, side := range [][3]string{{"nopy", ours, stock}, {"pyinfra", stock, ours}} {
+		for line := range strings.Lines(side[1]) {
+			if !strings.Contains("\n"+side[2], "\n"+line) {
+				t.Errorf("%s, only from %s: %s", what, side[0], line)
+			}
+		}
+	}
+}
+
+func TestSameResultsAsStockPyinfra(t *testing.T) {
+	t.Parallel()
+	for _, version := range []string{"pinned", "oldest"} {
+		t.Run(version, func(t *testing.T) {
+			s := newSite(t, sshd.Options{})
+			if version == "oldest" {
+				s.useOldestPyinfra()
+			}
+			s.dotSSH("known_hosts", s.server.KnownHosts(s.server.Port))
+			s.Cube("a", "", read("testdata/operations.py"))
+			for name, text := range map[string]string{"run.sh": "#!/bin/sh\necho ran $1\n", "template.j2": "#!/bin/sh\necho \"{{ word }}\"\n", "sub/one": "1", "sub/two": "2"} {
+				s.Write("cubes/a/tree/"+name, text)
+			}
+			stockRoot, ourRoot := t.TempDir(), t.TempDir()
+			s.Env = append(s.Env, "RESULTS="+s.Dir+"/results")
+			for _, round := range []string{"first deploy", "repeat"} {
+				stock := s.program("sh", "-c", `cd cubes/a && exec timeout 120 pyinfra "$@"`, "sh",
+					"127.0.0.1", "-y", "--user", s.server.User, "--port", strconv.Itoa(s.server.Port), "--key", s.server.KeyFile, "deploy.py")
+				stock.Env = append(stock.Environ(), "ROOT="+stockRoot, "RESULTS="+s.Dir+"/stock")
+				var said strings.Builder
+				stock.Stderr = &said
+				must(t, stock.Start())
+				s.Env = append(s.Env, "ROOT="+ourRoot)
+				ours := s.Try(s.on("a")...)
+				_ = stock.Wait()
+				if ours.Status != 1 || strings.Count(s.Read("stock"), "\n") < 60 || strings.Count(s.Read("results"), "\n") < 60 {
+					t.Fatalf("%s: not both got to the last operations\n%s\n%s", round, ours.Stderr, &said)
+				}
+				sameLines(t, round+": outcomes", s.Read("results"), s.Read("stock"))
+				sameLines(t, round+": files", describeTree(t, ourRoot), describeTree(t, stockRoot))
+			}
+		})
+	}
+}
+
+func TestOnlyPyinfrasReadOnlyFactsAreAskedAhead(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.cube("a", `from pyinfra.api import operation
+@operation()
+def custom():
+    host.get_fact(Command, "echo custom >>order")
+    yield "true"
+files.directory(".ssh")
+files.line("order", "first")
+files.line("other", "$(echo interpolated >>order)x", interpolate_variables=True, present=False)
+custom()`)
+	s.Run(0, s.on("a")...)
+	equal(t, "order", read(s.remote("order")), "first\ninterpolated\ncustom\n")
+}
+
+// This also shows that the patches for speed, which step aside in silence, fit the pinned pyinfra.
+func TestRoundTripsOfAStep(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.Write("cubes/a/page.j2", "{{ n }}")
+	s.cube("a", `import time
+def meet(name):
+    open(os.environ["WORK"] + "/" + name, "w").write("\n")
+    while os.path.exists(os.environ["WORK"] + "/" + name):
+        time.sleep(0.01)
+python.call(meet, "before")
+files.directory("site", mode="750")
+files.template("page.j2", "site/page", mode="640", n=1)
+files.line("site/allowed", "all")
+python.call(meet, "after")`)
+	for _, want := range []int{4, 1} {
+		arguments, link := s.through(10*time.Millisecond, "a")
+		_, finish := s.start(arguments...)
+		var counts []int
+		for _, point := range []string{"before", "after"} {
+			await(t, filepath.Join(s.Dir, point))
+			counts = append(counts, link.RoundTrips())
+			must(t, os.Remove(filepath.Join(s.Dir, point)))
+		}
+		finish(0)
+		if got := counts[1] - counts[0]; got > want {
+			t.Errorf("%d round trips, want %d", got, want)
+		}
+	}
+}
