@@ -55,7 +55,7 @@ func (d deployment) nopy() *runner {
 	names := slices.Clone(d.hosts.names)
 	if d.hosts.port != 0 {
 		for i, name := range names {
-			names[i] = fmt.Sprintf("%s@%s:%d", d.hosts.user, name, d.hosts.port)
+			names[i] = d.hosts.spec(name)
 		}
 		args = append(args, "--ssh-key", d.hosts.keyFile)
 	}
@@ -65,20 +65,12 @@ func (d deployment) nopy() *runner {
 	return d.runner("nopy", append(args, "--host", strings.Join(names, ","))...)
 }
 
-func (d deployment) pyinfraTarget(inventory string) []string {
-	target := []string{inventory}
-	if d.hosts.port == 0 {
-		return target
-	}
-	return append(target, "--user", d.hosts.user, "--port", fmt.Sprint(d.hosts.port), "--key", d.hosts.keyFile)
-}
-
 // loop starts one pyinfra process for each host and cube, as the TypeScript nopy does.
 func (d deployment) loop() *runner {
 	script := []string{"set -e"}
 	for _, host := range d.hosts.names {
 		for _, cube := range d.cubes {
-			script = append(script, shellescape.QuoteCommand(d.pyinfra(d.pyinfraTarget(host), cube)))
+			script = append(script, shellescape.QuoteCommand(d.pyinfra(d.hosts.pyinfraTarget(host), cube)))
 		}
 	}
 	d.w.write(d.path("loop.sh"), strings.Join(script, "\n")+"\n")
@@ -88,7 +80,7 @@ func (d deployment) loop() *runner {
 func (d deployment) singleCall() *runner {
 	inventory := d.path(fmt.Sprintf("inventory-%d.py", len(d.hosts.names)))
 	d.w.write(inventory, "hosts = ['"+strings.Join(d.hosts.names, "', '")+"']\n")
-	return d.runner("one pyinfra call", d.pyinfra(d.pyinfraTarget(inventory), d.cubes...)...)
+	return d.runner("one pyinfra call", d.pyinfra(d.hosts.pyinfraTarget(inventory), d.cubes...)...)
 }
 
 const ansibleConfig = `[defaults]
@@ -100,6 +92,7 @@ remote_tmp = %s
 remote_user = %s
 remote_port = %d
 private_key_file = %s
+strategy_plugins = %s/ansible_mitogen/plugins/strategy
 
 [ssh_connection]
 pipelining = true
@@ -107,15 +100,20 @@ control_path = control-%%%%h
 ssh_args = -F /dev/null -o ControlMaster=auto -o ControlPersist=60s -o UserKnownHostsFile=%s
 `
 
-func (d deployment) ansible() *runner {
-	playbook := fmt.Sprintf("- hosts: all\n  vars: {base: %q}\n  tasks:\n", d.root()+"/{{ inventory_hostname }}")
+func (d deployment) ansible() *runner { return d.playbook("Ansible", "linear") }
+
+func (d deployment) mitogen() *runner { return d.playbook("Ansible with Mitogen", "mitogen_linear") }
+
+func (d deployment) playbook(name, strategy string) *runner {
+	playbook := fmt.Sprintf("- hosts: all\n  strategy: %s\n  vars: {base: %q}\n  tasks:\n", strategy, d.root()+"/{{ inventory_hostname }}")
 	for _, cube := range d.cubes {
 		playbook += strings.ReplaceAll(cube.fill(ansibleTasks), "<folder>", cube.folder())
 	}
-	d.w.write(d.path("playbook.yml"), playbook)
+	d.w.write(d.path(strategy+".yml"), playbook)
 	d.w.write(d.path("inventory.ini"), strings.Join(d.hosts.names, "\n")+"\n")
 	d.w.write(d.path("ansible.cfg"), fmt.Sprintf(ansibleConfig,
-		hostsAtOnce, d.w.path("ansible-tmp"), d.hosts.user, d.hosts.port, d.hosts.keyFile, d.w.path("home", ".ssh", "known_hosts")))
+		hostsAtOnce, d.w.path("ansible-tmp"), d.hosts.user, d.hosts.port, d.hosts.keyFile, d.w.tools.ansiblePackages(),
+		d.w.path("home", ".ssh", "known_hosts")))
 	d.w.closers = append(d.w.closers, func() {
 		for _, host := range d.hosts.names {
 			exit := exec.Command(d.w.tools["ssh"], "-F", os.DevNull, "-S", "control-"+host, "-O", "exit", host)
@@ -123,7 +121,16 @@ func (d deployment) ansible() *runner {
 			_ = exit.Run() // it may have timed out already
 		}
 	})
-	return d.runner("Ansible", "ansible-playbook", "playbook.yml")
+	return d.runner(name, "ansible-playbook", strategy+".yml")
+}
+
+// repeated returns the trial on hosts that are deployed already.
+func (d deployment) repeated(t trial) trial {
+	t.warmUps = []*runner{d.nopy()}
+	for _, r := range t.runners {
+		d.expectNoChange(r)
+	}
+	return t
 }
 
 func (d deployment) emptyHosts() error {

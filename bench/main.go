@@ -52,13 +52,13 @@ func usage() {
 	flag.PrintDefaults()
 	fmt.Fprint(os.Stderr, "\nRows (\"plan\" selects every \"plan-\" row):\n")
 	for _, r := range rows() {
-		fmt.Fprintf(os.Stderr, "  %-12s %s\n", r.name, r.work)
+		fmt.Fprintf(os.Stderr, "  %-14s %s\n", r.name, r.work)
 	}
 }
 
 func selectRows(names []string) ([]row, error) {
 	if len(names) == 0 {
-		return rows(), nil
+		return slices.DeleteFunc(rows(), func(r row) bool { return r.name == systemRow }), nil
 	}
 	var selected []row
 	for _, name := range names {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -12,12 +13,18 @@ type row struct {
 	prepare    func(*workspace) trial
 }
 
+// The round trips of a link within a country, and of one across an ocean.
+const near, far = 20 * time.Millisecond, 100 * time.Millisecond
+
 func rows() []row {
 	all := []row{
 		{"ssh", "20 cubes of 3 operations, one loopback sshd", 3, overSSH},
 		{"local", "20 cubes on @local", 3, onLocal},
-		{"latency", "20 cubes at 20 ms round trip", 3, overSlowLink},
-		{"rerun", "20 cubes that change nothing, over SSH", 3, rerun},
+		{"rerun", "20 cubes that change nothing, one loopback sshd", 3, overLink(0, true, 3)},
+		{"latency-first", "20 cubes at 20 ms round trip", 3, overLink(near, false, 2)},
+		{"latency-rerun", "20 cubes that change nothing, at 20 ms", 3, overLink(near, true, 3)},
+		{"far-first", "20 cubes at 100 ms round trip", 1, overLink(far, false, noTarget)},
+		{"far-rerun", "20 cubes that change nothing, at 100 ms", 1, overLink(far, true, noTarget)},
 		{"one", "One cube over SSH", 7, oneCube},
 	}
 	for _, family := range []struct {
@@ -43,43 +50,65 @@ func rows() []row {
 		row{"steps", "Plan chains of 50 and 500 steps", 5, longPlans},
 		row{"masking", "A cube prints 100 MB with 50 secrets in it", 3, masking},
 		row{"fleet", "20 cubes on 8 hosts, 8 at once", 1, fleet},
+		row{"hosts-first", "5 cubes on 50 hosts, 8 at once", 3, onFiftyHosts(false, 1.2)},
+		row{"hosts-rerun", "5 cubes that change nothing on 50 hosts, 8 at once", 3, onFiftyHosts(true, 1)},
+		row{"hosts-memory", "Memory with 200 hosts, 16 at once", 1, fleetMemory},
+		row{"sync-near", "files.sync of 500 files with sudo, one loopback sshd", 1, syncFiles(0)},
+		row{"sync-far", "files.sync of 500 files with sudo, at 100 ms", 1, syncFiles(far)},
+		row{"upload-near", "A 200 MB upload, one loopback sshd", 3, upload(0, noTarget)},
+		row{"upload-far", "A 200 MB upload at 100 ms", 1, upload(far, 0.8)},
+		row{systemRow, "apt, systemd and server.user with sudo at 100 ms; name it alone, as root", 1, system},
 		row{"scale", "5 cubes on 50 and on 200 hosts, 8 at once", 1, scale},
 	)
 }
 
 func overSSH(w *workspace) trial {
 	d := newDeployment(w, w.size(20, 2), w.sshHosts(1, 0))
-	nopy, loop, single, ansible := d.nopy(), d.loop(), d.singleCall(), d.ansible()
-	return d.trial([]*runner{nopy, loop, single, ansible}, faster(nopy, loop, 5), faster(nopy, single, 2), faster(nopy, ansible, 4))
+	nopy, loop, single, ansible, mitogen := d.nopy(), d.loop(), d.singleCall(), d.ansible(), d.mitogen()
+	return d.trial([]*runner{nopy, loop, single, ansible, mitogen},
+		faster(nopy, loop, 5), faster(nopy, single, 2), faster(nopy, ansible, 4), faster(nopy, mitogen, 3))
 }
 
 func onLocal(w *workspace) trial {
-	return againstLoop(newDeployment(w, w.size(20, 2), hosts{names: []string{"@local"}}), 3.5)
+	d := newDeployment(w, w.size(20, 2), hosts{names: []string{"@local"}})
+	return d.against(d.loop(), false, 3.5)
 }
 
-func overSlowLink(w *workspace) trial {
-	return againstLoop(newDeployment(w, w.size(20, 2), w.sshHosts(1, 20*time.Millisecond)), 2.4)
+// overLink compares nopy with Ansible and Mitogen, on a first deploy or on one that changes nothing.
+func overLink(roundTrip time.Duration, repeat bool, factor float64) func(*workspace) trial {
+	return func(w *workspace) trial {
+		d := newDeployment(w, w.size(20, 2), w.sshHosts(1, roundTrip))
+		return d.against(d.mitogen(), repeat, factor)
+	}
 }
 
-func rerun(w *workspace) trial {
-	d := newDeployment(w, w.size(20, 2), w.sshHosts(1, 0))
-	t := againstLoop(d, 5)
-	t.warmUps = []*runner{d.nopy()}
-	for _, r := range t.runners {
-		d.expectNoChange(r)
+func onFiftyHosts(repeat bool, factor float64) func(*workspace) trial {
+	return func(w *workspace) trial {
+		d := newDeployment(w, w.size(5, 1), w.sshHosts(w.size(50, 4), 0))
+		return d.against(d.singleCall(), repeat, factor)
+	}
+}
+
+func (d deployment) against(peer *runner, repeat bool, factor float64) trial {
+	nopy := d.nopy()
+	t := d.trial([]*runner{nopy, peer}, faster(nopy, peer, factor))
+	if repeat {
+		return d.repeated(t)
 	}
 	return t
+}
+
+func fleetMemory(w *workspace) trial {
+	d := newDeployment(w, w.size(2, 1), w.sshHosts(w.size(200, 20), 0))
+	nopy := d.nopy()
+	nopy.args[slices.Index(nopy.args, "--parallel")+1], nopy.watchMemory = "16", true
+	return d.trial([]*runner{nopy}, atMost("own peak memory", " MB", 100, func() float64 { return nopy.median(ownMemory) }))
 }
 
 func oneCube(w *workspace) trial {
 	d := newDeployment(w, 1, w.sshHosts(1, 0))
 	nopy, plain := d.nopy(), d.singleCall()
 	return d.trial([]*runner{nopy, plain}, faster(nopy, plain, 1))
-}
-
-func againstLoop(d deployment, factor float64) trial {
-	nopy, loop := d.nopy(), d.loop()
-	return d.trial([]*runner{nopy, loop}, faster(nopy, loop, factor))
 }
 
 func fleet(w *workspace) trial {

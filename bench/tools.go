@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 // toolbox holds the absolute path of each program that rows may run.
@@ -15,7 +16,7 @@ type toolbox map[string]string
 func findTools(nopy string) (toolbox, error) {
 	tools := toolbox{}
 	for name, program := range map[string]string{
-		"nopy": nopy, "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "ssh": "", "sh": "",
+		"nopy": nopy, "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "ssh": "", "scp": "", "sh": "",
 	} {
 		path, err := exec.LookPath(cmp.Or(program, name))
 		if err == nil {
@@ -26,6 +27,13 @@ func findTools(nopy string) (toolbox, error) {
 		}
 	}
 	return tools, nil
+}
+
+// ansiblePackages returns the folder of the Python packages that were installed with Ansible.
+func (tools toolbox) ansiblePackages() string {
+	script, _ := filepath.EvalSymlinks(tools["ansible-playbook"])
+	found, _ := filepath.Glob(filepath.Join(script, "..", "..", "lib", "python*", "site-packages"))
+	return cmp.Or(found...)
 }
 
 // versions pairs the name of each program with its version.
@@ -49,6 +57,9 @@ func (tools toolbox) versions() [][2]string {
 	}
 	script, _ := filepath.EvalSymlinks(tools["pyinfra"])
 	add("Python", filepath.Join(filepath.Dir(script), "python"), "--version")
+	if found, _ := filepath.Glob(filepath.Join(tools.ansiblePackages(), "mitogen-*.dist-info")); found != nil {
+		versions = append(versions, [2]string{"Mitogen", number.FindString(strings.TrimSuffix(filepath.Base(found[0]), ".dist-info"))})
+	}
 	add("OpenSSH", tools["ssh"], "-V")
 	return versions
 }

@@ -101,6 +101,16 @@ type hosts struct {
 	user, keyFile string
 }
 
+func (h hosts) spec(name string) string { return fmt.Sprintf("%s@%s:%d", h.user, name, h.port) }
+
+func (h hosts) pyinfraTarget(inventory string) []string {
+	target := []string{inventory}
+	if h.port == 0 {
+		return target
+	}
+	return append(target, "--user", h.user, "--port", fmt.Sprint(h.port), "--key", h.keyFile)
+}
+
 // sshHosts starts a server that every client already trusts.
 func (w *workspace) sshHosts(count int, roundTrip time.Duration) hosts {
 	server, err := sshd.Start(w.path("sshd"), sshd.Options{Addresses: count})
