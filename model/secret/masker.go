@@ -21,9 +21,11 @@ type Masker struct {
 	known map[string]bool
 	// starts has a bit for each pair of bytes that a spelling can begin with,
 	// so most of a text is passed over at one table look-up a byte.
-	starts  [1 << 16 / 64]uint64
-	byStart [256]*[256][]family
-	singles [256]bool
+	starts bitSet
+	// heads does the same for a hash of the first four bytes, and shortStarts for the spellings that have fewer.
+	heads, shortStarts bitSet
+	byStart            [256]*[256][]family
+	singles            [256]bool
 }
 
 // NewMasker returns a Masker that knows no secret yet.
@@ -44,11 +46,17 @@ func (m *Masker) Add(secret string) {
 		if len(spelling) == 1 {
 			m.singles[spelling[0]] = true
 			for second := range uint16(256) {
-				m.mark(first | second)
+				m.starts.add(first | second)
+				m.shortStarts.add(first | second)
 			}
 			continue
 		}
-		m.mark(first | uint16(spelling[1]))
+		m.starts.add(startOf(spelling))
+		if len(spelling) < headSize {
+			m.shortStarts.add(startOf(spelling))
+		} else {
+			m.heads.add(headOf(spelling))
+		}
 		m.file(spelling)
 	}
 }
@@ -63,7 +71,7 @@ func (m *Masker) file(spelling string) {
 	if m.byStart[spelling[0]] == nil {
 		m.byStart[spelling[0]] = new([256][]family)
 	}
-	families, head := &m.byStart[spelling[0]][spelling[1]], spelling[:min(len(spelling), 4)]
+	families, head := &m.byStart[spelling[0]][spelling[1]], spelling[:min(len(spelling), headSize)]
 	i := slices.IndexFunc(*families, func(f family) bool { return f.head == head })
 	if i < 0 {
 		i, *families = len(*families), append(*families, family{head: head})
@@ -71,7 +79,29 @@ func (m *Masker) file(spelling string) {
 	(*families)[i].spellings = append((*families)[i].spellings, spelling)
 }
 
-func (m *Masker) mark(start uint16) { m.starts[start/64] |= 1 << (start % 64) }
+type bitSet [1 << 16 / 64]uint64
+
+func (s *bitSet) add(n uint16)      { s[n/64] |= 1 << (n % 64) }
+func (s *bitSet) has(n uint16) bool { return s[n/64]&(1<<(n%64)) != 0 }
+
+const headSize = 4
+
+func startOf(text string) uint16 { return uint16(text[0])<<8 | uint16(text[1]) }
+
+func headOf(text string) uint16 {
+	const spread = 0x9e3779b1
+	return uint16((uint32(startOf(text))<<16 | uint32(startOf(text[2:]))) * spread >> 16)
+}
+
+// skip returns the first place from i on at which a spelling may begin.
+func (m *Masker) skip(text string, i int) int {
+	for ; i+headSize <= len(text); i++ {
+		if start := uint16(text[i])<<8 | uint16(text[i+1]); m.starts.has(start) && (m.heads.has(headOf(text[i:])) || m.shortStarts.has(start)) {
+			break
+		}
+	}
+	return i
+}
 
 // AddValue makes every string and number within a value secret, and each key that is no mere label.
 func (m *Masker) AddValue(value vars.Value) {
@@ -150,11 +180,7 @@ func (m *Masker) mask(text string, hidden int, final bool) (masked, rest string,
 	var out strings.Builder
 	i := 0
 	for ; i < len(text); i++ {
-		if i+1 < len(text) {
-			if start := uint16(text[i])<<8 | uint16(text[i+1]); m.starts[start/64]&(1<<(start%64)) == 0 {
-				continue
-			}
-		}
+		i = m.skip(text, i)
 		length, open := m.matchAt(text[i:])
 		if open && !final {
 			break
