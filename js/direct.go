@@ -165,8 +165,8 @@ func isPlainConstant(constants *ast.LexicalDeclaration, tree *ast.Program) bool 
 	value := tree.File.Source()[int(constants.Idx0())-tree.File.Base():]
 	value, isDefault := strings.CutPrefix(value, "const __nopy_default=")
 	value = skipTrivia(value)
-	return len(constants.List) == 1 &&
-		!(isDefault && (strings.HasPrefix(value, "function") || strings.HasPrefix(value, "class") || strings.HasPrefix(value, "async")))
+	declares := isDefault && (strings.HasPrefix(value, "function") || strings.HasPrefix(value, "class") || strings.HasPrefix(value, "async"))
+	return len(constants.List) == 1 && !declares
 }
 
 // skipTrivia drops the white space, semicolons and comments that start source.

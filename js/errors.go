@@ -62,13 +62,14 @@ func (r *realm) thrown(value goja.Value, frames []goja.StackFrame) *failure {
 	}
 	f := &failure{message: text(object.Get("message"))}
 	name := text(object.Get("name"))
-	if global, ok := strings.CutSuffix(f.message, " is not defined"); ok && name == "ReferenceError" {
+	switch global, undeclared := strings.CutSuffix(f.message, " is not defined"); {
+	case undeclared && name == "ReferenceError":
 		f.message += "\n" + undefinedHint(global)
-	} else if strings.HasPrefix(f.message, "Dynamic require of") { // esbuild's words
+	case strings.HasPrefix(f.message, "Dynamic require of"): // esbuild's words
 		f.message = "require is not defined\n" + undefinedHint("require")
-	} else if strings.HasPrefix(f.message, "match timeout after") {
+	case strings.HasPrefix(f.message, "match timeout after"):
 		f.message = "a regular expression took too long" // the original quotes the input
-	} else if name != "Error" && name != "" {
+	case name != "Error" && name != "":
 		f.message = name + ": " + f.message
 	}
 	// A rejection has no frames, but an Error keeps those of its creation as text.

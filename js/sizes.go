@@ -25,7 +25,13 @@ var elementSizes = map[string]float64{
 
 func (r *realm) limitSizes() {
 	prototype := func(class string) goja.Value { return property(r.vm.Get(class), "prototype") }
-	r.limit(prototype("String"), "padStart padEnd", func(call goja.FunctionCall) float64 { return call.Argument(0).ToFloat() })
+	r.limit(prototype("String"), "padStart padEnd", countOf(1))
+	r.limit(prototype("String"), "split", func(call goja.FunctionCall) float64 {
+		if isText(call.Argument(0)) && lengthOf(call.Argument(0)) == 0 {
+			return entrySize * lengthOf(call.This)
+		}
+		return 0
+	})
 	r.limit(prototype("String"), "repeat", func(call goja.FunctionCall) float64 { return call.Argument(0).ToFloat() * lengthOf(call.This) })
 	r.limit(prototype("String"), "concat", func(call goja.FunctionCall) (size float64) {
 		for _, part := range call.Arguments {
@@ -33,7 +39,7 @@ func (r *realm) limitSizes() {
 		}
 		return size
 	})
-	r.limit(prototype("Array"), "fill keys entries sort splice toReversed toSorted toSpliced with", func(call goja.FunctionCall) float64 {
+	r.limit(prototype("Array"), "fill keys entries map sort splice unshift toReversed toSorted toSpliced with", func(call goja.FunctionCall) float64 {
 		return entrySize * lengthOf(call.This)
 	})
 	r.limit(prototype("Array"), "join", joinedSize)
@@ -41,9 +47,17 @@ func (r *realm) limitSizes() {
 	r.limit(prototype("Function"), "apply", entriesOf(1))
 	r.limit(r.vm.Get("Reflect"), "construct", entriesOf(1))
 	r.limit(r.vm.Get("Reflect"), "apply", entriesOf(2))
+	r.limit(r.vm.Get("JSON"), "stringify", entriesOf(1))
+	r.limit(r.vm.Get("BigInt"), "asIntN asUintN", countOf(1.0/8))
+	r.limit(prototype("ArrayBuffer"), "transfer transferToFixedLength", countOf(1))
 	for name, elementSize := range elementSizes {
 		r.limitClass(name, elementSize)
 	}
+}
+
+// countOf is for a function whose first argument counts things of the given size.
+func countOf(size float64) sizeOf {
+	return func(call goja.FunctionCall) float64 { return size * call.Argument(0).ToFloat() }
 }
 
 func entriesOf(argument int) sizeOf {
