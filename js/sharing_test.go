@@ -15,6 +15,12 @@ func TestChangesStayWithTheirManifest(t *testing.T) {
 		"({ a: Math.leak } = { a: 1 })":                             "Math.leak",
 		"[Math.leak] = [1]":                                         "Math.leak",
 		"Math.leak >>= 1":                                           "'leak' in Math",
+		"/'/; Math.leak = /'/":                                      "Math.leak",
+		"`\nit's ${Math.leak = 1} isn't`":                           "Math.leak",
+		"/*\nit's */ Math.leak = 1 /* isn't */":                     "Math.leak",
+		"'\\''; Math.leak = 'x'":                                    "Math.leak",
+		"'http://a'; Math.leak = 1":                                 "Math.leak",
+		"eval('Math.leak = 1')":                                     "Math.leak",
 		"Math.leak++":                                               "'leak' in Math",
 		"delete Math.abs":                                           "!Math.abs",
 		"Object.assign(Date, { now: () => 7 })":                     "Date.now() === 7",
@@ -47,5 +53,6 @@ func TestChangesStayWithTheirManifest(t *testing.T) {
 
 func TestDeclarativeManifestsShareARealm(t *testing.T) {
 	equal(t, mayChangeObjects(imports+`const port = z.number().refine((n) => n >= 1 && n <= 9 && n !== 5 && n != 6);
-export default { before: [(_, vars) => { const { A, B } = vars; let same = A === B }] }`), false)
+// Sets A=1 -- always.
+export default { name: 'Run --delete', id: "a=b's", before: [(_, vars) => { const { A, B } = vars; let same = A === B }] }`), false)
 }

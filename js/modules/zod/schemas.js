@@ -31,9 +31,12 @@ const define = (type, params, more) => ({ type, error: options(params).error, ..
 
 /** @type {<T extends Schema>(schema: T, checks: Check[], meta?: object) => T} */
 const derive = (schema, checks, meta) => {
-  const inherited = schema._meta && { ...schema._meta };
-  delete inherited?.id;
-  return new /** @type {any} */ (schema.constructor)(schema._parts, checks, meta ? { ...inherited, ...meta } : inherited);
+  if (schema._meta) {
+    const inherited = { ...schema._meta };
+    delete inherited.id;
+    meta = Object.assign(inherited, meta);
+  }
+  return new /** @type {any} */ (schema.constructor)(schema._parts, checks, meta);
 };
 
 /** @type {<T extends Schema>(schema: T, check: Check) => T} */
@@ -87,7 +90,7 @@ class Schema {
   describe(description) { return derive(this, this._checks, { description }); }
   /** @param {object} [meta] */
   meta(meta) {
-    if (meta) return derive(this, this._checks, meta);
+    if (meta) return derive(this, this._checks, { ...meta });
     return Object.keys(this._meta ?? {}).length > 0 ? { ...this._meta } : undefined;
   }
   brand() { return this; }
@@ -141,7 +144,8 @@ class Schema {
   /** @type {(value: unknown, params?: unknown) => Promise<any>} */
   parseAsync(value, params) { return this.safeParseAsync(value, params).then(dataOf); }
 }
-closed('schema', Schema.prototype);
+// With the fields on the prototype, assigning them does not go all the way up to the trap, which is slow.
+closed('schema', Object.assign(Schema.prototype, { _parts: null, _checks: null, _meta: null }));
 
 class Wrapper extends Schema {
   unwrap() { return this._parts.innerType; }
