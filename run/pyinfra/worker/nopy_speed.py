@@ -4,16 +4,19 @@ import functools
 import importlib
 import inspect
 import os
+import re
+import shlex
 import signal
 import sys
 import typing
 from contextlib import suppress
 from subprocess import PIPE
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any
 
 import gevent
 import gevent.os
+import pyinfra
 from gevent.fileobject import FileObjectPosix
 from nopy_patch import Function, around
 
@@ -37,6 +40,34 @@ def load_lazy_modules() -> None:
     jinja2.Environment(keep_trailing_newline=True).from_string("{% if a %}{{ a }}{% endif %}").render(a=1)
     for name in ("encodings.idna", "gevent.resolver.thread", "gevent.threadpool"):
         importlib.import_module(name)
+
+
+def parse_fixed_texts_once() -> None:
+    """Each fact splits the pattern of its command again, and each step would compile the same expressions."""
+    from pyinfra.api import command
+    from pyinfra.facts import files
+
+    split = functools.lru_cache(maxsize=256)(lambda text: tuple(shlex.split(text)))
+    vars(command).update(shlex=SimpleNamespace(**{**vars(shlex), "split": split}))
+    files.File().command("/")
+    files.Sha1File().command("/")
+    files.FindInFile().command("/", "")
+    re.compile(files.STAT_REGEX)
+
+
+def look_up_global_arguments_at_once() -> None:
+    """For every fact and operation, pyinfra searches all of a host's data once for each of thirty arguments."""
+    from pyinfra.api import arguments
+
+    names = {name for name, _ in arguments.all_global_arguments()}
+
+    def at_once(pop: Function, state: Any, host: Any, given: dict[str, Any]) -> Any:
+        data = SimpleNamespace(**{name: getattr(host.data, name) for name in names & host.data.dict().keys()})
+        return pop(state, SimpleNamespace(data=data, current_deploy_kwargs=host.current_deploy_kwargs), given)
+
+    if pyinfra.__version__.startswith("3.10."):  # the one that is known to want no more of a host
+        for name in ("facts", "operation"):
+            around(sys.modules[f"pyinfra.api.{name}"], "pop_global_arguments")(at_once)
 
 
 def order_operations_without_reading_source() -> None:
@@ -98,6 +129,8 @@ def apply() -> None:
     for patch in (
         work_once_for_all_steps,
         load_lazy_modules,
+        parse_fixed_texts_once,
+        look_up_global_arguments_at_once,
         order_operations_without_reading_source,
         batch_round_trips,
         spawn_local_commands_without_forking,
