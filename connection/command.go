@@ -2,6 +2,7 @@ package connection
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -120,8 +121,8 @@ func (c Command) call(onTerminal bool) (string, error) {
 		input = append(input, inline...)
 	}
 	runner, words := "nopy_apart", c.words()
-	if strings.ContainsRune(words, 0) {
-		return "", fmt.Errorf("a command cannot hold a zero byte: %.60q", c.Script)
+	if strings.ContainsRune(words+c.preamble(false), 0) {
+		return "", errors.New("a command or one of its variables holds a zero byte, which no shell can take; send it as input")
 	}
 	if onTerminal {
 		runner = "nopy_on_terminal"

@@ -65,7 +65,7 @@ func (c *Connection) connect(ctx context.Context) error {
 	c.hangUp()
 	route, shell, err := c.dial(ctx, c.fresh)
 	if err == nil {
-		c.route, c.shell = route, shell
+		c.route, c.shell, c.outdated = route, shell, false
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package connection
 import (
 	"context"
 	"os/exec"
-	"syscall"
 )
 
 // thisMachine is the route that needs no login.
@@ -22,6 +21,6 @@ func (thisMachine) close() {}
 // command starts in a session of its own, where it has no terminal to ask on and gets none of its signals.
 func (p *Pool) command(program string, arguments ...string) *exec.Cmd {
 	command := exec.Command(program, arguments...)
-	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, &syscall.SysProcAttr{Setsid: true}
+	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, detached()
 	return command
 }

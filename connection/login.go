@@ -18,6 +18,7 @@ import (
 	"nopy/internal/patience"
 )
 
+// loginTime bounds a login, unless a long ConnectTimeout asks for more.
 const loginTime = 45 * time.Second
 
 // login is the route through ssh. Its first shell is the master connection, which further ones share.
@@ -29,6 +30,7 @@ type login struct {
 	options []string
 	// borrowed is true on a master connection of the user's.
 	borrowed bool
+	patience time.Duration
 }
 
 // Program returns the path of the ssh that logins use.
@@ -109,9 +111,12 @@ func (l *login) configure(ctx context.Context, fresh bool) error {
 	for _, file := range append(strings.Fields(s.get("userknownhostsfile")), l.target.KnownHostsFile) {
 		endLastLine(file)
 	}
-	if l.borrowed = !fresh && s.masterIsOpen(); !l.borrowed {
-		l.options = append(l.options, "-o", "ControlPath="+configPath(l.file("s")))
+	socket := l.file("s")
+	if l.borrowed = !fresh && s.masterIsOpen(); l.borrowed {
+		socket = s.get("controlpath")
 	}
+	l.options = append(l.options, "-o", "ControlPath="+configPath(socket))
+	l.patience = max(loginTime, 2*time.Duration(s.number("connecttimeout"))*time.Second)
 	return linkAskpass(l.dir)
 }
 
@@ -143,7 +148,7 @@ func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
 var unreachable = regexp.MustCompile(`(?m)^(ssh: (connect to host|Could not resolve)|kex_exchange_identification|Connection timed out|.*open failed: connect failed)`)
 
 func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error) {
-	ctx, cancel := patience.WithTimeout(ctx, loginTime, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, loginTime))
+	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, l.patience))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)

@@ -22,6 +22,11 @@ func parseSettings(text string) settings {
 
 func (s settings) get(keyword string) string { return strings.Join(s[keyword], " ") }
 
+func (s settings) number(keyword string) int {
+	number, _ := strconv.Atoi(s.get(keyword)) // "none" is zero
+	return number
+}
+
 // sessionOptions undo what a config may ask for the sake of a person at a terminal. An older ssh lacks some.
 var sessionOptions = [][2]string{
 	{"remotecommand", "none"}, {"sessiontype", "default"}, {"stdinnull", "no"}, {"forkafterauthentication", "no"},
@@ -41,8 +46,7 @@ func (s settings) overrides() (options []string) {
 	for _, option := range sessionOptions {
 		options = append(options, when(s[option[0]] != nil, "-o", option[0]+"="+option[1])...)
 	}
-	interval, _ := strconv.Atoi(s.get("serveraliveinterval"))
-	count, _ := strconv.Atoi(s.get("serveralivecountmax"))
+	interval, count := s.number("serveraliveinterval"), s.number("serveralivecountmax")
 	quickEnough := interval*count > 0 && interval*(count+1) <= aliveSeconds*(aliveCount+1)
 	// Behind a proxy, ConnectTimeout would run on while somebody types the jump host's password.
 	direct := s["proxyjump"] == nil && s["proxycommand"] == nil

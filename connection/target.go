@@ -24,6 +24,7 @@ type Target struct {
 	Agent          Switch `json:"ssh_allow_agent"`
 	DefaultKeys    Switch `json:"ssh_look_for_keys"`
 	ForwardAgent   Switch `json:"ssh_forward_agent"`
+	ConnectSeconds int    `json:"connect_timeout"`
 }
 
 // Switch is On, Off, or empty for no opinion.
@@ -57,6 +58,7 @@ func (t Target) options() []string {
 		when(t.KeyFile != "", "-o", "IdentityFile="+configPath(t.KeyFile), "-o", "IdentitiesOnly=yes"),
 		when(t.KnownHostsFile != "", "-o", "UserKnownHostsFile="+configPath(t.KnownHostsFile)),
 		when(t.HostKeyPolicy != "", "-o", "StrictHostKeyChecking="+t.HostKeyPolicy),
+		when(t.ConnectSeconds != 0, "-o", "ConnectTimeout="+strconv.Itoa(t.ConnectSeconds)),
 		when(t.Agent == Off, "-o", "IdentityAgent=none"),
 		when(t.DefaultKeys == Off, "-o", "IdentityFile=none"),
 		when(t.ForwardAgent != "", "-o", "ForwardAgent="+string(t.ForwardAgent)),

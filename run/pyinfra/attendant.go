@@ -94,7 +94,7 @@ func (a *attendant) follow(ctx context.Context) (ended *result) {
 }
 
 func (a *attendant) serve(ctx context.Context, asked call) {
-	if asked.CleanUp && ctx.Err() != nil {
+	if asked.CleanUp {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), remoteCleanUpTime)
 		defer cancel()
@@ -104,9 +104,11 @@ func (a *attendant) serve(ctx context.Context, asked call) {
 		answer.fail(err)
 	}
 	a.mutex.Lock()
-	if errors.Is(err, connection.ErrStillRunning) {
+	switch {
+	case asked.CleanUp:
+	case errors.Is(err, connection.ErrStillRunning):
 		a.abandoned = err
-	} else if err != nil && !asked.CleanUp || asked.Verb == "connect" && a.step.Host.IsPlainSSH() {
+	case err != nil || a.step.Host.IsPlainSSH() && (asked.Verb == "connect" || errors.Is(a.trouble, connection.ErrLost)): // or it is over
 		a.trouble = err
 	}
 	a.mutex.Unlock()
@@ -154,6 +156,9 @@ func question(prompt string) connection.Question {
 
 // refresh renews each login that the step has outdated.
 func (a *attendant) refresh(ctx context.Context) error {
+	if a.step.Host.IsPlainSSH() && errors.Is(a.trouble, connection.ErrLost) {
+		return nil // a dead link has cost enough time, and any next step logs in anyway
+	}
 	var logins errgroup.Group
 	for c := range a.used {
 		logins.Go(func() error { return c.Refresh(ctx) })

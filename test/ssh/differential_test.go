@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -85,6 +86,17 @@ files.line("other", "$(echo interpolated >>order)x", interpolate_variables=True,
 custom()`)
 	s.Run(0, s.on("a")...)
 	equal(t, "order", read(s.remote("order")), "first\ninterpolated\ncustom\n")
+}
+
+func TestNoPipeIsReadOnAGuess(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	must(t, syscall.Mkfifo(s.remote("pipe"), 0o600))
+	s.cube("a", `files.put(io.StringIO("through"), "pipe")`)
+	_, finish := s.start(s.on("a", "--timeout=30s")...)
+	got := make(chan string, 1)
+	go func() { got <- read(s.remote("pipe")) }()
+	finish(0)
+	equal(t, "from the pipe", <-got, "through")
 }
 
 // This also shows that the patches for speed, which step aside in silence, fit the pinned pyinfra.

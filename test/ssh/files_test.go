@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"nopy/test/sshd"
 )
@@ -64,6 +65,31 @@ server.script_template("script.j2", here=here)`)
 			t.Errorf("%s was left behind", script)
 		}
 	})
+}
+
+func TestCutLinkLeavesNoCopyAndNoHalfFileUnderSudo(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	must(t, os.WriteFile(s.remote("conf"), []byte("old"), 0o600))
+	must(t, os.Mkdir(s.remote("tmp"), 0o777))
+	s.Write("cubes/a/large", strings.Repeat("secret", 5<<20))
+	s.cube("a", fmt.Sprintf(`files.put("large", "conf", mode="600", _sudo=True, _temp_dir=%q)`, s.remote("tmp")))
+	arguments, link := s.through(100*time.Millisecond, "a")
+	_, finish := s.start(arguments...)
+	holders := func() (count int) {
+		open, _ := filepath.Glob("/proc/[0-9]*/fd/3")
+		for _, descriptor := range open {
+			if target, _ := os.Readlink(descriptor); strings.HasPrefix(target, s.remote("tmp")) {
+				count++
+			}
+		}
+		return count
+	}
+	eventually(t, "the upload's start", func() bool { return holders() > 0 })
+	link.Cut()
+	contains(t, finish(1), "lost the connection")
+	eventually(t, "the upload's end", func() bool { return holders() == 0 })
+	left, _ := filepath.Glob(s.remote("tmp/*"))
+	equal(t, "file and copies", fmt.Sprint(read(s.remote("conf")), left), "old[]")
 }
 
 // A stand-in for cat notes the file's mode before the first byte is written.

@@ -182,6 +182,10 @@ func TestAnyLoginShellOnASparseServer(t *testing.T) {
 			s := newSite(t, options)
 			must(t, os.MkdirAll(filepath.Dir(s.remote(startUp)), 0o777))
 			must(t, os.WriteFile(s.remote(startUp), []byte("echo Welcome; printf 'no line end'; sh -c 'echo Warning >&2'\n"), 0o644))
+			if shell == "bash" { // where sh is bash too
+				must(t, os.Symlink(path, s.remote("sh")))
+				must(t, os.WriteFile(s.remote(startUp), []byte(read(s.remote(startUp))+"PATH=$HOME:$PATH\n"), 0o644))
+			}
 			s.cube("a", `files.put(io.StringIO("it's\n!\\ $x\n"), "file", mode="600"); files.get("file", os.environ["WORK"] + "/got")
 python.call(lambda: note(host.get_fact(Command, "cat <<'END'\nit's!\nEND"), host.get_fact(Command, "id -u", _sudo=True)))`)
 			s.Env = append(s.Env, "NOPY_SUDO_PASSWORD="+password)

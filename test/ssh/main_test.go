@@ -126,15 +126,20 @@ func read(path string) string {
 	return string(text)
 }
 
-func await(t *testing.T, path string) string {
+func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if text := read(path); strings.HasSuffix(text, "\n") {
-			return text
+	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("waited in vain for ", what)
 		}
 	}
-	t.Fatal("waited in vain for ", path)
-	return ""
+}
+
+// await returns a file's text once it ends a line.
+func await(t *testing.T, path string) string {
+	t.Helper()
+	eventually(t, path, func() bool { return strings.HasSuffix(read(path), "\n") })
+	return read(path)
 }
 
 func words(document, path string) string {

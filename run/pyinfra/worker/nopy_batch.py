@@ -14,8 +14,8 @@ import nopy_connector
 import nopy_uploads
 from nopy_channel import channel
 from nopy_connector import Connector, Request
-from nopy_guess import Group, Operation, is_read_only, key_of, replaced
-from nopy_patch import Function, around
+from nopy_guess import Group, Operation, is_read_only, key_of
+from nopy_patch import Function, around, replaced
 from pyinfra.api import FileUploadCommand, StringCommand, facts
 from pyinfra.api.state import State
 
@@ -91,7 +91,7 @@ class BatchingConnector(Connector):
             self.width = 1
         if wanted or (commands and look_ahead):
             for group in itertools.islice(self.groups_from(wanted), self.width):
-                asked.update(group)
+                asked = asked | group | asked
             self.width = min(self.width * GROWTH, WIDEST)
         answers = {key: Request({}, **message, **LOOKING, optional=key != wanted) for key, message in asked.items()}
         if commands or answers:

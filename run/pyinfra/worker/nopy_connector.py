@@ -1,5 +1,6 @@
 """pyinfra's SSH connector, forwarded to nopy's connections. It spells commands, and decides nothing."""
 
+import io
 import os
 import random
 import shlex
@@ -12,9 +13,9 @@ from typing import IO, Any
 
 import click
 from nopy_channel import Message, channel
-from nopy_patch import Function, around
+from nopy_patch import Function, around, replaced
 from pyinfra import logger
-from pyinfra.api import connect
+from pyinfra.api import Config, connect
 from pyinfra.api.exceptions import ConnectError, PyinfraError
 from pyinfra.api.util import get_file_io
 from pyinfra.connectors import util
@@ -30,6 +31,14 @@ def encode(text: str) -> str:
 
 def local_path(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
+
+
+def is_large_file(file: Any) -> bool:
+    """Whether nopy had better read it from disk. A small size may be a lie, as in /proc."""
+    if not isinstance(file, io.BufferedReader) or not isinstance(file.name, str) or not os.path.isfile(file.name):
+        return False
+    opened = os.fstat(file.fileno())
+    return opened.st_size > 1 << 16 and os.path.samestat(opened, os.stat(file.name))
 
 
 class Lines(list[bytes]):
@@ -76,7 +85,7 @@ class Request:
 
     @property
     def succeeded(self) -> bool:
-        return self.status in (self.message.get("success") or [0])
+        return self.status in self.message.get("success", [0])
 
     def result(self) -> tuple[bool, util.CommandOutput]:
         if self.error and not self.succeeded:
@@ -98,6 +107,8 @@ class Connector(SSHConnector):
         self.target["ssh_hostname"] = self.data["ssh_hostname"] or self.host.name
         for key in self.target.keys() & {"ssh_key", "ssh_config_file", "ssh_known_hosts_file"}:
             self.target[key] = self.target[key] and local_path(str(self.target[key]))
+        if self.state.config.CONNECT_TIMEOUT != Config.CONNECT_TIMEOUT:
+            self.target["connect_timeout"] = int(self.state.config.CONNECT_TIMEOUT or 0)
         retries = self.data["ssh_connect_retries"]
         while (reply := channel.ask("connect", target=self.target)).get("failure") == "unreachable" and retries > 0:
             retries -= 1
@@ -135,7 +146,8 @@ class Connector(SSHConnector):
         place = {key: arguments.get(key) for key in ("_env", "_chdir")}
         script = util.make_unix_command(command, _shell_executable=None, **place).get_raw_value()
         shell = arguments.get("_shell_executable", "sh")
-        request = Request(arguments, script=encode(script), success=arguments.get("_success_exit_codes"))
+        successes = list(arguments.get("_success_exit_codes") or [0])
+        request = Request(arguments, script=encode(script), success=successes)
         request.message.update(shell="-" if shell is None else shell, terminal=bool(arguments.get("_get_pty")))
         if stdin := arguments.get("_stdin"):
             util.write_stdin(stdin, lines := Lines())
@@ -165,11 +177,11 @@ class Connector(SSHConnector):
 
     def upload_request(self, source: Any, path: Any, arguments: Arguments) -> Request:
         request = self.file_request("upload", path, arguments)
-        temp_dir = arguments.get("_temp_dir") or self.state.config.TEMP_DIR
+        temp_dir = str(arguments.get("_temp_dir") or self.state.config.TEMP_DIR or "")
         request.message["upload"].update(narrow=getattr(path, "narrow", ""), tempDir=temp_dir)
         with get_file_io(source) as file:
-            if isinstance(source, str):
-                request.message["stdinFile"] = encode(os.path.abspath(source))
+            if is_large_file(file):
+                request.message["stdinFile"] = encode(os.path.abspath(file.name))
             else:
                 content = file.read()
                 request.message["stdin"] = encode(content) if isinstance(content, str) else b64encode(content).decode()
@@ -226,5 +238,5 @@ def apply() -> None:
 
     @around(connect, "disconnect_all")
     def keep_logins(disconnect_all: Function, state: Any) -> None:
-        Connector.ending = True
-        disconnect_all(state)
+        with replaced(Connector, ending=True):
+            disconnect_all(state)

@@ -6,8 +6,8 @@ A wrong guess only wastes time, since an answer serves nothing but the very same
 import functools
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from copy import deepcopy
 from io import BytesIO, StringIO
 from pathlib import PurePath
@@ -15,7 +15,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from nopy_channel import Message
-from pyinfra.api import FileUploadCommand
+from nopy_patch import Function, replaced
+from pyinfra.api import FileUploadCommand, QuoteString, StringCommand
 from pyinfra.facts.files import Sha1File
 from pyinfra.facts.server import TmpDir
 from pyinfra.operations import files
@@ -56,18 +57,6 @@ def is_data(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float | PurePath) or type(value) in (StringIO, BytesIO)
 
 
-@contextmanager
-def replaced(owner: object, **attributes: Any) -> Iterator[None]:
-    before = dict(vars(owner))
-    vars(owner).update(attributes)
-    try:
-        yield
-    finally:
-        for name in attributes:
-            del vars(owner)[name]
-        vars(owner).update({name: before[name] for name in attributes.keys() & before.keys()})
-
-
 class Operation:
     """An operation on one host, as pyinfra planned it."""
 
@@ -93,14 +82,14 @@ class Operation:
         groups: list[Group] = [{}]
         seen: set[str] = set()
 
-        def note(message: Message) -> None:
+        def note(message: Message, **changes: str) -> None:
             if len(seen) > MOST_FACTS:
                 raise OverflowError
             if (key := key_of(message)) not in seen:
                 seen.add(key)
                 if len(groups[-1]) == GROUP_SIZE:
                     groups.append({})
-                groups[-1][key] = message
+                groups[-1][key] = message | changes
 
         host, blank = self.host, SimpleNamespace(render=lambda *_: "")
         inside = {"in_op": True, "current_op_hash": self.key, "current_op_global_arguments": self.arguments}
@@ -113,7 +102,21 @@ class Operation:
             replaced(logging.getLogger("pyinfra"), disabled=True),
         ):
             for command in self.function(*deepcopy(self.args), **deepcopy(self.kwargs)):
-                if isinstance(command, FileUploadCommand):  # were the file there, its checksum would decide
-                    host.get_fact(Sha1File, path=str(command.dest))
+                if isinstance(command, FileUploadCommand):
+                    self.guess_checksum(str(command.dest), note)
                     groups.append({})
         return [group for group in groups if group]
+
+    def guess_checksum(self, path: str, note: Function) -> None:
+        """Were the file there, its checksum would decide. That of a pipe or a device must not be read on a guess."""
+        guard = StringCommand("! test -e", QuoteString(path), "|| test -f", QuoteString(path))
+        first = self.host.connector.shell_request(StringCommand("(", guard, ")"), self.arguments).message["script"]
+
+        def guarded(message: Message) -> None:
+            note(
+                message,
+                script=b64encode(b"(%s) || exit; %s" % (b64decode(first), b64decode(message["script"]))).decode(),
+            )
+
+        with replaced(self.host.connector, guessing=guarded):
+            self.host.get_fact(Sha1File, path=path)

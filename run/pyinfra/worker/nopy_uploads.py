@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
 from nopy_patch import Function, around
+from pyinfra import logger
 from pyinfra.api import FileUploadCommand, QuoteString, StringCommand, connect
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS
 from pyinfra.connectors.local import LocalConnector
@@ -79,7 +79,12 @@ def apply() -> None:
 
     @around(connect, "disconnect_all")
     def without_scripts(disconnect_all: Function, state: Any) -> None:
+        gone = set()
         for host, path, arguments in scripts:
-            with suppress(Exception):  # the host may be gone
-                host.run_shell_command(StringCommand("rm -f", QuoteString(path)), **arguments)
+            try:
+                if host not in gone:
+                    host.run_shell_command(StringCommand("rm -f", QuoteString(path)), **arguments)
+            except Exception as error:
+                gone.add(host)
+                logger.warning("%sCould not remove %s: %s", host.print_prefix, path, error)
         disconnect_all(state)
