@@ -99,10 +99,11 @@ func (a *app) enter(directory string) (err error) {
 func (a *app) configure() (resolve.Project, error) {
 	conf, err := config.Load(a.place)
 	a.console.Debugf("config files: %q", conf.Files)
+	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
 	return resolve.Project{
 		Config: conf, Masker: a.masker, Warn: a.console.Warn,
-		Supply: supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say),
-		Engine: js.New(a.ctx, js.Options{Env: os.Environ(), Dir: a.place.Dir, CacheDir: string(a.cache()), Log: a.console.Say}),
+		Supply: secrets,
+		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Log: a.console.Say}),
 	}, err
 }
 

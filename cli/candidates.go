@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/user"
@@ -23,9 +24,10 @@ func (a *app) complete(model *kong.Application, words []string) {
 		words = []string{""}
 	}
 	line, current := readLine(model, words[:len(words)-1]), words[len(words)-1]
-	if a.enter(expandPath(typedDirectory(line))) != nil {
+	if a.enter(expandPath(typedValue(line, "directory", "--directory=", "-C"))) != nil {
 		return
 	}
+	a.place.Profile = cmp.Or(typedValue(line, "profile", "--profile="), os.Getenv("NOPY_PROFILE"))
 	settled := ""
 	if name, _, assigns := strings.Cut(current, "="); assigns && strings.HasPrefix(name, "--") {
 		line.awaited, settled = awaitedBy(line.command, name), name+"="
@@ -41,17 +43,17 @@ func (a *app) complete(model *kong.Application, words []string) {
 	}
 }
 
-// typedDirectory returns the value of -C, also where it is part of the flag's own word.
-func typedDirectory(line typedLine) string {
-	directory := line.directory
+// typedValue returns the value of a flag, also where it follows one of these starts in the flag's own word.
+func typedValue(line typedLine, name string, starts ...string) string {
+	typed := line.values[name]
 	for _, word := range line.flags {
-		for _, flag := range []string{"--directory=", "-C"} {
-			if value, joined := strings.CutPrefix(word, flag); joined && value != "" {
-				directory = value
+		for _, start := range starts {
+			if value, joined := strings.CutPrefix(word, start); joined && value != "" {
+				typed = value
 			}
 		}
 	}
-	return directory
+	return typed
 }
 
 // expandPath does what the shell will do to ~ and $NAME. Completion gets the words as they are typed.
@@ -112,6 +114,11 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 	case flag.Name == "host":
 		project, _ := a.configure()
 		return append(slices.DeleteFunc(project.Config.HostNames(), func(name string) bool { return name == "@local" }), "@local", "@docker/", "@vagrant/")
+	case flag.Name == "limit":
+		project, _ := a.configure()
+		return project.Config.HostNames()
+	case flag.Name == "profile":
+		return a.place.Profiles()
 	case flag.Name == "history":
 		for _, entry := range a.history().Entries() {
 			values = append(values, entry.ID)

@@ -22,6 +22,7 @@ import (
 // grammar declares the commands. Each has a run method, and may have a Help method with examples.
 type grammar struct {
 	Directory string      `short:"C" placeholder:"DIR" help:"Work as if started in DIR."`
+	Profile   string      `placeholder:"NAME" env:"NOPY_PROFILE" help:"Merge .nopyrc.NAME.json after each .nopyrc.json."`
 	Debug     bool        `help:"Say what nopy is doing, with secrets masked."`
 	Version   versionFlag `short:"V" help:"Print the version and the commit."`
 
@@ -65,7 +66,7 @@ func Run(ctx context.Context, arguments []string) int {
 	}
 	if err != nil && !errors.Is(err, errReported) {
 		a.console.Error(err)
-		if slices.ContainsFunc(arguments, asksForJSON) {
+		if slices.ContainsFunc(arguments, asksForJSON) || strings.Contains(strings.Join(arguments, "\x00"), "--format\x00json") {
 			a.out.ErrorJSON(err)
 		}
 	}
@@ -78,7 +79,7 @@ func Run(ctx context.Context, arguments []string) int {
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
 func asksForJSON(word string) bool {
-	return word == "--json" || word == "--json=true" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcv"), "j")
+	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcv"), "j")
 }
 
 func (a *app) dispatch(arguments []string) (err error) {
@@ -107,6 +108,9 @@ func (a *app) dispatch(arguments []string) (err error) {
 	a.console.Debugging = commands.Debug
 	if err := a.enter(commands.Directory); err != nil {
 		return err
+	}
+	if a.place.Profile = commands.Profile; strings.ContainsAny(commands.Profile, "/\x00") {
+		return usageErrorf("--profile takes a name, not a path")
 	}
 	return parsed.Selected().Target.Addr().Interface().(command).run(a)
 }

@@ -6,10 +6,12 @@ import (
 	"sync"
 
 	"nopy/connection"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/pyinfra"
+	"nopy/run/shell"
 )
 
 // executors gets ready to run steps while the plan is still being made.
@@ -18,6 +20,8 @@ type executors struct {
 	project resolve.Project
 	cancel  context.CancelFunc
 	pool    *connection.Pool
+	// sshPassword asks at most once.
+	sshPassword func() (string, error)
 	// server waits for the worker to be started. It returns nil when pyinfra has yet to be set up.
 	server func() (*pyinfra.Server, error)
 }
@@ -39,12 +43,20 @@ func (a *app) warmUp(project resolve.Project) *executors {
 	return e
 }
 
+// shell returns what runs nopy's own commands on the hosts.
+func (e *executors) shell(auth host.Auth) *shell.Runner {
+	e.sshPassword = sync.OnceValues(func() (string, error) { return sshPassword(e.app, auth) })
+	return &shell.Runner{Pool: e.pool, Auth: auth, Password: e.sshPassword, Home: e.place.Home, Timeout: e.project.Config.Timeout}
+}
+
 // open returns the executor for the steps that are to run. images holds the container image that each host has reached.
 func (e *executors) open(steps []*plan.Step, settings pyinfra.Settings, check bool, images map[string]string) (run.Executor, error) {
 	executor := &pyinfra.Executor{Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool, Steps: len(steps), Images: images}
 	var err error
-	if executor.SSHPassword, err = sshPassword(e.app, settings.Auth); err != nil {
-		return nil, err
+	if settings.Auth != (host.Auth{}) {
+		if executor.SSHPassword, err = e.sshPassword(); err != nil {
+			return nil, err
+		}
 	}
 	if executor.Server, err = e.server(); err != nil || executor.Server != nil {
 		return executor, err

@@ -30,14 +30,10 @@ func (c *explainCommand) run(a *app) error {
 	}
 	key := append(request.Cubes, "")[0]
 	request.Cubes, request.Purpose = []string{c.Cube}, resolve.Explain
-	if c.replays() {
+	if request.Sampler = true; c.replays() {
 		request.Cubes = nil
 	}
-	project, err := a.loadProject()
-	if err != nil {
-		return err
-	}
-	resolved, err := c.preview(a, project, request)
+	project, resolved, err := c.preview(a, request)
 	if err != nil {
 		return err
 	}

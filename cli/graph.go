@@ -27,12 +27,8 @@ func (c *graphCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	project, err := a.loadProject()
-	if err != nil {
-		return err
-	}
 	request.Purpose = resolve.Graph
-	resolved, err := c.preview(a, project, request)
+	_, resolved, err := c.preview(a, request)
 	if err != nil {
 		return err
 	}

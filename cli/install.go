@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"nopy/cli/report"
 	"nopy/project/config"
@@ -23,7 +25,7 @@ type installCommand struct {
 	JSON      bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
 
 	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
-	Parallel        *int   `placeholder:"N" help:"Deploy to up to N hosts at once."`
+	Parallel        *int   `placeholder:"N" help:"Deploy to up to N hosts at once. It also caps the parallel of each stage."`
 	Timeout         string `placeholder:"DURATION" help:"Fail a step that takes longer, such as 90s or 10m."`
 	Verbose         int    `short:"v" type:"counter" help:"Have pyinfra say more; up to -vvv."`
 
@@ -50,8 +52,9 @@ func (c *installCommand) run(a *app) error {
 	if c.Resume && c.LoadSession != "" {
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
 	}
-	if c.Resume && request.Cubes != nil {
-		return errCubeWithReplay(request)
+	opened, err := c.open(a, &request, c.Resume)
+	if err != nil {
+		return err
 	}
 	project, err := a.configure()
 	if err != nil {
@@ -65,7 +68,7 @@ func (c *installCommand) run(a *app) error {
 		d.executors = a.warmUp(project) // pyinfra's imports overlap the planning
 		defer d.executors.close()
 	}
-	if err := d.prepare(); err != nil {
+	if err := d.prepare(opened); err != nil {
 		return err
 	}
 	defer d.sayHowToRepeat()
@@ -78,6 +81,9 @@ func (c *installCommand) run(a *app) error {
 		a.out.DryRun(remaining, d.settings)
 	case c.PrintOnly:
 		options := report.ScriptOptions{Settings: d.settings, ContinueOnError: project.Config.ContinueOnError, Images: d.prepared.Images()}
+		for _, key := range slices.Sorted(maps.Keys(project.Config.SecretSources)) {
+			options.SecretVariables = append(options.SecretVariables, project.Config.SecretSources[key].Env)
+		}
 		if pinned := a.machine(project).Pinned(); pinned != nil {
 			options.PyinfraDir = filepath.Dir(pinned.Executable)
 		}

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"nopy/cli/report"
 	"nopy/deploy"
+	"nopy/model/host"
 	"nopy/resolve"
 	"nopy/run/pyinfra"
+	"nopy/store"
 )
 
 // installation is one `nopy install`: it asks for what the flags leave open, and hands the rest to package deploy.
@@ -23,31 +26,38 @@ type installation struct {
 }
 
 // prepare settles what to deploy, where and with which login.
-func (d *installation) prepare() error {
+func (d *installation) prepare(opened replay) error {
 	d.project.Engine.Preload(nil)
 	if err := d.findCubes(&d.project); err != nil {
 		return err
 	}
 	sessionFile := d.place.Abs(d.flags.SaveSession)
 	if d.flags.SaveSession != "" {
-		if err := checkMaySaveTo(d.project, sessionFile); err != nil {
+		if err := d.checkMaySaveTo(sessionFile); err != nil {
 			return err
 		}
 	}
 	d.prepared = deploy.New(d.project, d.history(), d.stateDir())
+	d.prepared.Entry, d.prepared.Resumes = opened.entry, opened.resumes
 	if something, err := d.chooseCubes(); err != nil || !something {
 		return err
 	}
 	if err := d.chooseHosts(); err != nil {
 		return err
 	}
-	d.request.Asker = d.interview.asker()
+	if d.request.Asker = d.interview.asker(); d.executors != nil {
+		d.prepared.Shell = d.executors.shell(d.settings.Auth)
+	}
 	if err := d.prepared.Plan(d.ctx, d.request, d.settings.Auth); err != nil {
 		return err
 	}
+	if !slices.ContainsFunc(d.prepared.Whole.Hosts, needsLogin) {
+		d.settings.Auth = host.Auth{}
+	}
+	d.console.Scope(d.project.Config.Profile, d.prepared.Whole)
 	if resumed := d.prepared.Resumes; resumed != nil {
 		left := len(d.prepared.Remaining.Steps)
-		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Steps)-left, "step"), left))
+		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
 	}
 	if d.flags.SaveSession != "" && len(d.prepared.Whole.Steps) > 0 {
 		return d.prepared.Session().Save(sessionFile)
@@ -57,13 +67,12 @@ func (d *installation) prepare() error {
 
 // chooseCubes reports whether there is something to plan.
 func (d *installation) chooseCubes() (something bool, err error) {
-	if d.flags.Resume {
-		return d.chooseRunToResume()
-	}
-	if d.prepared.Entry, err = d.flags.fill(d.app, d.project, &d.request); err != nil || d.request.Replay != nil {
-		return true, err
-	}
-	if d.request.Cubes == nil {
+	switch {
+	case d.prepared.Resumes != nil:
+		return d.checkResume(d.prepared.Resumes)
+	case d.request.Replay != nil:
+		return true, nil
+	case d.request.Cubes == nil:
 		if d.request.Cubes, err = d.interview.pickCubes(d.project); err != nil {
 			return false, err
 		}
@@ -71,38 +80,45 @@ func (d *installation) chooseCubes() (something bool, err error) {
 	return d.request.Cubes != nil, d.project.CheckNames(d.request.Cubes) // before anyone is asked for a host
 }
 
-func (d *installation) chooseRunToResume() (something bool, err error) {
-	earlier, err := d.history().ToResume(d.flags.History)
-	if err != nil {
-		return false, err
+func (d *installation) checkResume(earlier *store.Run) (something bool, err error) {
+	if d.flags.Host != nil && len(earlier.Session.OtherHosts)+len(earlier.Session.Stages) > 0 {
+		return false, usageErrorf("run %s has steps that `on` placed, so --host cannot change its hosts; --limit resumes some of them", earlier.ID)
 	}
-	if earlier.Status().Done() && d.request.Overrides == nil && d.flags.Host == nil {
-		d.console.Say(fmt.Sprintf("Run %s (%s) succeeded, so nothing is left of it.", earlier.ID, earlier.Session.Name))
-		if other := d.history().LatestUnfinished(); other != nil {
-			d.console.Say(fmt.Sprintf("The latest unfinished run is %s (%s): nopy install --resume -H %[1]s", other.ID, other.Session.Name))
-		}
-		return false, nil
+	if !earlier.Status().Done() || d.request.Overrides != nil || d.flags.Host != nil {
+		return true, nil
 	}
-	d.prepared.Resumes, d.prepared.Entry, d.request.Replay = earlier, earlier.Entry, earlier.Session
-	return true, d.flags.fillHosts(d.app, d.project, &d.request)
+	d.console.Say(fmt.Sprintf("Run %s (%s) succeeded, so nothing is left of it.", earlier.ID, earlier.Session.Name))
+	if other := d.history().LatestUnfinished(); other != nil {
+		d.console.Say(fmt.Sprintf("The latest unfinished run is %s (%s): nopy install --resume -H %[1]s", other.ID, other.Session.Name))
+	}
+	return false, nil
 }
 
-func (d *installation) chooseHosts() (err error) {
-	picked := d.request.Hosts == nil
+func (d *installation) chooseHosts() error {
+	if err := d.flags.fillHosts(d.app, d.project, &d.request); err != nil {
+		return err
+	}
+	picked := d.request.Hosts == nil && d.project.NeedsHosts(d.request)
+	var err error
 	if picked {
 		if d.request.Hosts, err = d.interview.pickHosts(d.project.Config); err != nil {
 			return err
 		}
 	}
 	d.settings = pyinfra.Settings{Verbosity: d.project.Config.Verbosity, Debug: d.project.Config.Debug}
-	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked)
+	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked && slices.ContainsFunc(d.request.Hosts, needsLogin))
 	return err
 }
+
+func needsLogin(target host.Host) bool { return !target.OwnsAuth() }
 
 func (d *installation) deploy() error {
 	d.ended = deploy.Report{Plan: d.prepared.Remaining, Check: d.flags.Check}
 	if len(d.prepared.Remaining.Steps) == 0 {
 		d.console.Say("Nothing to deploy.")
+		if d.prepared.Resumes != nil && len(d.flags.Host)+len(d.flags.Limit) > 0 && !d.prepared.Resumes.Status().Done() {
+			d.console.Say("The run has unfinished steps on other hosts.")
+		}
 	} else if err := d.runSteps(); err != nil {
 		return err
 	}
@@ -128,7 +144,7 @@ func (d *installation) runSteps() error {
 		}
 	}
 	progress := d.console.Progress(remaining, d.project.Config.Parallel, d.flags.Check)
-	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory})
+	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil})
 	if progress.Close(); err != nil {
 		return fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 	}

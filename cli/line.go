@@ -13,7 +13,8 @@ type typedLine struct {
 	command *kong.Node
 	// commandWord is empty when the default command is meant.
 	commandWord, flags, positionals []string
-	directory                       string
+	// values holds the last value of each flag that has it in a word of its own.
+	values map[string]string
 	// awaited is the flag whose value would come next.
 	awaited *kong.Flag
 	// emptyFlag is a flag with an empty value, as an unset shell variable gives. It would pass for an absent one.
@@ -21,14 +22,12 @@ type typedLine struct {
 }
 
 func readLine(model *kong.Application, words []string) typedLine {
-	line := typedLine{command: model.DefaultCmd}
+	line := typedLine{command: model.DefaultCmd, values: map[string]string{}}
 	for at, word := range words {
 		i := slices.IndexFunc(model.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
 		switch {
 		case line.awaited != nil:
-			if line.awaited.Name == "directory" {
-				line.directory = word
-			}
+			line.values[line.awaited.Name] = word
 			if word == "" {
 				line.emptyFlag = line.awaited
 			}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 
 	"nopy/cli/prompt"
@@ -29,9 +28,6 @@ type Login struct {
 
 // auth settles the login: flags first, then the replayed session, then the person who picked the hosts.
 func (l Login) auth(i *interview, request resolve.Request, hostsPicked bool) (host.Auth, error) {
-	if !slices.ContainsFunc(request.Hosts, func(h host.Host) bool { return !h.OwnsAuth() }) {
-		return host.Auth{}, nil
-	}
 	var recorded store.Auth
 	if request.Replay != nil {
 		recorded = request.Replay.Auth

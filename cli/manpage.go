@@ -18,6 +18,7 @@ var manSections = []struct {
 	{"ENVIRONMENT", [][2]string{
 		{secret.Variable("") + "KEY", "Supplies the declared secret KEY, above the config's env."},
 		{secret.SSHPasswordVariable + ", " + secret.SudoPasswordVariable + ", " + secret.PassphraseVariable, "Passwords for unattended runs."},
+		{"NOPY_PROFILE", "The default for --profile."},
 		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
 		{"NOPY_NO_FORK", "When 1, each step starts a fresh Python, as it does on macOS."},
 		{"NO_COLOR", "Turns colour off."},

@@ -22,8 +22,11 @@ func (d *installation) sayHowToRepeat() {
 	for _, target := range d.request.Hosts {
 		words = append(words, "--host", target.Spec)
 	}
+	for _, pattern := range d.flags.Limit {
+		words = append(words, "--limit", pattern)
+	}
 	auth := d.settings.Auth
-	for _, flag := range [][2]string{{"--ssh-user", auth.User}, {"--ssh-port", strconv.Itoa(auth.Port)}, {"--ssh-key", auth.KeyFile}} {
+	for _, flag := range [][2]string{{"--profile", d.place.Profile}, {"--ssh-user", auth.User}, {"--ssh-port", strconv.Itoa(auth.Port)}, {"--ssh-key", auth.KeyFile}} {
 		if flag[1] != "" && flag[1] != "0" {
 			words = append(words, flag[:]...)
 		}

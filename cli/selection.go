@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -16,7 +17,8 @@ import (
 
 // Selection holds the flags that say which hosts, and which recorded run, a command is about.
 type Selection struct {
-	Host        []string `placeholder:"HOST" sep:"none" help:"A name, user@host:port, ssh alias, connector (@local, @docker/IMAGE), inventory file or group. Repeat it or use commas."`
+	Host        []string `placeholder:"HOST" sep:"none" help:"A name, user@host:port, ssh alias, connector (@local, @docker/IMAGE), inventory file, group or pattern (web-[01:04], web[0], web-*, !web-03). Repeat it or use commas."`
+	Limit       []string `placeholder:"PATTERN" sep:"none" help:"Of the hosts that --host and a target's stages choose, take only these."`
 	RepeatLast  bool     `short:"R" xor:"replay" help:"Replay the last recorded run."`
 	History     string   `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
 	LoadSession string   `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
@@ -39,38 +41,59 @@ func splitWords(words []string) (request resolve.Request, err error) {
 	return request, nil
 }
 
-// fill adds to a request the session to replay, if any, and the hosts that the flags or the session name.
-// It returns the id of the session's entry, if it is from the history.
-func (s Selection) fill(a *app, project resolve.Project, request *resolve.Request) (entry string, err error) {
-	var found store.Entry
-	switch {
-	case s.replays() && request.Cubes != nil:
-		err = errCubeWithReplay(*request)
-	case s.RepeatLast || s.History != "":
-		found, request.Replay, err = a.history().Find(a.history().EntryOf(s.History))
-	case s.LoadSession != "":
-		request.Replay, err = readSession(project, a.place.Abs(s.LoadSession))
-	}
-	if err != nil {
-		return "", err
-	}
-	return found.ID, s.fillHosts(a, project, request)
+// replay is a recorded run to do again.
+type replay struct {
+	session *store.Session
+	// entry is the id of its entry, if it is from the history, and resumes the run that it continues, if any.
+	entry   string
+	resumes *store.Run
 }
 
 func (s Selection) replays() bool { return s.RepeatLast || s.History+s.LoadSession != "" }
 
-func errCubeWithReplay(request resolve.Request) error {
-	return usageErrorf("a replay takes its cubes from the session, so %s cannot be named with it", request.Cubes[0])
+// open reads the run to replay, if any. It comes before the configuration, since it says which profile that has.
+func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened replay, err error) {
+	switch {
+	case (resume || s.replays()) && request.Cubes != nil:
+		return opened, usageErrorf("a replay takes its cubes from the session, so %s cannot be named with it", request.Cubes[0])
+	case resume:
+		if opened.resumes, err = a.history().ToResume(s.History); err == nil {
+			opened.session, opened.entry = opened.resumes.Session, opened.resumes.Entry
+		}
+	case s.LoadSession != "":
+		opened.session, err = a.readSession(a.place.Abs(s.LoadSession))
+	case s.replays():
+		var found store.Entry
+		found, opened.session, err = a.history().Find(a.history().EntryOf(s.History))
+		opened.entry = found.ID
+	}
+	request.Replay, request.Limit = opened.session, s.Limit
+	if err != nil || opened.session == nil {
+		return opened, err
+	}
+	if version := opened.session.Version; version != "" && version != store.Version {
+		a.console.Warn(fmt.Sprintf("the session has version %s, which this nopy does not know; reading it as version %s", version, store.Version))
+	}
+	return opened, a.takeProfile(opened.session)
 }
 
-func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.Request) (err error) {
-	replay := request.Replay
-	if replay != nil && replay.Version != "" && replay.Version != store.Version {
-		a.console.Warn(fmt.Sprintf("the session has version %s, which this nopy does not know; reading it as version %s", replay.Version, store.Version))
+// takeProfile has a replay use the profile that it was recorded with. A session written by hand may be used with any.
+func (a *app) takeProfile(session *store.Session) error {
+	given, recorded := a.place.Profile, session.Profile
+	if given != "" && given != recorded && (recorded != "" || session.SaysNamed()) {
+		return fmt.Errorf("the run was recorded with the profile %s, and cannot be replayed with %s\nleave out --profile and NOPY_PROFILE, or name the cubes to start a new run",
+			cmp.Or(recorded, "(none)"), given)
 	}
-	switch {
-	case s.Host != nil || replay == nil:
+	a.place.Profile = cmp.Or(given, recorded)
+	return nil
+}
+
+// fillHosts adds to a request the hosts that the flags, or else its session, name.
+func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.Request) (err error) {
+	switch replay := request.Replay; {
+	case s.Host != nil:
 		request.Hosts, err = a.hostsNamed(project.Config, s.Host)
+	case replay == nil || len(replay.Hosts) == 0:
 	case replay.SaysNamed():
 		request.Hosts, err = a.parseHosts(replay.Hosts) // its groups were expanded when it was recorded
 	default:
@@ -80,23 +103,24 @@ func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.R
 }
 
 // checkMaySaveTo keeps a session from replacing a file of another kind.
-func checkMaySaveTo(project resolve.Project, path string) error {
+func (a *app) checkMaySaveTo(path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil //nolint:nilerr // saving reports a path that cannot be written
 	}
-	if _, err := readSession(project, path); err != nil {
+	if _, err := a.readSession(path); err != nil {
 		return fmt.Errorf("cannot save the session to %s: that file exists and is not a session\nname another file, or delete that one first", path)
 	}
 	return nil
 }
 
-func readSession(project resolve.Project, path string) (*store.Session, error) {
+func (a *app) readSession(path string) (*store.Session, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("cannot read the session: %w\ncheck the path after --load-session", err)
 	}
 	read := jsonfile.Read
 	if store.IsModule(path) {
 		read = func(path string) (*jsonfile.Node, error) {
+			project, _ := a.configure() // the command reports its errors
 			exported, err := project.Engine.DefaultExport(path)
 			if err != nil {
 				return nil, err
@@ -111,23 +135,22 @@ func readSession(project resolve.Project, path string) (*store.Session, error) {
 	return store.ReadSession(node)
 }
 
-// hostsNamed reads hosts as people write them: with commas, and with groups among them.
-func (a *app) hostsNamed(conf *config.Config, lists []string) ([]host.Host, error) {
-	var names []string
-	for _, list := range lists {
-		for name := range strings.SplitSeq(list, ",") {
-			name = strings.TrimSpace(name)
-			if len(conf.ExpandGroups([]string{name})) == 0 {
-				return nil, fmt.Errorf("the group %q has no hosts\nlist them under groups in %s", name, config.FileName)
-			}
-			names = append(names, name)
-		}
+// hostsNamed reads hosts as people write them: with commas, and with groups and patterns among them.
+func (a *app) hostsNamed(conf *config.Config, patterns []string) ([]host.Host, error) {
+	selector := &config.Selector{Config: conf, AnyName: true}
+	specs, err := selector.Select(patterns)
+	if err == nil {
+		err = selector.CheckProfile(specs)
 	}
-	return a.parseHosts(conf.ExpandGroups(names))
+	if err != nil {
+		return nil, err
+	}
+	return a.parseHosts(specs)
 }
 
 func (a *app) parseHosts(specs []string) ([]host.Host, error) {
 	var hosts []host.Host
+	seen := map[host.Host]bool{}
 	for _, spec := range specs {
 		if host.IsInventory(spec) {
 			spec = a.place.Abs(spec)
@@ -139,23 +162,39 @@ func (a *app) parseHosts(specs []string) ([]host.Host, error) {
 		if err != nil {
 			return nil, usageError{err}
 		}
-		if !slices.Contains(hosts, parsed) {
-			hosts = append(hosts, parsed)
+		if !seen[parsed] {
+			seen[parsed], hosts = true, append(hosts, parsed)
 		}
 	}
 	return hosts, nil
 }
 
 // preview resolves without asking anything. It needs no host, and leaves required values unset.
-func (s Selection) preview(a *app, project resolve.Project, request resolve.Request) (*plan.Plan, error) {
-	if _, err := s.fill(a, project, &request); err != nil {
+func (s Selection) preview(a *app, request resolve.Request) (project resolve.Project, resolved *plan.Plan, err error) {
+	if _, err = s.open(a, &request, false); err != nil {
+		return project, nil, err
+	}
+	if project, err = a.loadProject(); err != nil {
+		return project, nil, err
+	}
+	resolved, err = s.previewIn(a, project, request)
+	return project, resolved, err
+}
+
+func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Request) (*plan.Plan, error) {
+	if err := s.fillHosts(a, project, &request); err != nil {
 		return nil, err
 	}
-	if request.Hosts == nil {
+	if request.Cubes == nil && request.Replay == nil {
+		request.Cubes, request.Sampler = project.Catalog.IDs(), true
+	}
+	if request.Hosts == nil && project.NeedsHosts(request) {
 		request.Hosts = []host.Host{{}}
 	}
-	if request.Cubes == nil && request.Replay == nil {
-		request.Cubes = project.Catalog.IDs()
+	resolved, err := project.Plan(a.ctx, request)
+	if err != nil {
+		return nil, err
 	}
-	return project.Plan(a.ctx, request)
+	a.console.Scope(project.Config.Profile, resolved)
+	return resolved.Limited(), nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"nopy/cli/report"
@@ -22,14 +21,20 @@ func (validateCommand) Help() string {
 func (validateCommand) run(a *app) error {
 	project, configErr := a.configure()
 	problems := []error{configErr, a.findCubes(&project)}
-	conf := project.Config
+	conf, warned := project.Config, map[string]bool{}
+	project.Warn = func(message string) {
+		if !warned[message] {
+			warned[message] = true
+			a.console.Warn(message)
+		}
+	}
 	sources, _ := catalog.Sources(conf, a.place.Dir, a.cache()) // findCubes has reported its error
 	problems = append(problems, catalog.Scriptless(sources), a.compileScripts(project))
 	a.warnOfUnknownKeys(project)
 
 	// A host with values of its own can have a graph of its own.
 	hosts := []host.Host{{}}
-	for _, spec := range conf.ExpandGroups(slices.Concat(conf.HostNames(), slices.Sorted(maps.Keys(conf.HostEnv)))) {
+	for _, spec := range conf.AllHosts() {
 		parsed, err := a.parseHosts([]string{spec})
 		if err != nil {
 			problems = append(problems, fmt.Errorf("in the config: %v", err)) //nolint:errorlint // it is no fault of the command line
@@ -37,13 +42,42 @@ func (validateCommand) run(a *app) error {
 			hosts = append(hosts, parsed[0])
 		}
 	}
-	_, err := project.Plan(a.ctx, resolve.Request{Cubes: append(project.Catalog.IDs(), conf.TargetNames()...), Hosts: hosts, Purpose: resolve.Validate})
-	if err = errors.Join(append(problems, err)...); err != nil {
-		return err
+	_, err := project.Plan(a.ctx, resolve.Request{Cubes: project.Catalog.IDs(), Hosts: hosts, Purpose: resolve.Validate, Sampler: true})
+	problems = append(problems, err)
+	for _, name := range conf.TargetNames() {
+		problems = append(problems, validateTarget(a, project, name, hosts))
+	}
+	if err = errors.Join(problems...); err != nil {
+		return withoutRepeats(err)
 	}
 	a.out.Linef("No problems in %s, %s and %s.",
 		report.Count(len(conf.Files), "config file"), report.Count(len(project.Catalog), "cube"), report.Count(len(conf.Targets), "target"))
 	return nil
+}
+
+// validateTarget plans a target alone and for one host at a time, since that decides which steps an output is read from.
+func validateTarget(a *app, project resolve.Project, name string, hosts []host.Host) error {
+	request := resolve.Request{Cubes: []string{name}, Purpose: resolve.Validate}
+	if !project.NeedsHosts(request) {
+		_, err := project.Plan(a.ctx, request)
+		return err
+	}
+	var problems []error
+	for _, target := range hosts {
+		request.Hosts = []host.Host{target}
+		_, err := project.Plan(a.ctx, request)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func withoutRepeats(err error) error {
+	seen := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(report.Problems(err), func(problem error) bool {
+		repeated := seen[problem.Error()]
+		seen[problem.Error()] = true
+		return repeated
+	})...)
 }
 
 func (a *app) compileScripts(project resolve.Project) error {

@@ -1,6 +1,7 @@
 // Package dag is a typed graph of what runs before what. heimdalr/dag stores it
-// and rejects loops; this package names the whole path of a cycle, tells what is
-// ready to run, and gives an order that keeps the user's.
+// and rejects loops, for one host's steps while they are planned; this package names
+// the whole path of a cycle. Frontier serves a whole plan, at a cost linear in its
+// edges: it tells what is ready to run, and gives an order that keeps the user's.
 package dag
 
 import (
@@ -58,38 +59,6 @@ func (g *Graph[N]) path(from, to N, tried map[N]bool) []N {
 		}
 	}
 	return nil
-}
-
-// Order returns the nodes so that every edge points forward, and otherwise as
-// given. Every connected node must be among them.
-func (g *Graph[N]) Order(preferred []N) []N {
-	rank := make(map[N]int, len(preferred))
-	for i, node := range preferred {
-		rank[node] = i
-	}
-	frontier := NewFrontier(len(preferred))
-	for first, following := range g.next {
-		for _, then := range following {
-			frontier.Connect(rank[first], rank[then])
-		}
-	}
-	var ready Queue
-	for i := range preferred {
-		if frontier.Ready(i) {
-			ready.Push(i)
-		}
-	}
-	ordered := make([]N, 0, len(preferred))
-	for len(ready) > 0 {
-		i := ready.Pop()
-		ordered = append(ordered, preferred[i])
-		for _, next := range frontier.Finish(i) {
-			if frontier.Ready(next) {
-				ready.Push(next)
-			}
-		}
-	}
-	return ordered
 }
 
 // Dependents returns, in no order, every node that must run after the given one.

@@ -8,9 +8,22 @@ import (
 	"nopy/dag"
 )
 
+const size = 8
+
+func frontierOf(edge [size][size]bool) *dag.Frontier {
+	frontier := dag.NewFrontier(size)
+	for first := range size {
+		for then := range size {
+			if edge[first][then] {
+				frontier.Connect(first, then)
+			}
+		}
+	}
+	return frontier
+}
+
 // The graph is held against a table of which node leads to which.
 func TestRandomGraphs(t *testing.T) {
-	const size = 8
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		graph := dag.New[int]()
@@ -37,17 +50,27 @@ func TestRandomGraphs(t *testing.T) {
 			}
 		}
 
-		preferred := random.Perm(size)
 		var want []int
-		for left := slices.Clone(preferred); len(left) > 0; {
+		for left := []int{0, 1, 2, 3, 4, 5, 6, 7}; len(left) > 0; {
 			i := slices.IndexFunc(left, func(node int) bool {
 				return !slices.ContainsFunc(left, func(other int) bool { return edge[other][node] })
 			})
 			want = append(want, left[i])
 			left = slices.Delete(left, i, i+1)
 		}
-		if got := graph.Order(preferred); !slices.Equal(got, want) {
-			t.Fatalf("seed %d: Order(%v) = %v, want %v", seed, preferred, got, want)
+		if got, cycle := frontierOf(edge).Order(); !slices.Equal(got, want) || cycle != nil {
+			t.Fatalf("seed %d: Order() = %v, %v, want %v", seed, got, cycle, want)
+		}
+		looped, first, then := edge, random.IntN(size), random.IntN(size)
+		looped[first][then] = true
+		_, cycle := frontierOf(looped).Order()
+		if (cycle != nil) != (first == then || leads[then][first]) {
+			t.Fatalf("seed %d: with an edge from %d to %d, the cycle is %v", seed, first, then, cycle)
+		}
+		for i, node := range cycle {
+			if !looped[cycle[(i+1)%len(cycle)]][node] {
+				t.Fatalf("seed %d: %v is no cycle", seed, cycle)
+			}
 		}
 		for node := range size {
 			var got [size]bool

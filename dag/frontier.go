@@ -3,7 +3,7 @@ package dag
 import "slices"
 
 // Frontier tells which nodes of a graph have nothing left to wait for. Nodes
-// are numbered from 0, and the graph must have no cycle.
+// are numbered from 0.
 type Frontier struct {
 	next    [][]int
 	waiting []int
@@ -29,6 +29,46 @@ func (f *Frontier) Finish(node int) []int {
 		f.waiting[next]--
 	}
 	return f.next[node]
+}
+
+// Order uses the frontier up. It returns the nodes so that every edge points forward,
+// and otherwise by their numbers. If there is no such order, it returns a cycle, in which each node waits for the next.
+func (f *Frontier) Order() (ordered, cycle []int) {
+	var ready Queue
+	for node := range f.next {
+		if f.Ready(node) {
+			ready.Push(node)
+		}
+	}
+	for len(ready) > 0 {
+		ordered = append(ordered, ready.Pop())
+		for _, next := range f.Finish(ordered[len(ordered)-1]) {
+			if f.Ready(next) {
+				ready.Push(next)
+			}
+		}
+	}
+	if len(ordered) == len(f.next) {
+		return ordered, nil
+	}
+	return nil, f.cycle()
+}
+
+// cycle walks back from a node that never became ready. Each such node waits for another.
+func (f *Frontier) cycle() []int {
+	waitsFor, node := map[int]int{}, 0
+	for first, following := range f.next {
+		for _, then := range following {
+			if !f.Ready(first) {
+				waitsFor[then], node = first, then
+			}
+		}
+	}
+	var path []int
+	for seen := map[int]bool{}; !seen[node]; node = waitsFor[node] {
+		seen[node], path = true, append(path, node)
+	}
+	return path[slices.Index(path, node):]
 }
 
 // Queue holds nodes, each once, the lowest number first.

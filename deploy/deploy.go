@@ -15,6 +15,9 @@ import (
 	"nopy/model/plan"
 	"nopy/resolve"
 	"nopy/run"
+	"nopy/run/outputs"
+	"nopy/run/owed"
+	"nopy/run/shell"
 	"nopy/store"
 )
 
@@ -23,7 +26,9 @@ type Deployment struct {
 	// Entry is the id of the history's entry that is replayed, and Resumes the run that is continued. Set them before Plan.
 	Entry   string
 	Resumes *store.Run
-	// Remaining is Whole, less the steps that the resumed run has finished.
+	// Shell reaches the hosts. Without one, as in a dry run, a resume takes outputs to be as they were.
+	Shell *shell.Runner
+	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
 	Whole, Remaining *plan.Plan
 
 	project resolve.Project
@@ -31,6 +36,8 @@ type Deployment struct {
 	digests *digester
 	request resolve.Request
 	auth    host.Auth
+	planner *resolve.Planner
+	outputs *outputs.Table
 }
 
 // New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
@@ -42,12 +49,14 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 // Plan resolves the request.
 func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth host.Auth) (err error) {
 	request.Port = auth.Port
-	d.request, d.auth = request, auth
+	d.request, d.auth, d.planner = request, auth, d.project.Planner(request)
+	d.outputs = &outputs.Table{Shell: d.Shell, Masker: d.project.Masker, Complete: d.planner.WithOutputs, Digest: d.digests.keyed}
 	if d.Resumes != nil {
 		return d.planResume(ctx)
 	}
-	d.Whole, err = d.project.Plan(ctx, request)
-	d.Remaining = d.Whole
+	if d.Whole, err = d.planner.Plan(ctx, nil); err == nil {
+		d.Remaining = d.Whole.Limited()
+	}
 	return err
 }
 
@@ -71,15 +80,18 @@ type Manner struct {
 	// Check tells that the executor applies nothing. That is no run, so it is not recorded.
 	Check      bool
 	Unrecorded bool
+	// Capped makes the config's Parallel bound each stage's window too.
+	Capped bool
 }
 
 // Run carries out the remaining steps. An error means that the run could not be recorded, and that nothing was deployed.
 func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	conf := d.project.Config
-	ended := Report{Plan: d.Remaining, Check: manner.Check, Images: d.Images()}
+	ended := Report{Plan: d.Remaining, Check: manner.Check, Profile: conf.Profile, Images: d.Images()}
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
 	listeners := []run.Listener{collect, manner.Listener}
+	manner.Executor = d.outputs.Around(owed.Around(manner.Executor, d.Shell, d.Remaining, manner.Check), manner.Check)
 	switch {
 	case manner.Check:
 		manner.Executor = run.Checking(manner.Executor)
@@ -98,8 +110,8 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	}
 
 	began := time.Now()
-	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, ContinueOnError: conf.ContinueOnError}
-	scheduler.Run(ctx, d.Remaining.Steps, masked(d.project.Masker, func(event run.Event) {
+	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, Capped: manner.Capped, ContinueOnError: conf.ContinueOnError}
+	scheduler.Run(ctx, d.Remaining, masked(d.project.Masker, func(event run.Event) {
 		for _, listener := range listeners {
 			listener(event)
 		}

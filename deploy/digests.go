@@ -36,10 +36,15 @@ func (d *digester) of(step *plan.Step) map[string]string {
 		digests["inventory"] = d.ofInventory(step.Host.Spec)
 	}
 	sum := func(text string) string { return short(sha256.New(), text) }
-	keyed := func(text string) string { return short(hmac.New(sha256.New, d.key()), step.ID+"\x00"+text) }
+	keyed := func(text string) string { return d.keyed(step.ID + "\x00" + text) }
 	inputs, values := vars.Values{}, vars.Values{}
 	for _, variable := range step.Variables {
 		switch values[variable.Key] = variable.Value; {
+		case variable.Awaited:
+			inputs[variable.Key] = variable.Input
+			if variable.Secret {
+				inputs[variable.Key] = vars.Text(keyed(string(variable.Input)))
+			}
 		case variable.Secret || variable.Value == vars.Unknown:
 			// The key's own digest shows when secrets cannot be compared, also where none is at hand.
 			if digests["key"] = keyed(""); variable.Value != vars.Unknown && variable.Input != "" {
@@ -57,6 +62,8 @@ func (d *digester) of(step *plan.Step) map[string]string {
 	}
 	return digests
 }
+
+func (d *digester) keyed(text string) string { return short(hmac.New(sha256.New, d.key()), text) }
 
 func short(digest hash.Hash, text string) string {
 	digest.Write([]byte(text))

@@ -23,14 +23,15 @@ func (d *Deployment) startedRun() *store.Run {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Status: run.Pending}
 		if toRun[step] {
 			state.Digests = d.digests.of(step)
+		} else if earlier := d.earlierState(step); earlier.ID != "" {
+			state.Status, state.Digests = earlier.Status, earlier.Digests
 		} else {
-			finished := d.Resumes.Step(step.Replays)
-			state.Status, state.Digests = finished.Status, finished.Digests
+			continue // --limit leaves it out
 		}
 		started.Steps = append(started.Steps, state)
 	}
 	if d.Resumes != nil {
-		started.Resumes = d.Resumes.ID
+		started.Resumes, started.Session.LeftOut = d.Resumes.ID, d.Resumes.Session.LeftOut
 		d.carryOtherHosts(started)
 	}
 	return started
@@ -41,8 +42,15 @@ func (d *Deployment) isNewDeployment() bool {
 	if d.request.Replay == nil || len(d.request.Overrides) > 0 {
 		return true
 	}
-	recorded := setOf(d.request.Replay.Hosts)
-	return slices.ContainsFunc(d.Whole.Hosts, func(target host.Host) bool { return !recorded[target.Spec] })
+	recorded := setOf(d.request.Replay.AllHosts())
+	return slices.ContainsFunc(d.Whole.Hosts, func(target host.Host) bool { return !recorded[target.Spec] }) || d.widensLimit()
+}
+
+// widensLimit reports whether a replay deploys to a host that the recorded run left out.
+func (d *Deployment) widensLimit() bool {
+	return slices.ContainsFunc(d.request.Replay.LeftOut, func(spec string) bool {
+		return d.request.Limit != nil && !slices.ContainsFunc(d.Whole.LeftOut, func(target host.Host) bool { return target.Spec == spec })
+	})
 }
 
 // carryOtherHosts keeps in a run the hosts that a resume with --host leaves out, so that the next resume knows them.
@@ -53,7 +61,8 @@ func (d *Deployment) carryOtherHosts(started *store.Run) {
 	if len(others) == 0 || len(own.Hosts)+len(others) > len(earlier.Hosts) {
 		return
 	}
-	started.Session.SetRecords(earlier.Hosts, func(spec string) []store.Record {
+	started.Session.Hosts = earlier.Hosts
+	started.Session.SetRecords(func(spec string) []store.Record {
 		if planned[spec] {
 			return own.RecordsOf(spec)
 		}
@@ -83,7 +92,7 @@ func (d *Deployment) addGains(now *store.Session) func(entry *store.Session) (ch
 			return false
 		}
 		before := *entry
-		entry.SetRecords(before.Hosts, func(spec string) []store.Record {
+		entry.SetRecords(func(spec string) []store.Record {
 			if !gained[spec] {
 				return before.RecordsOf(spec)
 			}

@@ -14,6 +14,7 @@ type Report struct {
 	Results  []run.Result
 	Duration time.Duration
 	Check    bool
+	Profile  string
 	// Entry and Run are the ids under which it was recorded, if it was.
 	Entry, Run string
 	// Images holds the last container image of each host that builds one.

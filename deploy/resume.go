@@ -2,10 +2,14 @@ package deploy
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
+	"nopy/run"
+	"nopy/run/outputs"
 	"nopy/store"
 )
 
@@ -18,14 +22,19 @@ func (d *Deployment) planResume(ctx context.Context) (err error) {
 			spared[state.ID] = true
 		}
 	}
-	for planner := d.project.Planner(d.request); ; {
-		if d.Whole, err = planner.Plan(ctx, spared); err != nil {
+	// outdated holds the finished steps that would now be given other outputs.
+	for outdated := map[string]bool{}; ; {
+		if d.Whole, err = d.planner.Plan(ctx, spared); err != nil {
 			return err
 		}
-		toRun := d.stepsToRun()
+		toRun := d.stepsToRun(outdated)
 		needy := d.lackingSecrets(toRun)
+		if len(needy) == 0 && d.Shell != nil && d.findOutdated(ctx, toRun, outdated) {
+			toRun = d.stepsToRun(outdated)
+			needy = d.lackingSecrets(toRun)
+		}
 		if len(needy) == 0 {
-			d.Remaining = d.Whole.Without(func(step *plan.Step) bool { return !toRun[step] })
+			d.Remaining = d.Whole.Limited().Without(func(step *plan.Step) bool { return !toRun[step] })
 			return nil
 		}
 		before := len(spared)
@@ -38,48 +47,47 @@ func (d *Deployment) planResume(ctx context.Context) (err error) {
 	}
 }
 
+// earlierState returns how far a step got in the run that is resumed, or the zero state.
+func (d *Deployment) earlierState(step *plan.Step) store.StepState {
+	if d.Resumes == nil {
+		return store.StepState{}
+	}
+	return d.Resumes.Step(step.Replays)
+}
+
+// findOutdated reads the outputs that finished steps were given, and reports whether any is different now, or cannot be read.
+func (d *Deployment) findOutdated(ctx context.Context, toRun map[*plan.Step]bool, outdated map[string]bool) (found bool) {
+	for _, step := range d.Whole.Steps {
+		if step.Awaits == nil || toRun[step] || step.LeftOut || step.OnFailure != nil {
+			continue
+		}
+		if digest, err := d.outputs.DigestOfAwaited(ctx, step); err != nil || digest != d.earlierState(step).Digests[outputs.DigestName] {
+			outdated[step.ID], found = true, true
+		}
+	}
+	return found
+}
+
 // stepsToRun returns the steps that are unfinished or would now run differently, and all that must follow them.
-func (d *Deployment) stepsToRun() map[*plan.Step]bool {
-	dependents, nextOfCube := map[string][]*plan.Step{}, map[*plan.Step]*plan.Step{}
-	latest := map[[2]string]*plan.Step{}
-	for _, step := range d.Whole.Steps {
-		for _, id := range step.Needs {
-			dependents[id] = append(dependents[id], step)
-		}
-		place := [2]string{step.Host.Spec, step.Cube.ID}
-		nextOfCube[latest[place]], latest[place] = step, step
-	}
-	toRun := map[*plan.Step]bool{}
-	var add func(step *plan.Step)
-	add = func(step *plan.Step) {
-		if step == nil || toRun[step] {
-			return
-		}
-		toRun[step] = true
-		for _, dependent := range dependents[step.ID] {
-			add(dependent)
-		}
-		if !d.Resumes.Step(step.Replays).Status.Done() {
-			return
-		}
-		// A finished step that runs again needs its before hooks again, and would undo what its cube did later.
-		for _, link := range step.Links {
-			if link.Kind == plan.Before {
-				add(link.Step)
-			}
-		}
-		add(nextOfCube[step])
-	}
-	changed := map[string]bool{}
+func (d *Deployment) stepsToRun(outdated map[string]bool) map[*plan.Step]bool {
+	changed := maps.Clone(outdated)
 	for _, difference := range d.Whole.Differences {
-		changed[difference.Step] = true
+		changed[difference.Step] = changed[difference.Step] || difference.Change != plan.SecretGiven
 	}
+	r := newRerun(d.Whole, func(step *plan.Step) bool { return d.earlierState(step).Status.Done() })
 	for _, step := range d.Whole.Steps {
-		if state := d.Resumes.Step(step.Replays); !state.Status.Done() || changed[step.ID] || d.differs(step, state) {
-			add(step)
+		switch state := d.earlierState(step); {
+		case step.LeftOut:
+		case step.OnFailure != nil:
+			// These steps have undone the cube's turn, or begun to.
+			if slices.ContainsFunc(step.OnFailure, func(watched *plan.Step) bool { return d.earlierState(watched).Status == run.Failed }) {
+				r.again(step.OnFailure[0])
+			}
+		case !state.Status.Done() || changed[step.ID] || d.differs(step, state):
+			r.add(step)
 		}
 	}
-	return toRun
+	return r.steps
 }
 
 // differs reports whether a finished step would now run with something else than it did.
@@ -129,6 +137,17 @@ func (d *Deployment) lackingSecrets(toRun map[*plan.Step]bool) (needy []*plan.St
 		if toRun[step] && !step.Known() || leadsToRun[step] && step.Partial {
 			needy = append(needy, step)
 		}
+		for _, await := range step.Awaits {
+			needy = append(needy, slices.DeleteFunc(slices.Clone(await.Steps), outputsCanBeRead)...)
+		}
 	}
 	return needy
+}
+
+// outputsCanBeRead reports whether no command of a step's outputs names a value that is unknown.
+func outputsCanBeRead(step *plan.Step) bool {
+	return !slices.ContainsFunc(step.Variables, func(variable plan.Variable) bool {
+		return variable.Value == vars.Unknown && !variable.Awaited &&
+			slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, variable.Key) })
+	})
 }

@@ -1,8 +1,11 @@
 package js
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -10,7 +13,7 @@ import (
 	"nopy/model/vars"
 )
 
-// Phase is one of the three ways in which a cube asks for others.
+// Phase is one of the ways in which a cube asks for others.
 type Phase string
 
 // The phases, in the order in which they are planned.
@@ -18,9 +21,10 @@ const (
 	Before       Phase = "before"
 	Dependencies Phase = "dependencies"
 	After        Phase = "after"
+	OnFailure    Phase = "onFailure"
 )
 
-const specHint = "write 'some:cube' or ['some:cube', { KEY: value }]"
+const specHint = "write 'some:cube', ['some:cube', { KEY: value }] or ['some:cube', {}, { on: 'group' }]"
 
 // Call is what one phase of a manifest is given.
 type Call struct {
@@ -29,6 +33,11 @@ type Call struct {
 	Values, Hidden vars.Values
 	// Watched lists the keys of Values whose reading is noted, as that of every hidden one is.
 	Watched []string
+	// Awaited lists the keys of Values that have references to outputs in them.
+	Awaited []string
+	// Host is the name of the step's host, and Hosts returns the names of those that patterns choose.
+	Host  string
+	Hosts func(patterns []string) ([]string, error)
 }
 
 // Expansion is what one phase of a manifest did.
@@ -37,15 +46,18 @@ type Expansion struct {
 	Specs []vars.Spec
 	// Read lists the watched and hidden keys that it read, also when it failed.
 	Read []string
-	// Ran is false when the manifest has nothing for the phase.
-	Ran bool
 	// Drew is true when the phase, or the loading of the manifest, used the clock or a random number.
 	Drew bool
 }
 
+// Has reports whether the manifest has anything for a phase.
+func (m *Manifest) Has(phase Phase) bool {
+	return len(m.loaded.hooks[phase]) > 0 || phase == Dependencies && m.loaded.dependencies != nil
+}
+
 // Expand runs a phase's hooks, or the dependencies function.
 func (m *Manifest) Expand(call Call) (Expansion, error) {
-	if len(m.loaded.hooks[call.Phase]) == 0 && (call.Phase != Dependencies || m.loaded.dependencies == nil) {
+	if !m.Has(call.Phase) {
 		return Expansion{}, nil
 	}
 	var read sync.Map // a call that ran away may still be reading
@@ -53,17 +65,25 @@ func (m *Manifest) Expand(call Call) (Expansion, error) {
 	specs, err := run(m, string(call.Phase), func(d *definition) []vars.Spec {
 		variables := d.define(d.vm.NewObject(), call.Values, true)
 		for key, value := range call.Hidden {
-			d.watchReads(variables, key, value, false, &read)
+			d.watchReads(variables, key, false, &read, func() goja.Value {
+				if value == vars.Unknown {
+					d.throw("%s is not known yet", key)
+				}
+				return d.decode(value)
+			})
 		}
 		for _, key := range call.Watched {
-			d.watchReads(variables, key, call.Values[key], true, &read)
+			d.watchReads(variables, key, true, &read, func() goja.Value { return d.decode(call.Values[key]) })
+		}
+		for _, key := range call.Awaited {
+			d.watchReads(variables, key, true, &read, func() goja.Value { return d.awaited(call.Values[key]) })
 		}
 		if call.Phase == Dependencies {
-			return d.listDependencies(variables)
+			return d.listDependencies(variables, d.hostContext(call))
 		}
-		return d.runHooks(call.Phase, variables)
+		return d.runHooks(call.Phase, variables, d.hostContext(call))
 	})
-	expansion := Expansion{Specs: specs, Ran: true, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
+	expansion := Expansion{Specs: specs, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
 	for key := range read.Range {
 		expansion.Read = append(expansion.Read, key.(string))
 	}
@@ -72,24 +92,38 @@ func (m *Manifest) Expand(call Call) (Expansion, error) {
 }
 
 // watchReads defines a variable that notes its first reading, and is a plain one from then on.
-func (d *definition) watchReads(variables *goja.Object, key string, value vars.Value, enumerable bool, read *sync.Map) {
+func (d *definition) watchReads(variables *goja.Object, key string, enumerable bool, read *sync.Map, value func() goja.Value) {
 	set := func(call goja.FunctionCall) goja.Value {
 		check(variables.DefineDataProperty(key, call.Argument(0), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.ToFlag(enumerable)))
 		return call.Argument(0)
 	}
 	get := func(goja.FunctionCall) goja.Value {
-		if read.Store(key, true); value == vars.Unknown {
-			d.throw("%s is not known yet", key)
-		}
-		return set(goja.FunctionCall{Arguments: []goja.Value{d.decode(value)}})
+		read.Store(key, true)
+		return set(goja.FunctionCall{Arguments: []goja.Value{value()}})
 	}
 	check(variables.DefineAccessorProperty(key, d.vm.ToValue(get), d.vm.ToValue(set), goja.FLAG_TRUE, goja.ToFlag(enumerable)))
 }
 
-func (d *definition) listDependencies(variables goja.Value) []vars.Spec {
+// hostContext returns what hooks and dependencies are told of the hosts.
+func (d *definition) hostContext(call Call) members {
+	return members{"host": call.Host, "hosts": func(asked goja.FunctionCall) goja.Value {
+		options, err := vars.ReadOptions(vars.Values{"on": d.encode("the pattern", asked.Argument(0))})
+		if err != nil {
+			d.throw("hosts takes a pattern or a list of them")
+		}
+		names, err := call.Hosts(options.On)
+		if err != nil {
+			d.throw("%v", err)
+		}
+		text, _ := json.Marshal(names) // they are strings
+		return d.decode(vars.Value(text))
+	}}
+}
+
+func (d *definition) listDependencies(variables goja.Value, context members) []vars.Spec {
 	result := d.dependencies
 	if isFunction(result) {
-		result = d.await(invoke(result, d.exported, variables))
+		result = d.await(invoke(result, d.exported, variables, d.object(context)))
 	}
 	entries, isArray := elements(result)
 	if !isArray && present(result) {
@@ -104,45 +138,62 @@ func (d *definition) listDependencies(variables goja.Value) []vars.Spec {
 		if !isArray {
 			parts = []goja.Value{entry}
 		}
-		specs = append(specs, d.spec(fmt.Sprintf("entry %d", index+1), parts, specHint))
+		specs = append(specs, d.spec(Dependencies, fmt.Sprintf("entry %d", index+1), parts, specHint))
 	}
 	return specs
 }
 
-func (d *definition) runHooks(phase Phase, variables goja.Value) []vars.Spec {
+func (d *definition) runHooks(phase Phase, variables goja.Value, context members) []vars.Spec {
 	var specs []vars.Spec
 	running := true
 	defer func() { running = false }()
-	context := d.object(members{"exec": func(call goja.FunctionCall) goja.Value {
+	context["exec"] = func(call goja.FunctionCall) goja.Value {
 		if !running {
 			d.throw("exec was called after its hook had ended")
 		}
-		specs = append(specs, d.spec("exec", call.Arguments, "write exec('some:cube', { KEY: value })"))
+		specs = append(specs, d.spec(phase, "exec", call.Arguments, "write exec('some:cube', { KEY: value })"))
 		return d.promise(goja.Undefined)
-	}})
+	}
 	for index, hook := range d.hooks[phase] {
 		d.activity.Store(new(fmt.Sprintf("%s hook %d: ", phase, index+1)))
-		d.await(invoke(hook, nil, context, variables))
+		d.await(invoke(hook, nil, d.object(context), variables))
 		d.failOnRejection()
 	}
 	return specs
 }
 
-// spec reads a cube's id and its optional parameters.
-func (r *realm) spec(what string, parts []goja.Value, hint string) vars.Spec {
-	if len(parts) == 0 || len(parts) > 2 {
-		r.throw("%s has %d parts, not a cube's id and its parameters\n%s", what, len(parts), hint)
+// spec reads a cube's id, and its parameters and options if it has them.
+func (r *realm) spec(phase Phase, what string, parts []goja.Value, hint string) vars.Spec {
+	if len(parts) == 0 || len(parts) > 3 {
+		r.throw("%s has %d parts, not a cube's id, its parameters and its options\n%s", what, len(parts), hint)
 	}
 	spec := vars.Spec{Cube: text(parts[0])}
 	if spec.Cube == "" {
 		r.throw("%s has %s in place of a cube's id\n%s", what, typeName(parts[0]), hint)
 	}
-	if len(parts) == 2 && present(parts[1]) {
-		params, ok := record(parts[1])
-		if !ok {
-			r.throw("%s has %s in place of the parameters for %s\n%s", what, typeName(parts[1]), spec.Cube, hint)
+	part := func(index int, noun string) vars.Values {
+		if index >= len(parts) || !present(parts[index]) {
+			return nil
 		}
-		spec.Params = r.encodeAll(spec.Cube+" parameter ", params)
+		object, ok := record(parts[index])
+		if !ok {
+			r.throw("%s has %s in place of the %ss for %s\n%s", what, typeName(parts[index]), noun, spec.Cube, hint)
+		}
+		return r.encodeAll(spec.Cube+" "+noun+" ", object)
+	}
+	spec.Params = part(1, "parameter")
+	for key, value := range spec.Params {
+		spec.Params[key] = r.withJoins(spec.Cube+" parameter "+key, value)
+	}
+	var err error
+	if spec.Options, err = vars.ReadOptions(part(2, "option")); err == nil && spec.IfChanged && phase != After {
+		err = vars.ErrIfChanged
+	}
+	if err == nil && strings.Contains(spec.Cube+strings.Join(spec.On, ""), referenceStart) {
+		err = errors.New("an output cannot choose a cube or a host\npass it as a parameter")
+	}
+	if err != nil {
+		r.throw("%s for %s: %v", what, spec.Cube, err)
 	}
 	return spec
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/dop251/goja"
 
 	"nopy/internal/suggest"
+	"nopy/model/plan"
 	"nopy/model/vars"
 )
 
@@ -25,7 +26,8 @@ type Manifest struct {
 	Facts
 	Path string
 	// Fields describes the schema's keys in their order.
-	Fields []vars.Field
+	Fields  []vars.Field
+	Outputs []plan.Output
 
 	engine *Engine
 	script *script
@@ -44,9 +46,10 @@ type definition struct {
 	shape        map[string]schema
 	dependencies goja.Value // a function, an array or nil
 	hooks        map[Phase][]goja.Value
+	outputs      []plan.Output
 }
 
-var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after"}
+var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after", "onFailure", "outputs"}
 
 func (m *Manifest) evaluate() error {
 	e := m.engine
@@ -60,7 +63,7 @@ func (m *Manifest) evaluate() error {
 		}
 	})
 	if err == nil {
-		m.Facts, m.Fields, m.loaded, m.drewWhileLoading = d.facts, fields, d, e.draws.Load() > draws
+		m.Facts, m.Fields, m.Outputs, m.loaded, m.drewWhileLoading = d.facts, fields, d.outputs, d, e.draws.Load() > draws
 	}
 	return err
 }
@@ -112,9 +115,11 @@ func (d *definition) read(exported goja.Value) {
 		d.dependencies = dependencies
 	}
 	d.hooks = map[Phase][]goja.Value{
-		Before: d.list("before", "functions", isFunction),
-		After:  d.list("after", "functions", isFunction),
+		Before:    d.list("before", "functions", isFunction),
+		After:     d.list("after", "functions", isFunction),
+		OnFailure: d.list("onFailure", "functions", isFunction),
 	}
+	d.outputs = d.readOutputs(object.Get("outputs"))
 }
 
 // misspelled returns the property that key is a slip for. Many honest words

@@ -144,7 +144,7 @@ func TestExpandErrors(t *testing.T) {
 		"dependencies: () => 'a'":                              "m.mjs: dependencies: returned a string",
 		"dependencies: () => ['a', { K: 1 }]":                  "dependencies: entry 2 has an object in place of a cube's id",
 		"dependencies: () => [['a', 'b']]":                     "entry 1 has a string in place of the parameters for a",
-		"dependencies: () => [['a', {}, {}]]":                  "entry 1 has 3 parts",
+		"dependencies: () => [['a', {}, {}, {}]]":              "entry 1 has 4 parts",
 		"after: [() => {}, async () => { await 1; null.x }]":   "m.mjs:3: after hook 2: TypeError",
 		"after: [({ exec }) => exec(1)]":                       "m.mjs:3: after hook 1: exec has a number",
 		"after: [() => { (async () => null.x)() }, () => {}]":  "m.mjs:3: after hook 1: unhandled promise rejection",
@@ -160,7 +160,15 @@ func TestExpandErrors(t *testing.T) {
 	}
 }
 
-func expand(m *Manifest, phase Phase, values, hidden vars.Values) ([]vars.Spec, error) {
+type asked struct {
+	cube   string
+	params vars.Values
+}
+
+func expand(m *Manifest, phase Phase, values, hidden vars.Values) (list []asked, err error) {
 	expansion, err := m.Expand(Call{Phase: phase, Values: values, Hidden: hidden})
-	return expansion.Specs, err
+	for _, spec := range expansion.Specs {
+		list = append(list, asked{spec.Cube, spec.Params})
+	}
+	return list, err
 }

@@ -5,12 +5,32 @@ declare module '@bitsquare/nopy-cubes' {
   /** Values for another cube's variables. An undefined one is left out. */
   export type Params = Record<string, unknown>;
 
-  /** A cube to deploy first. Falsy entries are skipped, so `vars.TLS && 'caddy'` works. */
-  export type DependencySpec = string | readonly [id: string, params?: Params] | false | 0 | null | undefined;
+  /** A group, a name, `web-[01:04]`, `web[0]`, `web-*` or `!web-03`, or a list of those. */
+  export type HostPattern = string | readonly string[];
 
-  export interface HookContext {
-    /** Schedules a cube, awaited or not. Nothing is deployed until planning has ended. */
-    exec(id: string, params?: Params): Promise<void>;
+  export interface Options {
+    /** Plans the request on each of these hosts. Whoever asked waits for them all. */
+    on?: HostPattern;
+    /** With `on`: how many hosts take their turn at once, such as `2` or `'25%'`. */
+    parallel?: number | `${number}%`;
+  }
+
+  /** A cube to deploy first. Falsy entries are skipped, so `vars.TLS && 'caddy'` works. */
+  export type DependencySpec = string | readonly [id: string, params?: Params, options?: Options] | false | 0 | null | undefined;
+
+  export interface HostContext {
+    /** The name of the step's host. */
+    host: string;
+    /** The names of the hosts that a pattern chooses. */
+    hosts(pattern: HostPattern): string[];
+  }
+
+  export interface HookContext extends HostContext {
+    /**
+     * Schedules a cube, awaited or not. Nothing is deployed until planning has ended.
+     * In an `after` hook, `ifChanged` runs it only if a step that asked for it changed something.
+     */
+    exec(id: string, params?: Params, options?: Options & { ifChanged?: boolean }): Promise<void>;
   }
 
   export type Hook<Vars> = (context: HookContext, vars: Vars) => unknown;
@@ -25,11 +45,15 @@ declare module '@bitsquare/nopy-cubes' {
     secrets?: readonly NoInfer<keyof Vars & string>[];
     /** The cube's variables, as `z.object({ ... })`. */
     schema?: { parse(value: unknown): Vars };
-    dependencies?: Dependencies | ((vars: NoInfer<Vars>) => Dependencies | undefined | Promise<Dependencies | undefined>);
+    dependencies?: Dependencies | ((vars: NoInfer<Vars>, context: HostContext) => Dependencies | undefined | Promise<Dependencies | undefined>);
     /** Run while planning, before the dependencies are expanded. */
     before?: readonly Hook<NoInfer<Vars>>[];
     /** Run while planning, after the cube has been added. */
     after?: readonly Hook<NoInfer<Vars>>[];
+    /** Run while planning. Their steps are deployed only if the cube's step, or one of its `after` hooks, fails. */
+    onFailure?: readonly Hook<NoInfer<Vars>>[];
+    /** Read-only commands, run on the host after the step, whose output other cubes can be given. */
+    outputs?: Record<string, string | { run: string; sudo?: boolean; secret?: boolean }>;
   }
 
   export function createManifest<Vars = Record<string, unknown>>(manifest: Manifest<Vars>): Manifest<Vars>;
@@ -40,7 +64,11 @@ declare module '@bitsquare/nopy-cubes' {
   /** Random letters and digits; five unless `length` says otherwise. */
   export function uniqid(length?: number): string;
 
+  /** Stands for `'CUBE.KEY'`, an output, in a parameter or in a template string. Its value is known only in the deploy. */
+  export function output(name: string, options?: { on?: HostPattern }): { readonly $output: unknown };
+
   export const cubes: {
+    output: typeof output;
     Manifest: typeof Manifest;
     ManifestFactory: typeof Manifest;
     createManifest: typeof createManifest;

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -16,11 +15,15 @@ type asking struct {
 	cube *plan.Cube
 	// params are as the schema reads them. The values of the drawn ones do not count for the id.
 	params vars.Values
-	drawn  []string
+	drawn  map[string]string
+	// named is true when the user asked, and not a cube.
+	named bool
 	// name is the id as far as can be told before every secret of the run is known.
-	name    string
-	record  *record
-	settled *settled
+	name string
+	// fingerprint is equal for requests that are the same in every value.
+	fingerprint string
+	record      *record
+	settled     *settled
 	// step met the asking. Another asking may have made it.
 	step *node
 }
@@ -43,13 +46,17 @@ func (g *graph) askingOf(wanted *draft) *asking {
 }
 
 func (g *graph) newAsking(wanted *draft) {
-	asked := &asking{cube: wanted.cube, params: wanted.paramInputs(), drawn: wanted.drawn}
+	asked := &asking{cube: wanted.cube, params: wanted.paramInputs(), drawn: wanted.drawn, named: wanted.named != nil, fingerprint: wanted.fingerprint}
 	counted := g.countedParams(asked.params, asked.drawn)
 	asked.name = g.names.Next(plan.Stem(asked.cube.ID, counted))
 	if wanted.recordedParams != nil {
-		counted = g.countedParams(wanted.inputsOf(wanted.recordedParams), asked.drawn)
+		counted = g.countedParams(wanted.inputsOf(wanted.recordedParams), wanted.recordedDrawn)
 	}
-	asked.record = g.records.take(asked.cube.ID, counted, wanted.named)
+	if wanted.borrows && !g.hostNotInSession {
+		asked.record = g.records.firstOfStem[plan.Stem(asked.cube.ID, counted)]
+	} else {
+		asked.record = g.records.take(asked.cube.ID, counted, asked.drawn, wanted.named)
+	}
 	wanted.asking, g.lastAskings[wanted.fingerprint], g.askings = asked, asked, append(g.askings, asked)
 }
 
@@ -71,12 +78,14 @@ func (a *asking) metBy(step *node) *node {
 	return step
 }
 
-// countedParams returns parameters as they count for an id: less the values that are secret or drawn.
-func (r *resolver) countedParams(params vars.Values, drawn []string) vars.Values {
+// countedParams returns parameters as they count for an id: less secrets, and less what is drawn.
+func (r *resolver) countedParams(params vars.Values, drawn map[string]string) vars.Values {
 	counted := maps.Clone(params)
 	for key, value := range params {
-		if r.secretKeys[key] || slices.Contains(drawn, key) || r.Masker.Holds(value, 1) {
+		if frame, isDrawn := drawn[key]; r.secretKeys[key] || r.Masker.Holds(value, 1) {
 			counted[key] = vars.Unknown
+		} else if isDrawn {
+			counted[key] = vars.Text(frame)
 		}
 	}
 	return counted
@@ -106,7 +115,7 @@ func (d *draft) inputsOf(params vars.Values) vars.Values {
 		}
 	}
 	for _, field := range d.manifest.Fields {
-		if value, passed := params[field.Key]; passed && value != vars.Unknown {
+		if value, passed := params[field.Key]; passed && value != vars.Unknown && !value.HoldsReference() {
 			converted, _ := read(d.manifest, field, value) // settling reports a bad one
 			inputs[field.Key] = cmp.Or(converted, value)
 		} else if passed {

@@ -9,7 +9,9 @@ import (
 
 // The limits of one host's plan. They end a cube that asks for itself with ever new parameters.
 const (
-	maxSteps      = 2000
+	maxSteps = 2000
+	// A load balancer has a few steps for each turn of a whole fleet, so many of those count as one.
+	visitsPerStep = 50
 	maxParamBytes = 32 << 20
 	maxRecursion  = 5 * time.Second
 )

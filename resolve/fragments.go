@@ -16,6 +16,9 @@ import (
 func (p *phaseRun) hideWhatWasCutFromSecrets() {
 	var wholes []string
 	for _, value := range p.read {
+		if value.HoldsReference() {
+			continue
+		}
 		for _, leaf := range value.Leaves() {
 			decoded, _ := url.PathUnescape(leaf)
 			wholes = append(wholes, leaf, decoded)
@@ -28,7 +31,7 @@ func (p *phaseRun) hideWhatWasCutFromSecrets() {
 	for i, asked := range p.requests {
 		for key, value := range asked.Params {
 			for _, leaf := range value.Leaves() {
-				holds := func(whole string) bool { return strings.Contains(whole, leaf) }
+				holds := func(whole string) bool { return holdsInAnyCase(whole, leaf) }
 				if len(leaf) < shortestTelling || !slices.ContainsFunc(wholes, holds) || p.Masker.Holds(vars.Text(leaf), math.MaxInt) {
 					continue
 				}
@@ -39,6 +42,29 @@ func (p *phaseRun) hideWhatWasCutFromSecrets() {
 			}
 		}
 	}
+}
+
+// hideWhatDrawnSecretsAreMadeOf makes a secret of each drawn parameter that is part of a drawn secret, so that it is not recorded.
+func (p *phaseRun) hideWhatDrawnSecretsAreMadeOf() {
+	var secrets, others []string
+	for _, asked := range p.requests {
+		for key := range asked.drawn {
+			if p.secretKeys[key] {
+				secrets = append(secrets, asked.Params[key].Leaves()...)
+			} else {
+				others = append(others, asked.Params[key].Leaves()...)
+			}
+		}
+	}
+	for _, other := range others {
+		if len(other) >= shortestTelling && slices.ContainsFunc(secrets, func(secret string) bool { return holdsInAnyCase(secret, other) }) {
+			p.Masker.Add(other)
+		}
+	}
+}
+
+func holdsInAnyCase(whole, part string) bool {
+	return strings.Contains(strings.ToLower(whole), strings.ToLower(part))
 }
 
 var escapeOrCharacter = regexp.MustCompile(`%[[:xdigit:]]{2}|[[:alnum:]]`)

@@ -9,6 +9,7 @@ func TestMerging(t *testing.T) {
 		"restart": [["svc", {"STATE": "off"}], ["svc", {"STATE": "on"}]],
 		"nested": [["svc", {"STATE": "on"}], "restart"],
 		"ship": ["test", "release", "test"], "tests": ["test"], "shipAll": ["tests", "release", "tests"],
+		"verify": ["needs", "a", "needs"],
 		"web": ["cycle", "test", "a"], "db": ["cycle", "test", "b"], "both": ["web", "db"]}`
 	cubes := map[string]string{
 		"svc": `schema: z.object({ STATE: text("idle") })`, "test": "", "release": "", "reload": "",
@@ -23,6 +24,7 @@ func TestMerging(t *testing.T) {
 		"plain":  `after: asks("svc")`,
 		"a":      `after: asks("reload")`, "b": `after: asks("reload")`,
 		"c":     `dependencies: ["reload"], after: asks("reload")`,
+		"needs": `dependencies: ["reload"]`,
 		"ships": `dependencies: ["ship", "ship"]`,
 		"outer": `dependencies: ["inner", "reload"]`, "inner": `after: asks("report")`,
 		"report": `dependencies: ["outer"], after: asks("reload")`,
@@ -49,6 +51,7 @@ func TestMerging(t *testing.T) {
 		"a target named twice is planned once":                {"cycle ship cycle ship", "svc(on) svc(off) svc(on) test release test"},
 		"so is one that is asked for twice":                   {"ships", "test release test ships"},
 		"and one that two targets share":                      {"both", "svc(on) svc(off) svc(on) test a b reload"},
+		"an after hook does not reorder a target":             {"verify", "reload needs a reload needs"},
 		"a cube named twice is one step":                      {"test release test", "test release"},
 	} {
 		t.Run(name, func(t *testing.T) { newProject(t, targets, cubes).expect(c[0], "", c[1]) })

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"nopy/js"
+	"nopy/model/host"
 	"nopy/model/vars"
 )
 
@@ -14,17 +15,30 @@ import (
 // that a request which differs only through the override still finds its record.
 func (p *phaseRun) findRecordedParams() {
 	recorded, changed := p.recordedValues()
-	if !changed {
+	if !changed && (!p.hostNotInSession || len(p.Replay.Hosts) == 0) {
 		return
 	}
-	formerly := map[string][]vars.Spec{}
-	for _, spec := range p.probe(js.Low, p.call(p.hookValues(recorded), firstStandIn)) {
-		formerly[spec.Cube] = append(formerly[spec.Cube], spec)
+	call := p.call(p.hookValues(recorded), firstStandIn)
+	if p.hostNotInSession && len(p.Replay.Hosts) > 0 {
+		first, _ := host.Parse(p.Replay.Hosts[0]) // one that does not parse has no name
+		call.Host = first.Name
+	}
+	former := &phaseRun{hostState: p.hostState, step: p.step, manifest: p.manifest}
+	ran, _ := p.manifest.Probe(js.Low, call) // hooks that fail asked for nothing
+	for _, spec := range ran.Specs {
+		former.requests = append(former.requests, request{Spec: spec})
+	}
+	if former.steady = ran.Specs; ran.Drew {
+		former.markDrawn(call)
+	}
+	formerly := map[string][]request{}
+	for _, asked := range former.requests {
+		formerly[asked.Cube] = append(formerly[asked.Cube], asked)
 	}
 	altered := map[string][]int{}
 	for i, spec := range p.steady {
 		fingerprint := spec.Params.Fingerprint()
-		if same := slices.IndexFunc(formerly[spec.Cube], func(former vars.Spec) bool { return former.Params.Fingerprint() == fingerprint }); same >= 0 {
+		if same := slices.IndexFunc(formerly[spec.Cube], func(other request) bool { return other.Params.Fingerprint() == fingerprint }); same >= 0 {
 			formerly[spec.Cube] = slices.Delete(formerly[spec.Cube], same, same+1)
 		} else {
 			altered[spec.Cube] = append(altered[spec.Cube], i)
@@ -38,9 +52,10 @@ func (p *phaseRun) findRecordedParams() {
 			if len(formerly[cube]) != len(indexes) {
 				continue
 			}
-			asked.recordedParams = vars.Values{}
+			asked.recordedParams, asked.borrows = vars.Values{}, p.hostNotInSession
 			maps.Copy(asked.recordedParams, formerly[cube][n].Params)
-			for _, key := range asked.drawn {
+			asked.recordedDrawn = formerly[cube][n].drawn
+			for key := range asked.drawn {
 				if asked.recordedParams[key] == p.steady[i].Params[key] {
 					asked.kept = append(asked.kept, key)
 				}
@@ -51,9 +66,6 @@ func (p *phaseRun) findRecordedParams() {
 
 // recordedValues returns the step's values as the recorded run had them.
 func (p *phaseRun) recordedValues() (values vars.Values, changed bool) {
-	if p.step.record == nil {
-		return nil, false
-	}
 	values = p.step.values()
 	for i, variable := range p.step.variables {
 		input := p.step.record.value(variable.Key)

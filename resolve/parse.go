@@ -16,26 +16,35 @@ import (
 // parse them together. It reports every value that is rejected.
 func (h *hostState) parse(d *draft, missing []string) (sound bool, err error) {
 	sound = true
-	input := vars.Values{}
 	for i := range d.variables {
 		variable := &d.variables[i]
-		var field *vars.Field
-		if i < len(d.manifest.Fields) {
-			field = &d.manifest.Fields[i]
-		}
 		if slices.Contains(missing, variable.Key) {
 			variable.Input = vars.Unknown
-		} else if err := h.convert(d, field, variable); err != nil {
+		} else if err := h.convert(d, d.field(i), variable); err != nil {
 			h.reject(d, *variable, err.Error())
 			sound, variable.Input = false, vars.Unknown
 		}
 		h.hide(variable.Key, variable.Input)
-		if variable.Value = variable.Input; field != nil && variable.Input != vars.Unknown && !variable.AsIs && !meansUnset(*field, *variable) {
+	}
+	valid, err := h.validate(d)
+	return sound && valid, err
+}
+
+// validate has the schema parse the variables' inputs, and takes its output for their values.
+func (h *hostState) validate(d *draft) (sound bool, err error) {
+	sound = true
+	input, complete := vars.Values{}, true
+	for i := range d.variables {
+		variable := &d.variables[i]
+		if variable.Value = variable.Input; variable.Awaited {
+			variable.Value = vars.Unknown
+		}
+		if variable.Value == vars.Unknown {
+			complete = false
+		} else if i < len(d.manifest.Fields) && !variable.AsIs && !meansUnset(d.manifest.Fields[i], *variable) {
 			input[variable.Key] = variable.Input
 		}
 	}
-
-	complete := d.known()
 	output, issues, err := d.manifest.Parse(input)
 	if err != nil && complete {
 		return false, err
@@ -43,7 +52,7 @@ func (h *hostState) parse(d *draft, missing []string) (sound bool, err error) {
 	for _, issue := range issues {
 		i := slices.IndexFunc(d.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
 		switch {
-		case i < 0 && !complete || i >= 0 && d.variables[i].Input == vars.Unknown:
+		case i < 0 && !complete || i >= 0 && d.variables[i].Value == vars.Unknown:
 		case i < 0:
 			h.reject(d, plan.Variable{}, issue.Message)
 			sound = false
@@ -120,8 +129,14 @@ func (h *hostState) convert(d *draft, field *vars.Field, variable *plan.Variable
 	}
 	h.hide(variable.Key, value)
 	hasItsType := variable.Origin() == vars.FromDefault || variable.Origin() == vars.FromSession && !d.record.Unlinked()
+	if variable.Origin() == vars.FromParam {
+		references, err := value.References()
+		if variable.Awaited = references != nil; err != nil {
+			return err
+		}
+	}
 	switch {
-	case variable.AsIs, value == vars.Unknown, hasItsType && (field == nil || slices.Contains(field.Kinds, vars.Any)):
+	case variable.AsIs, variable.Awaited, value == vars.Unknown, hasItsType && (field == nil || slices.Contains(field.Kinds, vars.Any)):
 		variable.Input = value
 	case field == nil:
 		variable.Input = vars.Guess(value)

@@ -50,8 +50,8 @@ func (p project) configure(settings string) {
 
 func (p project) cube(id, properties string) {
 	p.write("cubes/"+id+"/deploy.py", "")
-	p.write("cubes/"+id+"/manifest.mjs", `import { uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';
-		const text = (value) => z.string().default(value), asks = (...specs) => [({ exec }) => specs.forEach((spec) => exec(...[spec].flat()))];
+	p.write("cubes/"+id+"/manifest.mjs", `import { output, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';
+		const text = (value) => z.string().default(value), asks = (...specs) => [({ exec }) => specs.forEach((spec) => exec(...[spec].flat(1)))];
 		export default { name: 'x', `+properties+` };`)
 }
 
@@ -71,8 +71,9 @@ func (p project) plan(line, session string) planned {
 	whole := resolve.Project{Config: conf, Masker: masker, Warn: func(string) {}, Engine: js.New(p.t.Context(), js.Options{}), Supply: supply.New(nil, nil, masker)}
 	sources, err := catalog.Sources(conf, p.dir, "")
 	p.must(err)
-	whole.Catalog, err = catalog.Load(sources, whole.Engine, "")
-	p.must(err)
+	if whole.Catalog, err = catalog.Load(sources, whole.Engine, ""); err != nil {
+		return planned{err: err}
+	}
 	whole.HideConfiguredSecrets()
 
 	request := resolve.Request{Asker: resolve.Unattended{}}
@@ -85,14 +86,14 @@ func (p project) plan(line, session string) planned {
 			request.Cubes = append(request.Cubes, word)
 		}
 	}
-	if request.Hosts == nil {
-		request.Hosts = []host.Host{{Spec: "h", Name: "h"}}
-	}
 	if session != "" {
 		node, err := jsonfile.Parse("session", []byte(session))
 		p.must(err)
 		request.Replay, err = store.ReadSession(node)
 		p.must(err)
+	}
+	if request.Hosts == nil && whole.NeedsHosts(request) {
+		request.Hosts = []host.Host{{Spec: "h", Name: "h"}}
 	}
 	result, err := whole.Plan(p.t.Context(), request)
 	if err != nil {
@@ -140,7 +141,7 @@ func (p project) expect(line, session, want string) planned {
 		p.t.Fatalf("%s\n got %s\nwant %s", line, got, want)
 	}
 	hosts := ""
-	for _, target := range got.Hosts {
+	for _, target := range got.Hosts[:got.RunHosts] {
 		hosts += " @" + target.Spec
 	}
 	if again := p.plan(hosts, got.session); again.String() != want || again.ids() != got.ids() || again.Differences != nil {

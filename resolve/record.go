@@ -15,7 +15,7 @@ import (
 func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *store.Session {
 	session := &store.Session{
 		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{},
-		Auth: store.Auth{Method: store.MethodConnector},
+		Auth: store.Auth{Method: store.MethodConnector}, Profile: p.Config.Profile,
 	}
 	secretKeys := p.SecretKeys()
 	for key, assignments := range p.Config.Env {
@@ -25,14 +25,19 @@ func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *sto
 	}
 
 	records := map[string][]store.Record{}
-	var specs, named []string
+	var named []string
 	for _, share := range resolved.ByHost() {
-		specs, records[share.Host.Spec] = append(specs, share.Host.Spec), recordsOf(share)
+		records[share.Host.Spec] = recordsOf(share)
 		if !share.Host.OwnsAuth() {
 			session.Auth = store.Auth{Method: store.MethodKey, Username: auth.User, Port: auth.Port, KeyFile: auth.KeyFile}
 		}
 	}
-	session.SetRecords(specs, func(spec string) []store.Record { return records[spec] })
+	specs := specsOf(resolved.Hosts)
+	session.Hosts, session.OtherHosts, session.LeftOut = specs[:resolved.RunHosts], specs[resolved.RunHosts:], specsOf(resolved.LeftOut)
+	for _, stage := range resolved.Stages {
+		session.Stages = append(session.Stages, store.Stage{Segment: stage.Segment, Hosts: specsOf(stage.Hosts), Parallel: stage.Parallel})
+	}
+	session.SetRecords(func(spec string) []store.Record { return records[spec] })
 	if auth.UsePassword && session.Auth.Method == store.MethodKey {
 		session.Auth.Method = store.MethodPassword
 	}
@@ -40,8 +45,11 @@ func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *sto
 		if name := root.Name(); !slices.Contains(named, name) {
 			named = append(named, name)
 		}
+		if root.Stage > 0 {
+			session.Stages[root.Stage-1].Target = root.Target
+		}
 	}
-	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(session.Hosts)
+	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(specs)
 	return session
 }
 
@@ -56,7 +64,7 @@ func abridge(names []string) string {
 func recordsOf(share plan.Share) []store.Record {
 	namings := map[*plan.Step][]store.Naming{}
 	for position, root := range share.Roots {
-		namings[root.Step] = append(namings[root.Step], store.Naming{Position: position, Target: root.Target, Params: root.Params})
+		namings[root.Step] = append(namings[root.Step], store.Naming{Position: position, Target: root.Target, Params: root.Params, Segment: root.Segment, Stage: root.Stage})
 	}
 	records := make([]store.Record, len(share.Steps))
 	for i, step := range share.Steps {

@@ -65,20 +65,24 @@ func (d *draft) fromTypeScript(field vars.Field, value vars.Value) (input vars.V
 	case text == "" && field.Optional && !field.HasDefault:
 		return vars.Null, false
 	case takes(vars.Array) && !takes(vars.String) && !strings.HasPrefix(strings.TrimSpace(text), "["):
-		var items []string
+		var items []vars.Value
 		for item := range strings.SplitSeq(text, ",") {
 			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, string(vars.Text(item)))
+				items = append(items, vars.Text(item))
 			}
 		}
-		return vars.Value("[" + strings.Join(items, ",") + "]"), false
+		return vars.List(items), false
 	}
 	return value, false
 }
 
 // wasTyped reports whether a person gave the key a secret in the recorded run, for which the config cannot stand in.
+// A step whose record says nothing of a secret goes by the host's other steps.
 func (s *settled) wasTyped(key string) bool {
-	return s.record != nil && slices.Contains(s.record.Typed, key)
+	if r := s.record; r != nil && (slices.Contains(r.Typed, key) || slices.Contains(r.Withheld, key) || r.Blank[key] != "") {
+		return slices.Contains(r.Typed, key)
+	}
+	return s.typedOnHost[key]
 }
 
 // withheld reports whether a replay must be given the key's value. Its default

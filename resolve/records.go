@@ -35,6 +35,9 @@ type records struct {
 	// unlinked holds, by cube, the entries that do not say who asked for them, and that a request may still take.
 	unlinked map[string][]*record
 	taken    map[*record]bool
+	// firstOfStem serves requests that only borrow a record.
+	firstOfStem map[string]*record
+	namings     []naming
 }
 
 type use struct {
@@ -43,7 +46,7 @@ type use struct {
 }
 
 func indexRecords(all []*record) *records {
-	index := &records{all: all, byStem: map[string][]use{}, unlinked: map[string][]*record{}, taken: map[*record]bool{}}
+	index := &records{all: all, byStem: map[string][]use{}, unlinked: map[string][]*record{}, taken: map[*record]bool{}, firstOfStem: map[string]*record{}}
 	for _, recorded := range all {
 		if recorded.Unlinked() {
 			index.unlinked[recorded.Key] = append(index.unlinked[recorded.Key], recorded)
@@ -54,14 +57,15 @@ func indexRecords(all []*record) *records {
 			index.byStem[stem] = append(index.byStem[stem], use{count, recorded})
 		}
 	}
-	for _, uses := range index.byStem {
+	for stem, uses := range index.byStem {
 		slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.count, b.count) })
+		index.firstOfStem[stem] = uses[0].record
 	}
 	return index
 }
 
 // take returns the record for the next use of a request, or nil. The record of a named step is known already.
-func (r *records) take(cube string, params vars.Values, named *record) *record {
+func (r *records) take(cube string, params vars.Values, drawn map[string]string, named *record) *record {
 	if r == nil {
 		return nil
 	}
@@ -71,7 +75,7 @@ func (r *records) take(cube string, params vars.Values, named *record) *record {
 		r.byStem[stem] = slices.Delete(r.byStem[stem], i, i+1)
 	}
 	if found == nil {
-		found = cmp.Or(r.askedAlike(cube, params), r.unlinkedThatAgrees(cube, params))
+		found = cmp.Or(r.askedAlike(cube, params, drawn), r.unlinkedThatAgrees(cube, params, drawn))
 	}
 	r.taken[found] = true
 	return found
@@ -79,30 +83,33 @@ func (r *records) take(cube string, params vars.Values, named *record) *record {
 
 // askedAlike finds a record whose id differs only because a parameter counted in one run and not in the other:
 // it has become a secret, or the session is from before drawn parameters were marked.
-func (r *records) askedAlike(cube string, params vars.Values) *record {
+func (r *records) askedAlike(cube string, params vars.Values, drawn map[string]string) *record {
 	for _, recorded := range r.all {
-		if recorded.Key != cube || len(recorded.Params) != len(params) || len(params) == 0 || r.taken[recorded] {
+		if recorded.Key != cube || len(recorded.Params) != len(params) || r.taken[recorded] {
 			continue
 		}
-		theirs, ours := recorded.Passed(), maps.Clone(params)
+		theirs, ours, countsDiffer := recorded.Passed(), maps.Clone(params), false
 		for key := range params {
-			if theirs[key] != "" && (theirs[key] == vars.Unknown || ours[key] == vars.Unknown) {
+			_, isDrawn := drawn[key]
+			isSecret, wasSecret := params[key] == vars.Unknown, recorded.value(key) == ""
+			countsDiffer = countsDiffer || isSecret != wasSecret || !isSecret && isDrawn != slices.Contains(recorded.Drawn, key)
+			if theirs[key] != "" && (theirs[key] == vars.Unknown || isSecret || isDrawn) {
 				theirs[key], ours[key] = vars.Unknown, vars.Unknown
 			}
 		}
-		if plan.Stem(cube, theirs) == plan.Stem(cube, ours) {
+		if countsDiffer && plan.Stem(cube, theirs) == plan.Stem(cube, ours) {
 			return recorded
 		}
 	}
 	return nil
 }
 
-// unlinkedThatAgrees finds the first entry that has no other value for any of the parameters.
-func (r *records) unlinkedThatAgrees(cube string, params vars.Values) *record {
+// unlinkedThatAgrees finds the first entry that no request has taken, and that has no other value for any of the parameters.
+func (r *records) unlinkedThatAgrees(cube string, params vars.Values, drawn map[string]string) *record {
 	for _, recorded := range r.unlinked[cube] {
 		if !r.taken[recorded] && !slices.ContainsFunc(params.Keys(), func(key string) bool {
-			value := recorded.value(key)
-			return value != "" && params[key] != vars.Unknown && !sameText(value, params[key])
+			_, isDrawn := drawn[key]
+			return !isDrawn && recorded.value(key) != "" && params[key] != vars.Unknown && !sameText(recorded.value(key), params[key])
 		}) {
 			return recorded
 		}
@@ -113,19 +120,33 @@ func (r *records) unlinkedThatAgrees(cube string, params vars.Values) *record {
 // sameText reports whether two values are equal, or spelled alike as 80 and "80" are.
 func sameText(a, b vars.Value) bool { return a.Equal(b) || a.Plain() == b.Plain() }
 
-// hasOwnRecord reports whether a record waits for the request, which would not run if a planned step met the request.
+// hasOwnRecord reports whether a record waits for the request, which would not run if a step that the user named met the request.
 func (g *graph) hasOwnRecord(wanted *draft) bool {
-	return wanted.named != nil || g.records != nil && g.records.unlinkedThatAgrees(wanted.cube.ID, wanted.paramInputs()) != nil
+	if wanted.named != nil || g.records == nil || g.records.unlinked[wanted.cube.ID] == nil {
+		return wanted.named != nil
+	}
+	inputs := wanted.paramInputs()
+	isMet := slices.ContainsFunc(g.byCube[wanted.cube], func(step *node) bool { return !step.asking.named && step.agrees(inputs) })
+	return !isMet && g.records.unlinkedThatAgrees(wanted.cube.ID, inputs, wanted.drawn) != nil
 }
 
-// stepOfRecord returns the step that has the values of a record, if one is planned.
-func (g *graph) stepOfRecord(recorded *record) *node {
-	if recorded == nil {
-		return nil
-	}
-	for _, step := range g.byCube[g.Catalog[recorded.Key]] {
-		if step.asking.record == recorded {
+// stepOfRecord returns a step that has the values of a record, and that fits.
+func (g *graph) stepOfRecord(recorded *record, fits func(*node) bool) *node {
+	for i := 0; recorded != nil && i < len(g.byCube[g.Catalog[recorded.Key]]); i++ {
+		if step := g.byCube[g.Catalog[recorded.Key]][i]; step.asking.record == recorded && fits(step) {
 			return step
+		}
+	}
+	return nil
+}
+
+// recordFromBeforeIDs serves an after hook in a session without ids. When that was
+// recorded, any step that agreed met the request, so that step's values are the request's own.
+func (g *graph) recordFromBeforeIDs(wanted *draft) *record {
+	inputs := wanted.paramInputs()
+	for _, step := range g.byCube[wanted.cube] {
+		if recorded := step.asking.record; recorded != nil && recorded.GivenIsGuessed && step.agrees(inputs) {
+			return recorded
 		}
 	}
 	return nil

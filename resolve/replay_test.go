@@ -128,3 +128,59 @@ func TestSessionThatDoesNotSayWhatWasNamed(t *testing.T) {
 		t.Error("the request did not take the first entry that agrees")
 	}
 }
+
+func TestOverrideSplitsWhatHadMerged(t *testing.T) {
+	p := newProject(t, `"targets": {"t": [["c", {"V": "x"}]]}, "hostEnv": {"new": {"V": "2"}}`, map[string]string{
+		"c": `schema: z.object({ V: text("x") })`, "a": `dependencies: [["c", { V: "x" }]]`,
+	})
+	for line, want := range map[string][2]string{"c t": {"c(x)", "c(2) c(x)"}, "a c": {"c(x) a", "c(x) c(2) a"}} {
+		recorded := p.expect(line, "", want[0]).session
+		p.expect("V=2", recorded, want[1])
+		if got := p.plan("@new", recorded).String(); !strings.Contains(got, "c(x)") || !strings.Contains(got, "c(2)") {
+			t.Errorf("%s on a new host: %s", line, got)
+		}
+	}
+}
+
+func TestGivenSecretHoldsForStepsThatAreNew(t *testing.T) {
+	p := newProject(t, `"env": {"TOKEN": "old-token"}`, map[string]string{
+		"db": `secrets: ["TOKEN"], schema: z.object({ TOKEN: z.string(), N: z.number() })`, "app": `dependencies: [["db", { N: 1 }]]`,
+	})
+	recorded := p.plan("app TOKEN=new-token", "").session
+	p.cube("app", `dependencies: [["db", { N: 2 }]]`)
+	p.refuses("", recorded, "no value for TOKEN")
+}
+
+func TestDrawnParameterIsNotTakenFromAnotherCube(t *testing.T) {
+	dumps := func(name string) string {
+		return `before: [({ exec }) => exec("dump", { FILE: "` + name + `-" + Date.now() })]`
+	}
+	p := newProject(t, "", map[string]string{"dump": `schema: z.object({ FILE: z.string() })`, "shop": dumps("shop"), "blog": dumps("blog")})
+	first := p.plan("shop blog", "")
+	p.cube("shop", "")
+	p.expect("", first.session, "shop dump("+first.Steps[2].Variable("FILE").Value.Plain()+") blog")
+}
+
+func TestPartOfADrawnSecretIsNotRecorded(t *testing.T) {
+	p := newProject(t, "", map[string]string{
+		"db":  `secrets: ["PW"], schema: z.object({ PW: z.string(), NAME: z.string(), TAG: z.string() })`,
+		"app": `dependencies: () => { const NAME = uniqid(12); return [["db", { PW: "pw-" + NAME, NAME, TAG: uniqid(12) }]] }`,
+	})
+	first := p.plan("app", "")
+	was, now := first.Steps[0], p.plan("", first.session).Steps[0]
+	if strings.Contains(first.session, was.Variable("NAME").Value.Plain()) || now.Variable("TAG").Value != was.Variable("TAG").Value ||
+		now.Variable("PW").Value.Plain() != "pw-"+now.Variable("NAME").Value.Plain() {
+		t.Errorf("after %v came %v, from %s", was.Variables, now.Variables, first.session)
+	}
+}
+
+func TestAfterHookInASessionWithoutIDs(t *testing.T) {
+	p := newProject(t, "", map[string]string{
+		"svc": `schema: z.object({ S: text("on"), PORT: z.number().default(80) })`, "c": `dependencies: ["svc"]`,
+		"a": `dependencies: ["svc", "c"], after: asks(["svc", { S: "on" }])`,
+	})
+	p.expect("", session(`"h"`, `{"key": "svc", "variables": {"S": "on", "PORT": 81}, "reached": true}, {"key": "c", "reached": true}, {"key": "a", "named": [{}]}`),
+		"svc(on,81) c a svc(on,81)")
+	p.expect("", session(`"h"`, `{"key": "svc", "variables": {"S": "off"}}, {"key": "c"}, {"key": "a"}, {"key": "svc", "variables": {"S": "on", "PORT": 82}}`),
+		"svc(off,80) c a svc(on,82)")
+}

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,15 +15,21 @@ import (
 type request struct {
 	vars.Spec
 	passedBy string
-	// drawn lists the parameters that come from the clock or from chance, and kept those of them that a replay takes from its record.
-	drawn, kept []string
+	inTarget bool
+	// drawn holds, for each parameter that comes from the clock or from chance, the text that is always around the draw.
+	drawn map[string]string
+	// kept lists those of them that a replay takes from its record.
+	kept []string
 	// recordedParams are the parameters as the replayed run passed them, where today's differ only through an override.
 	recordedParams vars.Values
+	recordedDrawn  map[string]string
+	// borrows marks a request of a new host, which on a recorded host takes the values of the first host's request.
+	borrows bool
 	// named is the record of a step that the user named in the replayed run.
 	named *record
 }
 
-var phases = map[plan.Kind]js.Phase{plan.Before: js.Before, plan.Dependency: js.Dependencies, plan.After: js.After}
+var phases = map[plan.Kind]js.Phase{plan.Before: js.Before, plan.Dependency: js.Dependencies, plan.After: js.After, plan.OnFailure: js.OnFailure}
 
 // expansion is what one phase of a step asks for.
 type expansion struct {
@@ -33,6 +40,9 @@ type expansion struct {
 
 // requestsOf runs one phase of a step. For equal values it runs once.
 func (g *graph) requestsOf(step *node, manifest *js.Manifest, kind plan.Kind) []request {
+	if !manifest.Has(phases[kind]) {
+		return nil
+	}
 	key := fmt.Sprint(kind, step.lenient, step.identity)
 	if g.expansions[key] == nil && !g.halted {
 		phase := &phaseRun{hostState: g.hostState, step: step.settled, manifest: manifest, kind: kind}
@@ -68,12 +78,12 @@ type phaseRun struct {
 func (p *phaseRun) run() error {
 	p.values = p.hookValues(p.step.values())
 	ran, err := p.expand()
-	p.partial = slices.Contains(slices.Collect(maps.Values(p.read)), vars.Unknown) || ran.Ran && !p.step.known() && p.manifest.TransformsWhole()
+	p.partial = slices.Contains(slices.Collect(maps.Values(p.read)), vars.Unknown) || !p.step.known() && p.manifest.TransformsWhole()
 	if err != nil && p.step.lenient && (p.partial || !p.step.known()) {
 		p.partial = true
 		return nil
 	}
-	if err != nil || ran.Specs == nil {
+	if err != nil {
 		return err
 	}
 	place := fmt.Sprintf("%s: %s hook of %s", p.manifest.Path, p.kind, p.step.cube.ID)
@@ -84,9 +94,13 @@ func (p *phaseRun) run() error {
 		p.requests = append(p.requests, request{Spec: spec, passedBy: place})
 	}
 	if p.steady = ran.Specs; ran.Drew {
-		p.markDrawn()
+		p.markDrawn(p.call(p.values, firstStandIn))
+	}
+	if err := p.checkNoDecisionByOutputs(ran.Read); err != nil {
+		return fmt.Errorf("%s: %w", place, err)
 	}
 	p.hideWhatWasCutFromSecrets()
+	p.hideWhatDrawnSecretsAreMadeOf()
 	p.findRecordedParams()
 	if p.partial {
 		p.markUnknown()
@@ -160,9 +174,11 @@ func secondStandIn(value vars.Value, _ bool) vars.Value {
 }
 
 func (p *phaseRun) call(values vars.Values, replace standIn) js.Call {
-	call := js.Call{Phase: phases[p.kind], Values: maps.Clone(values), Hidden: maps.Clone(p.hidden)}
+	call := js.Call{Phase: phases[p.kind], Values: maps.Clone(values), Hidden: maps.Clone(p.hidden), Host: cmp.Or(p.host.Name, anyHost), Hosts: p.hostNames}
 	for _, variable := range p.step.variables {
-		if value := values[variable.Key]; value == vars.Unknown || value != "" && variable.Secret {
+		if value := values[variable.Key]; variable.Awaited && value == variable.Input {
+			call.Awaited = append(call.Awaited, variable.Key)
+		} else if value == vars.Unknown || value != "" && variable.Secret {
 			call.Values[variable.Key], call.Watched = replace(value, variable.Secret), append(call.Watched, variable.Key)
 		}
 	}
@@ -172,6 +188,15 @@ func (p *phaseRun) call(values vars.Values, replace standIn) js.Call {
 		}
 	}
 	return call
+}
+
+func (p *phaseRun) hostNames(patterns []string) ([]string, error) {
+	hosts, err := p.hostsFrom(p.host, patterns)
+	names := make([]string, len(hosts))
+	for i, target := range hosts {
+		names[i] = cmp.Or(target.Name, anyHost)
+	}
+	return names, err
 }
 
 // probe runs the hooks aside. One that fails asks for nothing, so it has no counterpart for any request.
@@ -199,23 +224,35 @@ func (p *phaseRun) counterpart(index int, other []vars.Spec) (params vars.Values
 }
 
 // markDrawn finds the parameters that turn out otherwise with another clock and other random numbers.
-func (p *phaseRun) markDrawn() {
-	call := p.call(p.values, firstStandIn)
+func (p *phaseRun) markDrawn(call js.Call) {
 	lows, highs := p.probe(js.Low, call), p.probe(js.High, call)
 	p.steady = slices.Clone(p.steady)
 	for i := range p.requests {
 		asked := &p.requests[i]
+		asked.drawn = map[string]string{}
 		low, inLow := p.counterpart(i, lows)
 		high, inHigh := p.counterpart(i, highs)
 		for _, key := range asked.Params.Keys() {
 			if inLow && low[key] != asked.Params[key] || inHigh && high[key] != asked.Params[key] {
-				asked.drawn = append(asked.drawn, key)
+				asked.drawn[key], asked.kept = frameOf(string(low[key]), string(high[key])), append(asked.kept, key)
 			}
 		}
-		if asked.kept = asked.drawn; inLow {
+		if inLow {
 			p.steady[i].Params = low
 		}
 	}
+}
+
+// frameOf returns the start and the end that two texts share, which tell "shop-" + Date.now() from "blog-" + Date.now().
+func frameOf(a, b string) string {
+	start, end := 0, 0
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return a[:start] + "…" + a[len(a)-end:]
 }
 
 // markUnknown finds the parameters, and the ids of cubes, that are made from a value which is not known.

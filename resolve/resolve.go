@@ -3,6 +3,7 @@
 // For each host and each request, it settles the cube's variables (settle.go) and
 // decides whether a planned step meets it (merge.go). A new step runs its hooks
 // and its dependencies (requests.go), whose requests are planned in turn (graph.go).
+// A request with `on` goes on in another host's graph, and adds edges between them (stages.go).
 //
 // A replay is resolved the same way. The session says what was named (replay.go),
 // and each request looks up its record by id (records.go) as one more origin of values.
@@ -14,6 +15,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"nopy/internal/suggest"
@@ -62,6 +64,10 @@ type Request struct {
 	Overrides []Override
 	Asker     Asker
 	Purpose   Purpose
+	// Limit holds the patterns of --limit.
+	Limit []string
+	// Sampler tells that the cubes are only looked at side by side, so one need not be given what another outputs.
+	Sampler bool
 }
 
 // Planner makes the plan of one request, as often as needed. It asks, warns and fetches each thing only once.
@@ -75,11 +81,13 @@ type Planner struct {
 	warned     map[string]bool
 	// fetched holds the keys whose secret source has been read.
 	fetched map[string]bool
+	// completing lets steps that start at the same time share the engine.
+	completing *sync.Mutex
 }
 
 // Planner returns the planner of a request.
 func (p Project) Planner(request Request) *Planner {
-	planner := &Planner{Project: p, Request: request, forms: map[*plan.Cube][]*form{}, warned: map[string]bool{}, fetched: map[string]bool{}}
+	planner := &Planner{Project: p, Request: request, forms: map[*plan.Cube][]*form{}, warned: map[string]bool{}, fetched: map[string]bool{}, completing: &sync.Mutex{}}
 	planner.learnSecrets()
 	planner.scopeOverrides()
 	return planner
@@ -95,7 +103,7 @@ func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) 
 func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan, error) {
 	for {
 		fetched := len(p.fetched)
-		r := &resolver{Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}
+		r := p.newResolver(ctx, spared)
 		result := r.resolve()
 		if len(r.problems) > 0 {
 			return nil, errors.Join(r.problems...)
@@ -119,9 +127,43 @@ type resolver struct {
 	halted bool
 	// waited is the time spent on prompts and secret sources, which no limit counts.
 	waited time.Duration
-	// recordsForNewHosts serve each host that the replayed session does not know.
+	// recordsForNewHosts serve each host of the run that the replayed session does not know.
 	recordsForNewHosts []*record
+	// scouting is true in the preview that finds out which entries of a session others reach.
+	scouting bool
+
+	selector   *config.Selector
+	selections map[string][]host.Host
+	// graphs holds the hosts so far, and reached lists them: those of the run first.
+	graphs  map[host.Host]*graph
+	reached []*graph
+	// made lists every node in the order in which they were made.
+	made         []*node
+	nodesOfSteps map[*plan.Step]*node
+	withOutputs  map[*plan.Cube][]*node
+	lastPosition int
+	// open holds the steps whose hooks and dependencies are being planned, the outermost first. afterHooks counts those in their after hooks.
+	open       []*node
+	afterHooks int
+	scope
+	loose          []member
+	implicitStages map[*plan.Cube]*plan.Stage
+	narrowable     []narrowable
+	namedStages    []plan.NamedStage
+	roots          []plan.Root
+	usesRunHosts   bool
 }
+
+func (p *Planner) newResolver(ctx context.Context, spared map[string]bool) *resolver {
+	run := slices.DeleteFunc(specsOf(p.Hosts), func(spec string) bool { return spec == "" })
+	return &resolver{
+		Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{},
+		selector: &config.Selector{Config: p.Config, Run: run, SpelledOut: run}, selections: map[string][]host.Host{}, graphs: map[host.Host]*graph{},
+		nodesOfSteps: map[*plan.Step]*node{}, withOutputs: map[*plan.Cube][]*node{}, implicitStages: map[*plan.Cube]*plan.Stage{},
+	}
+}
+
+func (r *resolver) nodeOf(step *plan.Step) *node { return r.nodesOfSteps[step] }
 
 func (r *resolver) resolve() *plan.Plan {
 	r.checkTargets()
@@ -131,23 +173,22 @@ func (r *resolver) resolve() *plan.Plan {
 		return nil
 	}
 	r.preload(named)
-	var graphs []*graph
-	for _, target := range r.Hosts {
-		g, roots := r.stateOf(target).newGraph(), named
-		if r.Replay != nil {
-			roots = g.recordedRoots()
-		}
-		g.planRoots(roots)
-		graphs = append(graphs, g)
+	if r.Replay != nil {
+		r.planSegments(r.recordedSegments())
+	} else {
+		r.planSegments(segmentsOf(named))
+	}
+	if len(r.selector.Run) > 0 && !r.usesRunHosts && !r.Sampler {
+		r.report(errors.New("no step would use --host, since `on` gives each its hosts\nto deploy to only some of them, use --limit"))
 	}
 	if len(r.problems) > 0 {
 		return nil
 	}
-	result := &plan.Plan{Hosts: r.Hosts}
-	for _, g := range graphs {
-		g.addTo(result)
+	result := r.finish()
+	if len(r.problems) == 0 {
+		r.checkOverridesUsed(result)
+		r.applyLimit(result)
 	}
-	r.checkOverridesUsed(result)
 	return result
 }
 
@@ -196,7 +237,7 @@ const manifestsAtOnce = 100
 func (r *resolver) preload(roots []root) {
 	var paths []string
 	for _, named := range roots {
-		for _, entry := range named.entries[:min(len(named.entries), manifestsAtOnce-len(paths))] {
+		for _, entry := range named.list[:min(len(named.list), manifestsAtOnce-len(paths))] {
 			paths = append(paths, r.Catalog[entry.Cube].ManifestPath())
 		}
 	}

@@ -62,7 +62,7 @@ func (p Project) SecretKeys() map[string]bool {
 }
 
 func (r *resolver) hide(key string, value vars.Value) {
-	if r.secretKeys[key] && value != vars.Unknown {
+	if r.secretKeys[key] && value != vars.Unknown && !value.HoldsReference() {
 		r.Masker.AddValue(value)
 	}
 }

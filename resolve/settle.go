@@ -24,8 +24,7 @@ type hostState struct {
 
 	records          *records
 	hostNotInSession bool
-	// scouting is true in the preview that finds out which entries of a session others reach.
-	scouting bool
+	typedSecrets     map[string]bool
 }
 
 func (r *resolver) stateOf(target host.Host) *hostState {
@@ -33,7 +32,9 @@ func (r *resolver) stateOf(target host.Host) *hostState {
 	target.Port = cmp.Or(target.Port, r.Port)
 	var err error
 	h.env, err = r.Config.EnvOfHost(target)
-	r.report(err)
+	if r.report(err); r.Replay != nil {
+		h.openRecords()
+	}
 	return h
 }
 
@@ -42,16 +43,21 @@ type settled struct {
 	cube      *plan.Cube
 	record    *record
 	variables []plan.Variable
+	// typedOnHost holds the declared secrets that a person gave to any recorded step of the host.
+	typedOnHost map[string]bool
 	// identity is equal for equal values of the same cube. It is empty if a value was rejected.
 	identity string
 	// lenient leaves a value that is missing, or a secret that is not at hand, as vars.Unknown.
 	lenient bool
 }
 
+// values returns each key's value, with references where it awaits outputs.
 func (s *settled) values() vars.Values {
 	values := vars.Values{}
 	for _, variable := range s.variables {
-		values[variable.Key] = variable.Value
+		if values[variable.Key] = variable.Value; variable.Awaited {
+			values[variable.Key] = variable.Input
+		}
 	}
 	return values
 }
@@ -68,11 +74,19 @@ type draft struct {
 	speculative bool
 }
 
+// field returns the field of the variable at that index, or nil if the schema does not name it.
+func (d *draft) field(index int) *vars.Field {
+	if index < len(d.manifest.Fields) {
+		return &d.manifest.Fields[index]
+	}
+	return nil
+}
+
 // settle gives an asking its values, once, or reports why not.
 func (h *hostState) settle(asked *asking, d *draft) (sound bool) {
 	if asked.settled == nil {
 		spared := asked.record != nil && h.spared[plan.ID(h.host, asked.record.ID)]
-		d.settled = &settled{cube: d.cube, record: asked.record, lenient: h.Purpose != Deploy || d.speculative || spared}
+		d.settled = &settled{cube: d.cube, record: asked.record, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared}
 		sound, err := h.assign(d)
 		if err != nil {
 			h.halt(err)
@@ -102,10 +116,9 @@ func (h *hostState) assign(d *draft) (sound bool, err error) {
 		}
 	}
 	missing := h.missing(d)
-	if missing != nil && !d.lenient {
+	if h.undisputed(d) && missing != nil && !d.lenient {
 		h.report(h.missingError(d, missing))
 	}
-	h.checkUndisputed(d)
 	sound, err = h.parse(d, missing)
 	return sound && (missing == nil || d.lenient), err
 }
@@ -138,7 +151,7 @@ func (h *hostState) assigned(d *draft, key string, field *vars.Field) (variable 
 	variable.Assignments, err = h.withConfigured(above, key, configLookup{isSecret: isSecret, typed: typed, fetch: !d.lenient})
 
 	variable.PerHost, variable.Given = variable.Origin() == vars.FromHost, variable.Origin() == vars.FromCLI || typed
-	variable.Drawn = slices.Contains(d.drawn, key)
+	_, variable.Drawn = d.drawn[key]
 	if variable.Origin() == vars.FromSession {
 		variable.PerHost, variable.AsIs, variable.Given = slices.Contains(d.record.PerHost, key), recorded.asIs, recorded.given
 	}
@@ -220,8 +233,9 @@ func (h *hostState) missingError(d *draft, keys []string) error {
 	return fmt.Errorf("%s: no value for %s%s\n%s", h.subject(d), strings.Join(keys, ", "), why, strings.Join(ways, ", "))
 }
 
-// checkUndisputed refuses to pick one recorded host's value for a new host where a person gave the hosts different ones.
-func (h *hostState) checkUndisputed(d *draft) {
+// undisputed refuses to pick one recorded host's value for a new host where a person gave the hosts different ones.
+func (h *hostState) undisputed(d *draft) (agreed bool) {
+	agreed = true
 	for _, variable := range d.variables {
 		if d.record == nil || variable.Origin() >= vars.FromPrompt || !slices.Contains(d.record.disputed, variable.Key) {
 			continue
@@ -231,7 +245,9 @@ func (h *hostState) checkUndisputed(d *draft) {
 		}
 		h.report(fmt.Errorf("%s: the session's hosts disagree on %s of %s, so it has no value for %s\npass %[2]s=value",
 			d.record.Place, variable.Key, d.cube.ID, h.host.Spec))
+		agreed = false
 	}
+	return agreed
 }
 
 // drawsDefault reports whether a key's default comes out differently each time.

@@ -30,20 +30,6 @@ func (p Project) CheckNames(names []string) error {
 	return errors.Join(problems...)
 }
 
-func (r *resolver) namedRoots() []root {
-	roots := make([]root, len(r.Cubes))
-	for i, id := range r.Cubes {
-		if _, isTarget := r.Config.Targets[id]; isTarget {
-			roots[i].target = id
-		}
-		roots[i].entries = r.flatten(request{Spec: vars.Spec{Cube: id}})
-		for j := range roots[i].entries {
-			roots[i].entries[j].passedBy = "target " + roots[i].target
-		}
-	}
-	return roots
-}
-
 // flatten returns the cubes that a request stands for, and reports an id that is neither a cube nor a target.
 // Parameters given to a target reach those of its cubes that declare them.
 func (r *resolver) flatten(asked request) []request {
@@ -55,18 +41,16 @@ func (r *resolver) flatten(asked request) []request {
 		return []request{asked}
 	}
 	listing := &targetListing{resolver: r, listed: map[string]bool{}, latest: map[string]string{}}
-	listing.add(asked.Cube, nil, nil, false)
+	listing.add(asked.Cube, nil, asked.Options, nil, false)
 	entries := make([]request, len(listing.specs))
 	for i, spec := range listing.specs {
 		entries[i] = asked
-		entries[i].Spec = r.passOn(asked.Params, spec)
+		entries[i].Spec, entries[i].inTarget = r.passOn(asked.Params, spec), true
 		if asked.recordedParams != nil {
 			entries[i].recordedParams = r.passOn(asked.recordedParams, spec).Params
 		}
-		lacks := func(key string) bool { return !slices.Contains(r.Catalog[spec.Cube].Keys, key) }
-		if entries[i].drawn = slices.DeleteFunc(slices.Clone(asked.drawn), lacks); len(entries[i].drawn) == 0 {
-			entries[i].drawn, entries[i].kept = nil, nil
-		}
+		entries[i].drawn = maps.Clone(asked.drawn)
+		maps.DeleteFunc(entries[i].drawn, func(key, _ string) bool { return !slices.Contains(r.Catalog[spec.Cube].Keys, key) })
 	}
 	return entries
 }
@@ -79,7 +63,7 @@ func (r *resolver) passOn(params vars.Values, entry vars.Spec) vars.Spec {
 			all[key] = value
 		}
 	}
-	return vars.Spec{Cube: entry.Cube, Params: all}
+	return vars.Spec{Cube: entry.Cube, Params: all, Options: entry.Options}
 }
 
 // targetListing gathers the cubes of a target and of the targets in it. What one
@@ -94,7 +78,8 @@ type targetListing struct {
 }
 
 // add lists a target. outer holds the parameters of the targets around it, the innermost first, and within their names.
-func (l *targetListing) add(name string, outer []vars.Values, within []string, isRepeat bool) {
+// options serve the entries that have no `on` of their own.
+func (l *targetListing) add(name string, outer []vars.Values, options vars.Options, within []string, isRepeat bool) {
 	target := l.Config.Targets[name]
 	if within = append(within, name); slices.Contains(within[:len(within)-1], name) {
 		l.report(fmt.Errorf("%s: targets form a cycle: %s\ntake one of them out of the other", target.Place, strings.Join(within, " → ")))
@@ -103,7 +88,9 @@ func (l *targetListing) add(name string, outer []vars.Values, within []string, i
 	named := map[string]bool{}
 	for _, entry := range target.Specs {
 		repeats := isRepeat || named[entry.Cube]
-		named[entry.Cube] = true
+		if named[entry.Cube], entry.IfChanged = true, options.IfChanged; entry.On == nil {
+			entry.Options = options
+		}
 		if l.visited++; len(l.specs) > maxSteps || l.visited > 100*maxSteps { // targets of empty targets can double too
 			l.report(fmt.Errorf("%s: the target %q holds more than the limit of %d cubes\nsplit it", l.Config.Targets[within[0]].Place, within[0], maxSteps))
 			l.halted = true
@@ -114,9 +101,9 @@ func (l *targetListing) add(name string, outer []vars.Values, within []string, i
 		}
 		if _, isTarget := l.Config.Targets[entry.Cube]; isTarget {
 			params := append([]vars.Values{entry.Params}, outer...)
-			use := entry.Cube + fmt.Sprint(slices.DeleteFunc(slices.Clone(params), func(values vars.Values) bool { return len(values) == 0 }))
+			use := fmt.Sprint(entry.Cube, entry.Options, slices.DeleteFunc(slices.Clone(params), func(values vars.Values) bool { return len(values) == 0 }))
 			if repeats || !l.listed[use] {
-				l.add(entry.Cube, params, within, repeats)
+				l.add(entry.Cube, params, entry.Options, within, repeats)
 				l.listed[use] = true
 			}
 		} else if _, err := l.Find(entry.Cube); err != nil {
@@ -131,7 +118,7 @@ func (l *targetListing) addCube(entry vars.Spec, outer []vars.Values, repeats bo
 	for _, params := range outer {
 		entry = l.passOn(params, entry)
 	}
-	if fingerprint := entry.Params.Fingerprint(); repeats || l.latest[entry.Cube] != fingerprint {
+	if fingerprint := fmt.Sprint(entry.Params.Fingerprint(), entry.On); repeats || l.latest[entry.Cube] != fingerprint {
 		l.specs, l.latest[entry.Cube] = append(l.specs, entry), fingerprint
 	}
 }

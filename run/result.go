@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"time"
 
 	"nopy/model/plan"
@@ -19,6 +20,9 @@ const (
 	// Pending is the status of a step that has not ended.
 	Pending Status = "pending"
 )
+
+// NotNeeded is the reason of a step that is unchanged because its condition did not hold.
+const NotNeeded = "not needed"
 
 // Done reports whether the step was carried out in full.
 func (s Status) Done() bool { return s == Changed || s == Unchanged }
@@ -41,6 +45,16 @@ type Outcome struct {
 	Unreachable bool
 	// Image is the container image that the step committed.
 	Image string
+	// Digests stand for what the step ran with and that was not known before it started.
+	Digests map[string]string
+}
+
+// Failure is the outcome of a step that an error has stopped, or the end of the run.
+func Failure(ctx context.Context, err error) Outcome {
+	if ctx.Err() != nil {
+		return Outcome{Status: Interrupted, Reason: "stopped"}
+	}
+	return Outcome{Status: Failed, Reason: err.Error()}
 }
 
 // Result is a step with its outcome.

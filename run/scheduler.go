@@ -4,9 +4,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,36 +25,37 @@ type Executor interface {
 	Leave(finished host.Host)
 }
 
-// Scheduler starts a step when all that it needs is done, its host is idle and a
-// slot is free. Of several such steps, it starts the one that comes first in the plan.
+// Scheduler starts a step when all that it needs is done, its turn has come, its host is
+// idle and a slot is free. Of several such steps, it starts the one that comes first in the plan.
 type Scheduler struct {
-	Executor        Executor
+	Executor Executor
+	// Slots is how many steps run at once. A stage with a wider window gets as many as that, unless Capped.
 	Slots           int
+	Capped          bool
 	ContinueOnError bool
 }
 
-// Run returns when each of the steps has ended or was skipped. A step that is not among them counts as done.
-func (s Scheduler) Run(ctx context.Context, steps []*plan.Step, emit Listener) {
-	state := newSchedule(s, steps, emit)
+// Run returns when each step of the plan has ended or was skipped.
+func (s Scheduler) Run(ctx context.Context, resolved *plan.Plan, emit Listener) {
+	state := newSchedule(s, resolved, emit)
 	defer state.leaving.Wait()
 	for state.startReady(ctx); state.running > 0; state.startReady(ctx) {
 		ended := <-state.ended
 		state.running--
-		state.finish(ended.position, ended.Result)
+		// An executor may skip a step that a check cannot judge, which holds nothing back.
+		state.finish(ended.position, ended.Result, !ended.Status.Done() && ended.Status != Skipped)
 	}
 }
 
-// schedule is the state of one run. Steps go by their position in the plan.
+// schedule is the state of one run.
 type schedule struct {
 	Scheduler
-	steps    []*plan.Step
-	emit     Listener
-	frontier *dag.Frontier
-	hosts    map[host.Host]*hostQueue
+	*waits
+	emit  Listener
+	hosts map[host.Host]*hostQueue
 	// startable holds the first ready step of each idle host, and some that were so once.
 	startable dag.Queue
-	// lacks holds, for a step that must be skipped, the failed step that it needs.
-	lacks     map[int]*plan.Step
+	failed    map[*plan.Step]bool
 	stoppedBy *plan.Step
 	running   int
 	ended     chan ending
@@ -70,32 +73,36 @@ type ending struct {
 	Result
 }
 
-func newSchedule(scheduler Scheduler, steps []*plan.Step, emit Listener) *schedule {
-	s := &schedule{
-		Scheduler: scheduler, steps: steps, emit: emit, frontier: dag.NewFrontier(len(steps)),
-		hosts: map[host.Host]*hostQueue{}, lacks: map[int]*plan.Step{}, ended: make(chan ending),
-	}
-	positions := make(map[string]int, len(steps))
-	for position, step := range steps {
-		for _, id := range step.Needs {
-			if needed, planned := positions[id]; planned {
-				s.frontier.Connect(needed, position)
-			}
-		}
-		if positions[step.ID] = position; s.hosts[step.Host] == nil {
+func newSchedule(scheduler Scheduler, resolved *plan.Plan, emit Listener) *schedule {
+	s := &schedule{Scheduler: scheduler, emit: emit, hosts: map[host.Host]*hostQueue{}, failed: map[*plan.Step]bool{}, ended: make(chan ending)}
+	for _, step := range resolved.Steps {
+		if s.hosts[step.Host] == nil {
 			s.hosts[step.Host] = &hostQueue{}
 		}
 		s.hosts[step.Host].left++
-		s.queueIfReady(position)
 	}
+	s.waits = newWaits(resolved, s.window, func(position int) {
+		queue := s.hosts[resolved.Steps[position].Host]
+		queue.ready.Push(position)
+		s.offer(queue)
+	})
 	return s
 }
 
-func (s *schedule) queueIfReady(position int) {
-	if queue := s.hosts[s.steps[position].Host]; s.frontier.Ready(position) {
-		queue.ready.Push(position)
-		s.offer(queue)
+func (s Scheduler) window(stage *plan.Stage) int {
+	slots := max(1, s.Slots)
+	if s.Capped {
+		return min(slots, cmp.Or(stage.Window, slots))
 	}
+	return cmp.Or(stage.Window, slots)
+}
+
+func (s Scheduler) slotsFor(step *plan.Step) int {
+	slots := max(1, s.Slots)
+	for turn := range step.Turns() {
+		slots = max(slots, s.window(turn.Stage))
+	}
+	return slots
 }
 
 func (s *schedule) offer(queue *hostQueue) {
@@ -105,7 +112,7 @@ func (s *schedule) offer(queue *hostQueue) {
 }
 
 func (s *schedule) startReady(ctx context.Context) {
-	for len(s.startable) > 0 && s.running < max(1, s.Slots) {
+	for len(s.startable) > 0 && s.running < s.slotsFor(s.steps[s.startable[0]]) {
 		position := s.startable.Pop()
 		step := s.steps[position]
 		queue := s.hosts[step.Host]
@@ -114,27 +121,39 @@ func (s *schedule) startReady(ctx context.Context) {
 		}
 		queue.busy = true
 		queue.ready.Pop()
-		if reason := s.whySkip(ctx, position); reason != "" {
-			s.finish(position, Result{Step: step, Outcome: Outcome{Status: Skipped, Reason: reason}})
+		if outcome := s.withoutRunning(ctx, position); outcome.Status != "" {
+			s.finish(position, Result{Step: step, Outcome: outcome}, outcome.Status == Skipped)
 			continue
 		}
 		s.running++
+		s.noteStart(step)
 		go func() { s.ended <- ending{position, s.execute(ctx, step)} }()
 	}
 }
 
-func (s *schedule) whySkip(ctx context.Context, position int) string {
-	switch {
-	case s.hosts[s.steps[position].Host].unreachable:
-		return "the host is unreachable"
-	case s.lacks[position] != nil:
-		return "it needs " + s.lacks[position].Cube.ID
-	case ctx.Err() != nil:
-		return "the run was interrupted"
-	case s.stoppedBy != nil:
-		return fmt.Sprintf("the run stopped when %s failed on %s", s.stoppedBy.Cube.ID, s.stoppedBy.Host.Spec)
+// withoutRunning returns how a step ends that must not or need not run. For any other it has no status.
+func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
+	step := s.steps[position]
+	skipped := func(format string, args ...any) Outcome {
+		return Outcome{Status: Skipped, Reason: fmt.Sprintf(format, args...)}
+	}
+	switch rescues, lacked, stageFailure := step.OnFailure != nil, s.lacks[position], s.failureBeforeTurnOf(step); {
+	case rescues && !slices.ContainsFunc(step.OnFailure, func(watched *plan.Step) bool { return s.failed[watched] }):
+		return Outcome{Status: Unchanged, Reason: NotNeeded}
+	case s.hosts[step.Host].unreachable:
+		return skipped("the host is unreachable")
+	case ctx.Err() != nil && !s.failed[lacked]:
+		return skipped("the run was interrupted")
+	case lacked != nil && lacked.Host == step.Host && s.failed[lacked]:
+		return skipped("it needs %s", lacked.Cube.ID)
+	case lacked != nil && (s.failed[lacked] || s.stoppedBy == nil || rescues || s.mustFinishTurn(step)):
+		return skipped("it needs %s on %s", lacked.Cube.ID, lacked.Host.Spec)
+	case stageFailure != nil:
+		return skipped("the stage stopped when %s failed on %s", stageFailure.Cube.ID, stageFailure.Host.Spec)
+	case s.stoppedBy != nil && !rescues && !s.mustFinishTurn(step):
+		return skipped("the run stopped when %s failed on %s", s.stoppedBy.Cube.ID, s.stoppedBy.Host.Spec)
 	default:
-		return ""
+		return Outcome{}
 	}
 }
 
@@ -145,25 +164,22 @@ func (s *schedule) execute(ctx context.Context, step *plan.Step) Result {
 	return Result{Step: step, Outcome: outcome, Duration: time.Since(started)}
 }
 
-func (s *schedule) finish(position int, result Result) {
+func (s *schedule) finish(position int, result Result, holdsBack bool) {
+	step := result.Step
 	s.emit(Event{Kind: Ended, Result: result, Time: time.Now()})
-	queue, lacking := s.hosts[result.Step.Host], s.lacks[position]
+	queue := s.hosts[step.Host]
 	queue.unreachable = queue.unreachable || result.Unreachable
-	if lacking == nil && (result.Status == Failed || queue.unreachable) {
-		lacking = result.Step
-	}
-	if result.Status == Failed && !s.ContinueOnError && s.stoppedBy == nil {
-		s.stoppedBy = result.Step
-	}
-	for _, next := range s.frontier.Finish(position) {
-		if lacking != nil {
-			s.lacks[next] = lacking
+	if result.Status == Failed {
+		s.failed[step] = true
+		s.noteFailure(step)
+		if !s.ContinueOnError && s.stoppedBy == nil {
+			s.stoppedBy = step
 		}
-		s.queueIfReady(next)
 	}
+	s.noteEnd(position, holdsBack)
 	queue.busy = false
 	s.offer(queue)
 	if queue.left--; queue.left == 0 {
-		s.leaving.Go(func() { s.Executor.Leave(result.Step.Host) })
+		s.leaving.Go(func() { s.Executor.Leave(step.Host) })
 	}
 }

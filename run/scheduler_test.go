@@ -101,7 +101,7 @@ func TestRandomGraphsWithRandomFailures(t *testing.T) {
 			ctx, cancel := context.WithDeadline(t.Context(), stop)
 			defer cancel()
 			collect, results := run.Results(w.steps)
-			scheduler.Run(ctx, w.steps, func(event run.Event) {
+			scheduler.Run(ctx, &plan.Plan{Steps: w.steps}, func(event run.Event) {
 				if collect(event); event.Kind == run.Ended {
 					w.fates[event.Step].reports++
 				}
@@ -145,7 +145,7 @@ func TestOneSlotFollowsThePlansOrder(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			w := randomWorld(t, rand.New(rand.NewPCG(seed, 1)))
 			var ended []*plan.Step
-			run.Scheduler{Executor: w, Slots: 1, ContinueOnError: true}.Run(t.Context(), w.steps, func(event run.Event) {
+			run.Scheduler{Executor: w, Slots: 1, ContinueOnError: true}.Run(t.Context(), &plan.Plan{Steps: w.steps}, func(event run.Event) {
 				if event.Kind == run.Ended {
 					ended = append(ended, event.Step)
 				}

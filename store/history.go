@@ -119,7 +119,7 @@ func (f Folder) Find(id string) (Entry, *Session, error) {
 }
 
 func (f Folder) errNoRun() error {
-	return fmt.Errorf("no run is recorded in the history of %s\nrun nopy in the folder that you deployed from", f.Dir)
+	return fmt.Errorf("no run is recorded in the history of %s\nrun nopy in the folder that you deployed from, and check that its config does not turn the history off", f.Dir)
 }
 
 // sessionOf reads one entry in full. Blank lines keep its place in the file for the errors.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,8 +74,12 @@ func (r *Run) apply(event line) {
 	if !known || event.Event != run.Ended {
 		return
 	}
-	if r.Steps[position].Status = event.Status; event.Image != "" {
-		r.Images[r.Steps[position].Host] = event.Image
+	step := &r.Steps[position]
+	if step.Status = event.Status; event.Image != "" {
+		r.Images[step.Host] = event.Image
+	}
+	if step.Digests != nil {
+		maps.Copy(step.Digests, event.Digests)
 	}
 }
 

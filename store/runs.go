@@ -137,7 +137,7 @@ func runFromOutcomes(entry Entry, session *Session) (*Run, error) {
 			older.Images[outcome.Host] = outcome.Image
 		}
 	}
-	for _, spec := range session.Hosts {
+	for _, spec := range session.AllHosts() {
 		records, outcomes := session.RecordsOf(spec), byHost[spec]
 		for i, record := range records {
 			step := StepState{ID: plan.ID(host.Host{Spec: spec}, record.ID), Cube: record.Key, Host: spec, Status: run.Pending}

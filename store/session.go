@@ -36,6 +36,20 @@ type Session struct {
 	Hosts     []string    `json:"hosts"`
 	Env       vars.Values `json:"env"`
 	Auth      Auth        `json:"auth"`
+
+	Profile string `json:"profile,omitempty"`
+	// OtherHosts are those that only `on` reached, and LeftOut those that --limit left out.
+	OtherHosts []string `json:"otherHosts,omitempty"`
+	LeftOut    []string `json:"leftOut,omitempty"`
+	Stages     []Stage  `json:"stages,omitempty"`
+}
+
+// Stage is one entry of a named target that uses `on`. One without hosts ran on those of the session.
+type Stage struct {
+	Target   string   `json:"target"`
+	Segment  int      `json:"segment,omitempty"`
+	Hosts    []string `json:"hosts,omitempty"`
+	Parallel string   `json:"parallel,omitempty"`
 }
 
 // Auth says how the run logged in, but never with what password.
@@ -85,6 +99,9 @@ type Naming struct {
 	Position int      `json:"position"`
 	Target   string   `json:"target,omitempty"`
 	Params   []string `json:"params,omitempty"`
+	// Segment counts the parts of the command line, of which each target with stages is one. Stage counts from 1 in the session's.
+	Segment int `json:"segment,omitempty"`
+	Stage   int `json:"stage,omitempty"`
 }
 
 // Unlinked reports whether the record does not say who asked for its step. Such
@@ -107,16 +124,20 @@ func (s *Session) SaysNamed() bool {
 	return slices.ContainsFunc(s.Cubes, func(record Record) bool { return len(record.Named) > 0 })
 }
 
+// AllHosts returns each host that has steps.
+func (s *Session) AllHosts() []string { return slices.Concat(s.Hosts, s.OtherHosts) }
+
 // HostFor returns the session's name for a host, whichever user it is written with.
 func (s *Session) HostFor(target host.Host) (spec string, known bool) {
-	position := slices.Index(s.Hosts, target.Spec)
+	all := s.AllHosts()
+	position := slices.Index(all, target.Spec)
 	if position < 0 {
-		position = slices.IndexFunc(s.Hosts, target.GoesBy)
+		position = slices.IndexFunc(all, target.GoesBy)
 	}
 	if position < 0 {
 		return target.Spec, false
 	}
-	return s.Hosts[position], true
+	return all[position], true
 }
 
 // RecordsOf returns the steps of one of the session's hosts. Those without an id of their own get one.
@@ -141,11 +162,11 @@ func (s *Session) RecordsOf(spec string) []Record {
 }
 
 // SetRecords gives each of the hosts its steps. Hosts with the same steps share them, so a fleet's session stays small.
-func (s *Session) SetRecords(hosts []string, recordsOf func(spec string) []Record) {
+func (s *Session) SetRecords(recordsOf func(spec string) []Record) {
 	var lists [][]Record
 	var sharers [][]string
 	positions := map[string]int{}
-	for _, spec := range hosts {
+	for _, spec := range s.AllHosts() {
 		records := recordsOf(spec)
 		identity, _ := json.Marshal(records) // records hold only plain data
 		position, known := positions[string(identity)]
@@ -155,7 +176,7 @@ func (s *Session) SetRecords(hosts []string, recordsOf func(spec string) []Recor
 		}
 		sharers[position] = append(sharers[position], spec)
 	}
-	s.Hosts, s.Cubes = hosts, []Record{}
+	s.Cubes = []Record{}
 	for i, records := range lists {
 		for _, record := range records {
 			if len(lists) > 1 {

@@ -8,8 +8,9 @@ import (
 )
 
 func sessionShape() *jsonfile.Shape {
-	names, values := jsonfile.List(jsonfile.String()), jsonfile.Map(&jsonfile.Shape{})
-	naming := jsonfile.Open(jsonfile.Fields{"position": jsonfile.Integer(0), "target": jsonfile.String(), "params": names})
+	names, values, count := jsonfile.List(jsonfile.String()), jsonfile.Map(&jsonfile.Shape{}), jsonfile.Integer(0)
+	naming := jsonfile.Open(jsonfile.Fields{"position": count, "target": jsonfile.String(), "params": names, "segment": count, "stage": count})
+	stage := jsonfile.Open(jsonfile.Fields{"target": jsonfile.String(), "segment": count, "hosts": names, "parallel": jsonfile.String()})
 	record := jsonfile.Open(jsonfile.Fields{
 		"key": jsonfile.String(), "variables": values, "id": jsonfile.String(), "aliases": names, "hosts": names,
 		"named": jsonfile.List(naming), "reached": jsonfile.Boolean(), "params": names, "drawn": names, "given": names,
@@ -19,7 +20,10 @@ func sessionShape() *jsonfile.Shape {
 		"method":   jsonfile.String(MethodKey, MethodPassword, MethodConnector),
 		"username": jsonfile.String(), "port": jsonfile.Integer(1), "keyFile": jsonfile.String(),
 	}, "method")
-	return jsonfile.Open(jsonfile.Fields{"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth}, "cubes", "auth")
+	return jsonfile.Open(jsonfile.Fields{
+		"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth,
+		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "stages": jsonfile.List(stage),
+	}, "cubes", "auth")
 }
 
 // ReadSession checks and reads a session.
@@ -31,7 +35,11 @@ func ReadSession(node *jsonfile.Node) (*Session, error) {
 	session := &Session{
 		Version: node.Get("version").Text(), Name: node.Get("name").Text(), Timestamp: node.Get("timestamp").Text(),
 		Hosts: node.Get("hosts").Texts(), Env: node.Get("env").Values(),
-		Auth: Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
+		Auth:    Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
+		Profile: node.Get("profile").Text(), OtherHosts: node.Get("otherHosts").Texts(), LeftOut: node.Get("leftOut").Texts(),
+	}
+	for _, stage := range node.Get("stages").Items() {
+		session.Stages = append(session.Stages, Stage{stage.Get("target").Text(), stage.Get("segment").Int(0), stage.Get("hosts").Texts(), stage.Get("parallel").Text()})
 	}
 	for _, item := range node.Get("cubes").Items() {
 		session.Cubes = append(session.Cubes, readRecord(item, session.Env))
@@ -47,7 +55,7 @@ func readRecord(item *jsonfile.Node, env vars.Values) Record {
 		Withheld: item.Get("withheld").Texts(), Blank: item.Get("blank").Values(), Typed: item.Get("typed").Texts(), Place: item.Place(),
 	}
 	for _, named := range item.Get("named").Items() {
-		record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts()})
+		record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts(), named.Get("segment").Int(0), named.Get("stage").Int(0)})
 	}
 	if record.GivenIsGuessed = record.ID == "" && record.Given == nil; record.GivenIsGuessed {
 		record.Given = slices.DeleteFunc(record.Variables.Keys(), func(key string) bool {

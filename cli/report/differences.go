@@ -4,19 +4,35 @@ import (
 	"fmt"
 	"strings"
 
+	"nopy/internal/display"
 	"nopy/model/plan"
 	"nopy/model/vars"
 )
+
+// Scope says what narrows a run: its profile, and the stages that --limit empties.
+func (p Printer) Scope(profile string, resolved *plan.Plan) {
+	if profile != "" {
+		p.Linef("Profile: %s", p.bold(profile))
+	}
+	if resolved.Emptied != nil {
+		p.Linef("--limit leaves no host for: %s", display.Line(strings.Join(resolved.Emptied, ", ")))
+	}
+}
 
 // Differences lists how a replay's plan departs from its session. Hosts that share a difference share a line.
 func (p Printer) Differences(resolved *plan.Plan) {
 	var rows [][]string
 	hosts := map[[2]string][]string{}
 	for _, difference := range resolved.Differences {
-		if difference.Change == plan.Gained {
+		if difference.Change == plan.Gained || difference.Change == plan.SecretGiven {
 			continue // no recorded value is lost
 		}
 		what := difference.Cube
+		for _, key := range difference.Params.Keys() {
+			if value := difference.Params[key]; value != vars.Unknown {
+				what += " " + key + "=" + shorten(p.spelled(value, false), 40)
+			}
+		}
 		if difference.Change == plan.Changed {
 			what += fmt.Sprintf(" %s: %s → %s", difference.Key, shorten(p.spelled(difference.Was, false), 60), shorten(p.spelled(difference.Now, false), 60))
 		}

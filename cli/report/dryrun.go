@@ -22,14 +22,25 @@ func (p Printer) Command(step *plan.Step, settings pyinfra.Settings) string {
 // DryRun writes each step with its command, its values and their origins.
 func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 	steps := resolved.Steps
-	p.Linef("%s on %s. This is a dry run: no host is contacted.", Count(len(steps), "step"), Count(len(resolved.Hosts), "host"))
+	p.Linef("%s on %s. This is a dry run: no host is contacted.", Count(len(steps), "step"), Count(len(resolved.ByHost()), "host"))
 	p.Differences(resolved)
 	for i, step := range steps {
-		p.Linef("\n%d. %s", i+1, p.bold(stepName(step)))
+		p.Linef("\n%d. %s", i+1, p.bold(stepName(step))+p.faint(conditionOf(step)))
 		p.Linef("   %s", p.Command(step, settings))
 		for _, variable := range step.Variables {
 			p.Linef("     %s  %s", display.Line(p.assignment(variable)), p.faint("("+variable.Origin().String()+")"))
 		}
+	}
+}
+
+func conditionOf(step *plan.Step) string {
+	switch {
+	case step.OnFailure != nil:
+		return "  (only after a failure of " + step.OnFailure[0].Cube.ID + " or of its after hooks)"
+	case step.IfChanged != nil:
+		return "  (only if " + step.IfChanged[0].Cube.ID + ", or another step that asks for it, changes something)"
+	default:
+		return ""
 	}
 }
 
@@ -41,10 +52,12 @@ func (p Printer) DryRunJSON(resolved *plan.Plan, settings pyinfra.Settings) {
 		Host      string      `json:"host"`
 		Command   string      `json:"command"`
 		Variables vars.Values `json:"variables"`
+		IfChanged bool        `json:"ifChanged,omitempty"`
+		OnFailure bool        `json:"onFailure,omitempty"`
 	}
 	p.Linef("{")
 	p.stepsJSON("plan", resolved, func(step *plan.Step) any {
-		return entry{step.ID, step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step)}
+		return entry{step.ID, step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step), step.IfChanged != nil, step.OnFailure != nil}
 	})
 	p.differencesJSON(resolved)
 	p.Linef("\n}")

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -20,6 +21,9 @@ func (p Printer) label(step *plan.Step) []string {
 		}
 	}
 	lines := append([]string{display.Line(step.Cube.ID)}, p.params(passed)...)
+	if step.IfChanged != nil {
+		lines = append(lines, "if changed")
+	}
 	if gaps := gapsOf(step); gaps != "" {
 		lines = append(lines, gaps)
 	}
@@ -35,6 +39,9 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 		Variables vars.Values `json:"variables"`
 		Unset     []string    `json:"unset,omitempty"`
 		Partial   bool        `json:"partial,omitempty"`
+		IfChanged bool        `json:"ifChanged,omitempty"`
+		OnFailure bool        `json:"onFailure,omitempty"`
+		Outputs   []string    `json:"outputs,omitempty"`
 	}
 	type edge struct {
 		From   string    `json:"from"`
@@ -44,11 +51,21 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 	}
 	edges := []edge{}
 	for _, e := range resolved.Edges() {
-		edges = append(edges, edge{e.First.ID, e.Then.ID, e.Kind, e.Params})
+		id := func(step *plan.Step) string {
+			if step == nil {
+				return e.Join
+			}
+			return step.ID
+		}
+		edges = append(edges, edge{id(e.First), id(e.Then), e.Kind, e.Params})
 	}
 	p.Linef("{")
 	p.stepsJSON("nodes", resolved, func(step *plan.Step) any {
-		return node{step.ID, step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial}
+		var outputs []string
+		for _, output := range step.Outputs {
+			outputs = append(outputs, output.Key)
+		}
+		return node{step.ID, step.Cube.ID, step.Host.Spec, p.variables(step), unsetKeys(step), step.Partial, step.IfChanged != nil, step.OnFailure != nil, outputs}
 	})
 	p.Linef(",\n  \"edges\": %s\n}", encodeJSON(edges, "  "))
 }
@@ -57,7 +74,7 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 func (p Printer) DOT(resolved *plan.Plan) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\n`)
 	text := func(lines ...string) string { return `"` + escape.Replace(strings.Join(lines, "\n")) + `"` }
-	styles := map[plan.Kind]string{plan.Dependency: "solid", plan.Before: "dashed", plan.After: "dashed"}
+	styles := map[plan.Kind]string{plan.Dependency: "solid", plan.Before: "dashed", plan.After: "dashed", plan.OnFailure: "dotted", plan.Order: "bold", plan.Reads: "solid"}
 	p.Linef("digraph nopy {\n  rankdir=LR; fontname=Helvetica;\n  node [shape=box, style=rounded, fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];")
 	p.draw(resolved, notation{
 		open: func(n int, host string) string {
@@ -74,7 +91,7 @@ func (p Printer) DOT(resolved *plan.Plan) {
 
 // Mermaid writes the graph as a Mermaid flowchart.
 func (p Printer) Mermaid(resolved *plan.Plan) {
-	arrows := map[plan.Kind]string{plan.Dependency: "-->", plan.Before: "-.->", plan.After: "-.->"}
+	arrows := map[plan.Kind]string{plan.Dependency: "-->", plan.Before: "-.->", plan.After: "-.->", plan.OnFailure: "-.->", plan.Order: "==>", plan.Reads: "-->"}
 	p.Linef("flowchart LR")
 	p.draw(resolved, notation{
 		open:  func(n int, host string) string { return fmt.Sprintf("subgraph h%d[%s]", n, mermaidText(host)) },
@@ -94,11 +111,21 @@ type notation struct {
 	edge  func(first, then int, kind plan.Kind) string
 }
 
-// draw writes a box for each host, with its steps and the edges between them.
+// draw writes a box for each host, with its steps and the edges between them, and then the edges between hosts.
 func (p Printer) draw(resolved *plan.Plan, spell notation) {
-	numbers, edges := numbered(resolved.Steps), map[host.Host][]string{}
+	numbers, joins, edges := numbered(resolved.Steps), map[string]int{}, map[host.Host][]string{}
+	var between []string
 	for _, edge := range resolved.Edges() {
-		edges[edge.Then.Host] = append(edges[edge.Then.Host], spell.edge(numbers[edge.First], numbers[edge.Then], edge.Kind))
+		if edge.Join != "" && joins[edge.Join] == 0 {
+			joins[edge.Join] = len(numbers) + len(joins) + 1
+			between = append(between, spell.node(joins[edge.Join], []string{"all done"}))
+		}
+		line := spell.edge(cmp.Or(numbers[edge.First], joins[edge.Join]), cmp.Or(numbers[edge.Then], joins[edge.Join]), edge.Kind)
+		if edge.Join == "" && edge.First.Host == edge.Then.Host {
+			edges[edge.Then.Host] = append(edges[edge.Then.Host], line)
+		} else {
+			between = append(between, line)
+		}
 	}
 	for i, share := range resolved.ByHost() {
 		if share.Host.Spec != "" {
@@ -113,6 +140,9 @@ func (p Printer) draw(resolved *plan.Plan, spell notation) {
 		if share.Host.Spec != "" {
 			p.Linef("  %s", spell.close)
 		}
+	}
+	for _, line := range between {
+		p.Linef("  %s", line)
 	}
 }
 

@@ -62,18 +62,25 @@ func (p Printer) spelled(value vars.Value, isSecret bool) string {
 		return secret.Mask
 	} else if value == vars.Unknown {
 		return "(not known yet)"
+	} else if references, err := value.References(); references != nil && err == nil {
+		value = value.Substitute(func(reference vars.Reference) vars.Value { return vars.Text("${" + reference.String() + "}") })
 	}
 	return inertJSON(string(value))
 }
 
 func (p Printer) assignment(variable plan.Variable) string {
+	if variable.Awaited {
+		return variable.Key + "=" + p.spelled(variable.Input, p.Masker.Holds(variable.Input, 1))
+	}
 	return variable.Key + "=" + p.spelled(variable.Value, variable.Secret)
 }
 
 func (p Printer) variables(step *plan.Step) vars.Values {
 	values := vars.Values{}
 	for _, variable := range step.Variables {
-		values[variable.Key] = p.shown(variable.Value, variable.Secret && !isUnset(variable))
+		if values[variable.Key] = p.shown(variable.Value, variable.Secret && !isUnset(variable)); variable.Awaited {
+			values[variable.Key] = p.shown(variable.Input, false)
+		}
 	}
 	return values
 }

@@ -34,7 +34,7 @@ type runningStep struct {
 
 // Progress starts to follow a run. Close it before the summary.
 func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progress {
-	p := &Progress{console: c, labels: map[*plan.Step]string{}, grouped: parallel > 1 && len(resolved.Hosts) > 1, check: check, stop: make(chan struct{})}
+	p := &Progress{console: c, labels: map[*plan.Step]string{}, grouped: (parallel > 1 || slices.ContainsFunc(resolved.Steps, inWideStage)) && len(resolved.Hosts) > 1, check: check, stop: make(chan struct{})}
 	titles := c.titles(resolved)
 	for _, share := range resolved.ByHost() {
 		for i, step := range share.Steps {
@@ -46,6 +46,15 @@ func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progr
 		go p.tick()
 	}
 	return p
+}
+
+func inWideStage(step *plan.Step) bool {
+	for turn := range step.Turns() {
+		if turn.Stage.Window > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Progress) tick() {

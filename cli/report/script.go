@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +30,8 @@ const longestArgument = 128<<10 - 1
 type ScriptOptions struct {
 	pyinfra.Settings
 	ContinueOnError bool
+	// SecretVariables are the environment variables that secret sources read, which no step may inherit.
+	SecretVariables []string
 	// Images holds the container image that each host of a resumed run has reached.
 	Images map[string]string
 	// PyinfraDir is added to PATH, for a machine that has only nopy's own pyinfra.
@@ -37,12 +41,17 @@ type ScriptOptions struct {
 // Script writes a POSIX shell script that deploys the plan with plain pyinfra
 // commands. It writes nothing if the script could not give the same values.
 func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
-	s := &script{Printer: p, ScriptOptions: options, secrets: newScriptSecrets(resolved, p.Masker), numbers: map[string]int{}}
-	for i, step := range resolved.Steps {
-		if s.numbers[step.ID] = i + 1; step.Host.BuildsImage() && (i == 0 || resolved.Steps[i-1].Host != step.Host) {
-			fmt.Fprintf(&s.body, "image=%s\n", quote(options.Images[step.Host.Spec]))
+	s := &script{
+		Printer: p, ScriptOptions: options, secrets: newScriptSecrets(resolved, p.Masker), needs: resolved.Needs(),
+		flags: map[string]string{}, turns: map[*plan.Turn]int{}, stages: map[*plan.Stage]int{}, images: map[host.Host]string{},
+	}
+	for _, join := range resolved.Joins {
+		if join.OrderOnly {
+			delete(s.needs, join.ID)
 		}
-		s.step(step)
+	}
+	for i, step := range resolved.Steps {
+		s.step(i+1, step)
 	}
 	if err := errors.Join(s.problems...); err != nil {
 		return err
@@ -57,45 +66,94 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	if slices.ContainsFunc(resolved.Hosts, func(h host.Host) bool { return !h.OwnsAuth() }) {
 		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
 	}
+	private := []string{secret.VariablePrefix + "[[:alnum:]_]*", secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
+	private = append(private, slices.DeleteFunc(slices.Clone(options.SecretVariables), func(name string) bool { return !isShellName(name) })...)
 	functions := stepFunction
 	if len(s.secrets.needed) > 0 {
 		functions += "\n" + jsonFunction
 	}
-	p.Linef("%s\nstatus=0 image=\n%s\nexit \"$status\"\n}", strings.ReplaceAll(functions, "# shellcheck shell=sh\n", ""), s.body.String())
+	p.Linef("%s\nprivate=%s result=0 image=\n%s\nexit \"$result\"\n}", strings.ReplaceAll(functions, "# shellcheck shell=sh\n", ""), quote(strings.Join(private, "|")), s.body.String())
 	return nil
 }
 
 type script struct {
 	Printer
 	ScriptOptions
-	secrets  *scriptSecrets
-	numbers  map[string]int
+	secrets *scriptSecrets
+	needs   map[string][]string
+	// flags holds, by id, the shell variable that is set once a step or a join is done.
+	flags map[string]string
+	// turns and stages number those, and images holds the variable with each host's container image.
+	turns    map[*plan.Turn]int
+	stages   map[*plan.Stage]int
+	images   map[host.Host]string
 	body     strings.Builder
 	problems []error
 }
 
-func (s *script) step(step *plan.Step) {
-	var needs []string
-	for _, id := range step.Needs {
-		if s.numbers[id] > 0 {
-			needs = append(needs, fmt.Sprintf(`[ "$done_%d" ]`, s.numbers[id]))
+var isShellName = regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString
+
+func (s *script) linef(format string, args ...any) { fmt.Fprintf(&s.body, format+"\n", args...) }
+
+func (s *script) step(number int, step *plan.Step) {
+	for feature, uses := range map[string]bool{"outputs": step.Awaits != nil, "ifChanged": step.IfChanged != nil, "onFailure": step.OnFailure != nil} {
+		if uses {
+			s.problems = append(s.problems, fmt.Errorf("%s needs %s, which a script cannot give it\ndeploy it with nopy itself, without --print-only", stepName(step), feature))
+			return
 		}
 	}
-	number, command := s.numbers[step.ID], s.command(step)
-	fmt.Fprintf(&s.body, "\n# %d. %s\n", number, stepName(step))
+	s.linef("\n# %d. %s", number, stepName(step))
 	for _, variable := range step.Variables {
 		if variable.Secret {
-			fmt.Fprintf(&s.body, "#    %s\n", display.Line(s.assignment(variable)))
+			s.linef("#    %s", display.Line(s.assignment(variable)))
 		}
 	}
-	switch tracked := fmt.Sprintf("%s && done_%d=1 || status=1", command, number); {
-	case !s.ContinueOnError:
-		fmt.Fprintf(&s.body, "%s || exit 1\n", command)
-	case needs == nil:
-		fmt.Fprintf(&s.body, "done_%d=\n%s\n", number, tracked)
-	default:
-		fmt.Fprintf(&s.body, "done_%d=\nif %s; then\n%s\nelse echo 'skipped step %d' >&2; fi\n", number, strings.Join(needs, " && "), tracked, number)
+	command := s.command(step)
+	if step.Host.BuildsImage() {
+		if s.images[step.Host] == "" {
+			s.images[step.Host] = fmt.Sprint("image_", number)
+			s.linef("%s=%s", s.images[step.Host], quote(s.Images[step.Host.Spec]))
+		}
+		s.linef("image=$%s", s.images[step.Host])
+		command += " && " + s.images[step.Host] + "=$image"
 	}
+	if !s.ContinueOnError {
+		s.linef("%s || exit 1", command)
+		return
+	}
+	conditions, onFailure := s.conditions(step.Needs), "result=1"
+	for turn := range step.Turns() {
+		s.stages[turn.Stage] = cmp.Or(s.stages[turn.Stage], len(s.stages)+1)
+		if s.turns[turn] == 0 { // a failure ends its stage, but not its own turn
+			s.turns[turn] = len(s.turns) + 1
+			s.linef("late_%d=${failed_%d-}", s.turns[turn], s.stages[turn.Stage])
+		}
+		conditions, onFailure = append(conditions, fmt.Sprintf(`[ ! "$late_%d" ]`, s.turns[turn])), fmt.Sprintf("%s failed_%d=1", onFailure, s.stages[turn.Stage])
+	}
+	s.flags[step.ID] = fmt.Sprint("done_", number)
+	if tracked := fmt.Sprintf("%s && done_%d=1 || %s", command, number, onFailure); conditions == nil {
+		s.linef("done_%d=\n%s", number, tracked)
+	} else {
+		s.linef("done_%d=\nif %s; then\n%s\nelse echo 'skipped step %[1]d' >&2; fi", number, strings.Join(conditions, " && "), tracked)
+	}
+}
+
+// conditions returns the tests that tell whether some steps and joins are done. A join gets its variable when first needed.
+func (s *script) conditions(ids []string) (tests []string) {
+	for _, id := range ids {
+		if _, known := s.flags[id]; !known {
+			if inner := s.conditions(s.needs[id]); inner != nil {
+				s.flags[id] = fmt.Sprint("all_", len(s.flags))
+				s.linef("%s=\n%s && %[1]s=1", s.flags[id], strings.Join(inner, " && "))
+			} else {
+				s.flags[id] = ""
+			}
+		}
+		if s.flags[id] != "" {
+			tests = append(tests, `[ "$`+s.flags[id]+`" ]`)
+		}
+	}
+	return tests
 }
 
 func (s *script) command(step *plan.Step) string {
@@ -110,7 +168,7 @@ func (s *script) command(step *plan.Step) string {
 		spelling.Password = `"$` + s.secrets.need(secret.SSHPasswordVariable, "the SSH password") + `"`
 	}
 	if step.Host.BuildsImage() {
-		spelling.Options = []string{`${image:+--data "` + pyinfra.ImageKey + `=\"$image\""}`}
+		spelling.Options = []string{`${image:+"--data=` + pyinfra.ImageKey + `=\"$image\""}`}
 	}
 	return "pyinfra " + strings.Join(pyinfra.Arguments(step, s.Settings, spelling), " ")
 }

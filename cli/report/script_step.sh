@@ -4,7 +4,13 @@ command -v pyinfra >/dev/null || { echo 'pyinfra is not on PATH' >&2; exit 1; }
 # pyinfra exits 0 for an unknown host, an empty inventory and a script that
 # exits early, so its output has to show that it got to the end.
 pyinfra() {
-  built=$({ command pyinfra "$@" 2>&1 </dev/null; echo "nopy-exit $?"; } | {
+  built=$({
+    # A step gets its own secrets as arguments, and inherits none.
+    # shellcheck disable=SC2154 # the script sets it
+    for name in $(env | grep -E "^($private)=" | cut -d= -f1); do unset "$name"; done
+    command pyinfra "$@" 2>&1 </dev/null
+    echo "nopy-exit $?"
+  } | {
     stage=end code=1
     while IFS= read -r line; do
       case $stage:$line in

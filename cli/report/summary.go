@@ -81,6 +81,7 @@ func (p Printer) ResultsJSON(ended deploy.Report) {
 	document := struct {
 		Success bool              `json:"success"`
 		Error   string            `json:"error,omitempty"`
+		Profile string            `json:"profile,omitempty"`
 		Check   bool              `json:"check,omitempty"`
 		ID      string            `json:"id,omitempty"`
 		Run     string            `json:"run,omitempty"`
@@ -88,7 +89,7 @@ func (p Printer) ResultsJSON(ended deploy.Report) {
 		Summary map[string]int64  `json:"summary"`
 		Images  map[string]string `json:"images,omitempty"`
 	}{
-		Success: ended.Err == nil, Check: ended.Check, ID: ended.Entry, Run: ended.Run, Results: []result{}, Images: ended.Images,
+		Success: ended.Err == nil, Profile: ended.Profile, Check: ended.Check, ID: ended.Entry, Run: ended.Run, Results: []result{}, Images: ended.Images,
 		Summary: map[string]int64{"total": int64(len(ended.Results)), "durationMs": ended.Duration.Milliseconds()},
 	}
 	if ended.Err != nil {

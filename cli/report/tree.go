@@ -13,6 +13,10 @@ import (
 
 // Tree writes each named cube with what it asks for below it, and a shared subtree only once.
 func (p Printer) Tree(resolved *plan.Plan) {
+	if resolved.Joins != nil {
+		p.treeAcrossHosts(resolved)
+		return
+	}
 	for i, share := range resolved.ByHost() {
 		if i > 0 {
 			p.Linef("")
@@ -27,19 +31,50 @@ func (p Printer) Tree(resolved *plan.Plan) {
 	}
 }
 
+// treeAcrossHosts writes one tree for all hosts, in the order of the stages.
+func (p Printer) treeAcrossHosts(resolved *plan.Plan) {
+	t := tree{Printer: p, numbers: numbered(resolved.Steps), shown: map[*plan.Step]bool{}, namesHosts: true}
+	stage := 0
+	for _, root := range resolved.Roots {
+		if root.Stage > 0 && root.Stage != stage {
+			title := fmt.Sprintf("%s, stage %d", root.Target, root.Stage)
+			for turn := range root.Step.Turns() {
+				if turn.Parent == nil && turn.Stage.Window > 0 {
+					title += fmt.Sprintf(", %s at a time", Count(turn.Stage.Window, "host"))
+				}
+			}
+			p.Linef("%s", p.paint(color.Underline, display.Line(title)))
+		}
+		stage = root.Stage
+		t.branch("", "", root.Link)
+	}
+}
+
 type tree struct {
 	Printer
-	numbers map[*plan.Step]int
-	shown   map[*plan.Step]bool
+	numbers    map[*plan.Step]int
+	shown      map[*plan.Step]bool
+	namesHosts bool
 }
 
 func (t tree) branch(lead, indent string, link plan.Link) {
 	step := link.Step
 	line := lead
 	if link.Kind != "" {
-		line += t.paint(color.FgCyan, string(link.Kind)+":") + " "
+		kind := string(link.Kind)
+		if link.IfChanged {
+			kind += ", if changed"
+		}
+		line += t.paint(color.FgCyan, kind+":") + " "
 	}
 	line += strings.Join(append([]string{t.bold(step.Cube.ID)}, t.params(link)...), " ")
+	if t.namesHosts && step.Host.Spec != "" {
+		line += " on " + display.Line(step.Host.Spec)
+	}
+	if step.LeftOut {
+		t.Linef("%s  %s", line, t.faint("(left out)"))
+		return
+	}
 	if t.shown[step] {
 		t.Linef("%s  %s", line, t.faint(fmt.Sprintf("(step %d, see above)", t.numbers[step])))
 		return

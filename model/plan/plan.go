@@ -13,9 +13,20 @@ import (
 
 // Plan is everything that a run will do.
 type Plan struct {
-	Hosts []host.Host
+	// Hosts are those of the run, which --host names, and then the others that `on` reaches.
+	Hosts    []host.Host
+	RunHosts int
 	// Steps are in the order of a run that does one thing at a time.
 	Steps []*Step
+	// Idle are the steps that this run does not carry out. What waits for one waits for all that it would have.
+	Idle  []*Step
+	Joins []Join
+	// Stages are the entries of the named targets that use `on`.
+	Stages []NamedStage
+	// LeftOut lists the hosts that --limit leaves out.
+	LeftOut []host.Host
+	// Emptied lists the cubes of the stages that it leaves no host.
+	Emptied []string
 	// Roots are the cubes that the user named, in that order for each host.
 	Roots []Root
 	// Differences says how the plan of a replay departs from its session.
@@ -26,6 +37,8 @@ type Plan struct {
 type Root struct {
 	Link
 	Target string
+	// Segment counts the parts of the command line, of which each target with stages is one. Stage counts from 1 in the plan's Stages.
+	Segment, Stage int
 }
 
 // Name returns what the user typed.
@@ -39,6 +52,7 @@ const (
 	Before     Kind = "before"
 	Dependency Kind = "dependency"
 	After      Kind = "after"
+	OnFailure  Kind = "onFailure"
 )
 
 // Link is one request for a cube, with the step that met it.
@@ -47,30 +61,8 @@ type Link struct {
 	Step *Step
 	// Params lists the keys that the request passed.
 	Params []string
-}
-
-// Edge is a link seen from the order of the run.
-type Edge struct {
-	First, Then *Step
-	Link
-}
-
-// Edges returns each pair of steps that a link puts in order, once for each kind.
-func (p *Plan) Edges() []Edge {
-	var edges []Edge
-	for _, step := range p.Steps {
-		seen := map[[2]string]bool{}
-		for _, link := range step.Links {
-			edge := Edge{link.Step, step, link}
-			if link.Kind == After {
-				edge.First, edge.Then = step, link.Step
-			}
-			if key := [2]string{link.Step.ID, string(link.Kind)}; !seen[key] {
-				seen[key], edges = true, append(edges, edge)
-			}
-		}
-	}
-	return edges
+	// On and IfChanged tell that the request had those options.
+	On, IfChanged bool
 }
 
 // ByHost returns each host's share of the plan.
@@ -85,7 +77,7 @@ func (p *Plan) ByHost() []Share {
 	for _, root := range p.Roots {
 		of[root.Step.Host].Roots = append(of[root.Step.Host].Roots, root)
 	}
-	return shares
+	return slices.DeleteFunc(shares, func(share Share) bool { return share.Steps == nil && p.Idle != nil })
 }
 
 // Share is the part of a plan that runs on one host.
@@ -95,11 +87,37 @@ type Share struct {
 	Roots []Root
 }
 
-// Without returns the plan less some of its steps. Whatever waited for those no longer has to.
-func (p *Plan) Without(left func(*Step) bool) *Plan {
+// Without returns the plan with some of its steps idle.
+func (p *Plan) Without(isIdle func(*Step) bool) *Plan {
 	rest := *p
-	rest.Steps = slices.DeleteFunc(slices.Clone(p.Steps), left)
+	rest.Steps, rest.Idle = nil, slices.Clone(p.Idle)
+	for _, step := range p.Steps {
+		if isIdle(step) {
+			rest.Idle = append(rest.Idle, step)
+		} else {
+			rest.Steps = append(rest.Steps, step)
+		}
+	}
 	return &rest
+}
+
+// Limited returns the plan without the steps that --limit leaves out.
+func (p *Plan) Limited() *Plan {
+	limited := p.Without(func(step *Step) bool { return step.LeftOut })
+	limited.Roots = slices.DeleteFunc(slices.Clone(p.Roots), func(root Root) bool { return root.Step.LeftOut })
+	return limited
+}
+
+// Needs returns what each step and join waits for, by id.
+func (p *Plan) Needs() map[string][]string {
+	needs := make(map[string][]string, len(p.Steps))
+	for _, step := range slices.Concat(p.Steps, p.Idle) {
+		needs[step.ID] = step.Needs
+	}
+	for _, join := range p.Joins {
+		needs[join.ID] = join.Needs
+	}
+	return needs
 }
 
 // Change is one way in which a replay can depart from its session.
@@ -112,6 +130,8 @@ const (
 	Changed Change = "changed"
 	// Gained is a value for a key of which the session says nothing.
 	Gained Change = "gained"
+	// SecretGiven is a secret that a person gives now, where the recorded run had the config's.
+	SecretGiven Change = "secret given"
 )
 
 // Difference is a step that a replay gains or loses, or one value that it changes.
@@ -120,6 +140,8 @@ type Difference struct {
 	Host   host.Host
 	// Step is the step's id: in the plan, or in the session for one that is dropped.
 	Step, Cube string
+	// Params are those that count for the id of a step that is added or dropped.
+	Params vars.Values
 	// Key, Was and Now describe a changed or gained value, which is never a secret.
 	Key      string
 	Was, Now vars.Value

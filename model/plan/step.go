@@ -16,10 +16,21 @@ type Step struct {
 	Cube      *Cube
 	Host      host.Host
 	Variables []Variable
-	// Needs lists the ids of the steps that must be done before this one starts.
+	// Needs lists the ids of the steps and joins that must be done before this one starts.
 	Needs []string
 	// Links are the step's own requests: before hooks, dependencies, after hooks.
 	Links []Link
+	// Turn is the innermost turn that the step is part of, if any.
+	Turn *Turn
+	// IfChanged, unless nil, lists the steps of which one must have changed something for this one to run.
+	IfChanged []*Step
+	// OnFailure, unless nil, lists the steps of which one must have failed for this one to run. It waits for them to end.
+	OnFailure []*Step
+	// Outputs are read after the step, and Awaits are the outputs of others that its values are made from.
+	Outputs []Output
+	Awaits  []Await
+	// LeftOut marks a step that --limit leaves out. Its outputs can still be read.
+	LeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
 	HookSecrets []Variable
 	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
@@ -47,6 +58,8 @@ type Variable struct {
 	OverConfig bool
 	// PerHost marks a value that was chosen for this host and suits no other.
 	PerHost bool
+	// Awaited marks a parameter whose Input refers to outputs. Its Value is vars.Unknown until the step starts.
+	Awaited bool
 	// Drawn marks a parameter that a manifest made from the clock or at random.
 	Drawn bool
 }
@@ -67,7 +80,7 @@ func (s *Step) Variable(key string) Variable {
 	return Variable{}
 }
 
-// Known reports whether every value of the step is known.
+// Known reports whether every value of the step is known, or will be from outputs.
 func (s *Step) Known() bool {
-	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown })
+	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited })
 }

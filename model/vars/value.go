@@ -157,9 +157,3 @@ func (values Values) Fingerprint() string {
 	}
 	return string(hash.Sum(nil))
 }
-
-// Spec asks for a cube, as a dependency, a hook or a target does.
-type Spec struct {
-	Cube   string
-	Params Values
-}

@@ -5,7 +5,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"nopy/internal/jsonfile"
+	"nopy/model/host"
 	"nopy/model/vars"
 )
 
@@ -26,6 +26,9 @@ var verbosities = []string{"silent", "info", "verbose", "trace"}
 type Config struct {
 	// Files lists the files that were read, the farthest first.
 	Files []string
+	// Profile is the name of the profile in force, if one is, and ofProfile holds the hosts that its files list.
+	Profile   string
+	ofProfile host.Set
 	// MarkedDirs lists the folders that hold a .npcubes marker.
 	MarkedDirs   []string
 	CubeDirs     []Entry
@@ -59,24 +62,6 @@ type Entry struct{ Text, Dir, Place string }
 // Env holds each key's assignments: the one in force first, then those it replaced.
 type Env map[string][]vars.Assignment
 
-// Target is a named list of cubes.
-type Target struct {
-	Specs []vars.Spec
-	Place string
-}
-
-// String lists the target's cubes.
-func (t Target) String() string {
-	ids := make([]string, len(t.Specs))
-	for i, spec := range t.Specs {
-		ids[i] = spec.Cube
-	}
-	return strings.Join(ids, ", ")
-}
-
-// TargetNames returns the names of the targets, in alphabetical order.
-func (c *Config) TargetNames() []string { return slices.Sorted(maps.Keys(c.Targets)) }
-
 // SecretSource says where a secret is read. One of Env, File and Command is set.
 type SecretSource struct {
 	Env, File  string
@@ -89,12 +74,19 @@ type SecretSource struct {
 func Load(place Place) (*Config, error) {
 	found, err := discover(place)
 	merged := newMerger()
+	problems := []error{err}
 	for _, file := range found.files {
 		anchorPaths(file, place.Home)
+		problems = append(problems, expandHostRanges(file))
+	}
+	ofProfile := profileHosts(found.files)
+	for _, file := range found.files {
 		merged.add(file)
 	}
 	root := merged.root
 	config := &Config{
+		Profile:         place.Profile,
+		ofProfile:       host.NewSet(ofProfile),
 		MarkedDirs:      found.markedDirs,
 		CubeDirs:        entries(root.Get("cubeDirs")),
 		CubePackages:    entries(root.Get("cubePackages")),
@@ -118,13 +110,13 @@ func Load(place Place) (*Config, error) {
 		config.Files = append(config.Files, file.File)
 	}
 	for _, group := range root.Get("groups").Items() {
-		config.Groups = append(config.Groups, Group{group.Key, group.Get("hosts").Texts(), merged.env(group.Get("env"), vars.FromHost)})
+		config.Groups = append(config.Groups, Group{Name: group.Key, Hosts: group.Get("hosts").Texts(), Env: merged.env(group.Get("env"), vars.FromHost)})
 	}
 	for _, env := range root.Get("hostEnv").Items() {
 		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
 	}
 	config.indexMentions()
-	problems := []error{err, config.readTimeout(root.Get("execution", "timeout"))}
+	problems = append(problems, config.readTimeout(root.Get("execution", "timeout")))
 	for _, env := range root.Get("hostEnv").Items() {
 		if !slices.Contains(config.ExpandGroups([]string{env.Key}), env.Key) {
 			problems = append(problems, env.Errorf("names a group, not a host\nput these values under that group's env"))
@@ -167,22 +159,6 @@ func ParseTimeout(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("is not a duration: %q\nwrite it like 90s, 10m or 1h30m", text)
 	}
 	return timeout, nil
-}
-
-func (c *Config) readTarget(node *jsonfile.Node) error {
-	target := Target{Place: node.Place()}
-	for _, item := range node.Items() {
-		id, params := item, item.Get("1")
-		if item.IsArray() {
-			id = item.Get("0")
-		}
-		if !id.Value().IsText() || len(item.Items()) > 2 || params != nil && !params.IsObject() {
-			return item.Errorf(`is not a cube` + "\n" + `write "id" or ["id", {"KEY": "value"}]`)
-		}
-		target.Specs = append(target.Specs, vars.Spec{Cube: id.Text(), Params: params.Values()})
-	}
-	c.Targets[node.Key] = target
-	return nil
 }
 
 func (c *Config) readSecretSource(node *jsonfile.Node) error {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"nopy/internal/jsonfile"
+	"nopy/internal/suggest"
 )
 
 const markerName = ".npcubes"
@@ -17,6 +18,8 @@ const markerName = ".npcubes"
 // Place is where, and for whom, the configuration is looked up.
 type Place struct {
 	Dir, Home string
+	// Profile names the files that are merged after each .nopyrc.json, if it is not empty.
+	Profile string
 	// Owners lists the user ids whose files are trusted anywhere.
 	Owners []int
 	// SafeDirs lists folders whose files are trusted whoever owns them; "*" means all.
@@ -56,31 +59,41 @@ func discover(place Place) (discovery, error) {
 		return present && err == nil
 	}
 
-	homePath := filepath.Join(place.Home, FileName)
-	homeInfo, _ := os.Stat(homePath)
-	var homeFile *jsonfile.Node
-	if place.Home != "" && homeInfo != nil {
-		homeFile = read(homePath)
+	names := []string{FileName}
+	if place.Profile != "" {
+		names = append(names, profileFileName(place.Profile))
 	}
-	for _, dir := range homeFile.Get("safeDirs").Texts() {
+	homeInfos, homeFiles := map[string]fs.FileInfo{}, map[string]*jsonfile.Node{}
+	for _, name := range names {
+		path := filepath.Join(place.Home, name)
+		if homeInfos[name], _ = os.Stat(path); place.Home != "" && homeInfos[name] != nil {
+			homeFiles[name] = read(path)
+		}
+	}
+	for _, dir := range homeFiles[FileName].Get("safeDirs").Texts() {
 		if dir != "*" {
 			dir = anchor(dir, place.Home, place.Home)
 		}
 		place.SafeDirs = append(place.SafeDirs, dir)
 	}
 	for _, dir := range slices.Backward(Ancestors(place.Dir)) {
-		path := filepath.Join(dir, FileName)
-		if info, _ := os.Stat(path); place.Home != "" && os.SameFile(info, homeInfo) {
-			// Below the home folder, its file is nearer than those above it.
-			if homeFile != nil {
-				found.files = append(slices.DeleteFunc(found.files, func(f *jsonfile.Node) bool { return f == homeFile }), homeFile)
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			if info, _ := os.Stat(path); place.Home != "" && os.SameFile(info, homeInfos[name]) {
+				// Below the home folder, its file is nearer than those above it.
+				if homeFile := homeFiles[name]; homeFile != nil {
+					found.files = append(slices.DeleteFunc(found.files, func(f *jsonfile.Node) bool { return f == homeFile }), homeFile)
+				}
+			} else if trusted(path) {
+				read(path)
 			}
-		} else if trusted(path) {
-			read(path)
 		}
 		if trusted(filepath.Join(dir, markerName)) {
 			found.markedDirs = append(found.markedDirs, dir)
 		}
+	}
+	if place.Profile != "" && errors.Join(problems...) == nil && !slices.ContainsFunc(found.files, isProfileFile) {
+		problems = append(problems, fmt.Errorf("the profile %q has no file %s here or above\n%s", place.Profile, names[1], suggest.Hint(place.Profile, place.Profiles(), "write that file")))
 	}
 	return found, errors.Join(problems...)
 }

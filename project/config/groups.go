@@ -14,6 +14,8 @@ type Group struct {
 	Name  string
 	Hosts []string
 	Env   Env
+	// subgroups are the members that are groups.
+	subgroups []string
 }
 
 // HostNames returns what can be offered for --host: the hosts, then each group and its members.
@@ -22,12 +24,29 @@ func (c *Config) HostNames() []string {
 	for _, group := range c.Groups {
 		names = append(append(names, group.Name), group.Hosts...)
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeated := seen[name]
-		seen[name] = true
-		return repeated
-	})
+	return withoutRepeats(names)
+}
+
+// AllHosts returns each host that the config names.
+func (c *Config) AllHosts() []string {
+	return c.ExpandGroups(slices.Concat(c.HostNames(), slices.Sorted(maps.Keys(c.HostEnv))))
+}
+
+func (c *Config) group(name string) *Group {
+	if i := slices.IndexFunc(c.Groups, func(group Group) bool { return group.Name == name }); i >= 0 {
+		return &c.Groups[i]
+	}
+	return nil
+}
+
+// lists reports whether a group holds another, at any depth.
+func (c *Config) lists(outer, inner string, opened map[string]bool) bool {
+	group := c.group(outer)
+	if group == nil || opened[outer] {
+		return false
+	}
+	opened[outer] = true
+	return slices.ContainsFunc(group.subgroups, func(member string) bool { return member == inner || c.lists(member, inner, opened) })
 }
 
 // ExpandGroups replaces each group's name by its hosts, keeping the order and dropping repeats.
@@ -37,11 +56,11 @@ func (c *Config) ExpandGroups(names []string) []string {
 	var expand func(names []string, within string)
 	expand = func(names []string, within string) {
 		for _, name := range names {
-			i := slices.IndexFunc(c.Groups, func(group Group) bool { return group.Name == name })
-			switch isGroup := i >= 0 && name != within; { // a group "db" may hold the host "db"
+			group := c.group(name)
+			switch isGroup := group != nil && name != within; { // a group "db" may hold the host "db"
 			case isGroup && !opened[name]:
 				opened[name] = true
-				expand(c.Groups[i].Hosts, name)
+				expand(group.Hosts, name)
 			case !isGroup && !seen[name]:
 				seen[name] = true
 				hosts = append(hosts, name)
@@ -70,6 +89,7 @@ func (c *Config) indexMentions() {
 	}
 	add(slices.Sorted(maps.Keys(c.HostEnv)), nil)
 	for i, group := range c.Groups {
+		c.Groups[i].subgroups = slices.DeleteFunc(slices.Clone(group.Hosts), func(member string) bool { return member == group.Name || c.group(member) == nil })
 		if len(group.Env) > 0 {
 			add(c.ExpandGroups([]string{group.Name}), &c.Groups[i])
 		}
@@ -77,6 +97,7 @@ func (c *Config) indexMentions() {
 }
 
 // EnvOfHost returns the values that a host gets from its groups and, above them, from hostEnv.
+// A group outranks those that list it.
 func (c *Config) EnvOfHost(target host.Host) (Env, error) {
 	own, groups := Env{}, []Group{}
 	for _, mention := range c.mentions[target.Name] {
@@ -90,19 +111,28 @@ func (c *Config) EnvOfHost(target host.Host) (Env, error) {
 	}
 	maps.Copy(own, c.HostEnv[target.Spec])
 	env := maps.Clone(own)
-	setBy := map[string]string{}
+	outranks := func(inner, outer Group) bool {
+		return c.lists(outer.Name, inner.Name, map[string]bool{}) && !c.lists(inner.Name, outer.Name, map[string]bool{})
+	}
 	var conflicts []error
+	winners, outranked := map[string]Group{}, Env{}
 	for _, group := range groups {
 		for _, key := range slices.Sorted(maps.Keys(group.Env)) {
-			if earlier := env[key]; own[key] == nil && earlier != nil && !earlier[0].Value.Equal(group.Env[key][0].Value) {
-				conflicts = append(conflicts, fmt.Errorf("groups %q (%s) and %q (%s) disagree on %s for host %s\nmake them agree, or settle it under hostEnv",
-					setBy[key], earlier[0].Place, group.Name, group.Env[key][0].Place, key, target.Spec))
+			if slices.ContainsFunc(groups, func(other Group) bool { return other.Env[key] != nil && outranks(other, group) }) {
+				outranked[key] = append(outranked[key], group.Env[key]...)
+				continue
 			}
-			if env[key] == nil {
-				setBy[key] = group.Name
+			if earlier := winners[key].Env[key]; earlier == nil {
+				winners[key] = group
+			} else if own[key] == nil && !earlier[0].Value.Equal(group.Env[key][0].Value) {
+				conflicts = append(conflicts, fmt.Errorf("groups %q (%s) and %q (%s) disagree on %s for host %s\nmake them agree, or settle it under hostEnv",
+					winners[key].Name, earlier[0].Place, group.Name, group.Env[key][0].Place, key, target.Spec))
 			}
 			env[key] = slices.Concat(env[key], group.Env[key])
 		}
+	}
+	for key, assignments := range outranked {
+		env[key] = slices.Concat(env[key], assignments)
 	}
 	return env, errors.Join(conflicts...)
 }

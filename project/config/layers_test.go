@@ -85,7 +85,7 @@ func TestAFaultNamesItsLineAndSparesTheRest(t *testing.T) {
 		`"hots": []`:                         `did you mean "hosts"?`,
 		`"cubeDirs": "cubes"`:                "cubeDirs",
 		`"execution": {"timeout": "soon"}`:   "is not a duration",
-		`"targets": {"t": [["a", {}, {}]]}`:  "is not a cube",
+		`"targets": {"t": [["a", {}, {}, {}]]}`:  "is not a cube",
 		`"secretSources": {"K": {}}`:         "must name one source",
 		`"resolution": {"hosts": "replace"}`: "override",
 	} {

@@ -31,6 +31,9 @@ func (m *merger) add(file *jsonfile.Node) {
 			return file.Get("secretSources", source.Key) != nil
 		})
 	}
+	if isProfileFile(file) {
+		m.dropReplacedLists(file)
+	}
 	m.root = m.merge(m.root, file)
 }
 
@@ -81,13 +84,11 @@ func anchorPaths(file *jsonfile.Node, home string) {
 			paths = append(paths, path)
 		}
 	}
-	hosts := slices.Clone(file.Get("hosts").Items())
-	for _, group := range file.Get("groups").Items() {
-		hosts = append(hosts, group.Get("hosts").Items()...)
-	}
-	for _, node := range hosts {
-		if host.IsInventory(node.Text()) {
-			paths = append(paths, node)
+	for _, list := range hostLists(file) {
+		for _, node := range list.Items() {
+			if host.IsInventory(node.Text()) {
+				paths = append(paths, node)
+			}
 		}
 	}
 	for _, node := range paths {

@@ -11,7 +11,7 @@ func fileShape() *jf.Shape {
 	names := func() *jf.Shape { return jf.List(jf.String()) }
 	values := func() *jf.Shape { return jf.Map(&jf.Shape{}) }
 	fields := jf.Fields{
-		"hosts":        names().Doc("Hosts that the picker offers."),
+		"hosts":        names().Doc("Hosts that the picker offers and patterns match. web-[01:04] is a range."),
 		"cubeDirs":     names().Doc("Folders to search for cubes, relative to this file."),
 		"cubePackages": names().Doc("Installed npm packages that ship cubes."),
 		"builtinCubes": jf.Boolean().Doc("Whether the built-in library is a source. Default: only when there is no other."),
@@ -25,7 +25,7 @@ func fileShape() *jf.Shape {
 		"groups":  jf.Map(jf.Closed(jf.Fields{"hosts": names(), "env": values()})).Doc("Named sets of hosts, with values for their members."),
 		"hostEnv": jf.Map(values()).Doc("Values for one host. They outrank its groups' values."),
 		"targets": jf.Map(jf.List(jf.Either(jf.String(), jf.List(jf.Either(jf.String(), values()))))).
-			Doc(`Named lists of cubes, each "id" or ["id", {parameters}].`),
+			Doc(`Named lists of cubes, each "id" or ["id", {parameters}, {options}]. The options are "on", a host pattern or a list of them, and "parallel", a number or a share such as "25%".`),
 		"log": jf.Closed(jf.Fields{
 			"verbosity": jf.String(verbosities...).Doc("How much pyinfra says: nothing extra, -v, -vv or -vvv."),
 			"debug":     jf.Boolean().Doc("Pass --debug to pyinfra."),

@@ -56,7 +56,7 @@ func (p *Project) Cube(id, properties, script string) {
 }
 
 func manifest(id, properties string) string {
-	return "import { Manifest, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';\n" +
+	return "import { Manifest, output, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';\n" +
 		"export default Manifest({ name: 'The " + id + " cube', " + properties + " });\n"
 }
 

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -22,6 +23,7 @@ import (
 //	fail ID, mend ID         make the script of such a cube fail before it logs, or work again; its files stay as they are
 //	logged [LINE...]         expect exactly these lines in $WORK/log, less " @local", " {}" and double quotes, and remove it
 //	need PROGRAM...          skip, or under CI fail, without these programs
+//	hosts NAME...            start a server, and have ~/.ssh/config give it each of these names
 //	sshd [addresses=N] [password=TEXT] [config=LINE]...
 //	                         start a server; sets $SSH_HOST (user@address:port), $SSH_HOST_0 and so on,
 //	                         $SSH_USER, $SSH_PORT, $SSH_KEY and $SSH_LOG
@@ -38,8 +40,10 @@ func RunScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": positive(2, exits), "json": positive(3, expectJSON), "cube": positive(1, writeCube), "sshd": positive(0, startServer),
-			"logged": positive(0, expectLog),
-			"fail": positive(1, func(ts *testscript.TestScript, ids []string) { ts.Check(os.WriteFile(failMark(ts, ids[0]), nil, 0o644)) }),
+			"logged": positive(0, expectLog), "hosts": positive(1, nameServer),
+			"fail": positive(1, func(ts *testscript.TestScript, ids []string) {
+				ts.Check(os.WriteFile(failMark(ts, ids[0]), nil, 0o644))
+			}),
 			"mend": positive(1, func(ts *testscript.TestScript, ids []string) { ts.Check(os.Remove(failMark(ts, ids[0]))) }),
 			"need": positive(1, func(ts *testscript.TestScript, programs []string) { Need(testOf(ts), programs...) }),
 		},
@@ -133,6 +137,14 @@ func startServer(ts *testscript.TestScript, arguments []string) {
 	for i := range server.Addresses {
 		ts.Setenv("SSH_HOST_"+strconv.Itoa(i), server.Host(i))
 	}
+}
+
+func nameServer(ts *testscript.TestScript, names []string) {
+	startServer(ts, nil)
+	dir := filepath.Join(ts.Getenv("HOME"), ".ssh")
+	ts.Check(os.MkdirAll(dir, 0o700))
+	entry := fmt.Sprintf("Host %s\nHostName 127.0.0.1\nPort %s\nUser %s\nIdentityFile %q\n", strings.Join(names, " "), ts.Getenv("SSH_PORT"), ts.Getenv("SSH_USER"), ts.Getenv("SSH_KEY"))
+	ts.Check(os.WriteFile(filepath.Join(dir, "config"), []byte(entry), 0o600))
 }
 
 // StartServer starts an OpenSSH server on loopback, which the caller must stop.

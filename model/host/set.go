@@ -1,0 +1,42 @@
+package host
+
+import "slices"
+
+// Local is the host that stands for this machine.
+const Local = "@local"
+
+// Set holds hosts as people write them, and finds one by any name that it goes by.
+type Set map[string][]Host
+
+// NewSet returns the set of the hosts that parse.
+func NewSet(specs []string) Set {
+	set := make(Set, len(specs))
+	for _, spec := range specs {
+		if parsed, err := Parse(spec); err == nil {
+			set[parsed.Name] = append(set[parsed.Name], parsed)
+		}
+	}
+	return set
+}
+
+// Find returns the member that is written exactly so, else the first that goes by the name, else "".
+func (s Set) Find(name string) (spec string) {
+	wanted, _ := Parse(name) // one that does not parse finds nothing
+	for _, member := range s[wanted.Name] {
+		if member.Spec == name {
+			return name
+		} else if spec == "" && member.GoesBy(name) {
+			spec = member.Spec
+		}
+	}
+	return spec
+}
+
+// Covers reports whether the host goes by the name of a member.
+func (s Set) Covers(spec string) bool {
+	target, _ := Parse(spec)
+	return slices.ContainsFunc(s[target.Name], func(member Host) bool { return target.GoesBy(member.Spec) })
+}
+
+// HasShell reports whether nopy itself can run a command on the host.
+func (h Host) HasShell() bool { return h.IsPlainSSH() || h.Name == Local }

@@ -1,0 +1,183 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"nopy/internal/suggest"
+	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// bindOutputs ties each reference in a new step's parameters to the steps whose output it stands for.
+func (g *graph) bindOutputs(step *node, wanted *draft, asker host.Host) {
+	for i, variable := range step.Variables {
+		if !variable.Awaited {
+			continue
+		}
+		references, _ := variable.Input.References() // settling has checked them
+		for _, reference := range references {
+			sources, err := g.sourcesOf(reference, asker)
+			if err == nil && len(sources) != 1 && (sources == nil || !takesList(wanted.field(i), variable.Input, reference)) && !g.Sampler {
+				err = errNotOneSource(reference, sources)
+			}
+			if err != nil {
+				g.report(fmt.Errorf("%s: %s of %s refers to %s: %w", wanted.passedBy, variable.Key, step.Cube.ID, reference, err))
+			}
+			await := plan.Await{Reference: reference}
+			for _, source := range sources {
+				await.Steps, source.pinned, step.needs = append(await.Steps, source.Step), true, append(step.needs, source)
+			}
+			step.Awaits = append(step.Awaits, await)
+		}
+	}
+	if step.Outputs != nil && step.rescue == nil {
+		g.withOutputs[step.Cube] = append(g.withOutputs[step.Cube], step)
+	}
+}
+
+// takesList reports whether a reference is the whole value of a key that is declared as an array.
+func takesList(field *vars.Field, value vars.Value, reference vars.Reference) bool {
+	return field != nil && slices.Contains(field.Kinds, vars.Array) && value == reference.Text
+}
+
+func errNotOneSource(reference vars.Reference, sources []*node) error {
+	if sources == nil {
+		return fmt.Errorf("no step of %s is planned before it there\nput that cube earlier in the target, or among the dependencies of whoever passes this", reference.Cube)
+	}
+	return fmt.Errorf("%d steps have that output, and only a key that is an array takes several\nnarrow them with \"on\", as in \"on\": %q", len(sources), sources[0].Host.Name)
+}
+
+func (g *graph) sourcesOf(reference vars.Reference, asker host.Host) (sources []*node, err error) {
+	cube, err := g.Find(reference.Cube)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := g.Engine.Load(cube.ManifestPath())
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, output := range manifest.Outputs {
+		keys = append(keys, output.Key)
+	}
+	if !slices.Contains(keys, reference.Key) {
+		return nil, fmt.Errorf("%s has no such output\n%s", cube.ID, suggest.Hint(reference.Key, keys, "add it under outputs in "+cube.ManifestPath()))
+	}
+	candidates := g.withOutputs[cube]
+	if reference.On != nil {
+		hosts, err := g.hostsFrom(asker, reference.On)
+		if err != nil {
+			return nil, err
+		}
+		candidates = nil
+		for _, target := range hosts {
+			if other := g.graphs[target]; other != nil {
+				candidates = append(candidates, slices.DeleteFunc(slices.Clone(other.nodes), func(step *node) bool { return step.Cube != cube || step.rescue != nil })...)
+			}
+		}
+	}
+	for _, source := range candidates {
+		if source.position == 0 {
+			continue
+		}
+		if !source.Host.HasShell() && source.Host.Spec != "" {
+			return nil, fmt.Errorf("nopy cannot run a command on %s\nname its hosts one by one, or pass the value itself", source.Host.Spec)
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+// checkNoDecisionByOutputs refuses hooks that ask for something else when an output that they have read is empty.
+// The value that they see cannot tell when it is tested, so it takes a probe to find that out.
+func (p *phaseRun) checkNoDecisionByOutputs(read []string) error {
+	for _, variable := range p.step.variables {
+		if variable.Awaited && p.manifest.TransformsWhole() {
+			return fmt.Errorf("the schema transforms all values, and %s is not known until the deploy\ntransform single keys instead", variable.Key)
+		}
+		if !variable.Awaited || !slices.Contains(read, variable.Key) {
+			continue
+		}
+		values := maps.Clone(p.values)
+		values[variable.Key] = vars.Text("")
+		other, err := p.manifest.Probe(js.Low, p.call(values, firstStandIn))
+		if err != nil || !slices.EqualFunc(p.steady, other.Specs, differsOnlyInReferences) {
+			return fmt.Errorf("what it asks for depends on %s, an output that is not known until the deploy\npass the value on, and decide by it in the deploy script", variable.Key)
+		}
+	}
+	return nil
+}
+
+func differsOnlyInReferences(planned, probed vars.Spec) bool {
+	return planned.Cube == probed.Cube && fmt.Sprint(planned.Options) == fmt.Sprint(probed.Options) &&
+		maps.EqualFunc(planned.Params, probed.Params, func(own, other vars.Value) bool { return own == other || own.HoldsReference() })
+}
+
+// WithOutputs returns a step with the values that it awaited, once the outputs are known. It is safe for concurrent use.
+func (p *Planner) WithOutputs(ctx context.Context, step *plan.Step, outputsOf func(vars.Reference) []string) (*plan.Step, error) {
+	return p.complete(ctx, step, func(d *draft, index int) (assignment vars.Assignment, replaces bool) {
+		variable := d.variables[index]
+		if !variable.Awaited {
+			return assignment, false
+		}
+		substituted := func(typed func(vars.Value) vars.Value) vars.Value {
+			return variable.Input.Substitute(func(reference vars.Reference) vars.Value {
+				var values []vars.Value
+				for _, text := range outputsOf(reference) {
+					values = append(values, typed(vars.Text(text)))
+				}
+				if takesList(d.field(index), variable.Input, reference) {
+					return vars.List(values)
+				}
+				return values[0]
+			})
+		}
+		assignment = variable.Assignments[0]
+		assignment.Value, assignment.Place = substituted(func(text vars.Value) vars.Value { return text }), "an output; "+assignment.Place
+		// An output is text, which within an array or an object may stand for a number.
+		if d.field(index) != nil && !assignment.Value.IsText() {
+			if issues, _ := d.manifest.Check(variable.Key, assignment.Value); issues != nil {
+				assignment.Value = substituted(vars.Guess)
+			}
+		}
+		return assignment, true
+	})
+}
+
+// complete parses a step's values once more, with the assignments that late gives above all others.
+func (p *Planner) complete(ctx context.Context, step *plan.Step, late func(d *draft, index int) (vars.Assignment, bool)) (*plan.Step, error) {
+	p.completing.Lock()
+	defer p.completing.Unlock()
+	manifest, err := p.Engine.Load(step.Cube.ManifestPath())
+	if err != nil {
+		return nil, err
+	}
+	h := &hostState{resolver: &resolver{Planner: p, ctx: ctx, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{}}, host: step.Host}
+	// A key that a transform made has no input, and is made again.
+	variables := slices.DeleteFunc(slices.Clone(step.Variables), func(variable plan.Variable) bool { return variable.Input == "" })
+	d := &draft{settled: &settled{cube: step.Cube, variables: variables}, manifest: manifest}
+	for i := range variables {
+		variable := &variables[i]
+		assignment, replaces := late(d, i)
+		if !replaces {
+			continue
+		}
+		variable.Assignments, variable.AsIs = []vars.Assignment{assignment}, false
+		variable.Secret = variable.Secret || p.Masker.Holds(assignment.Value, 1)
+		if err := h.convert(d, d.field(i), variable); err != nil {
+			h.reject(d, *variable, err.Error())
+			variable.Input = vars.Unknown
+		}
+		variable.Awaited = false
+	}
+	_, err = h.validate(d)
+	completed := *step
+	completed.Variables = d.variables
+	return &completed, errors.Join(append(h.problems, err)...)
+}

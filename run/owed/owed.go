@@ -1,0 +1,162 @@
+// Package owed runs the steps that were asked for with ifChanged, and sees to it
+// that none is lost. Before a step that asks for one starts, a mark is left on
+// the host of the step asked for. The mark stays until that step has run or has
+// proved needless, so a later run finds it, from whatever folder or machine.
+package owed
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"nopy/connection"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/run"
+	"nopy/run/shell"
+)
+
+//go:embed marks.sh
+var marksScript string
+
+// Around returns an executor that runs an ifChanged step only when it is owed. In a check it leaves the marks as they are.
+func Around(inner run.Executor, hosts *shell.Runner, resolved *plan.Plan, check bool) run.Executor {
+	e := &executor{Executor: inner, shell: hosts, check: check, run: rand.Text()[:8], debts: map[string]*debt{}, askedBy: map[string][]*debt{}, names: map[string]bool{}}
+	for _, step := range resolved.Steps {
+		// Where no mark can be kept, the step always runs.
+		if step.IfChanged == nil || !step.Host.HasShell() {
+			continue
+		}
+		e.debts[step.ID] = &debt{step: step}
+		for _, asker := range step.IfChanged {
+			e.askedBy[asker.ID] = append(e.askedBy[asker.ID], e.debts[step.ID])
+		}
+	}
+	if len(e.debts) == 0 {
+		return inner
+	}
+	for _, target := range resolved.Hosts {
+		e.names[digest(target.Name)] = true
+	}
+	return e
+}
+
+type executor struct {
+	run.Executor
+	shell *shell.Runner
+	check bool
+	// run tells this run's marks from those of earlier ones.
+	run string
+	// debts holds each ifChanged step by its id, and askedBy by the id of each step that asks for it.
+	debts   map[string]*debt
+	askedBy map[string][]*debt
+	// names holds a digest of each host's name.
+	names map[string]bool
+}
+
+// debt is an ifChanged step, which this run may come to owe.
+type debt struct {
+	step  *plan.Step
+	mutex sync.Mutex
+	// marked is true while this run's mark is on the host, and due once a step that asks may have changed something.
+	marked, due bool
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// stem names the step however its host is spelled, and whichever use of it this is.
+func (d *debt) stem() string {
+	stem, _ := plan.SplitName(d.step.Cube.ID, plan.NameOf(d.step.Host, d.step.ID))
+	return digest(stem)
+}
+
+func (e *executor) markOf(d *debt) string {
+	return strings.Join([]string{d.stem(), digest(d.step.Host.Name), e.run, digest(d.step.ID)}, ".")
+}
+
+// update changes the marks on a host, and returns those that earlier runs have left for the step.
+func (e *executor) update(ctx context.Context, d *debt, create string, remove ...string) (earlier []string, err error) {
+	env := map[string]string{"STEP": d.stem(), "MAKE": create, "REMOVE": strings.Join(remove, " ")}
+	listing, err := e.shell.Read(ctx, d.step, connection.Command{Script: marksScript, Env: env, Contained: true})
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep track of %s in ~/.local/state/nopy on %s: %w", d.step.Cube.ID, d.step.Host.Spec, err)
+	}
+	for mark := range strings.FieldsSeq(listing) {
+		// A mark with the name of another host of the plan is that host's, even if the two are one machine.
+		if parts := strings.Split(mark, "."); len(parts) == 4 && parts[2] != e.run && (parts[1] == digest(d.step.Host.Name) || !e.names[parts[1]]) {
+			earlier = append(earlier, mark)
+		}
+	}
+	return earlier, nil
+}
+
+func (e *executor) Run(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+	d := e.debts[step.ID]
+	if d == nil {
+		return e.runAsker(ctx, step, output)
+	}
+	earlier, err := e.update(ctx, d, "")
+	if err != nil {
+		return run.Failure(ctx, err)
+	}
+	outcome := run.Outcome{Status: run.Unchanged, Reason: run.NotNeeded}
+	if d.due || earlier != nil { // every step that asks has ended
+		outcome = e.runAsker(ctx, step, output)
+	}
+	if d.due = d.due && !outcome.Status.Done(); outcome.Status.Done() && !e.check && (d.marked || earlier != nil) {
+		// A mark that stays only costs a run of the step.
+		if _, err := e.update(ctx, d, "", append(earlier, e.markOf(d))...); err != nil {
+			fmt.Fprintln(output, "warning:", err)
+		}
+		d.marked = false
+	}
+	return outcome
+}
+
+// runAsker runs a step, with a mark in place for each that it asks for.
+func (e *executor) runAsker(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+	for _, d := range e.askedBy[step.ID] {
+		if err := e.mark(ctx, d); err != nil {
+			return run.Failure(ctx, err)
+		}
+	}
+	outcome := e.Executor.Run(ctx, step, output)
+	for _, d := range e.askedBy[step.ID] {
+		d.mutex.Lock()
+		d.due = d.due || outcome.Status != run.Unchanged
+		d.mutex.Unlock()
+	}
+	return outcome
+}
+
+func (e *executor) mark(ctx context.Context, d *debt) (err error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if !d.marked && !e.check {
+		_, err = e.update(ctx, d, e.markOf(d))
+		d.marked = err == nil
+	}
+	return err
+}
+
+// Leave takes back the marks of steps that were skipped although nothing that asks for them had changed.
+func (e *executor) Leave(finished host.Host) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	for _, d := range e.debts {
+		if d.step.Host == finished && d.marked && !d.due {
+			_, _ = e.update(ctx, d, "", e.markOf(d)) // a mark that stays only costs a run of the step
+		}
+	}
+	e.Executor.Leave(finished)
+}

@@ -1,0 +1,123 @@
+// Package shell runs a script of nopy's own on a step's host, over the login that the step itself uses.
+package shell
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"nopy/connection"
+	"nopy/internal/patience"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// Runner reaches the hosts of a run.
+type Runner struct {
+	Pool *connection.Pool
+	Auth host.Auth
+	// Password returns the SSH password, if Auth asks for one.
+	Password func() (string, error)
+	Home     string
+	// Timeout bounds a script, less the time it waits for a password. Zero means no limit.
+	Timeout time.Duration
+}
+
+// Read runs a command on the step's host and returns its standard output. Any status but 0 is an error.
+func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
+	c, err := r.connectionOf(step)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
+	defer cancel()
+	stdout, stderr := &capped{room: vars.MaxSize}, &capped{room: 2000}
+	command.Stdout, command.Stderr = stdout, stderr
+	switch status, err := c.Run(ctx, command); {
+	case err != nil:
+		return "", cmp.Or(context.Cause(ctx), err)
+	case status != 0:
+		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", status, stderr.wholeLines()), ": "))
+	case stdout.room < 0:
+		return "", fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
+	}
+	return string(stdout.text), nil
+}
+
+// connectionOf honours pyinfra's ssh_ keys among the step's values as pyinfra does: below the host's own user and port, and the flags.
+func (r *Runner) connectionOf(step *plan.Step) (*connection.Connection, error) {
+	if step.Host.Name == host.Local {
+		return r.Pool.Local(step.Host), nil
+	}
+	password, err := r.Password()
+	if err != nil {
+		return nil, err
+	}
+	keys := vars.Values{}
+	for _, variable := range step.Variables {
+		if strings.HasPrefix(variable.Key, "ssh_") {
+			keys[variable.Key] = variable.Value
+		}
+	}
+	var target connection.Target
+	text, _ := json.Marshal(keys) // values always encode
+	if err := json.Unmarshal(text, &target); err != nil {
+		return nil, fmt.Errorf("an ssh_ key has the wrong type: %w", err)
+	}
+	for _, path := range []*string{&target.KeyFile, &target.ConfigFile, &target.KnownHostsFile} {
+		if rest, inHome := strings.CutPrefix(*path, "~/"); inHome {
+			*path = filepath.Join(r.Home, rest)
+		} else if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(r.Pool.Dir, *path)
+		}
+	}
+	named := connection.TargetOf(step.Host, r.Auth, password)
+	target.Name, target.User, target.Port = cmp.Or(target.Name, named.Name), cmp.Or(named.User, target.User), cmp.Or(named.Port, target.Port)
+	target.KeyFile, target.Password = cmp.Or(named.KeyFile, target.KeyFile), cmp.Or(named.Password, target.Password)
+	return r.Pool.SSH(step.Host, target), nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Environment returns a step's values as environment variables: text as it is, no value as empty, and anything else as JSON.
+func Environment(step *plan.Step) map[string]string {
+	env := map[string]string{}
+	for _, variable := range step.Variables {
+		switch {
+		case !variableName.MatchString(variable.Key) || variable.Value == vars.Unknown:
+		case variable.Value == vars.Null:
+			env[variable.Key] = ""
+		default:
+			env[variable.Key] = variable.Value.Plain()
+		}
+	}
+	return env
+}
+
+// capped keeps the start of a stream. Its room is below zero once some was lost.
+type capped struct {
+	text []byte
+	room int
+}
+
+func (c *capped) Write(data []byte) (int, error) {
+	c.text = append(c.text, data[:min(len(data), max(0, c.room))]...)
+	c.room -= len(data)
+	return len(data), nil
+}
+
+// wholeLines leaves out a line that was cut, since the masker would not know half of a secret.
+func (c *capped) wholeLines() string {
+	if c.room < 0 {
+		c.text = c.text[:bytes.LastIndexByte(c.text, '\n')+1]
+	}
+	return strings.TrimSpace(string(c.text))
+}

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"slices"
+
+	"nopy/dag"
+	"nopy/model/host"
+	"nopy/model/plan"
+)
+
+// waits tracks what the steps of a run wait for. Its nodes are the steps, by their
+// position in the plan, and then the joins, the idle steps and the beginning of each turn.
+type waits struct {
+	steps    []*plan.Step
+	frontier *dag.Frontier
+	// needed holds the edges along which a failure holds a step back. The others only give an order.
+	needed map[[2]int]bool
+	// lacks holds, for a node that is held back, the step whose failure is the cause.
+	lacks   map[int]*plan.Step
+	isReady func(position int)
+	passed  map[int]bool
+	turns   map[*plan.Turn]*turnState
+	stages  map[*plan.Stage]*stageState
+}
+
+// newWaits calls isReady for each step once it has nothing left to wait for, for some of them before it returns.
+func newWaits(resolved *plan.Plan, window func(*plan.Stage) int, isReady func(position int)) *waits {
+	w := &waits{
+		steps: resolved.Steps, needed: map[[2]int]bool{}, lacks: map[int]*plan.Step{}, isReady: isReady, passed: map[int]bool{},
+		turns: map[*plan.Turn]*turnState{}, stages: map[*plan.Stage]*stageState{},
+	}
+	joins := make([]plan.Join, 0, len(resolved.Steps)+len(resolved.Idle)+len(resolved.Joins))
+	for _, step := range slices.Concat(resolved.Steps, resolved.Idle) {
+		joins = append(joins, plan.Join{ID: step.ID, Needs: step.Needs})
+	}
+	joins = append(joins, resolved.Joins...)
+	nodes := make(map[string]int, len(joins))
+	for node, join := range joins {
+		nodes[join.ID] = node
+	}
+	w.frontier = dag.NewFrontier(w.listTurns(len(joins)))
+	for node, join := range joins {
+		for _, id := range join.Needs {
+			w.frontier.Connect(nodes[id], node)
+			w.needed[[2]int{nodes[id], node}] = !join.OrderOnly
+		}
+	}
+	w.connectOrder(nodes)
+	for node := range joins {
+		w.passIfReady(node)
+	}
+	for stage, state := range w.stages {
+		for range window(stage) {
+			if !w.admitNext(state) {
+				break
+			}
+		}
+	}
+	return w
+}
+
+// connectOrder keeps a host's steps in the order of the plan. Those that visit it for another host's turn keep only their own.
+func (w *waits) connectOrder(nodes map[string]int) {
+	type lane struct {
+		host  host.Host
+		visit *plan.Turn
+	}
+	latest := map[lane]int{}
+	for position, step := range w.steps {
+		own := lane{step.Host, step.Visit()}
+		if previous, exists := latest[own]; exists {
+			w.frontier.Connect(previous, position)
+		}
+		latest[own] = position
+		for _, watched := range step.OnFailure {
+			w.frontier.Connect(nodes[watched.ID], position)
+		}
+		for turn := range step.Turns() {
+			w.frontier.Connect(w.turns[turn].beginning, position)
+		}
+	}
+}
+
+func (w *waits) passIfReady(node int) {
+	if !w.frontier.Ready(node) || w.passed[node] {
+		return
+	}
+	if w.passed[node] = true; node < len(w.steps) {
+		w.isReady(node)
+	} else {
+		w.release(node)
+	}
+}
+
+func (w *waits) release(node int) {
+	following := w.frontier.Finish(node)
+	for _, next := range following {
+		if w.lacks[next] == nil && w.lacks[node] != nil && w.needed[[2]int{node, next}] {
+			w.lacks[next] = w.lacks[node]
+		}
+	}
+	for _, next := range following {
+		w.passIfReady(next)
+	}
+}
+
+// noteEnd lets go of what waited for a step. If the step holds others back, they will be skipped.
+func (w *waits) noteEnd(position int, holdsBack bool) {
+	step := w.steps[position]
+	if !holdsBack {
+		delete(w.lacks, position)
+	} else if w.lacks[position] == nil {
+		w.lacks[position] = step
+	}
+	w.release(position)
+	for turn := range step.Turns() {
+		if w.turns[turn].left--; w.turns[turn].left == 0 {
+			w.admitNext(w.stages[turn.Stage])
+		}
+	}
+}
