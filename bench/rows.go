@@ -48,6 +48,8 @@ func rows() []row {
 		row{"flood", "Memory while a cube prints 1 GB", 1, flood},
 		row{"zod", "Plan 3 cubes of 1000 with the project's own zod", 5, ownZod},
 		row{"steps", "Plan chains of 50 and 500 steps", 5, longPlans},
+		row{"stages", "Plan 20 steps on 100 and on 1000 hosts, in three stages", 5, stages},
+		row{"journal", "100 steps that do nothing, on 200 and on 2000 hosts", 3, recording},
 		row{"masking", "A cube prints 100 MB with 50 secrets in it", 3, masking},
 		row{"fleet", "20 cubes on 8 hosts, 8 at once", 1, fleet},
 		row{"hosts-first", "5 cubes on 50 hosts, 8 at once", 3, onFiftyHosts(false, 1.2)},

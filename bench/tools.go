@@ -16,7 +16,7 @@ type toolbox map[string]string
 func findTools(nopy string) (toolbox, error) {
 	tools := toolbox{}
 	for name, program := range map[string]string{
-		"nopy": nopy, "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "ssh": "", "scp": "", "sh": "",
+		"nopy": nopy, "stub": filepath.Join(filepath.Dir(os.Args[0]), "stub"), "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "ssh": "", "scp": "", "sh": "",
 	} {
 		path, err := exec.LookPath(cmp.Or(program, name))
 		if err == nil {

@@ -144,7 +144,8 @@ func (r *runner) sorted(m metric) []float64 {
 	return values
 }
 
-func (r *runner) median(m metric) float64 {
-	values := r.sorted(m)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+func (r *runner) median(m metric) float64 { return middle(r.sorted(m)) }
+
+func middle(sorted []float64) float64 {
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
