@@ -36,7 +36,7 @@ type Command struct {
 	Optional bool
 }
 
-// NoShell, as a Command's Shell, leaves the script to the account's login shell and makes its first word sudo's command.
+// NoShell is the Shell that leaves the script to the account's login shell, and makes its first word sudo's command.
 const NoShell = "-"
 
 // Content is input that can be sent again, such as a bytes.Reader or an io.SectionReader.

@@ -43,6 +43,16 @@ func findOtherHome(env []string) *otherHome {
 
 func (h *otherHome) file(name string) string { return filepath.Join(h.path, ".ssh", name) }
 
+// existing spells a file below each home that has it, since ssh complains of the others. A name with tokens may be anywhere.
+func (h *otherHome) existing(name string) (files []string) {
+	for _, home := range []string{h.path, h.account} {
+		if _, err := os.Stat(filepath.Join(home, name)); err == nil || strings.ContainsAny(name, "%$") {
+			files = append(files, configWord(strings.ReplaceAll(home, "%", "%%")+"/"+name))
+		}
+	}
+	return files
+}
+
 var defaultKeys = []string{"id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"}
 
 // writeConfig writes a config that includes the real ones. Only a file reaches the ssh of a jump host too.
@@ -59,7 +69,9 @@ func (h *otherHome) writeConfig(path string, target Target) error {
 	}
 	fmt.Fprintf(&config, "UserKnownHostsFile %s ~/.ssh/known_hosts\nHost * %s\n", configPath(h.file("known_hosts")), configWord("!"+target.Name))
 	for _, key := range defaultKeys {
-		fmt.Fprintf(&config, "IdentityFile %s\nIdentityFile ~/.ssh/%s\n", configPath(h.file(key)), key)
+		for _, file := range h.existing(".ssh/" + key) {
+			fmt.Fprintf(&config, "IdentityFile %s\n", file)
+		}
 	}
 	return os.WriteFile(path, []byte(config.String()), 0o600)
 }
@@ -69,7 +81,9 @@ func (h *otherHome) options(s settings) (options []string) {
 	for _, keyword := range []string{"identityfile", "certificatefile"} {
 		for _, file := range s[keyword] {
 			if rest, found := strings.CutPrefix(file, "~/"); found {
-				options = append(options, "-o", keyword+"="+configWord(strings.ReplaceAll(h.path, "%", "%%")+"/"+rest), "-o", keyword+"="+configWord(file))
+				for _, file := range h.existing(rest) {
+					options = append(options, "-o", keyword+"="+file)
+				}
 			}
 		}
 	}

@@ -135,8 +135,13 @@ func endLastLine(path string) {
 	}
 }
 
+var localeVariable = regexp.MustCompile(`^(LANG|LANGUAGE|LC_\w+)=`)
+
 func (l *login) ssh(arguments ...string) *exec.Cmd {
-	return l.pool.command("ssh", slices.Concat(l.options, arguments)...)
+	command := l.pool.command("ssh", slices.Concat(l.options, arguments)...)
+	// Most systems have ssh pass the locale on, and then what a command prints would depend on who deploys.
+	command.Env = slices.DeleteFunc(command.Environ(), localeVariable.MatchString)
+	return command
 }
 
 // open shares the login. Where the server allows no further session, ssh logs in once more by itself.
@@ -145,7 +150,7 @@ func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
 }
 
 // unreachable matches ssh's words for a login that never came before a judge.
-var unreachable = regexp.MustCompile(`(?m)^(ssh: (connect to host|Could not resolve)|kex_exchange_identification|Connection timed out|.*open failed: connect failed)`)
+var unreachable = regexp.MustCompile(`(?m)^(ssh: (connect to host|Could not resolve)|kex_exchange_identification|Connection timed out|Connection closed by UNKNOWN|.*open failed: connect failed)`)
 
 func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error) {
 	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, l.patience))

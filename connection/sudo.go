@@ -1,7 +1,6 @@
 package connection
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -70,7 +69,7 @@ func (s *sudoComplaint) Write(text []byte) (int, error) {
 		return s.to.Write(text)
 	}
 	s.held = append(s.held, text...)
-	if start := s.held[:min(len(s.held), len("sudo"))]; len(s.held) > 1024 || !bytes.HasPrefix([]byte("sudo"), start) {
+	if known := min(len(s.held), len("sudo")); len(s.held) > 1024 || string(s.held[:known]) != "sudo"[:known] {
 		s.release()
 	}
 	return len(text), nil

@@ -55,6 +55,31 @@ func TestHostDataBecomesOptions(t *testing.T) {
 	equal(t, "users", s.Read("log"), "tester\ntester\n")
 }
 
+func TestLocaleStaysBehindButSetEnvArrives(t *testing.T) {
+	s := newSite(t, sshd.Options{Config: []string{"AcceptEnv *"}})
+	s.dotSSH("config", "SendEnv LANG LC_*\nSetEnv SHOP=open\n")
+	s.Env = append(s.Env, "LC_MESSAGES=C.UTF-8")
+	s.cube("a", `note(host.get_fact(Command, "echo $LANG $LC_MESSAGES $SHOP"))`)
+	s.Run(0, s.on("a")...)
+	equal(t, "variables", s.Read("log"), "open\n")
+}
+
+func TestConnectRetriesOutlastAHostThatIsStarting(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.Write("proxy", "echo >>tries; [ $(wc -l <tries) -gt 2 ] && exec "+s.forwarder())
+	s.dotSSH("config", "ProxyCommand sh proxy\n")
+	s.cube("a", "")
+	contains(t, s.Run(1, s.on("a")...).Stdout, "could not connect")
+	s.Write(".nopyrc.json", `{"cubeDirs": ["cubes"], "env": {"ssh_connect_retries": 5}}`)
+	s.Run(0, s.on("a")...)
+	equal(t, "tries", s.Read("tries"), "\n\n\n")
+}
+
+// forwarder returns a command that joins its standard streams to the server.
+func (s *site) forwarder() string {
+	return fmt.Sprintf("ssh -F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i %s -W %s ssh://%s", s.server.KeyFile, s.server.Addr(0), s.server.Host(0))
+}
+
 func TestWithoutSSHOnlyParamikoHostsWork(t *testing.T) {
 	s := newSite(t, sshd.Options{})
 	pyinfra, _ := exec.LookPath("pyinfra")
@@ -123,8 +148,7 @@ func TestJumpHostsPasswordIsAskedOnceAndNeverGuessed(t *testing.T) {
 // A server asks for a code only through PAM, so the proxy asks in its place, and in the same way.
 func TestOneTimeCodeIsPutToTheTerminal(t *testing.T) {
 	s := newSite(t, sshd.Options{})
-	s.Write("proxy", fmt.Sprintf(`[ "$("$SSH_ASKPASS" '(me@web) Verification code: ')" = 471108 ] &&
-		exec ssh -F /dev/null -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i %s -W %s ssh://%s`, s.server.KeyFile, s.server.Addr(0), s.server.Host(0)))
+	s.Write("proxy", `[ "$("$SSH_ASKPASS" '(me@web) Verification code: ')" = 471108 ] && exec `+s.forwarder())
 	s.dotSSH("config", "ProxyCommand sh proxy\n")
 	s.cube("a", `note("ran")`)
 	contains(t, s.Run(1, s.on("a")...).Stdout, "Verification code", "no terminal")

@@ -42,6 +42,7 @@ class BatchingConnector(Connector):
     def prepare(self) -> None:
         super().prepare()
         self.operations: dict[str, Operation] = {}
+        self.order: list[str] = []
         self.waiting: list[tuple[Any, Request]] = []
         self.settled: list[Any] = []
         self.known: dict[str, Request] = {}
@@ -77,8 +78,8 @@ class BatchingConnector(Connector):
             yield from groups[1:]
         # Between two operations another host may change this one.
         if len(self.state.inventory) == 1 and (self.operation.function.is_idempotent or not wanted):
-            order = self.state.get_op_order()
-            for key in order[order.index(self.operation.key) + 1 :]:
+            self.order = self.order or self.state.get_op_order()
+            for key in self.order[self.order.index(self.operation.key) + 1 :]:
                 operation = self.operations.get(key)
                 if not operation or not operation.is_plain or not operation.function.is_idempotent:
                     return
