@@ -22,6 +22,9 @@ import (
 //go:embed shell.sh
 var shellFunctions string
 
+//go:embed marks.sh
+var markFunctions string
+
 // readLoop reads no further than each line's end, so that raw input can follow a line.
 // It has nothing in it that fish or csh would read differently between single quotes.
 const readLoop = `while IFS= read -r nopy_line; do eval "$nopy_line"; done`
@@ -88,7 +91,7 @@ func (s *shell) greet(ctx context.Context, first string) error {
 		lines, flag = []string{`stty -icanon -echo min 1; printf '\036%s done\n' ` + s.token}, "yes"
 	}
 	lines = append(lines, fmt.Sprintf("%s%s; eval %s; nopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
-		first, defineNewline, quoteOnOneLine(shellFunctions), s.token, flag))
+		first, defineNewline, quoteOnOneLine(markFunctions+shellFunctions), s.token, flag))
 	for _, line := range lines {
 		if _, err := s.exchange(line, []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}); err != nil {
 			return orCause(ctx, err)
@@ -104,23 +107,16 @@ func (s *shell) restart(ctx context.Context) error {
 
 // run sends the commands in one line. If the context ends first, it calls stop. After an error the shell is of no more use.
 func (s *shell) run(ctx context.Context, commands []Command, stop func() error) ([]int, error) {
-	var calls []string
-	for i, command := range commands {
-		call, err := command.call(s.terminal)
-		if err != nil {
-			return nil, err
-		}
-		calls = append(calls, fmt.Sprintf("{ %s; nopy_end $? '%s'; }", call, spaced(command.successes())))
-		if last := i == len(commands)-1; !command.ReadOnly && (!command.Contained || last || commands[i+1].ReadOnly) {
-			calls = append(calls, "nopy_watch")
-		}
+	line, err := s.spell(commands)
+	if err != nil {
+		return nil, err
 	}
 	stopped := make(chan error, 1)
 	leaveRunning := context.AfterFunc(ctx, func() {
 		stopped <- stop()
 		s.kill()
 	})
-	statuses, err := s.exchange(strings.Join(calls, " && ")+" || nopy_watch; nopy_mark done", commands)
+	statuses, err := s.exchange(line, commands)
 	if leaveRunning() {
 		return statuses, err
 	}
@@ -182,7 +178,7 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 			go func() { _ = s.send(commands[0].Stdin) }() // the command need not read it
 		case "end":
 			s.group.Store(0)
-			statuses = append(statuses, number(1))
+			statuses = append(statuses, number(1))[:min(len(statuses)+1, len(commands))] // a shared sudo may fail after its last command
 		case "state":
 			state = &strings.Builder{}
 		case "done":

@@ -1,19 +1,5 @@
-# shellcheck shell=sh disable=SC2154 # shell.go sets nopy_token and nopy_terminal
-# What the shell at the far end of a connection knows. shell.go sends it lines that call these.
-
-nopy_say() { printf '\036%s %s\n' "$nopy_token" "$*"; }
-
-# Both streams get the mark, so that each can be cut at it.
-nopy_mark() {
-  nopy_say "$@"
-  [ "$nopy_terminal" ] || nopy_say "$@" >&2
-}
-
-# nopy_end STATUS SUCCESSES
-nopy_end() {
-  nopy_mark end "$1"
-  case " $2 " in *" $1 "*) ;; *) return 1 ;; esac
-}
+# shellcheck shell=sh
+# What the shell at the far end of a connection knows besides marks.sh. nopy sends it lines that call these.
 
 # Input may be secret, and in ksh printf is a program, whose arguments show.
 case $(command -v printf) in
@@ -33,7 +19,14 @@ nopy_draining() {
   return $nopy_status
 }
 
-nopy_contained() (eval "set --; $1")
+# nopy_relayed STATUS follows a shell under sudo that has marked its own commands, or that sudo never started.
+nopy_relayed() {
+  case $1 in
+  96) return 0 ;;
+  97) return 1 ;;
+  *) nopy_end "$1" none ;;
+  esac
+}
 
 nopy_on_terminal() (
   stty sane <&1

@@ -88,6 +88,21 @@ custom()`)
 	equal(t, "order", read(s.remote("order")), "first\ninterpolated\ncustom\n")
 }
 
+// sudo's refusal, and a fact that fails, must belong to the right fact when several share a sudo.
+func TestFactsShareASudo(t *testing.T) {
+	s := newSite(t, withAccount(""))
+	s.Env = append(s.Env, "NOPY_SUDO_PASSWORD="+password)
+	s.cube("a", `files.directory("private", mode="700", _sudo=True)
+for name in "abc":
+    files.put(io.StringIO(name), "private/" + name, mode="600", _sudo=True)
+files.put(io.StringIO("x"), "nowhere", _sudo=True, _chdir="/missing", _ignore_errors=True)
+files.file("private/a", _sudo=True)`)
+	statuses := func() string { return words(s.Run(0, s.on("a")...).Stdout, "results.0.operations.#.status") }
+	equal(t, "first deploy", statuses(), "changed changed changed changed ignored unchanged")
+	must(t, os.WriteFile(s.remote("private/b"), []byte("other"), 0o600))
+	equal(t, "repeat", statuses(), "unchanged unchanged changed unchanged ignored unchanged")
+}
+
 func TestNoPipeIsReadOnAGuess(t *testing.T) {
 	s := newSite(t, sshd.Options{})
 	must(t, syscall.Mkfifo(s.remote("pipe"), 0o600))

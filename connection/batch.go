@@ -1,0 +1,58 @@
+package connection
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// spell returns the line that runs commands until one fails, and looks at the login's state after changes.
+func (s *shell) spell(commands []Command) (string, error) {
+	var calls []string
+	for len(commands) > 0 {
+		call, count := s.underOneSudo(commands)
+		if count < 2 {
+			var err error
+			if call, err = s.marked(commands[0]); err != nil {
+				return "", err
+			}
+			count = 1
+		}
+		calls = append(calls, call)
+		first := commands[0]
+		if commands = commands[count:]; !first.ReadOnly && (!first.Contained || len(commands) == 0 || commands[0].ReadOnly) {
+			calls = append(calls, "nopy_watch")
+		}
+	}
+	return strings.Join(calls, " && ") + " || nopy_watch; nopy_mark done", nil
+}
+
+func (s *shell) marked(command Command) (string, error) {
+	call, err := command.call(s.terminal)
+	return fmt.Sprintf("{ %s; nopy_end $? '%s'; }", call, spaced(command.successes())), err
+}
+
+// underOneSudo spells the first commands as one, as far as they only read, and counts them. sudo takes far
+// longer than such a command, the more so with a password. A change keeps its own line in sudo's log.
+func (s *shell) underOneSudo(commands []Command) (call string, count int) {
+	as := commands[0].As
+	if !as.Sudo || as.SudoLogin || as.SuUser != "" {
+		return "", 0
+	}
+	script := markFunctions + defineNewline + "; nopy_terminal= nopy_token=" + s.token + "\n"
+	const ending = "exit 96\nexit 97\n" // see nopy_relayed
+	for _, command := range commands {
+		simple := cmp.Or(command.Shell, "sh") == "sh" && len(command.Env) == 0 && (command.Stdin == nil || command.Stdin.Size() == 0)
+		if !command.ReadOnly || !command.Contained || command.As != as || !simple {
+			break
+		}
+		command.As = Become{}
+		next, err := s.marked(command)
+		if err != nil || len(script+next+" && "+ending) > inlineLimit {
+			break
+		}
+		script, count = script+next+" && ", count+1
+	}
+	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(script + ending), Contained: true}.call(false) // the script is sound
+	return "{ " + call + "; nopy_relayed $?; }", count
+}
