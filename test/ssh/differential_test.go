@@ -127,19 +127,24 @@ python.call(meet, "before")
 files.directory("site", mode="750")
 files.template("page.j2", "site/page", mode="640", n=1)
 files.line("site/allowed", "all")
+python.call(meet, "between")
+files.sync("tree", "tree")
 python.call(meet, "after")`)
-	for _, want := range []int{4, 1} {
+	for i := range 20 {
+		s.Write(fmt.Sprint("cubes/a/tree/", i), "text")
+	}
+	for _, want := range [][]int{{4, 23}, {1, 2}} {
 		arguments, link := s.through(10*time.Millisecond, "a")
 		_, finish := s.start(arguments...)
 		var counts []int
-		for _, point := range []string{"before", "after"} {
+		for _, point := range []string{"before", "between", "after"} {
 			await(t, filepath.Join(s.Dir, point))
 			counts = append(counts, link.RoundTrips())
 			must(t, os.Remove(filepath.Join(s.Dir, point)))
 		}
 		finish(0)
-		if got := counts[1] - counts[0]; got > want {
-			t.Errorf("%d round trips, want %d", got, want)
+		if got := []int{counts[1] - counts[0], counts[2] - counts[1]}; got[0] > want[0] || got[1] > want[1] {
+			t.Errorf("%d round trips for the three operations and the sync, want %d", got, want)
 		}
 	}
 }

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 import socket
 from collections.abc import Iterator
 from typing import Any
@@ -32,7 +33,7 @@ class Channel:
 
     def receive(self) -> Message:
         if not (line := self.lines.readline()):
-            os._exit(1)
+            os.killpg(0, signal.SIGKILL)  # nopy is gone, and nothing that the step started may deploy on
         message: Message = json.loads(line)
         return message
 
