@@ -1,0 +1,6 @@
+"""Restart a service."""
+
+from pyinfra.context import host
+from pyinfra.operations import systemd
+
+systemd.service(name=f"Restart {host.data.UNIT}", service=host.data.UNIT, restarted=True, daemon_reload=True, _sudo=True)
