@@ -137,5 +137,5 @@ func (a *app) stateDir() string {
 }
 
 func (a *app) machine(project resolve.Project) pyinfra.Machine {
-	return pyinfra.Machine{Dir: a.place.Dir, Env: project.Supply.Environ, Cache: a.cache(), Say: a.console.Say}
+	return pyinfra.Machine{Dir: a.place.Dir, Env: project.Supply.Environ, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
 }

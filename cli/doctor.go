@@ -24,6 +24,9 @@ func (c *doctorCommand) run(a *app) error {
 	rows := [][]string{{"nopy", versionText()}}
 	pyinfraRows, pyinfraErr := c.examine(a, a.machine(project))
 	rows = append(append(rows, pyinfraRows...), []string{"ssh", sshVersion(a)}, []string{"cache", cmp.Or(string(a.cache()), "none that can be written")})
+	for _, requirement := range project.Config.Pyinfra.Requirements {
+		rows = append(rows, []string{"requires", requirement})
+	}
 	for _, file := range project.Config.Files {
 		rows = append(rows, []string{"config", file})
 	}
@@ -65,7 +68,7 @@ func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) ([][]string, er
 		return nil, err
 	}
 	if installation == nil {
-		return [][]string{{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + pyinfra.Pin()}}, nil
+		return [][]string{{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + machine.Wanted()}}, nil
 	}
 	pyinfraVersion, pythonVersion, err := machine.Versions(a.ctx, installation)
 	if err != nil {

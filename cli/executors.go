@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"nopy/connection"
+	"nopy/deploy"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/resolve"
@@ -49,9 +50,12 @@ func (e *executors) shell(auth host.Auth) *shell.Runner {
 	return &shell.Runner{Pool: e.pool, Auth: auth, Password: e.sshPassword, Home: e.place.Home, Timeout: e.project.Config.Timeout}
 }
 
-// open returns the executor for the steps that are to run. images holds the container image that each host has reached.
-func (e *executors) open(steps []*plan.Step, settings pyinfra.Settings, check bool, images map[string]string) (run.Executor, error) {
-	executor := &pyinfra.Executor{Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool, Steps: len(steps), Images: images}
+// open returns the executor for the steps that are to run.
+func (e *executors) open(steps []*plan.Step, settings pyinfra.Settings, check bool, prepared *deploy.Deployment) (run.Executor, error) {
+	executor := &pyinfra.Executor{
+		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool, Steps: len(steps),
+		Images: prepared.Images(), Complete: prepared.WithHostData,
+	}
 	var err error
 	if settings.Auth != (host.Auth{}) {
 		if executor.SSHPassword, err = e.sshPassword(); err != nil {

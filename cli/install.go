@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -84,8 +85,11 @@ func (c *installCommand) run(a *app) error {
 		for _, key := range slices.Sorted(maps.Keys(project.Config.SecretSources)) {
 			options.SecretVariables = append(options.SecretVariables, project.Config.SecretSources[key].Env)
 		}
+		options.HasRequirements = len(project.Config.Pyinfra.Requirements) > 0
 		if pinned := a.machine(project).Pinned(); pinned != nil {
 			options.PyinfraDir = filepath.Dir(pinned.Executable)
+		} else if options.HasRequirements {
+			return errors.New("the project's pyinfra.requirements are not installed yet\nrun `nopy doctor --install` first")
 		}
 		a.console.Differences(remaining)
 		return a.out.Script(remaining, options)

@@ -105,7 +105,8 @@ func (d *installation) chooseHosts() error {
 			return err
 		}
 	}
-	d.settings = pyinfra.Settings{Verbosity: d.project.Config.Verbosity, Debug: d.project.Config.Debug}
+	conf := d.project.Config
+	d.settings = pyinfra.Settings{Verbosity: conf.Verbosity, Debug: conf.Debug, Dir: conf.Pyinfra.Dir, Config: conf.Pyinfra.Config, PythonPath: conf.Pyinfra.PythonPath}
 	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked && slices.ContainsFunc(d.request.Hosts, needsLogin))
 	return err
 }
@@ -134,7 +135,7 @@ func (d *installation) deploy() error {
 func (d *installation) runSteps() error {
 	remaining := d.prepared.Remaining
 	d.console.Differences(remaining)
-	executor, err := d.executors.open(remaining.Steps, d.settings, d.flags.Check, d.prepared.Images())
+	executor, err := d.executors.open(remaining.Steps, d.settings, d.flags.Check, d.prepared)
 	if err != nil {
 		return err
 	}

@@ -152,9 +152,9 @@ func (a *app) parseHosts(specs []string) ([]host.Host, error) {
 	var hosts []host.Host
 	seen := map[host.Host]bool{}
 	for _, spec := range specs {
-		if host.IsInventory(spec) {
+		if spec = host.AnchorFunction(spec, a.place.Dir); host.IsInventory(spec) {
 			spec = a.place.Abs(spec)
-			if info, err := os.Stat(spec); err != nil || info.IsDir() {
+			if info, err := os.Stat(host.InventoryFile(spec)); err != nil || info.IsDir() {
 				return nil, fmt.Errorf("there is no inventory file %s\na host that ends in .py or holds a slash is taken for one", spec)
 			}
 		}

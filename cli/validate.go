@@ -14,7 +14,7 @@ import (
 type validateCommand struct{}
 
 func (validateCommand) Help() string {
-	return "It loads every config file and cube, resolves each cube and target with its defaults, and reports all problems at once. " +
+	return "It loads every config file and cube, resolves each cube and target with its defaults, compiles each deploy script, and reports all problems at once. " +
 		"A required value that is unset is no problem."
 }
 

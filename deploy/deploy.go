@@ -13,6 +13,7 @@ import (
 
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/model/vars"
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/outputs"
@@ -43,7 +44,7 @@ type Deployment struct {
 // New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
-	return &Deployment{Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, stateDir)}
+	return &Deployment{Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, project.Config.Pyinfra, stateDir)}
 }
 
 // Plan resolves the request.
@@ -58,6 +59,11 @@ func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth hos
 		d.Remaining = d.Whole.Limited()
 	}
 	return err
+}
+
+// WithHostData returns a step as it is for a host to which pyinfra gives data.
+func (d *Deployment) WithHostData(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error) {
+	return d.planner.WithHostData(ctx, step, name, data)
 }
 
 // Session returns the session that replays the whole plan.

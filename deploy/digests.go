@@ -6,12 +6,14 @@ import (
 	"encoding/hex"
 	"hash"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/project/catalog"
+	"nopy/project/config"
 	"nopy/store"
 )
 
@@ -20,19 +22,20 @@ type digester struct {
 	// key is fetched only for a step that has a secret.
 	key     func() []byte
 	catalog catalog.Catalog
+	project config.Pyinfra
 	files   map[string]string
 	// ownedPaths holds each cube's folder, manifest and script.
 	ownedPaths map[string]bool
 }
 
-func newDigester(cubes catalog.Catalog, stateDir string) *digester {
-	return &digester{key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), catalog: cubes, files: map[string]string{}}
+func newDigester(cubes catalog.Catalog, project config.Pyinfra, stateDir string) *digester {
+	return &digester{key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), catalog: cubes, project: project, files: map[string]string{}}
 }
 
 // of returns a digest for each thing that is known of the step. Whatever a secret may have gone into is keyed.
 func (d *digester) of(step *plan.Step) map[string]string {
 	digests := map[string]string{"files": d.ofCube(step.Cube)}
-	if host.IsInventory(step.Host.Spec) {
+	if step.TakesData || d.project.Config != "" {
 		digests["inventory"] = d.ofInventory(step.Host.Spec)
 	}
 	sum := func(text string) string { return short(sha256.New(), text) }
@@ -45,6 +48,7 @@ func (d *digester) of(step *plan.Step) map[string]string {
 			if variable.Secret {
 				inputs[variable.Key] = vars.Text(keyed(string(variable.Input)))
 			}
+		case variable.Expected:
 		case variable.Secret || variable.Value == vars.Unknown:
 			// The key's own digest shows when secrets cannot be compared, also where none is at hand.
 			if digests["key"] = keyed(""); variable.Value != vars.Unknown && variable.Input != "" {
@@ -86,10 +90,15 @@ func (d *digester) ofCube(cube *plan.Cube) string {
 	return d.files[cube.ManifestPath()]
 }
 
-func (d *digester) ofInventory(path string) string {
-	if d.files[path] == "" {
-		dir := filepath.Dir(path)
-		d.files[path] = digestOfFiles(func(string) bool { return false }, path, filepath.Join(dir, "group_data"), filepath.Join(dir, "..", "group_data"))
+// ofInventory covers the files that pyinfra reads for a host, less those that they import.
+func (d *digester) ofInventory(spec string) string {
+	paths := []string{filepath.Join(d.project.Dir, "group_data"), d.project.Config}
+	if file := host.InventoryFile(spec); host.IsInventory(spec) {
+		paths = append(paths, file, filepath.Join(filepath.Dir(file), "group_data"))
 	}
-	return d.files[path]
+	key := strings.Join(paths, "\x00")
+	if d.files[key] == "" {
+		d.files[key] = digestOfFiles(func(string) bool { return false }, paths...)
+	}
+	return d.files[key]
 }

@@ -25,6 +25,10 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 				stream.(io.Closer).Close()
 			}
 			event.Reason, event.Operations = masker.Text(event.Reason), slices.Clone(event.Operations)
+			event.Hosts = slices.Clone(event.Hosts)
+			for i := range event.Hosts {
+				event.Hosts[i].Name = masker.Text(event.Hosts[i].Name)
+			}
 			for i := range event.Operations {
 				event.Operations[i].Name = masker.Text(event.Operations[i].Name)
 			}

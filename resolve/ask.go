@@ -56,10 +56,13 @@ func (h *hostState) ask(d *draft) error {
 	var questions []vars.Question
 	for i, field := range d.manifest.Fields {
 		variable := d.variables[i]
-		if slices.Contains(missing, field.Key) {
+		switch isMissing := slices.Contains(missing, field.Key); {
+		case isMissing && !d.mayExpect(field.Key):
 			field.Optional, field.HasDefault = false, false
-		} else if !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI {
+		case !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI:
 			continue
+		case isMissing:
+			field.Optional, field.Description = true, field.Description+" (leave it empty to use the inventory's)"
 		}
 		question := vars.Question{Field: field, Secret: variable.Secret, Validate: validator(d.manifest, field, variable)}
 		if len(variable.Assignments) > 0 {
@@ -87,7 +90,7 @@ func (h *hostState) ask(d *draft) error {
 func (d *draft) apply(answers map[string]string) {
 	for i, field := range d.manifest.Fields {
 		variable := &d.variables[i]
-		if text, answered := answers[field.Key]; answered && variable.Origin() < vars.FromPrompt {
+		if text, answered := answers[field.Key]; answered && variable.Origin() < vars.FromPrompt && (text != "" || !d.takesData || variable.Assignments != nil) {
 			answer := vars.Assignment{Value: vars.Text(text), Origin: vars.FromPrompt}
 			if text == "" && field.Optional {
 				answer.Value = vars.Null

@@ -139,7 +139,7 @@ func (g *graph) add(by demand, asked *asking, wanted *draft) *node {
 		}
 	}
 	step := &node{
-		Step:    &plan.Step{Cube: wanted.cube, Host: g.host, Variables: asked.settled.variables, Outputs: wanted.manifest.Outputs},
+		Step:    &plan.Step{Cube: wanted.cube, Host: g.host, Variables: asked.settled.variables, Outputs: wanted.manifest.Outputs, TakesData: asked.settled.takesData},
 		settled: asked.settled, graph: g, asking: asked, index: len(g.made), afterHooksAround: g.afterHooks,
 		speculative: wanted.speculative, visits: by.visits(wanted.request), rescue: g.rescue, pinned: g.rescue != nil,
 	}

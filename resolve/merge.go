@@ -86,7 +86,7 @@ func (g *graph) agreeingStep(by demand, wanted *draft) *node {
 
 func (n *node) agrees(params vars.Values) bool {
 	for key, value := range params {
-		if variable := n.Variable(key); variable.AsIs || !value.Equal(variable.Input) {
+		if variable := n.Variable(key); variable.AsIs || n.TakesData && variable.Open || !value.Equal(variable.Input) {
 			return false
 		}
 	}

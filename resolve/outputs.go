@@ -174,7 +174,7 @@ func (p *Planner) complete(ctx context.Context, step *plan.Step, late func(d *dr
 			h.reject(d, *variable, err.Error())
 			variable.Input = vars.Unknown
 		}
-		variable.Awaited = false
+		variable.Awaited, variable.Expected, variable.Open = false, false, false
 	}
 	_, err = h.validate(d)
 	completed := *step

@@ -39,9 +39,10 @@ func (h *hostState) validate(d *draft) (sound bool, err error) {
 		if variable.Value = variable.Input; variable.Awaited {
 			variable.Value = vars.Unknown
 		}
+		variable.Blank = i < len(d.manifest.Fields) && meansUnset(d.manifest.Fields[i], *variable)
 		if variable.Value == vars.Unknown {
 			complete = false
-		} else if i < len(d.manifest.Fields) && !variable.AsIs && !meansUnset(d.manifest.Fields[i], *variable) {
+		} else if i < len(d.manifest.Fields) && !variable.AsIs && !variable.Blank {
 			input[variable.Key] = variable.Input
 		}
 	}

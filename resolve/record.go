@@ -88,7 +88,9 @@ func recordOf(step *plan.Step) store.Record {
 		}
 		list(&record.Params, variable.Origin() == vars.FromParam)
 		list(&record.Typed, variable.OverConfig)
+		list(&record.Defaults, variable.Open && !variable.Expected)
 		switch {
+		case variable.Expected: // the inventory has it
 		case variable.Input == "": // a transform made it, and will again
 		case variable.Secret && variable.Input.IsBlank():
 			record.Blank[key] = variable.Input

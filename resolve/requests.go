@@ -35,6 +35,7 @@ var phases = map[plan.Kind]js.Phase{plan.Before: js.Before, plan.Dependency: js.
 type expansion struct {
 	requests    []request
 	hookSecrets []plan.Variable
+	consulted   []string
 	partial     bool
 }
 
@@ -56,6 +57,7 @@ func (g *graph) requestsOf(step *node, manifest *js.Manifest, kind plan.Kind) []
 	}
 	found := g.expansions[key]
 	step.Partial, step.HookSecrets = step.Partial || found.partial, append(step.HookSecrets, found.hookSecrets...)
+	step.Consulted = append(step.Consulted, found.consulted...)
 	return found.requests
 }
 
@@ -78,6 +80,7 @@ type phaseRun struct {
 func (p *phaseRun) run() error {
 	p.values = p.hookValues(p.step.values())
 	ran, err := p.expand()
+	err = cmp.Or(p.noteConsulted(ran.Read), err)
 	p.partial = slices.Contains(slices.Collect(maps.Values(p.read)), vars.Unknown) || !p.step.known() && p.manifest.TransformsWhole()
 	if err != nil && p.step.lenient && (p.partial || !p.step.known()) {
 		p.partial = true
@@ -144,6 +147,9 @@ func (p *phaseRun) expand() (ran js.Expansion, err error) {
 	}
 	p.read = vars.Values{}
 	for _, key := range ran.Read {
+		if slices.ContainsFunc(p.step.variables, func(v plan.Variable) bool { return v.Key == key && v.Open && !v.Secret && v.Value != vars.Unknown }) {
+			continue
+		}
 		if p.read[key] = p.values[key]; p.hidden[key] != "" {
 			p.read[key], p.hookSecrets = p.hidden[key], append(p.hookSecrets, secrets[key])
 		}
@@ -180,6 +186,8 @@ func (p *phaseRun) call(values vars.Values, replace standIn) js.Call {
 			call.Awaited = append(call.Awaited, variable.Key)
 		} else if value == vars.Unknown || value != "" && variable.Secret {
 			call.Values[variable.Key], call.Watched = replace(value, variable.Secret), append(call.Watched, variable.Key)
+		} else if p.step.takesData && variable.Open {
+			call.Watched = append(call.Watched, variable.Key)
 		}
 	}
 	for key, value := range p.hidden {

@@ -134,6 +134,8 @@ type resolver struct {
 
 	selector   *config.Selector
 	selections map[string][]host.Host
+	// groupData tells, by folder, whether it holds one of that name.
+	groupData map[string]bool
 	// graphs holds the hosts so far, and reached lists them: those of the run first.
 	graphs  map[host.Host]*graph
 	reached []*graph
@@ -158,7 +160,7 @@ func (p *Planner) newResolver(ctx context.Context, spared map[string]bool) *reso
 	run := slices.DeleteFunc(specsOf(p.Hosts), func(spec string) bool { return spec == "" })
 	return &resolver{
 		Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{},
-		selector: &config.Selector{Config: p.Config, Run: run, SpelledOut: run}, selections: map[string][]host.Host{}, graphs: map[host.Host]*graph{},
+		selector: &config.Selector{Config: p.Config, Run: run, SpelledOut: run}, selections: map[string][]host.Host{}, groupData: map[string]bool{}, graphs: map[host.Host]*graph{},
 		nodesOfSteps: map[*plan.Step]*node{}, withOutputs: map[*plan.Cube][]*node{}, implicitStages: map[*plan.Cube]*plan.Stage{},
 	}
 }

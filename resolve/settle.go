@@ -49,6 +49,8 @@ type settled struct {
 	identity string
 	// lenient leaves a value that is missing, or a secret that is not at hand, as vars.Unknown.
 	lenient bool
+	// takesData tells that pyinfra may have data of its own for the host.
+	takesData bool
 }
 
 // values returns each key's value, with references where it awaits outputs.
@@ -86,13 +88,13 @@ func (d *draft) field(index int) *vars.Field {
 func (h *hostState) settle(asked *asking, d *draft) (sound bool) {
 	if asked.settled == nil {
 		spared := asked.record != nil && h.spared[plan.ID(h.host, asked.record.ID)]
-		d.settled = &settled{cube: d.cube, record: asked.record, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared}
+		d.settled = &settled{cube: d.cube, record: asked.record, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared, takesData: h.takesData(d.cube)}
 		sound, err := h.assign(d)
 		if err != nil {
 			h.halt(err)
 		}
 		if asked.settled = d.settled; sound {
-			d.identity = d.values().Fingerprint() + d.cube.ID
+			d.identity = d.values().Fingerprint() + d.cube.ID + strings.Join(d.openKeys(), "\x00")
 		}
 	}
 	return asked.settled.identity != ""
@@ -116,11 +118,12 @@ func (h *hostState) assign(d *draft) (sound bool, err error) {
 		}
 	}
 	missing := h.missing(d)
-	if h.undisputed(d) && missing != nil && !d.lenient {
-		h.report(h.missingError(d, missing))
+	lacking := d.leaveToHostData(missing)
+	if h.undisputed(d) && lacking != nil && !d.lenient {
+		h.report(h.missingError(d, lacking))
 	}
 	sound, err = h.parse(d, missing)
-	return sound && (missing == nil || d.lenient), err
+	return sound && (lacking == nil || d.lenient), err
 }
 
 // assigned returns a variable with its assignments from every origin but the default, the highest first.

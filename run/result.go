@@ -41,6 +41,8 @@ type Outcome struct {
 	// Reason says why the step is not done, or what limits a check of it.
 	Reason     string
 	Operations []Operation
+	// Hosts tells how the step ended on each host of an inventory.
+	Hosts []HostOutcome
 	// Unreachable is true when no login succeeded.
 	Unreachable bool
 	// Image is the container image that the step committed.
@@ -72,4 +74,10 @@ func Succeeded(results []Result) bool {
 		}
 	}
 	return true
+}
+
+// HostOutcome is how a step ended on one host of an inventory.
+type HostOutcome struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
 }

@@ -74,7 +74,8 @@ python_tool() {
   once "$tools/$name" make_venv "$tools/$name" "$@"
 }
 
-pinned_pyinfra() { grep '^[^#]' run/pyinfra/requirements.txt; }
+# pinned_pyinfra prints the pins that hold for every Python, one a word.
+pinned_pyinfra() { grep -v '[#;]' run/pyinfra/requirements.txt; }
 
 # conda_tool NAME VERSION installs conda-forge's build.
 conda_tool() {

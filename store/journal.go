@@ -97,7 +97,7 @@ func (j *Journal) Record(event run.Event) {
 	}
 	entry := line{
 		Event: event.Kind, Time: event.Time, Step: event.Step.ID, Status: event.Status, Reason: event.Reason,
-		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Image: event.Image, Digests: event.Digests,
+		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Hosts: event.Hosts, Image: event.Image, Digests: event.Digests,
 	}
 	if event.Kind == run.Ended {
 		entry.Output = j.closeOutput(event.Step.ID)

@@ -49,6 +49,7 @@ type line struct {
 	Reason     string            `json:"reason,omitempty"`
 	DurationMs int64             `json:"durationMs,omitempty"`
 	Operations []run.Operation   `json:"operations,omitempty"`
+	Hosts      []run.HostOutcome `json:"hosts,omitempty"`
 	Image      string            `json:"image,omitempty"`
 	Output     string            `json:"output,omitempty"`
 }

@@ -78,6 +78,8 @@ type Record struct {
 	Drawn  []string `json:"drawn,omitempty"`
 	// Given lists the keys whose values a person gave.
 	Given []string `json:"given,omitempty"`
+	// Defaults lists the keys that nothing above the schema's default had set.
+	Defaults []string `json:"defaults,omitempty"`
 	// PerHost lists the keys whose values suit no other host.
 	PerHost []string `json:"perHost,omitempty"`
 	// AsIs lists the keys whose values must not be transformed again.

@@ -14,7 +14,7 @@ func sessionShape() *jsonfile.Shape {
 	record := jsonfile.Open(jsonfile.Fields{
 		"key": jsonfile.String(), "variables": values, "id": jsonfile.String(), "aliases": names, "hosts": names,
 		"named": jsonfile.List(naming), "reached": jsonfile.Boolean(), "params": names, "drawn": names, "given": names,
-		"perHost": names, "asIs": names, "withheld": names, "blank": values, "typed": names,
+		"defaults": names, "perHost": names, "asIs": names, "withheld": names, "blank": values, "typed": names,
 	}, "key")
 	auth := jsonfile.Open(jsonfile.Fields{
 		"method":   jsonfile.String(MethodKey, MethodPassword, MethodConnector),
@@ -52,7 +52,7 @@ func readRecord(item *jsonfile.Node, env vars.Values) Record {
 		Key: item.Get("key").Text(), Variables: item.Get("variables").Values(), ID: item.Get("id").Text(), Aliases: item.Get("aliases").Texts(),
 		Hosts: item.Get("hosts").Texts(), Reached: item.Get("reached").Bool(false), Params: item.Get("params").Texts(),
 		Drawn: item.Get("drawn").Texts(), Given: item.Get("given").Texts(), PerHost: item.Get("perHost").Texts(), AsIs: item.Get("asIs").Texts(),
-		Withheld: item.Get("withheld").Texts(), Blank: item.Get("blank").Values(), Typed: item.Get("typed").Texts(), Place: item.Place(),
+		Withheld: item.Get("withheld").Texts(), Blank: item.Get("blank").Values(), Typed: item.Get("typed").Texts(), Defaults: item.Get("defaults").Texts(), Place: item.Place(),
 	}
 	for _, named := range item.Get("named").Items() {
 		record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts(), named.Get("segment").Int(0), named.Get("stage").Int(0)})

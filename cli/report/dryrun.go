@@ -28,8 +28,19 @@ func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 		p.Linef("\n%d. %s", i+1, p.bold(stepName(step))+p.faint(conditionOf(step)))
 		p.Linef("   %s", p.Command(step, settings))
 		for _, variable := range step.Variables {
-			p.Linef("     %s  %s", display.Line(p.assignment(variable)), p.faint("("+variable.Origin().String()+")"))
+			p.Linef("     %s  %s", display.Line(p.assignment(variable)), p.faint("("+originOf(step, variable)+")"))
 		}
+	}
+}
+
+func originOf(step *plan.Step, variable plan.Variable) string {
+	switch {
+	case variable.Expected:
+		return "from pyinfra's data for the host"
+	case variable.Open && step.TakesData:
+		return variable.Origin().String() + ", unless pyinfra has data for the host"
+	default:
+		return variable.Origin().String()
 	}
 }
 

@@ -34,8 +34,9 @@ type ScriptOptions struct {
 	SecretVariables []string
 	// Images holds the container image that each host of a resumed run has reached.
 	Images map[string]string
-	// PyinfraDir is added to PATH, for a machine that has only nopy's own pyinfra.
-	PyinfraDir string
+	// PyinfraDir holds nopy's own pyinfra. It comes last on PATH, or first if only it has the project's requirements.
+	PyinfraDir      string
+	HasRequirements bool
 }
 
 // Script writes a POSIX shell script that deploys the plan with plain pyinfra
@@ -60,8 +61,13 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	for _, needed := range s.secrets.needed {
 		p.Linef(`: "${%s:?is needed and not set}" # %s`, needed.name, display.Line(needed.purpose))
 	}
-	if options.PyinfraDir != "" {
+	if options.HasRequirements {
+		p.Linef(`PATH=%s:$PATH`, quote(options.PyinfraDir))
+	} else if options.PyinfraDir != "" {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
+	}
+	if len(options.PythonPath) > 0 {
+		p.Linef(`export PYTHONPATH=%s"${PYTHONPATH:+:$PYTHONPATH}"`, quote(strings.Join(options.PythonPath, ":")))
 	}
 	if slices.ContainsFunc(resolved.Hosts, func(h host.Host) bool { return !h.OwnsAuth() }) {
 		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
@@ -156,7 +162,12 @@ func (s *script) conditions(ids []string) (tests []string) {
 	return tests
 }
 
-func (s *script) command(step *plan.Step) string {
+func (s *script) command(planned *plan.Step) string {
+	step, err := pyinfra.ForPlainPyinfra(planned, s.Settings)
+	if err != nil {
+		s.problems = append(s.problems, fmt.Errorf("%s: %w\ndeploy it with nopy itself, without --print-only", stepName(planned), err))
+		return ""
+	}
 	spelling := pyinfra.Spelling{Word: quote, Data: func(variable plan.Variable) string {
 		word, err := s.data(step, variable)
 		if err != nil {

@@ -39,6 +39,9 @@ func (p Printer) Summary(ended deploy.Report) {
 			line += ": " + display.Line(result.Reason)
 		}
 		p.Linef("  %s", line)
+		for _, one := range result.Hosts {
+			p.Linef("      %s %s", p.paint(marks[one.Status].colour, fmt.Sprintf("%-12s", statusWord(one.Status, ended.Check))), display.Line(one.Name))
+		}
 		for _, operation := range result.Operations {
 			if ended.Check && operation.Status == run.Changed {
 				p.Linef("      ~ %s", display.Line(operation.Name))
@@ -69,14 +72,15 @@ func (p Printer) Summary(ended deploy.Report) {
 // ResultsJSON writes the document of `install --json`.
 func (p Printer) ResultsJSON(ended deploy.Report) {
 	type result struct {
-		Step       string          `json:"step"`
-		Cube       string          `json:"cube"`
-		Host       string          `json:"host"`
-		Status     run.Status      `json:"status"`
-		Reason     string          `json:"reason,omitempty"`
-		DurationMs int64           `json:"durationMs"`
-		Operations []run.Operation `json:"operations"`
-		Image      string          `json:"image,omitempty"`
+		Step       string            `json:"step"`
+		Cube       string            `json:"cube"`
+		Host       string            `json:"host"`
+		Status     run.Status        `json:"status"`
+		Reason     string            `json:"reason,omitempty"`
+		DurationMs int64             `json:"durationMs"`
+		Operations []run.Operation   `json:"operations"`
+		Image      string            `json:"image,omitempty"`
+		Hosts      []run.HostOutcome `json:"hosts,omitempty"`
 	}
 	document := struct {
 		Success bool              `json:"success"`
@@ -100,7 +104,7 @@ func (p Printer) ResultsJSON(ended deploy.Report) {
 	}
 	for _, one := range ended.Results {
 		document.Results = append(document.Results, result{
-			one.Step.ID, one.Step.Cube.ID, one.Step.Host.Spec, one.Status, one.Reason, one.Duration.Milliseconds(), append([]run.Operation{}, one.Operations...), one.Image,
+			one.Step.ID, one.Step.Cube.ID, one.Step.Host.Spec, one.Status, one.Reason, one.Duration.Milliseconds(), append([]run.Operation{}, one.Operations...), one.Image, one.Hosts,
 		})
 	}
 	p.JSON(document)

@@ -28,11 +28,6 @@ type Auth struct {
 	KeyFile     string
 }
 
-// IsInventory reports whether spec is the path of a pyinfra inventory file.
-func IsInventory(spec string) bool {
-	return !strings.HasPrefix(spec, "@") && (strings.HasSuffix(spec, ".py") || strings.Contains(spec, "/"))
-}
-
 // Parse reads a name, user@host:port, an ssh alias, a connector or an inventory's path.
 func Parse(spec string) (Host, error) {
 	invalid := func(why string) (Host, error) {

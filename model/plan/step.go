@@ -33,6 +33,10 @@ type Step struct {
 	LeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
 	HookSecrets []Variable
+	// TakesData marks a step for whose hosts pyinfra may have data, from an inventory or from group_data.
+	TakesData bool
+	// Consulted lists the open keys that its hooks or dependencies have read.
+	Consulted []string
 	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
 	Partial bool
 	// Replays is the id of the recorded step whose values it took, if it is in a replay and had one.
@@ -60,6 +64,12 @@ type Variable struct {
 	PerHost bool
 	// Awaited marks a parameter whose Input refers to outputs. Its Value is vars.Unknown until the step starts.
 	Awaited bool
+	// Open marks a key that nothing above the schema's default has set, so that a host's data outranks it.
+	Open bool
+	// Blank marks a null that stands for no value, and not for itself.
+	Blank bool
+	// Expected marks a required key that is left to that data. Its Value is vars.Unknown.
+	Expected bool
 	// Drawn marks a parameter that a manifest made from the clock or at random.
 	Drawn bool
 }
@@ -82,5 +92,15 @@ func (s *Step) Variable(key string) Variable {
 
 // Known reports whether every value of the step is known, or will be from outputs.
 func (s *Step) Known() bool {
-	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited })
+	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected })
+}
+
+// Unset returns the optional keys that have no value.
+func (s *Step) Unset() (keys []string) {
+	for _, variable := range s.Variables {
+		if variable.Value == vars.Null && variable.Blank {
+			keys = append(keys, variable.Key)
+		}
+	}
+	return keys
 }

@@ -5,6 +5,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -44,6 +45,8 @@ type Config struct {
 	Secrets       []string
 	SecretSources map[string]SecretSource
 
+	Pyinfra Pyinfra
+
 	Verbosity       int
 	Debug           bool
 	MaxSessions     int
@@ -54,6 +57,12 @@ type Config struct {
 	Timeout         time.Duration
 
 	mentions map[string][]mention
+}
+
+// Pyinfra is what a pyinfra project brings along. Dir is the user's working directory, where its inventories are loaded.
+type Pyinfra struct {
+	Dir, Config              string
+	PythonPath, Requirements []string
 }
 
 // Entry is an item of a list, with the folder and the place of the file that wrote it.
@@ -104,6 +113,8 @@ func Load(place Place) (*Config, error) {
 		ContinueOnError: root.Get("execution", "continueOnError").Bool(false),
 		Parallel:        root.Get("execution", "parallel").Int(1),
 	}
+	config.Pyinfra = Pyinfra{place.Dir, root.Get("pyinfra", "config").Text(), root.Get("pyinfra", "pythonPath").Texts(), root.Get("pyinfra", "requirements").Texts()}
+	problems = append(problems, checkPyinfra(root.Get("pyinfra")))
 	config.AutoSave = config.AutoSave && config.MaxSessions > 0
 	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)
 	for _, file := range found.files {
@@ -129,6 +140,22 @@ func Load(place Place) (*Config, error) {
 		problems = append(problems, config.readSecretSource(source))
 	}
 	return config, errors.Join(problems...)
+}
+
+// checkPyinfra refuses what pyinfra or pip would pass over or misread.
+func checkPyinfra(node *jsonfile.Node) error {
+	var problems []error
+	for _, path := range append(slices.Clone(node.Get("pythonPath").Items()), node.Get("config")) {
+		if _, err := os.Stat(path.Text()); path != nil && err != nil {
+			problems = append(problems, path.Errorf("names %s, which is not there\ngive a path from the folder of this file", path.Text()))
+		}
+	}
+	for _, requirement := range node.Get("requirements").Items() {
+		if text := strings.TrimSpace(requirement.Text()); text == "" || text[0] == '-' {
+			problems = append(problems, requirement.Errorf("is no requirement\nname a package, as in pyinfra-docker==2.1"))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func entries(list *jsonfile.Node) []Entry {

@@ -82,12 +82,12 @@ func TestLayersMerge(t *testing.T) {
 
 func TestAFaultNamesItsLineAndSparesTheRest(t *testing.T) {
 	for member, want := range map[string]string{
-		`"hots": []`:                         `did you mean "hosts"?`,
-		`"cubeDirs": "cubes"`:                "cubeDirs",
-		`"execution": {"timeout": "soon"}`:   "is not a duration",
-		`"targets": {"t": [["a", {}, {}, {}]]}`:  "is not a cube",
-		`"secretSources": {"K": {}}`:         "must name one source",
-		`"resolution": {"hosts": "replace"}`: "override",
+		`"hots": []`:                            `did you mean "hosts"?`,
+		`"cubeDirs": "cubes"`:                   "cubeDirs",
+		`"execution": {"timeout": "soon"}`:      "is not a duration",
+		`"targets": {"t": [["a", {}, {}, {}]]}`: "is not a cube",
+		`"secretSources": {"K": {}}`:            "must name one source",
+		`"resolution": {"hosts": "replace"}`:    "override",
 	} {
 		conf, _, err := loadLayers(t, "{}", "{\"secrets\": [\"S\"],\n"+member+"}")
 		if message := fmt.Sprint(err); !strings.Contains(message, "/a/.nopyrc.json:2: ") || !strings.Contains(message, want) {

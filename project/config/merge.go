@@ -78,7 +78,15 @@ func (m *merger) env(object *jsonfile.Node, origin vars.Origin) Env {
 // anchorPaths makes a file's paths absolute while it is still known which file wrote them.
 func anchorPaths(file *jsonfile.Node, home string) {
 	dir := filepath.Dir(file.File)
-	paths := slices.Clone(file.Get("cubeDirs").Items())
+	paths := slices.Concat(file.Get("cubeDirs").Items(), file.Get("pyinfra", "pythonPath").Items())
+	if path := file.Get("pyinfra", "config"); path != nil {
+		paths = append(paths, path)
+	}
+	for _, requirement := range file.Get("pyinfra", "requirements").Items() {
+		if strings.HasPrefix(requirement.Text(), ".") {
+			paths = append(paths, requirement)
+		}
+	}
 	for _, source := range file.Get("secretSources").Items() {
 		if path := source.Get("file"); path.Text() != "" {
 			paths = append(paths, path)
@@ -88,6 +96,8 @@ func anchorPaths(file *jsonfile.Node, home string) {
 		for _, node := range list.Items() {
 			if host.IsInventory(node.Text()) {
 				paths = append(paths, node)
+			} else if function := host.AnchorFunction(node.Text(), dir); function != node.Text() {
+				node.Raw = string(vars.Text(function))
 			}
 		}
 	}
@@ -98,6 +108,7 @@ func anchorPaths(file *jsonfile.Node, home string) {
 		if host.IsInventory(env.Key) {
 			env.Key = anchor(env.Key, dir, home)
 		}
+		env.Key = host.AnchorFunction(env.Key, dir)
 	}
 }
 

@@ -40,6 +40,11 @@ func fileShape() *jf.Shape {
 			"parallel":        jf.Integer(1).Doc("How many hosts to deploy to at once. Default: 1."),
 			"timeout":         jf.Either(jf.String(), jf.Integer(0)).Doc(`The longest a step may take: seconds, or a duration such as "10m".`),
 		}),
+		"pyinfra": jf.Closed(jf.Fields{
+			"config":       jf.String().Doc("A pyinfra config file for every cube, relative to this file."),
+			"pythonPath":   names().Doc("Folders that deploy scripts may import from, relative to this file."),
+			"requirements": names().Doc("Python packages to install, with pyinfra, into an environment of nopy's own."),
+		}),
 		"safeDirs": names().Doc("Folders of other users whose config nopy may load. Read from ~/.nopyrc.json only."),
 	}
 	strategies := jf.Fields{}

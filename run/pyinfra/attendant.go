@@ -36,12 +36,14 @@ type attendant struct {
 	used  map[*connection.Connection]bool
 	// trouble is the last error that may be why the step failed. abandoned names a command that could not be ended.
 	trouble, abandoned error
+	// refused tells that the trouble is with a host's data.
+	refused bool
 }
 
 // logInEarly overlaps the login with the start of pyinfra, where nothing that pyinfra will read can name another target.
 func (a *attendant) logInEarly(ctx context.Context) {
 	overridden := slices.ContainsFunc(a.step.Variables, func(v plan.Variable) bool { return strings.HasPrefix(v.Key, "ssh_") }) ||
-		slices.ContainsFunc([]string{"group_data", "config.py"}, func(name string) bool { return inCube(a.step, name) })
+		a.step.TakesData || a.Settings.Config != "" || inCube(a.step, "config.py")
 	if a.step.Host.IsPlainSSH() && !overridden {
 		target := connection.TargetOf(a.step.Host, a.Settings.Auth, a.SSHPassword)
 		c := a.Pool.SSH(a.step.Host, target)
@@ -109,7 +111,7 @@ func (a *attendant) serve(ctx context.Context, asked call) {
 	case errors.Is(err, connection.ErrStillRunning):
 		a.abandoned = err
 	case err != nil || a.step.Host.IsPlainSSH() && (asked.Verb == "connect" || errors.Is(a.trouble, connection.ErrLost)): // or it is over
-		a.trouble = err
+		a.trouble, a.refused = err, asked.Verb == "complete"
 	}
 	a.mutex.Unlock()
 	answer.ID = asked.ID
@@ -117,8 +119,14 @@ func (a *attendant) serve(ctx context.Context, asked call) {
 }
 
 func (a *attendant) carryOut(ctx context.Context, asked call) (answer reply, err error) {
-	if asked.Verb == "prompt" {
+	switch asked.Verb {
+	case "prompt":
 		answer.Password, err = a.Pool.Ask(ctx, question(asked.Prompt))
+		return answer, err
+	case "complete":
+		return a.complete(ctx, asked)
+	}
+	if err := a.checkOutputsReach(asked); err != nil {
 		return answer, err
 	}
 	c := a.Pool.SSH(a.step.Host, asked.Target)

@@ -3,6 +3,7 @@ package pyinfra
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -19,6 +20,9 @@ type call struct {
 	Verb   string
 	Prompt string
 	Target connection.Target
+	// Host and Data are one of the inventory's hosts, and what it has for the step's open keys.
+	Host string
+	Data map[string]json.RawMessage
 
 	Commands []command
 	// Timeout is an operation's _timeout, in seconds.
@@ -37,6 +41,9 @@ type reply struct {
 	SSH      []string `json:"ssh,omitempty"`
 	Error    string   `json:"error,omitempty"`
 	Failure  string   `json:"failure,omitempty"`
+
+	Values map[string]json.RawMessage `json:"values,omitempty"`
+	Unset  []string                   `json:"unset,omitempty"`
 }
 
 // command is a script or a transfer. Its texts are bytes, since they need not be UTF-8.

@@ -19,6 +19,9 @@ type Settings struct {
 	Auth      host.Auth
 	Verbosity int
 	Debug     bool
+	// Dir is where inventories are loaded. Config and PythonPath are the project's, for every cube.
+	Dir, Config string
+	PythonPath  []string
 }
 
 // Spelling says how a command's words are written: raw for the worker, quoted
@@ -56,21 +59,25 @@ func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
 	if settings.Debug {
 		words = append(words, "--debug")
 	}
+	option("--config", settings.Config)
 	for _, variable := range s.Variables {
-		words = append(words, "--data", spell.Data(variable))
+		if !variable.Expected {
+			words = append(words, "--data", spell.Data(variable))
+		}
 	}
 	words = append(words, spell.Options...)
 	return append(words, "--chdir", spell.Word(s.Cube.Dir), spell.Word(s.Cube.ScriptPath()))
 }
 
-// inventory returns the host's name. pyinfra would run a file of that name in
-// the cube's folder as an inventory; a list that names the host twice avoids that.
 func inventory(s *plan.Step) string {
 	if s.Host.IsPlainSSH() && inCube(s, s.Host.Name) {
-		return s.Host.Name + "," + s.Host.Name
+		return asList(s.Host)
 	}
 	return s.Host.Name
 }
+
+// asList names a host twice, so that pyinfra cannot take it for a file or a module of that name.
+func asList(target host.Host) string { return target.Name + "," + target.Name }
 
 func inCube(s *plan.Step, name string) bool {
 	_, err := os.Stat(filepath.Join(s.Cube.Dir, name))

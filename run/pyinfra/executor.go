@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +32,9 @@ type Executor struct {
 	// Steps is how many are expected. While some are left, a process is kept ready.
 	Steps int
 
+	// Complete returns a step as it is for one of pyinfra's hosts, given that host's data.
+	Complete func(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error)
+
 	// Images holds the container image that each host has reached. A resumed run starts with some.
 	Images map[string]string
 
@@ -49,6 +54,9 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output io.Writer) r
 	e.mutex.Unlock()
 	outcome := e.run(ctx, step, image, output)
 	e.changing.Store(step.Host.Spec, outcome.Status == run.Changed)
+	if !step.Host.IsMany() {
+		outcome.Hosts = nil
+	}
 	if !step.Host.BuildsImage() {
 		outcome.Image = "" // in an inventory it is the image of just one of the hosts
 	}
@@ -92,7 +100,7 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		outcome.Status, outcome.Reason = run.Interrupted, "stopped, so the step may be partly applied"
 	case p.pid == 0:
 		outcome.Reason = "pyinfra 3 could not be loaded, and nothing was run; see `nopy doctor`"
-	case a.trouble != nil && outcome.Unreachable:
+	case a.trouble != nil && (outcome.Unreachable || a.refused):
 		outcome.Reason = a.trouble.Error()
 	case a.trouble != nil:
 		outcome.Reason += " (" + a.trouble.Error() + ")"
@@ -130,8 +138,10 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 		spelling.Options = append(spelling.Options, "--data", ImageKey+"="+string(vars.Text(image)))
 	}
 	changing, _ := e.changing.Load(step.Host.Spec)
-	return map[string]any{
+	job := map[string]any{
 		"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
-		"plainSSH": step.Host.IsPlainSSH(), "expectChanges": changing == true,
+		"expectChanges": changing == true, "secret": slices.ContainsFunc(step.Variables, func(v plan.Variable) bool { return v.Secret }),
 	}
+	maps.Copy(job, e.projectJob(step))
+	return job
 }

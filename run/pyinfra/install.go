@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -23,10 +25,16 @@ var requirements string
 // readyMarker is written last, so a set-up that was cut short is never used.
 const readyMarker = "ready"
 
-// Pin returns the requirement that nopy installs for itself.
-func Pin() string { return strings.TrimSpace(requirements) }
+var pin = regexp.MustCompile(`(?m)^pyinfra==\S+`)
 
-func (m Machine) pinnedDir() string { return m.Cache.Path("pyinfra", requirements) }
+// Wanted names what nopy installs for itself.
+func (m Machine) Wanted() string {
+	return strings.Join(append([]string{pin.FindString(requirements)}, m.Requirements...), ", ")
+}
+
+func (m Machine) pinnedDir() string {
+	return m.Cache.Path("pyinfra", requirements+strings.Join(slices.Sorted(slices.Values(m.Requirements)), "\n"))
+}
 
 // Pinned returns nopy's own copy of pyinfra, or nil if it is not set up.
 func (m Machine) Pinned() *Installation {
@@ -47,7 +55,11 @@ func (m Machine) Install(ctx context.Context) (*Installation, error) {
 	if m.Cache == "" {
 		return nil, cache.ErrUnavailable
 	}
-	m.Say(fmt.Sprintf("No pyinfra on PATH: setting up %s in %s (only this once)", Pin(), m.pinnedDir()))
+	opening, wayOut := "No pyinfra on PATH: setting", "or put a pyinfra 3 on PATH"
+	if len(m.Requirements) > 0 {
+		opening, wayOut = "Setting", "check pyinfra.requirements in the config too"
+	}
+	m.Say(fmt.Sprintf("%s up %s in %s (only this once)", opening, m.Wanted(), m.pinnedDir()))
 	lock := flock.New(m.pinnedDir() + ".lock")
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
@@ -57,7 +69,7 @@ func (m Machine) Install(ctx context.Context) (*Installation, error) {
 		return ready, nil
 	}
 	if err := m.setUp(ctx); err != nil {
-		return nil, fmt.Errorf("cannot set up pyinfra: %w\nit needs uv, or Python 3.10 or later with venv and pip; or put a pyinfra 3 on PATH", err)
+		return nil, fmt.Errorf("cannot set up pyinfra: %w\nit needs uv, or Python 3.10 or later with venv and pip; %s", err, wayOut)
 	}
 	return m.Pinned(), nil
 }
@@ -72,11 +84,15 @@ func (m Machine) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	python := filepath.Join(venv, "bin", "python")
-	commands := [][]string{{"python3", "-m", "venv", venv}, {python, "-m", "pip", "install", "--quiet", "--no-user", "--disable-pip-version-check", Pin()}}
-	if _, err := exec.LookPath("uv"); err == nil {
-		commands = [][]string{{"uv", "venv", "--quiet", "--no-project", "--python", ">=3.10", venv}, {"uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, Pin()}}
+	python, pins := filepath.Join(venv, "bin", "python"), venv+".txt"
+	if err := os.WriteFile(pins, []byte(requirements), 0o600); err != nil {
+		return err
 	}
+	commands := [][]string{{"python3", "-m", "venv", venv}, {python, "-m", "pip", "install", "--quiet", "--no-user", "--disable-pip-version-check", "-r", pins}}
+	if _, err := exec.LookPath("uv"); err == nil {
+		commands = [][]string{{"uv", "venv", "--quiet", "--no-project", "--python", ">=3.10", venv}, {"uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, "-r", pins}}
+	}
+	commands[1] = append(commands[1], m.Requirements...)
 	for _, words := range append(commands, []string{python, "-c", "import pyinfra_cli"}) {
 		command := m.command(ctx, words[0], words[1:]...)
 		command.Dir, command.SysProcAttr = m.pinnedDir(), &syscall.SysProcAttr{Setpgid: true}

@@ -1,6 +1,7 @@
 package pyinfra
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,8 +13,9 @@ type result struct {
 	// Loaded is true once the deploy script ran to its end, and Finished once its operations did.
 	Loaded, Finished bool
 	// Clean is true for exit status 0, which pyinfra also gives for many failures.
-	Clean       bool
-	Hosts       *int
+	Clean bool
+	// Hosts is nil until there is an inventory.
+	Hosts       []string
 	Connected   int
 	FailedHosts []string
 	Operations  []run.Operation
@@ -30,7 +32,7 @@ func (r *result) judge(check bool) run.Outcome {
 	switch {
 	case r.Hosts == nil:
 		outcome.Reason = "pyinfra stopped before it had an inventory"
-	case *r.Hosts == 0:
+	case len(r.Hosts) == 0:
 		outcome.Unreachable, outcome.Reason = true, "no host to deploy to: the name does not resolve, or the inventory is empty"
 	case r.Connected == 0:
 		outcome.Unreachable, outcome.Reason = true, "could not connect or log in"
@@ -47,5 +49,27 @@ func (r *result) judge(check bool) run.Outcome {
 	default:
 		outcome.Status, outcome.Image = run.Unchanged, r.Image
 	}
+	outcome.Hosts = r.hostOutcomes(r.Loaded && (r.Finished || check))
 	return outcome
+}
+
+// hostOutcomes calls a host skipped if pyinfra stopped, for another's sake, before it was through with it.
+func (r *result) hostOutcomes(finished bool) []run.HostOutcome {
+	statuses := map[string]run.Status{}
+	for _, op := range r.Operations {
+		if op.Status != run.Unchanged {
+			statuses[op.Host] = run.Changed
+		}
+	}
+	for _, name := range r.FailedHosts {
+		statuses[name] = run.Failed
+	}
+	outcomes := make([]run.HostOutcome, len(r.Hosts))
+	for i, name := range r.Hosts {
+		outcomes[i] = run.HostOutcome{Name: name, Status: cmp.Or(statuses[name], run.Unchanged)}
+		if !finished && outcomes[i].Status != run.Failed {
+			outcomes[i].Status = run.Skipped
+		}
+	}
+	return outcomes
 }

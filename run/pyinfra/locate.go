@@ -21,6 +21,8 @@ type Machine struct {
 	// Env is the environment for children. It holds no secrets.
 	Env   []string
 	Cache cache.Dir
+	// Requirements are packages that scripts need. With any, only nopy's own pyinfra will do.
+	Requirements []string
 	// Say tells the user of slow work.
 	Say func(message string)
 }
@@ -38,7 +40,7 @@ type Installation struct {
 // Find returns the pyinfra on PATH, else nopy's own copy if it is set up, else nil.
 func (m Machine) Find(ctx context.Context) (*Installation, error) {
 	executable, err := exec.LookPath("pyinfra")
-	if err != nil {
+	if err != nil || len(m.Requirements) > 0 {
 		return m.Pinned(), nil //nolint:nilerr // none on PATH is no fault
 	}
 	if python := scriptInterpreter(executable); python != "" {

@@ -41,6 +41,38 @@ func TestInstallFromClone(t *testing.T) {
 	}
 }
 
+func TestRequirementsGetAnEnvironmentOfTheirOwn(t *testing.T) {
+	m := newMachine(t, installFromClone(t))
+	must(t, os.Symlink(need(t, "uv"), filepath.Join(m.bin, "uv")))
+	for name, text := range map[string]string{
+		".nopyrc.json":   `{"cubeDirs": ["a"], "pyinfra": {"requirements": ["humanize"]}}`,
+		"a/manifest.mjs": "export default { name: 'a' };",
+		"a/deploy.py":    "import humanize\nassert humanize.ordinal(3) == '3rd'\n",
+		"bin/pyinfra":    "#!/bin/sh\nexit 1\n",
+	} {
+		must(t, os.MkdirAll(filepath.Dir(filepath.Join(m.home, name)), 0o755))
+		must(t, os.WriteFile(filepath.Join(m.home, name), []byte(text), 0o755))
+	}
+	must(t, os.Symlink(filepath.Join(m.home, "bin/pyinfra"), filepath.Join(m.bin, "pyinfra"))) // one on PATH must not be used
+	output(t, m.command("a", "--host", "@local"))
+	if report := output(t, m.command("doctor")); !strings.Contains(report, "humanize") || len(m.environments()) != 1 {
+		t.Fatalf("environments: %v\n%s", m.environments(), report)
+	}
+	script := exec.Command("sh", "-c", output(t, m.command("a", "--host", "@local", "-P")))
+	script.Env = m.command().Env
+	output(t, script)
+
+	pins, err := os.ReadFile(filepath.Join(checkout(t), "run/pyinfra/requirements.txt"))
+	must(t, err)
+	installed, _ := filepath.Glob(filepath.Join(filepath.Dir(m.environments()[0]), "lib/*/site-packages/*.dist-info"))
+	for _, path := range installed {
+		pin := strings.NewReplacer("-", "==", "_", "-").Replace(strings.ToLower(strings.TrimSuffix(filepath.Base(path), ".dist-info")))
+		if !strings.HasPrefix(pin, "humanize==") && !strings.Contains(string(pins), "\n"+pin) {
+			t.Errorf("%s is not pinned", pin)
+		}
+	}
+}
+
 // installFromClone builds the last commit, and leaves no source for the binary to lean on.
 func installFromClone(t *testing.T) string {
 	t.Helper()

@@ -16,12 +16,17 @@ from pyinfra_cli import exceptions
 WORD = r"""(?:[^\s'"]|'[^'\n]*'|"'")+"""
 SUDO_WITH_PASSWORD = re.compile(rf"(env SUDO_ASKPASS=\S+) PYINFRA_SUDO_PASSWORD=({WORD}) (sudo .*)", re.DOTALL)
 SU_WITH_PASSWORD = re.compile(rf"((?:[\w.-]+ )*)env PYINFRA_SU_PASSWORD=({WORD}) {WORD} (\| su .*)", re.DOTALL)
+# A container's connector passes the command to a shell, inside a command of its own.
+WRAPPED = re.compile(r"((?:\w+ exec -i \S+ )?sh -c )('.*PYINFRA_SU.*')", re.DOTALL)
 READ_PASSWORD = """sh -c 'IFS= read -r PYINFRA_SUDO_PASSWORD && export PYINFRA_SUDO_PASSWORD && exec "$@"' sh"""
 
 
 def without_password(command: str) -> tuple[str, str]:
     """Move the passwords of sudo and su off the command line, where any user can read them, to lines of input."""
     prefix = lines = ""
+    if found := WRAPPED.fullmatch(command):
+        inner, lines = without_password(shlex.split(found[2])[0])
+        return found[1] + shlex.quote(inner) if lines else command, lines
     if found := SUDO_WITH_PASSWORD.match(command):
         prefix, command, lines = f"{READ_PASSWORD} {found[1]} ", found[3], shlex.split(found[2])[0] + "\n"
     if found := SU_WITH_PASSWORD.match(command):

@@ -19,15 +19,15 @@ from importlib.metadata import EntryPoint, distribution
 from typing import Any, NoReturn
 
 import gevent
+import nopy_check
 import pyinfra
 from nopy_channel import channel
 from nopy_patch import Function, around
 from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.state import State, StateStage
 from pyinfra.api.util import PYINFRA_INSTALL_DIR
-from pyinfra.connectors.util import CommandOutput
 from pyinfra.context import ctx_host, ctx_state
-from pyinfra_cli import exceptions, inventory, util
+from pyinfra_cli import exceptions, util
 
 # What nopy is told at the end.
 result: dict[str, Any] = {}
@@ -61,17 +61,6 @@ def prepare() -> EntryPoint:
     # A script may print a command's output, whatever its encoding.
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
 
-    @around(State, "set_stage")
-    def checking(set_stage: Function, state: State, stage: StateStage) -> None:
-        if stage == StateStage.Prepare and channel.job["check"]:
-            state.check_for_changes = state.config.DIFF = True
-        set_stage(state, stage)
-
-    @around(inventory, "_resolves_to_host")
-    def left_to_ssh(_original: Function, _name: str) -> bool:
-        """pyinfra would look the name up itself, where it may be an alias or known only to a jump host."""
-        return bool(channel.job["plainSSH"])
-
     @around(util, "load_deploy_file")
     def and_note(load_deploy_file: Function, *arguments: Any) -> None:
         load_deploy_file(*arguments)
@@ -82,27 +71,21 @@ def prepare() -> EntryPoint:
     return entry_point
 
 
-def predict(data: Any) -> None:
-    """Complete an operation as it would end, so that a later `_if` can be judged by it."""
-    conditions = data.global_arguments.get("_if") or []
-    changes = data.operation_meta.will_change
-    with suppress(Exception):  # a condition that needs real output may well be true
-        changes = changes and all(met() for met in (conditions if isinstance(conditions, list) else [conditions]))
-    data.operation_meta.set_complete(True, [None] if changes else [], CommandOutput([]))
-
-
 def operations(state: State) -> list[dict[str, str]]:
     found = []
     for host, planned in state.ops.items():
+        after_change = False
         for key, data in planned.items():
             meta, shared = data.operation_meta, state.op_meta[key]
             if channel.job["check"] and not meta.is_complete():
                 with ctx_host.use(host):
-                    predict(data)
+                    nopy_check.predict(data, after_change)
+                after_change = after_change or meta.did_change()
             if not meta.is_complete():
                 status = "skipped"
             elif meta.did_error():
-                status = "ignored" if data.global_arguments["_ignore_errors"] else "failed"
+                caught = data.parent_op_hash and host not in state.failed_hosts
+                status = "ignored" if caught or data.global_arguments["_ignore_errors"] else "failed"
             else:
                 status = "changed" if meta.did_change() else "unchanged"
             name = ", ".join(sorted(shared.names)) + (f" ({', '.join(shared.args)})" if shared.args else "")
@@ -129,6 +112,7 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     global ended
     channel.open(descriptor)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
+    sys.path += channel.job["pythonPath"]
     sys.argv = ["pyinfra", *channel.job["arguments"]]
     try:
         entry_point.load()()
@@ -140,7 +124,7 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     if state and state.initialised:
         result.update(
             finished=state.current_stage == StateStage.Disconnect,
-            hosts=len(state.inventory),
+            hosts=[host.name for host in state.inventory],
             connected=len(state.activated_hosts),
             failedHosts=sorted(host.name for host in state.failed_hosts),
             operations=operations(state),

@@ -11,7 +11,9 @@ import signal
 import struct
 import sys
 
+import nopy_check
 import nopy_connector
+import nopy_project
 import nopy_safety
 import nopy_speed
 import nopy_step
@@ -57,6 +59,8 @@ def main() -> None:
     # These come before the command line, which copies some of the names that they patch.
     nopy_uploads.apply()
     nopy_connector.apply()
+    nopy_project.apply()
+    nopy_check.apply()
     entry_point = nopy_step.prepare()
     nopy_safety.apply()
     nopy_speed.apply()

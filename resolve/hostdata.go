@@ -1,0 +1,100 @@
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// takesData reports whether pyinfra may have data of its own for a cube on this host, which planning cannot see.
+func (h *hostState) takesData(cube *plan.Cube) bool {
+	return h.host.IsMany() || h.hasGroupData(h.Config.Pyinfra.Dir) || h.hasGroupData(cube.Dir)
+}
+
+func (r *resolver) hasGroupData(dir string) bool {
+	found, known := r.groupData[dir]
+	if !known {
+		_, err := os.Stat(filepath.Join(dir, "group_data"))
+		found, r.groupData[dir] = err == nil, err == nil
+	}
+	return found
+}
+
+// leaveToHostData marks the variables that a host's data may set, and returns the missing keys that it may not.
+func (d *draft) leaveToHostData(missing []string) (stillMissing []string) {
+	for i := range d.manifest.Fields {
+		variable := &d.variables[i]
+		variable.Open = len(variable.Assignments) == 0 || variable.Origin() == vars.FromDefault ||
+			variable.Origin() == vars.FromSession && slices.Contains(d.record.Defaults, variable.Key)
+		variable.Expected = slices.Contains(missing, variable.Key) && d.mayExpect(variable.Key)
+		if slices.Contains(missing, variable.Key) && !variable.Expected {
+			stillMissing = append(stillMissing, variable.Key)
+		}
+	}
+	return append(stillMissing, slices.DeleteFunc(slices.Clone(missing), func(key string) bool { return slices.Contains(d.cube.Keys, key) })...)
+}
+
+// mayExpect reports whether a key with no value may come from a host's data. One that the recorded run had from elsewhere may not.
+func (d *draft) mayExpect(key string) bool {
+	wasSupplied := d.record != nil && slices.Contains(d.record.Withheld, key) && !slices.Contains(d.record.Defaults, key)
+	return d.takesData && !d.wasTyped(key) && !wasSupplied
+}
+
+// openKeys tells apart two requests with equal values, of which a host's data would change only one.
+func (s *settled) openKeys() (keys []string) {
+	for _, variable := range s.variables {
+		if s.takesData && variable.Open {
+			keys = append(keys, variable.Key)
+		}
+	}
+	return keys
+}
+
+// noteConsulted keeps the open keys that the hooks have read, and refuses those that have no value to go by.
+func (p *phaseRun) noteConsulted(read []string) error {
+	for _, variable := range p.step.variables {
+		if !p.step.takesData || !variable.Open || !slices.Contains(read, variable.Key) && !p.manifest.TransformsWhole() {
+			continue
+		}
+		if variable.Expected && !p.step.lenient {
+			return fmt.Errorf("cube %s: no value for %s, which its hooks or dependencies read\nplanning cannot see an inventory's data, so pass %[2]s=value or set it in the config", p.step.cube.ID, variable.Key)
+		}
+		p.consulted = append(p.consulted, variable.Key)
+	}
+	return nil
+}
+
+// WithHostData returns a step as it is for one of pyinfra's hosts, whose data takes the place of defaults. It is safe for concurrent use.
+func (p *Planner) WithHostData(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error) {
+	for _, variable := range step.Variables {
+		if variable.Expected && data[variable.Key] == "" {
+			return nil, fmt.Errorf("cube %s: no value for %s on %s\nset it in the inventory or in group_data, or give it to nopy", step.Cube.ID, variable.Key, name)
+		}
+	}
+	completed, err := p.complete(ctx, step, func(d *draft, index int) (vars.Assignment, bool) {
+		value := data[d.variables[index].Key]
+		return vars.Assignment{Value: value, Origin: vars.FromHost, Place: "pyinfra's data for " + name}, value != "" && d.variables[index].Open
+	})
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, planned := range step.Variables {
+		isSame := func(variable plan.Variable) bool {
+			return variable.Key == planned.Key && variable.Value.Equal(planned.Value)
+		}
+		readByOutput := slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, planned.Key) })
+		if data[planned.Key] != "" && (slices.Contains(step.Consulted, planned.Key) || readByOutput && step.Host.HasShell()) && !slices.ContainsFunc(completed.Variables, isSame) {
+			problems = append(problems, fmt.Errorf("cube %s: pyinfra's data for %s sets %s, but the manifest's hooks, dependencies or outputs go by its default\n"+
+				"planning cannot see that data, so pass %[3]s=value or set it in the config", step.Cube.ID, name, planned.Key))
+		}
+	}
+	return completed, errors.Join(problems...)
+}

@@ -1,0 +1,63 @@
+package pyinfra
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// addressKeys are pyinfra's keys that say which machine a host is.
+var addressKeys = []string{"ssh_hostname", "ssh_port"}
+
+// projectJob tells the worker where the inventory is, and which values give way to a host's own data.
+func (e *Executor) projectJob(step *plan.Step) map[string]any {
+	dir, inventory := host.InventoryFunction(step.Host.Name)
+	if step.Host.IsPlainSSH() {
+		inventory = asList(step.Host)
+	}
+	open, expects := []string{}, false
+	for _, variable := range step.Variables {
+		if step.TakesData && variable.Open {
+			open, expects = append(open, variable.Key), expects || variable.Expected
+		}
+	}
+	return map[string]any{
+		"project": e.Settings.Dir, "cube": step.Cube.Dir, "config": e.Settings.Config, "pythonPath": append([]string{}, e.Settings.PythonPath...),
+		"inventory": cmp.Or(inventory, step.Host.Name), "inventoryPath": dir, "open": open, "expects": expects, "unset": append([]string{}, step.Unset()...),
+	}
+}
+
+// complete answers with a host's values, once its own data has been through the schema.
+func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err error) {
+	data := vars.Values{}
+	for key, raw := range asked.Data {
+		data[key] = vars.Value(raw)
+	}
+	step, err := a.Complete(ctx, a.step, asked.Host, data)
+	if err != nil {
+		return answer, err
+	}
+	answer.Values, answer.Unset = map[string]json.RawMessage{}, step.Unset()
+	for _, variable := range step.Variables {
+		answer.Values[variable.Key] = json.RawMessage(variable.Value)
+	}
+	return answer, nil
+}
+
+// checkOutputsReach refuses a host that group_data has moved, since its outputs would be read from another machine.
+func (a *attendant) checkOutputsReach(asked call) error {
+	step := a.step
+	if !step.TakesData || step.Outputs == nil || !step.Host.IsPlainSSH() || slices.ContainsFunc(step.Variables, func(v plan.Variable) bool { return slices.Contains(addressKeys, v.Key) }) {
+		return nil
+	}
+	if asked.Target.Name != step.Host.Name || asked.Target.Port != cmp.Or(step.Host.Port, a.Settings.Auth.Port) {
+		return fmt.Errorf("group_data gives %s another address or port, where nopy would not read its outputs; set that in the ssh config instead", step.Host.Name)
+	}
+	return nil
+}
