@@ -1,6 +1,7 @@
 package authoring_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -130,5 +131,21 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
+	}
+}
+
+func TestComingFromPyinfra(t *testing.T) {
+	harness.Need(t, "pyinfra")
+	const page = "docs/from-pyinfra.md"
+	p, dir := harness.NewProject(t), t.TempDir()
+	for _, block := range append(codeBlocks(t, page, "python"), codeBlocks(t, page, "js")...) {
+		path := filepath.Join(dir, strings.Fields(block)[1]) // a comment on its first line names the file
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(block), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	output := shell(p, dir, codeBlocks(t, page, "sh")[0])
+	if strings.Count(output, "Starting operation: Serve shop on port 8080") != 2 {
+		t.Errorf("pyinfra and nopy do not both deploy the inventory's values:\n%s", output)
 	}
 }
