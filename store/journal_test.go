@@ -110,7 +110,7 @@ func TestDamagedJournalNeverClaimsTooMuch(t *testing.T) {
 	}
 
 	planEnd, endOfA := len(bytes.Join(lines[:5], nil)), len(bytes.Join(lines[:7], nil))
-	for length := range len(whole) {
+	for length := range whole {
 		found, err := read(whole[:length])
 		if (err != nil) != (length < planEnd) {
 			t.Fatalf("cut at byte %d of %d: %v", length, len(whole), err)

@@ -33,7 +33,10 @@ type Turn struct {
 // Turns yields the turns that a step is part of, the innermost first.
 func (s *Step) Turns() iter.Seq[*Turn] {
 	return func(yield func(*Turn) bool) {
-		for turn := s.Turn; turn != nil && yield(turn); turn = turn.Parent {
+		for turn := s.Turn; turn != nil; turn = turn.Parent {
+			if !yield(turn) {
+				return
+			}
 		}
 	}
 }

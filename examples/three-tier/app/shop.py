@@ -5,7 +5,7 @@ import socket
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import psycopg2
+import psycopg2  # type: ignore[import-untyped]
 
 GREETING = "Welcome"
 

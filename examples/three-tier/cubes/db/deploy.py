@@ -8,7 +8,7 @@ from pyinfra.operations import files, server, systemd
 
 config.SUDO = True
 settings = host.get_fact(Command, "ls -d /etc/postgresql/*/main")
-files.put(name="Listen on the network", src=io.StringIO("listen_addresses = '*'\n"), dest=f"{settings}/conf.d/shop.conf")
+files.put(name="Listen to others", src=io.StringIO("listen_addresses = '*'\n"), dest=f"{settings}/conf.d/shop.conf")
 files.line(name="Let the shop in", path=f"{settings}/pg_hba.conf", line="host shop shop samenet scram-sha-256")
 systemd.service(name="Run PostgreSQL", service="postgresql")
 

@@ -3,4 +3,4 @@
 from pyinfra.context import host
 from pyinfra.operations import systemd
 
-systemd.service(name=f"Restart {host.data.UNIT}", service=host.data.UNIT, restarted=True, daemon_reload=True, _sudo=True)
+systemd.service(name="Restart the service", service=host.data.UNIT, restarted=True, daemon_reload=True, _sudo=True)
