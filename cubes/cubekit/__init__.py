@@ -1,6 +1,10 @@
-"""What the built-in cubes share.
+"""What pyinfra lacks for the built-in cubes. docs/library.md has an example.
 
-A cube describes a state with `ensure`, `file`, `packages` and `service`, and
-guards it with `require`. Each looks at the host first and runs a command only
-when something differs, which is what makes a second run unchanged.
+login        become_root, as_user: who runs the operations
+shell        script, output, succeeds, ensure, require: a tool that pyinfra has no operation for
+files        edit_file: an atomic write that follows links and keeps a secret off the host's /tmp
+apt          packages, repository: apt that waits for its locks and takes all of its spellings
+transaction  transaction: a change that the host undoes unless it is applied and proven
+
+users, caddy and wifi hold what sibling cubes share.
 """

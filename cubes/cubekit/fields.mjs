@@ -12,8 +12,13 @@ export const WEB_ADDRESS = /^https?:\/\/[\w.:[\]-]+(\/[\w./~%+-]*)?$/;
 /** Text without control characters. */
 const ONE_LINE = /^[ -~\u00a0-\uffff]+$/;
 
-const PUBLIC_KEY =
-  /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-[\w-]+@openssh\.com) +AAAA[\w+/]+=*( [ -~\u00a0-\uffff]*)?$/;
+// sshd ignores a line with an option that it does not know, so a typo would bar the key in silence.
+const KEY_FLAG =
+  /(no-)?((agent|port|X11)-forwarding|pty|user-rc|touch-required|verify-required)|restrict|cert-authority/;
+const KEY_SETTING = /(command|environment|expiry-time|from|permitlisten|permitopen|principals|tunnel)="(\\.|[^"\\])*"/;
+const KEY_OPTION = `(${KEY_FLAG.source}|${KEY_SETTING.source})`;
+const KEY_OPTIONS = new RegExp(`^${KEY_OPTION}(,${KEY_OPTION})* +`, 'i');
+const PUBLIC_KEY = /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-[\w-]+@openssh\.com) +AAAA[\w+/]+=*( .*)?$/;
 
 /** What a shell would expand: $NAME, ${NAME}, $(command) or `command`. */
 const EXPANSION = /\$[A-Za-z_{(]|`.*`/;
@@ -89,8 +94,11 @@ export const password = () =>
 
 /** @param {string} value */
 export const arePublicKeys = (value) =>
-  value.trim().split(/\s*\n\s*/).every((line) => PUBLIC_KEY.test(line));
-export const PUBLIC_KEYS = 'the text of a .pub file, such as "ssh-ed25519 AAAA... name"';
+  value
+    .trim()
+    .split(/\s*\n\s*/)
+    .every((line) => ONE_LINE.test(line) && PUBLIC_KEY.test(line.replace(KEY_OPTIONS, '')));
+export const PUBLIC_KEYS = 'the text of a .pub file, such as "ssh-ed25519 AAAA... name", after any options of sshd';
 
 /** @param {string} value */
 const fitsSsid = (value) => encodeURIComponent(value).replace(/%../g, '.').length <= 32;

@@ -1,13 +1,18 @@
-"""Writing and editing remote files."""
+"""Editing a file that is someone else's, or that holds a secret.
 
-from __future__ import annotations
+`files.put` would write it in place, by way of a readable copy in /tmp, and
+`files.line` shows no diff in a check.
+"""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from difflib import unified_diff
 
-from pyinfra.context import state
+from pyinfra.api.command import StringCommand
+from pyinfra.api.operation import operation
+from pyinfra.context import host, state
 
-from .shell import Commands, Shell, action
+from .shell import Commands, output, script
 
 Edit = Callable[[str], str]
 
@@ -17,66 +22,50 @@ _READ = """
     base64 -- "$path"
 """
 
-# The traps let the script finish when `apply` cuts the connection. Its output
-# is held back for the same reason.
+# The size tells a whole text from one that a lost connection has cut short.
 _WRITE = """
-    trap '' HUP PIPE
+    text=$(cat)
+    [ ${#text} = "$size" ]
     mkdir -p -- "$(dirname -- "$path")"
     path=$(readlink -f -- "$path")
     work=$(mktemp -d "${path%/*}/.nopy.XXXXXX")
     trap 'rm -rf "$work"' EXIT
-    if [ -e "$path" ]; then
-        cp -p "$path" "$work/old"
-        cp -p "$path" "$work/new"
-    fi
-    base64 -d >"$work/new"
+    [ ! -e "$path" ] || cp -p "$path" "$work/new"
+    printf %s "$text" | base64 -d >"$work/new"
     chmod "$mode" "$work/new"
     mv -f "$work/new" "$path"
-    sh -c "$apply" >"$work/log" 2>&1 && exit 0
-    if [ -e "$work/old" ]; then mv -f "$work/old" "$path"; else rm "$path"; fi
-    sh -c "$recover" >>"$work/log" 2>&1 || true
-    cat "$work/log" >&2
-    echo "the change to $path was undone" >&2
-    exit 1
 """
 
 
-@action
-def file(
-    *,
-    path: str,
-    content: str | Edit,
-    mode: str = "",
-    user: str = "",
-    apply: Shell | None = None,
-    recover: Shell | None = None,
-) -> Commands:
-    """Give a file its content: a text, or a function of the text it has now.
+@operation()
+def edit_file(*, path: str, content: str | Edit, mode: str = "", secret: bool = False, then: str = "") -> Commands:
+    """Give a file its content: a text, or a function of the text that it has now.
 
-    The content travels on standard input and lands atomically. With `user`, that
-    user does the writing and a relative path starts at their home. Without
-    `mode`, a file keeps the one it has.
-
-    After a change, `apply` validates and reloads. If it fails, the old file is
-    put back and `recover` runs, so that the next deploy tries again.
+    The content travels on standard input and lands atomically, behind a link too.
+    Without `mode`, a file keeps the one it has. The command `then` follows a write
+    at once. A check shows the lines that change, or none if the file is `secret`.
     """
-    read = Shell(_READ, user=user, path=path)
-    # In a check, the user may be one that an earlier cube has yet to add.
-    found = read.output() if state.is_executing or read.succeeds() else ""
-    old_mode, _, encoded = found.partition("\n")
+    old_mode, _, encoded = output(script(_READ, path=path)).partition("\n")
+    if host in state.failed_hosts:
+        return  # A file that cannot be read is not an empty one.
     old = b64decode(encoded).decode(errors="surrogateescape")
     new = content if isinstance(content, str) else content(old)
     mode = mode or old_mode or "644"
-    if (new, mode) != (old, old_mode):
-        yield Shell(
-            _WRITE,
-            user=user,
-            stdin=b64encode(new.encode(errors="surrogateescape")).decode(),
-            path=path,
-            mode=mode,
-            apply=str(apply or ""),
-            recover=str(recover or ""),
-        ).command()
+    if (new, mode) == (old, old_mode):
+        return
+    if state.config.DIFF:
+        host.log(f"Will {'modify' if old_mode else 'create'} {path} (mode {mode})")
+        if not secret:
+            _show_changed_lines(old, new)
+    text = b64encode(new.encode(errors="surrogateescape")).decode()
+    yield StringCommand(f"{script(_WRITE, path=path, mode=mode, size=str(len(text)))}\n{then}", _stdin=text)
+
+
+def _show_changed_lines(old: str, new: str) -> None:
+    # Without context: the lines nearby may hold the user's own secrets.
+    for line in list(unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm=""))[2:]:
+        text = line if line.startswith("@") else f"{line[0]} {line[1:]}"
+        host.log(f"  {text.encode(errors='replace').decode()}")
 
 
 def appended(text: str, addition: str) -> str:

@@ -1,23 +1,76 @@
 """Accounts, their groups and their keys."""
 
-from .files import appended, file
-from .shell import Shell, ensure, require
+import re
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+from pyinfra.operations import files
+
+from .files import appended, edit_file
+from .login import Login, as_user
+from .shell import ensure, output, require, script
+from .transaction import transaction
 
 # Hashes the candidate with the stored salt. Every Debian system has perl-base.
 _PASSWORD_MATCHES = """
-    perl -e 'chomp($word = <STDIN>); $hash = (getpwnam $ARGV[0])[1];
-        exit !($hash && crypt($word, $hash) eq $hash)' "$account"
+    perl -e 'chomp($line = <STDIN>); ($name, $word) = split /:/, $line, 2; $hash = (getpwnam $name)[1];
+        exit !($hash && crypt($word, $hash) eq $hash)'
 """
 
+_ENTRIES = """
+    shell() { getent passwd "$account" | cut -d: -f7; }
+    groups() { awk -F: -v name="$account" 'index("," $4 ",", "," name ",") { print $1 }' /etc/group | paste -sd,; }
+    password() { getent shadow "$account" | cut -d: -f1,2; }
+    in_home() { runuser -u "$account" -- sh -c "cd && $1"; }
+    keys() { in_home 'cat .ssh/authorized_keys' 2>/dev/null || true; }
+"""
+_SAVE = """
+    for entry in shell groups password keys; do $entry >"$record/$entry"; done
+"""
+_UNDO = """
+    set +e
+    kept() { $1 | cmp -s - "$record/$1"; }
+    kept shell || usermod --shell "$(cat "$record/shell")" "$account"
+    kept groups || usermod --groups "$(cat "$record/groups")" "$account"
+    kept password || chpasswd --encrypted <"$record/password"
+    kept keys || in_home 'cat >.ssh/authorized_keys' <"$record/keys"
+"""
+# What the host can tell by itself is undone at once, with no minute of being locked out.
+_STILL_ADMINISTERS = """
+    refuse() { echo "this change would lock $account out: $1"; echo 'make it from another account'; exit 1; }
+    runuser "$account" -c 'echo works' </dev/null | grep -q 'works$' || refuse 'the shell runs no commands'
+    [ "$account" = root ] || sudo -l -U "$account" sh -c true >/dev/null || refuse 'sudo is no longer allowed'
+"""
 
-def require_user(user: str) -> None:
-    """Fail unless the user exists."""
+# The key itself, which options may precede. Their quoted values can hold anything.
+_KEY = re.compile(r'\s*(?P<options>(?:[^\s"#]|"(?:\\.|[^"\\])*")+\s+)??[\w@.-]+\s+(?P<data>AAAA\S+)')
+
+
+class Account(NamedTuple):
+    """A user as the host knows it. pyinfra's fact `Users` is slow, and sees only /etc/passwd."""
+
+    home: str = ""
+    shell: str = ""
+    primary_group: str = ""
+
+
+def find_account(user: str) -> Account | None:
+    """Return the account of a user, if there is one."""
+    probe = 'entry=$(getent passwd "$account") || exit 0; echo "$entry:$(id -gn "$account")"'
+    entry = output(script(probe, account=user))
+    return Account(*entry.split(":")[-3:]) if entry else None
+
+
+def require_user(user: str) -> Account:
+    """Fail unless the user exists. In a check, a missing user has an empty account."""
+    account = find_account(user)
     require(
         name=f"Require the user {user}",
-        that=Shell('getent passwd "$account"', account=user),
+        that=account is not None,
         problem=f"there is no user {user}",
         hint="check the spelling, or run user:add first",
     )
+    return account or Account()
 
 
 def require_groups(groups: list[str]) -> None:
@@ -25,10 +78,29 @@ def require_groups(groups: list[str]) -> None:
     for group in groups:
         require(
             name=f"Require the group {group}",
-            that=Shell('getent group "$group"', group=group),
+            that=script('getent group "$group"', group=group),
             problem=f"there is no group {group}",
             hint="check the spelling, or first install what brings the group",
         )
+
+
+def changing_account(user: str, login: Login, password: str | None = None) -> AbstractContextManager[None]:
+    """Return a transaction for changes to the login's own account. Other accounts need none.
+
+    `password` is the one that the block sets last, and that sudo wants from then on.
+    """
+    if user != login.user:
+        return nullcontext()
+    sudo: dict[str, Any] = {"_sudo_password": password} if password else {}
+    return transaction(
+        f"Prove that {user} still logs in",
+        save=script(_ENTRIES + _SAVE, account=user),
+        apply=script(_STILL_ADMINISTERS, account=user),
+        undo=script(_ENTRIES + _UNDO, account=user),
+        keep_login=login,
+        hint="make it from another account, or log in with a key that it does not touch",
+        **sudo,
+    )
 
 
 def join_groups(user: str, groups: list[str]) -> None:
@@ -36,27 +108,23 @@ def join_groups(user: str, groups: list[str]) -> None:
     for group in groups:
         ensure(
             name=f"Add {user} to the group {group}",
-            do=Shell('usermod --append --groups "$group" "$account"', account=user, group=group),
-            unless=Shell('id -nG "$account" | tr " " "\\n" | grep -qxF "$group"', account=user, group=group),
+            do=script('gpasswd --add "$account" "$group"', account=user, group=group),
+            unless=script('id -nG "$account" | tr " " "\\n" | grep -qxF "$group"', account=user, group=group),
         )
 
 
 def set_password(user: str, password: str) -> None:
-    """Have the host hash a password, unless the stored hash matches it."""
-    ensure(
-        name=f"Set the password of {user}",
-        do=Shell("chpasswd", stdin=f"{user}:{password}"),
-        unless=Shell(_PASSWORD_MATCHES, stdin=password, account=user),
-    )
+    """Have the host hash a password, unless the stored hash matches it.
+
+    `server.user` would put it on a command line.
+    """
+    ensure(name=f"Set the password of {user}", do="chpasswd", unless=_PASSWORD_MATCHES, _stdin=f"{user}:{password}")
 
 
 def ssh_folder(user: str) -> None:
     """Make sure that the user has a private ~/.ssh."""
-    ensure(
-        name=f"Create the SSH folder of {user}",
-        do=Shell("mkdir -p .ssh; chmod 700 .ssh", user=user),
-        unless=Shell('test "$(stat -L -c %a .ssh)" = 700', user=user),
-    )
+    # With the dot, a link to a folder will do.
+    files.directory(name=f"Create the SSH folder of {user}", path=".ssh/.", mode="700", **as_user(user))
 
 
 def public_keys(text: str) -> list[str]:
@@ -65,28 +133,40 @@ def public_keys(text: str) -> list[str]:
     for number, key in enumerate(keys, 1):
         require(
             name=f"Require public key {number} to be valid",
-            that=Shell("ssh-keygen -l -f -", stdin=key),
+            that=script("""printf '%s\\n' "$key" | ssh-keygen -l -f -""", key=key),
             problem=f"key {number} of PUBKEY is damaged",
             hint="copy the whole line of the .pub file",
         )
     return keys
 
 
-def authorize(user: str, keys: list[str]) -> None:
-    """Add keys to authorized_keys. One that is there keeps its options and comment."""
+def _with_key(text: str, key: str) -> str:
+    wanted = _KEY.match(key)
+    assert wanted, "the manifest lets only keys through"
+    lines = text.splitlines(keepends=True)
+    same = [line for line in lines if (found := _KEY.match(line)) and found["data"] == wanted["data"]]
+    if same and (not wanted["options"] or [line.strip() for line in same] == [key]):
+        return text
+    return appended("".join(line for line in lines if line not in same), key)
+
+
+def authorize(user: str, keys: list[str], *, secret: bool = False) -> None:
+    """Add keys to authorized_keys. One that is there keeps its line, unless it is given with options.
+
+    `server.user_authorized_keys` would have root write in the user's home.
+    """
 
     def with_keys(text: str) -> str:
         for key in keys:
-            entries = [line for line in text.splitlines() if not line.lstrip().startswith("#")]
-            if not any(key.split()[1] in entry.split() for entry in entries):
-                text = appended(text, key)
+            text = _with_key(text, key)
         return text
 
     ssh_folder(user)
-    file(
+    edit_file(
         name=f"Authorize the keys for {user}",
         path=".ssh/authorized_keys",
         content=with_keys,
         mode="600",
-        user=user,
+        secret=secret,
+        **as_user(user),
     )

@@ -1,18 +1,22 @@
 """Wi-Fi profiles of NetworkManager."""
 
-from __future__ import annotations
-
 import uuid
 
 from .apt import packages
-from .files import file
-from .shell import Shell, ensure, require
+from .files import edit_file
+from .shell import output, require, script
+from .transaction import transaction
 
 # Seconds. A connection that was cut by the move never answers.
 _PATIENCE = 300
 
 _DEVICES = """
     nmcli -g TYPE,DEVICE device 2>/dev/null | sed -n 's/^wifi://p'
+"""
+
+_LOAD = """
+    nmcli connection load "$path"
+    nmcli connection show uuid "$uuid" >/dev/null
 """
 
 # Profiles of the same name go only once their successor is up.
@@ -26,8 +30,11 @@ _ACTIVATE = """
     done
 """
 
-_LIVE = """
-    nmcli -g DEVICE,UUID connection show --active 2>/dev/null | sed -n "s/^$device://p"
+_IS_ACTIVE = 'nmcli -g UUID connection show --active | grep -qx "$uuid"'
+_NOTE_LIVE = 'nmcli -g DEVICE,UUID connection show --active | sed -n "s/^$device://p" >"$record/live"'
+_GO_BACK = """
+    nmcli connection reload
+    [ ! -s "$record/live" ] || nmcli connection up uuid "$(cat "$record/live")"
 """
 
 
@@ -36,11 +43,11 @@ def radio(wanted: str) -> str:
     # Installing NetworkManager could hand it the interface that carries this connection.
     require(
         name="Require NetworkManager",
-        that=Shell("systemctl -q is-active NetworkManager"),
+        that="systemctl -q is-active NetworkManager",
         problem="NetworkManager is not running",
         hint="install it on purpose, with apt:install PACKAGES=network-manager",
     )
-    devices = Shell(_DEVICES).output().split()
+    devices = output(script(_DEVICES)).split()
     device = wanted or next(iter(devices), "")
     require(
         name="Require a Wi-Fi interface",
@@ -91,23 +98,14 @@ def profile(
     )
 
     path = f"/etc/NetworkManager/system-connections/{identity}.nmconnection"
-    live = Shell(_LIVE, device=device).output() if activate else ""
-    load = '    nmcli connection load "$path"\n    nmcli connection show uuid "$uuid" >/dev/null'
-    back = 'nmcli connection reload; [ -z "$live" ] || nmcli connection up uuid "$live"'
     packages(name="Install the Wi-Fi supplicant", names=["wpasupplicant"])
-    file(
-        name=f"Write the profile {title}",
-        path=path,
-        content=content,
-        mode="600",
-        apply=Shell(load + (_ACTIVATE if activate else ""), path=path, uuid=identity, title=title),
-        recover=Shell(back, live=live),
+    with transaction(
+        f"{'Activate' if activate else 'Load'} {title}",
+        paths=[path],
+        save=script(_NOTE_LIVE, device=device) if activate else "",
+        apply=script(_LOAD + (_ACTIVATE if activate else ""), path=path, uuid=identity, title=title),
+        applied=script(_IS_ACTIVE, uuid=identity) if activate else "",
+        undo=script(_GO_BACK),
         _timeout=_PATIENCE,
-    )
-    if activate:
-        ensure(
-            name=f"Activate {title}",
-            do=Shell(f"    trap '' HUP PIPE{_ACTIVATE}", uuid=identity, title=title),
-            unless=Shell('nmcli -g UUID connection show --active | grep -qx "$id"', id=identity),
-            _timeout=_PATIENCE,
-        )
+    ):
+        edit_file(name=f"Write the profile {title}", path=path, content=content, mode="600", secret=True)

@@ -4,6 +4,7 @@ package library
 
 import (
 	"net"
+	"strings"
 	"testing"
 	"time"
 )
@@ -15,8 +16,10 @@ func reaches(from, port string) bool {
 	return err == nil && connection.Close() == nil
 }
 
-func eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
+func eventually(condition func() bool) bool { return within(30*time.Second, condition) }
+
+func within(patience time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		if condition() {
 			return true
 		}
@@ -34,7 +37,7 @@ func TestArmorSSH(t *testing.T) {
 			h.Fatal("passwords do not work to begin with")
 		}
 
-		h.converges("armor:ssh")
+		h.previews("+ PasswordAuthentication no", "armor:ssh")
 		if h.acceptsPassword("bob", "bobs-password") || h.acceptsPassword("admin", sudoPassword) {
 			h.Error("a password still logs in")
 		}
@@ -86,46 +89,88 @@ func TestArmorWithSocketActivatedSSH(t *testing.T) {
 	}
 }
 
+// listen opens ports on the host.
+func (h *host) listen() {
+	h.Helper()
+	h.put("/etc/systemd/system/open.service", "[Service]\nExecStart=/bin/sleep infinity")
+	h.put("/etc/systemd/system/open.socket", "[Socket]\nListenStream=80\nListenStream=443\nListenStream=8080\nListenStream=8101")
+	h.sh("systemctl start open.socket")
+}
+
+func (h *host) expectOpen(from string, want map[string]bool) {
+	h.Helper()
+	for port, open := range want {
+		if reaches(from, port) != open {
+			h.Errorf("port %s from %s: want open = %v\n%s", port, from, open, h.sh("ufw show added"))
+		}
+	}
+}
+
 func TestFirewall(t *testing.T) {
 	forEachLogin(t, func(h *host) {
-		h.put("/etc/systemd/system/open.service", "[Service]\nExecStart=/bin/sleep infinity")
-		h.put("/etc/systemd/system/open.socket", "[Socket]\nListenStream=80\nListenStream=443\nListenStream=8080")
-		h.sh("systemctl start open.socket")
-		expectOpen := func(want map[string]bool) {
-			h.Helper()
-			for port, open := range want {
-				if reaches(testsAddress, port) != open {
-					h.Errorf("port %s: want open = %v", port, open)
-				}
-			}
-		}
-		expectOpen(map[string]bool{"8080": true})
-		if h.login == "admin" {
-			// Rules that were left behind, and that would bar SSH once the firewall is on.
-			h.install("ufw")
-			h.sh("ufw deny " + sshPort + "; ufw deny " + sshPort + "/tcp")
-		}
+		h.listen()
+		h.expectOpen(testsAddress, map[string]bool{"8080": true})
 
-		h.converges("armor:ufw")
-		expectOpen(map[string]bool{sshPort: true, "80": true, "443": true, "8080": false})
-		h.converges("armor:ufw", "ALLOW_HTTP=false", "ALLOW_PORTS=8080/tcp")
-		expectOpen(map[string]bool{sshPort: true, "80": false, "443": false, "8080": true})
+		h.previews("Allow SSH on "+sshPort+"/tcp", "armor:ufw")
+		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "80": true, "443": true, "8080": false})
+		h.converges("armor:ufw", "ALLOW_HTTP=false", "ALLOW_PORTS=8080/tcp 8100:8110/tcp 60000:61000/udp")
+		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "80": false, "443": false, "8080": true, "8101": true})
 	})
+}
+
+func TestFirewallOpensNoRestrictedPort(t *testing.T) {
+	h := boot(t, "admin")
+	h.listen()
+	h.install("ufw")
+	h.put("/etc/ufw/applications.d/door", "[Door]\ntitle=SSH\ndescription=SSH\nports="+sshPort+"/tcp")
+	const allow = "ufw allow from " + testsAddress
+	for _, test := range []struct {
+		rules   string
+		webOpen bool
+	}{
+		{allow + " to any port " + sshPort + " proto tcp; ufw --force enable", true},
+		{allow + " to any app Door; " + allow + " to any port 80,443 proto tcp", false},
+		{allow, false},
+		{"ufw deny from " + otherAddress, false},
+	} {
+		h.sh("ufw --force reset; " + test.rules)
+		h.converges("armor:ufw")
+		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "443": true})
+		h.expectOpen(otherAddress, map[string]bool{sshPort: false, "443": test.webOpen})
+		if strings.Contains(test.rules, "443") {
+			h.expect("ufw show added | grep -c udp || true", "0")
+			h.refuses("refusing to open 80/tcp", "armor:ufw", "ALLOW_PORTS=80/tcp")
+		}
+	}
+}
+
+func (h *host) failLogins(from string) {
+	h.Helper()
+	for range 3 {
+		if h.ssh("-o", "BatchMode=yes", "-b", from, "-i", h.key, "rooot@"+hostAddress, "true").Run() == nil {
+			h.Fatal("want a failed login")
+		}
+	}
 }
 
 func TestFail2ban(t *testing.T) {
 	forEachLogin(t, func(h *host) {
-		h.converges("armor:fail2ban", "MAX_RETRIES=2", "IGNORE_IPS="+testsAddress)
+		h.previews("+ maxretry = 2", "armor:fail2ban", "MAX_RETRIES=2", "IGNORE_IPS="+testsAddress)
 		h.sh("test ! -e /var/log/auth.log")
-		for range 3 {
-			mistyped := h.ssh("-o", "BatchMode=yes", "-b", otherAddress, "-i", h.key, "rooot@"+hostAddress, "true")
-			if mistyped.Run() == nil {
-				h.Fatal("want a failed login")
-			}
-		}
+		h.failLogins(otherAddress)
 		if !eventually(func() bool { return !reaches(otherAddress, sshPort) }) {
 			h.Errorf("not banned:\n%s", h.sh("fail2ban-client status sshd; cat /var/log/fail2ban.log"))
 		}
+		h.expect("fail2ban-client get sshd banip", otherAddress)
+
+		// An old ban outlasts a restart, although the new ban time would have ended it.
+		h.sh(`systemctl stop fail2ban; python3 -c 'import sqlite3
+with sqlite3.connect("/var/lib/fail2ban/fail2ban.sqlite3") as db: db.execute("update bips set timeofban = timeofban - 900")'
+			systemctl start fail2ban`)
+		if !eventually(func() bool { return h.sh("fail2ban-client get sshd banip 2>&1 || true") == otherAddress }) {
+			h.Fatal("the ban did not come back")
+		}
+		h.ends("changed", "armor:fail2ban", "BAN_TIME=5m")
 		h.expect("fail2ban-client get sshd banip", otherAddress)
 	})
 }

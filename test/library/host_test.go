@@ -29,6 +29,8 @@ type host struct {
 	key   string
 	// home is the home and working directory of nopy.
 	home string
+	// from is the address that the tests' own logins come from.
+	from string
 	// env adds to the environment of nopy.
 	env []string
 }
@@ -70,7 +72,7 @@ func boot(t *testing.T, login string) *host {
 	t.Cleanup(func() { local(t, "./host", "down", state) })
 	local(t, "./host", "up", setting(t, "IMAGE"), state)
 
-	h := &host{T: t, login: login, key: filepath.Join(state, "key"), home: t.TempDir()}
+	h := &host{T: t, login: login, from: testsAddress, key: filepath.Join(state, "key"), home: t.TempDir()}
 	writeFile(t, h.knownHosts(), local(t, "ssh-keyscan", "-p", sshPort, hostAddress)+"\n")
 	h.sh(`install -m 666 /dev/null ` + commandLog + `
 		printf '#!/bin/dash\n[ "$1" != -c ] || printf "%%s\\n" "$*" >>` + commandLog + `\nexec /bin/dash "$@"\n' >/usr/local/bin/sh
@@ -106,7 +108,7 @@ func (h *host) ssh(args ...string) *exec.Cmd {
 // standard input, which keeps it out of commandLog.
 func (h *host) sh(script string) string {
 	h.Helper()
-	command := h.ssh("-o", "BatchMode=yes", "-i", h.key, "root@"+hostAddress, "sh -e")
+	command := h.ssh("-o", "BatchMode=yes", "-b", h.from, "-i", h.key, "root@"+hostAddress, "sh -e")
 	command.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null")
 	output, err := command.CombinedOutput()
 	if err != nil {

@@ -19,21 +19,26 @@ type outcome struct {
 	output string
 }
 
-// nopy runs "nopy install" with no project, unless the arguments name one.
-func nopy(t *testing.T, home string, env []string, args ...string) outcome {
+// nopy returns "nopy install" with no project, unless the arguments name one.
+func nopy(t *testing.T, home string, env []string, args ...string) *exec.Cmd {
 	t.Helper()
 	command := exec.Command(setting(t, "BINARY"), slices.Concat([]string{"install"}, args, []string{"-D", "--json", "--no-save-history"})...)
 	command.Dir = home
 	command.Env = append([]string{
 		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "XDG_CACHE_HOME=" + setting(t, "XDG_CACHE"),
 	}, env...)
+	return command
+}
+
+func outcomeOf(t *testing.T, command *exec.Cmd) outcome {
+	t.Helper()
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr
 	err := command.Run()
 
 	result := outcome{output: stderr.String() + stdout.String()}
 	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
-		t.Fatalf("nopy %q: %v\n%s", args, err, result.output)
+		t.Fatalf("%s: %v\n%s", command, err, result.output)
 	}
 	result.Success = err == nil
 	return result
@@ -46,13 +51,36 @@ func (h *host) with(name, value string) *host {
 	return &other
 }
 
-func (h *host) deploy(args ...string) outcome {
+func (h *host) command(args ...string) *exec.Cmd {
 	h.Helper()
 	connect := []string{"--host", h.login + "@" + hostAddress + ":" + sshPort, "--ssh-key=" + h.key}
 	if h.key == "" {
 		connect[2] = "--ask-password"
 	}
 	return nopy(h.T, h.home, h.env, slices.Concat(args, connect)...)
+}
+
+func (h *host) deploy(args ...string) outcome {
+	h.Helper()
+	return outcomeOf(h.T, h.command(args...))
+}
+
+// cutShort starts a deploy, and kills it at both ends when it calls a program on the host with some argument.
+func (h *host) cutShort(program, argument string, args ...string) {
+	h.Helper()
+	wrapper := "/usr/local/sbin/" + program
+	h.put(wrapper, `#!/bin/sh
+		case " $* " in *" `+argument+` "*) cut -d ' ' -f 5 /proc/$$/stat >/tmp/group; exec sleep 100 ;; esac
+		PATH=/usr/sbin:/usr/bin exec `+program+` "$@"`)
+	command := h.command(args...)
+	if err := command.Start(); err != nil {
+		h.Fatal(err)
+	}
+	reached := eventually(func() bool { return h.sh("cat /tmp/group 2>/dev/null || true") != "" })
+	if err := command.Process.Kill(); err != nil || command.Wait() == nil || !reached {
+		h.Fatalf("nopy %q did not get to %s %s: %v", args, program, argument, err)
+	}
+	h.sh("kill -9 -$(cat /tmp/group) || true; rm /tmp/group " + wrapper)
 }
 
 // ends checks that a deploy succeeds, and with which status. "changed" is
@@ -79,6 +107,29 @@ func (h *host) converges(args ...string) {
 	h.Helper()
 	h.ends("changed", args...)
 	h.keeps(serviceStarts, func() { h.ends("unchanged", args...) })
+}
+
+// previews checks that a check shows a text and changes no file, that the deploy then
+// converges, and that a check finds nothing after it. It returns what the first check printed.
+func (h *host) previews(text string, args ...string) string {
+	h.Helper()
+	check := append([]string{"--check"}, args...)
+	var result outcome
+	h.keeps("find /etc /home /root /srv ! -type d ! -name '.sudo*' -printf '%p %T@ %m\\n' | cksum", func() { result = h.deploy(check...) })
+	if !result.Success || result.Results[len(result.Results)-1].Status != "changed" || !strings.Contains(result.output, text) {
+		h.Errorf("nopy %q: want a change with %q\n%s", check, text, result.output)
+	}
+	h.converges(args...)
+	h.ends("unchanged", check...)
+	return result.output
+}
+
+// conceals is previews for a file with a secret, of which a check names only the path.
+func (h *host) conceals(secret, path string, args ...string) {
+	h.Helper()
+	if shown := h.previews("Will create "+path, args...); strings.Contains(shown, secret) {
+		h.Errorf("the check shows %q\n%s", secret, shown)
+	}
 }
 
 // serviceStarts counts how often a service that the cubes manage was started or reloaded.

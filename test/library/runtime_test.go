@@ -22,7 +22,7 @@ func TestGitClone(t *testing.T) {
 			git init -qb trunk upstream/shop.git; cd upstream/shop.git
 			commit one; git tag -am first 1.10; git switch -qc next; commit preview; git switch -q trunk; commit two`)
 
-		h.converges("git:clone", "USER=bob", repo)
+		h.previews("Check out the default branch", "git:clone", "USER=bob", repo)
 		h.expect("cat ~bob/shop/page; stat -c %U ~bob/shop/page", "two\nbob")
 		asBob("cd upstream/shop.git; commit three")
 		for _, step := range [][2]string{{"", "three"}, {"1.10", "one"}, {"next", "preview"}} {
@@ -38,6 +38,19 @@ func TestGitClone(t *testing.T) {
 		h.refuses("local changes", "git:clone", "USER=bob", repo)
 		h.expect("cat ~bob/shop/page", "edited")
 	})
+}
+
+func TestGitCloneWithAToken(t *testing.T) {
+	h := boot(t, "admin")
+	h.standIn().script("nodejs.org/private", `git init -q work; cd work; echo one >page; git add page
+		git -c user.name=bob -c user.email=bob@example.test commit -qm one
+		git clone -q --bare . ../shop.git; git -C ../shop.git update-server-info`)
+	h.sh("useradd -m bob")
+	clone := []string{"git:clone", "USER=bob", "REPO=https://bob@nodejs.org/private/shop.git"}
+	h.refuses("terminal prompts disabled", clone...)
+	h.with("NOPY_SECRET_GIT_TOKEN", privateToken).converges(clone...)
+	h.expect("cat ~bob/shop/page; grep -rl Zebra77 ~bob || true", "one")
+	h.neverSent("Zebra77", "git clone")
 }
 
 func dockerPackages() map[string]files {
@@ -61,7 +74,7 @@ func TestDocker(t *testing.T) {
 		h.sh("useradd bob")
 
 		h.refuses("the host runs "+name+" "+release, "runtime:docker", "DISTRO="+other)
-		h.converges("runtime:docker", "USERS=bob")
+		h.previews("+ deb [arch=", "runtime:docker", "USERS=bob")
 		h.expect("systemctl is-active docker; id -nG bob", "active\nbob docker")
 
 		// As Docker's own instructions would have left it.
@@ -99,7 +112,7 @@ func TestNode(t *testing.T) {
 		vendor.script("nodejs.org/dist/v20.0.0", `for archive in *.gz; do cp ../v25.0.0/*x64.tar.gz "$archive"; done`)
 		h.sh("useradd -m -s /bin/bash bob; cp -r /root/.ssh ~bob; chown -R bob: ~bob")
 
-		h.converges("runtime:nodevm", "USER=bob", "ALIAS=shop", "GLOBAL_PACKAGES=pm2@latest, @scope/tool@1.2")
+		h.previews("+ export PATH=", "runtime:nodevm", "USER=bob", "ALIAS=shop", "GLOBAL_PACKAGES=pm2@latest, @scope/tool@1.2")
 		h.expect("cd ~bob/.nodevm; aliases/shop/bin/node; ls current | grep installed",
 			"v22.20.0\ninstalled-@scope+tool@1.2\ninstalled-pm2")
 

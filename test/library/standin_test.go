@@ -20,6 +20,9 @@ import (
 
 var vendors = []string{"pkgs.tailscale.com", "download.docker.com", "dl.cloudsmith.io", "nodejs.org"}
 
+// privateToken is the password of bob for all that is under /private.
+const privateToken = `Zebra77 "$x'`
+
 // standIn is a web server of the tests that the host takes for each vendor's.
 // It serves https://NAME/PATH from the file NAME/PATH in its folder.
 type standIn struct {
@@ -49,6 +52,11 @@ func (h *host) standIn() standIn {
 		Listener: must(net.Listen("tcp", testsAddress+":443")),
 		TLS:      &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
 		Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if user, token, _ := r.BasicAuth(); strings.HasPrefix(r.URL.Path, "/private/") && user+token != "bob"+privateToken {
+				w.Header().Set("WWW-Authenticate", "Basic")
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
 			r.Header.Del("If-Modified-Since") // Files change within one second here.
 			http.ServeFile(w, r, filepath.Join(folder, r.Host, r.URL.Path))
 		})},

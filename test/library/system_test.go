@@ -14,23 +14,35 @@ func TestApt(t *testing.T) {
 		h.sh(installedPackages + " >/root/before")
 		h.ends("unchanged", "apt:install")
 		// awk is a virtual package, which mawk provides.
-		h.converges("apt:install", "PACKAGES=tree, patch awk")
+		h.previews("Install the packages", "apt:install", "PACKAGES=tree=2.* patch, awk")
 		h.expect(installedPackages+" | grep -vxFf /root/before", "patch\ntree")
 		h.refuses("Unable to locate package", "apt:install", "PACKAGES=unz.p")
 
 		h.converges("apt:install", "PACKAGES=curl", "UPDATE=false")
 		h.expect("command -v update-ca-certificates || echo not recommended", "not recommended")
 
-		h.converges("apt:essentials")
+		h.refuses("Version '1.*' for 'tree' was not found", "apt:install", "PACKAGES=tree=1.*")
+
+		h.previews("Install the base tools", "apt:essentials")
 		h.sh("git --version; rsync --version; test -s /etc/ssl/certs/ca-certificates.crt")
 	})
+}
+
+func TestAptTakesARelease(t *testing.T) {
+	h := boot(t, "root")
+	h.standIn().repository("download.docker.com/extra", "backports", "main", "gpg", map[string]files{"tree": nil})
+	h.install("tree curl ca-certificates")
+	h.sh(`curl -fsSo /etc/apt/trusted.gpg.d/extra.asc https://download.docker.com/extra/gpg
+		echo 'deb https://download.docker.com/extra backports main' >/etc/apt/sources.list.d/extra.list`)
+	h.converges("apt:install", "PACKAGES=tree/backports")
+	h.expect("dpkg-query -W tree", "tree\t1")
 }
 
 func TestHostname(t *testing.T) {
 	forEachLogin(t, func(h *host) {
 		h.sh(`printf '127.0.0.1 localhost\n127.0.1.1 fresh.old fresh alias # note\n192.0.2.9 db' >/etc/hosts
 			mkdir -p /etc/cloud/cloud.cfg.d`)
-		h.converges("admin:hostname", "HOSTNAME=web-01.example.test")
+		h.previews("+ web-01.example.test", "admin:hostname", "HOSTNAME=web-01.example.test")
 		h.expect("uname -n; cat /etc/hostname", "web-01.example.test\nweb-01.example.test")
 		h.expect("cat /etc/hosts", "127.0.0.1 localhost\n127.0.1.1\tweb-01.example.test web-01 alias # note\n192.0.2.9 db")
 		h.sh("grep -r 'preserve_hostname: true' /etc/cloud/cloud.cfg.d")
@@ -39,7 +51,7 @@ func TestHostname(t *testing.T) {
 
 func TestLocale(t *testing.T) {
 	forEachLogin(t, func(h *host) {
-		h.converges("admin:locale", "LOCALE=de_DE.UTF-8", "LAYOUT=de,us", "VARIANT=nodeadkeys,", "OPTIONS=ctrl:nocaps")
+		h.previews(`+ LANG="de_DE.UTF-8"`, "admin:locale", "LOCALE=de_DE.UTF-8", "LAYOUT=de,us", "VARIANT=nodeadkeys,", "OPTIONS=ctrl:nocaps")
 		if got := h.asUser(h.login, h.key, "date -d 2020-01-06 +%A"); got != "Montag" {
 			h.Errorf("a new login calls Monday %q", got)
 		}
@@ -54,7 +66,7 @@ func TestLocale(t *testing.T) {
 
 func TestCockpit(t *testing.T) {
 	forEachLogin(t, func(h *host) {
-		h.converges("admin:cockpit")
+		h.previews("Install Cockpit", "admin:cockpit")
 		h.serves(`"cockpit"`, "--insecure", "https://"+hostAddress+":9090/ping")
 		h.expect("command -v nmcli || echo no NetworkManager", "no NetworkManager")
 	})
@@ -68,13 +80,14 @@ func TestAutostart(t *testing.T) {
 		h.put("/etc/systemd/system/crash.service", "[Service]\nExecStart=/bin/false"+install)
 		const state = "systemctl show --value -p ActiveState -p UnitFileState shop"
 
-		h.converges("service:autostart", "APP=shop")
+		h.previews("Enable and start shop", "service:autostart", "APP=shop")
 		h.expect(state, "active\nenabled")
 		h.converges("service:autostart", "APP=other", "SERVICE_NAME=shop.service", "AUTOSTART=false")
 		h.expect(state, "inactive\ndisabled")
 
 		h.converges("service:autostart", "APP=once")
 		h.refuses("status=1/FAILURE", "service:autostart", "APP=crash")
+		h.expect("systemctl is-enabled crash || true", "disabled")
 		h.refuses("there is no unit shpo", "service:autostart", "APP=shpo")
 	})
 }

@@ -25,7 +25,7 @@ func TestUsers(t *testing.T) {
 			h.Error("the password of alice does not log in")
 		}
 
-		h.converges("user:edit", "USER=alice", "GROUPS=audio", "GROUPS_ABSENT=adm video")
+		h.previews("Add alice to the group audio", "user:edit", "USER=alice", "GROUPS=audio", "GROUPS_ABSENT=adm video")
 		h.expect("id -nG alice", "alice audio staff")
 		h.with("NOPY_SECRET_PASSWORD", second).converges("user:edit", "USER=alice")
 		if !h.acceptsPassword("alice", second) {
@@ -35,7 +35,7 @@ func TestUsers(t *testing.T) {
 		h.refuses("primary group", "user:edit", "USER=alice", "GROUPS_ABSENT=alice")
 
 		// Debian has a group of this name already.
-		h.converges("user:add", "USER=operator", "LOGIN_SHELL=/bin/sh")
+		h.previews("Add the user operator", "user:add", "USER=operator", "LOGIN_SHELL=/bin/sh")
 		h.expect("getent shadow operator | cut -d: -f2; getent passwd operator | cut -d: -f7", "*\n/bin/sh")
 	})
 }
@@ -48,12 +48,19 @@ func TestAuthorize(t *testing.T) {
 		h.sh(`useradd -m -d /srv/bob bob; mkdir ~bob/.ssh
 			printf %s "no-pty $(cat /root/old.pub)" >~bob/.ssh/authorized_keys; chown -R bob: ~bob`)
 
-		h.converges("ssh:authorize", "USER=bob", "PUBKEY="+oldPublic+"\n"+public)
+		h.previews("+ "+public, "ssh:authorize", "USER=bob", "PUBKEY="+oldPublic+"\n"+public)
 		h.expect("cat ~bob/.ssh/authorized_keys", "no-pty "+oldPublic+"\n"+public)
 		for _, key := range []string{key, oldKey} {
 			if got := h.asUser("bob", key, "whoami"); got != "bob" {
 				h.Errorf("%s: %s", key, got)
 			}
+		}
+
+		restricted := `restrict,command="echo only this" ` + oldPublic
+		h.converges("ssh:authorize", "USER=bob", "PUBKEY="+restricted)
+		h.expect("cat ~bob/.ssh/authorized_keys", public+"\n"+restricted)
+		if got := h.asUser("bob", oldKey, "whoami"); got != "only this" {
+			h.Errorf("the restricted key gets %q", got)
 		}
 
 		h.keeps("cat /etc/passwd ~bob/.ssh/authorized_keys; ls /home", func() {
@@ -72,7 +79,7 @@ func TestAuthorize(t *testing.T) {
 func TestKeygen(t *testing.T) {
 	forEachLogin(t, func(h *host) {
 		h.sh("useradd -m bob")
-		h.converges("ssh:keygen", "USER=bob", "SUFFIX=github", "EMAIL=o'brien; id@example.test")
+		h.previews("Generate ~bob/.ssh/id_github", "ssh:keygen", "USER=bob", "SUFFIX=github", "EMAIL=o'brien; id@example.test")
 		h.expect("cd ~bob/.ssh; stat -c '%U %a' . id_github; ssh-keygen -yf id_github | cut -d ' ' -f 1,3-",
 			"bob 700\nbob 600\nssh-ed25519 o'brien; id@example.test")
 		h.keeps("cat ~bob/.ssh/id_*", func() {
@@ -90,7 +97,7 @@ func TestKeyman(t *testing.T) {
 		h.sh("useradd -m bob; cat /root/deploy.pub >>/root/.ssh/authorized_keys")
 
 		upload := []string{"ssh:keyman", "USER=bob", "KEY_NAME=id_deploy", "HOSTS=localhost:" + sshPort}
-		h.converges(upload...)
+		h.conceals(local(h.T, "sed", "-n", "4p", key), ".ssh/id_deploy", upload...)
 		h.expect("runuser -u bob -- ssh -o BatchMode=yes -p "+sshPort+" root@localhost whoami", "root")
 		h.expect("runuser -u bob -- ssh -TG localhost | grep ^stricthost", "stricthostkeychecking ask")
 		h.neverSent(local(h.T, "sed", "-n", "4p", key), ".ssh/id_deploy")

@@ -27,7 +27,14 @@ func plan(t *testing.T, cube string, values map[string]any) outcome {
 	}
 	maps.Copy(env, values)
 	writeFile(t, home+"/.nopyrc.json", string(must(json.Marshal(map[string]any{"env": env}))))
-	return nopy(t, home, nil, cube, "--dry-run", "--host", hostAddress)
+	return outcomeOf(t, nopy(t, home, nil, cube, "--dry-run", "--host", hostAddress))
+}
+
+func accepts(t *testing.T, cube string, values map[string]any) {
+	t.Helper()
+	if result := plan(t, cube, values); !result.Success {
+		t.Errorf("%s %v\n%s", cube, values, result.output)
+	}
 }
 
 func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
@@ -41,6 +48,12 @@ func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
 		{"admin:locale", "LAYOUT", `de"`},
 		{"admin:locale", "OPTIONS", "$(id)"},
 		{"armor:ufw", "ALLOW_PORTS", "65536"},
+		{"armor:ufw", "ALLOW_PORTS", "60000:61000"},
+		{"armor:ufw", "ALLOW_PORTS", "9:8/udp"},
+		{"apt:install", "PACKAGES", "tree/stable-"},
+		{"ssh:authorize", "PUBKEY", "no-ptty " + samplePublicKey},
+		{"git:clone", "REPO", "https://ghp_0123456789@example.test/shop.git"},
+		{"caddy:spa", "DOMAIN", " "},
 		{"armor:fail2ban", "IGNORE_IPS", "192.0.2.300"},
 		{"user:add", "USER", "-o"},
 		{"user:add", "PASSWORD", "one\nroot:two"},
@@ -84,6 +97,20 @@ func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
 	}
 }
 
+func TestWhatTheToolTakesIsAccepted(t *testing.T) {
+	for cube, values := range map[string]map[string]any{
+		"apt:install":    {"PACKAGES": "tree=2.1* curl/bookworm-backports git=1:2.39.5-0+deb12u2"},
+		"armor:ufw":      {"ALLOW_PORTS": "60000:61000/udp 53"},
+		"armor:fail2ban": {"BAN_TIME": "1h30m", "IGNORE_IPS": "office.example.test 2001:db8::/32"},
+		"ssh:authorize":  {"PUBKEY": `restrict,command="echo \"a, b\"",from="192.0.2.*" ` + samplePublicKey},
+		"git:clone":      {"REPO": "https://bob@example.test/shop.git", "APP": ".dotfiles"},
+		"caddy:spa":      {"DOMAIN": "app.test, *.app.test", "ROOT": "/srv/my app"},
+		"runtime:nodevm": {"GLOBAL_PACKAGES": "pm2@>=5 yarn@1.*"},
+	} {
+		accepts(t, cube, values)
+	}
+}
+
 func TestValuesThatWouldMeanSomethingElseAreRefused(t *testing.T) {
 	const hash = "$6$salt$IxDD3jeSOb5eB1CX5LBsqZFVkJdido3OUILO5Ifz5iwMuTS4XMS130MTSuDDl3aCI6WouIL9AjRbLCelDCy.g."
 	const expands, hashed = "nopy expands no", "not a hash"
@@ -99,6 +126,7 @@ func TestValuesThatWouldMeanSomethingElseAreRefused(t *testing.T) {
 		{"ssh:keygen", "EMAIL", "$USER@example.test", expands},
 		{"ssh:keyman", "KEY_DIR", "$HOME/keys", expands},
 		{"ssh:keyman", "KEY_DIR", "/home/${USER}/keys", expands},
+		{"git:clone", "REPO", "https://bob:secret@example.test/shop.git", "GIT_TOKEN"},
 		{"ssh:keyman", "KEY_DIR", "", "starts with /"},
 		{"ssh:keyman", "KEY_NAME", "id_ed25519", "your personal key"},
 		{"net:tailscale", "AUTH_KEY", "${TS_KEY}", expands},
@@ -115,9 +143,7 @@ func TestValuesThatWouldMeanSomethingElseAreRefused(t *testing.T) {
 		"net:wifi:connection": {"SSID": "Ca$h"},
 		"ssh:keyman":          {"KEY_NAME": "id_ed25519", "KEY_DIR": "/home/bob/.ssh"},
 	} {
-		if result := plan(t, cube, values); !result.Success {
-			t.Errorf("%s %v\n%s", cube, values, result.output)
-		}
+		accepts(t, cube, values)
 	}
 }
 
@@ -137,8 +163,6 @@ func TestValuesOfOlderSessionsAreAccepted(t *testing.T) {
 		"net:tailscale":         {"AUTH_KEY": "", "LOGIN_SERVER": "", "EXTRA_ARGS": "", "FORCE_REAUTH": false},
 		"net:wifi:access-point": {"BAND": "bg", "CONNECTION_NAME": ""},
 	} {
-		if result := plan(t, cube, values); !result.Success {
-			t.Errorf("%s %v\n%s", cube, values, result.output)
-		}
+		accepts(t, cube, values)
 	}
 }

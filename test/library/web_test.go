@@ -35,9 +35,9 @@ func TestCaddy(t *testing.T) {
 		h.put("/etc/caddy/Caddyfile", "http://old.test {\n\trespond \"the old site\"\n}\n:8080 {\n\trespond \"the application\"\n}")
 		h.put("/var/www/two/index.html", "the built application")
 
-		h.converges("caddy", "TLS=internal")
-		h.converges("caddy:spa", "DOMAIN=one.test", "PORT=8080")
-		h.converges("caddy:spa", "DOMAIN=two.test", "ROOT=/var/www/two")
+		h.previews("+ tls internal", "caddy", "TLS=internal")
+		h.previews("reverse_proxy localhost:8080", "caddy:spa", "DOMAIN=one.test", "PORT=8080")
+		h.converges("caddy:spa", "DOMAIN=two.test www.two.test *.wild.test", "ROOT=/var/www/two")
 		trust := h.caddyAuthority()
 
 		h.sh(`printf 'taken.test {\n\ttls internal\n}\n' >>/etc/caddy/Caddyfile`)
@@ -49,10 +49,42 @@ func TestCaddy(t *testing.T) {
 		h.serves("the old site", "http://old.test/")
 		h.serves("the application", append(trust, "http://one.test/")...)
 		h.serves("the built application", append(trust, "https://two.test/deep/link")...)
+		h.serves("the built application", append(trust, "https://www.two.test/")...)
+		h.serves("the built application", append(trust, "https://a.wild.test/")...)
+
+		h.put("/var/www/two/.well-known/security.txt", "public")
+		h.serves("public", append(trust, "https://two.test/.well-known/security.txt")...)
+		for file, path := range map[string]string{
+			".env.production": "/.env.production", ".aws/credentials": "/.aws/credentials", "a/.npmrc": "/a/%2enpmrc",
+			".well-known/.key": "/.well-known/.key", ".env": "/.well-known/../.env", ".well-known2": "//.well-known2",
+		} {
+			h.put("/var/www/two/"+file, "private")
+			h.serves("<404 0>", append(trust, "--path-as-is", "-w", "<%{http_code} %{size_download}>", "https://two.test"+path)...)
+		}
 
 		h.ends("changed", "caddy", "caddy:spa", "TLS=off", "DOMAIN=plain.test", "PORT=8080")
 		h.serves("the application", "--proto", "=http", "http://plain.test/")
+		h.serves("the built application", append(trust, "https://two.test/")...)
+		h.ends("changed", "caddy:spa", "DOMAIN=one.test", "PORT=8080")
+		h.serves("the application", "--proto", "=http", "http://one.test/")
 	})
+}
+
+func TestCaddyTakesNoSiteDown(t *testing.T) {
+	h := boot(t, "admin")
+	h.put("/var/www/app/index.html", "the application")
+	h.ends("changed", "caddy:spa", "TLS=internal", "DOMAIN=app.test", "ROOT=/var/www/app")
+	h.serves("the application", "--insecure", "https://app.test/")
+	h.sh(`cd /etc/caddy; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other.test -addext subjectAltName=DNS:other.test \
+		-keyout other.key -out other.crt; chmod 644 other.key`)
+	for _, setting := range []string{"ROOT=/var/www/mistyped", "ROOT=", "TLS=/etc/caddy/other.crt /etc/caddy/other.key"} {
+		cube := []string{"caddy:spa", "DOMAIN=app.test"}
+		if strings.HasPrefix(setting, "TLS") {
+			cube = []string{"caddy"}
+		}
+		h.keeps("cat /etc/caddy/nopy/*", func() { h.refuses("this would take app.test down", append(cube, setting)...) })
+		h.serves("the application", append(h.caddyAuthority(), "https://app.test/")...)
+	}
 }
 
 func TestCaddyWhereTheReleaseLacksIt(t *testing.T) {

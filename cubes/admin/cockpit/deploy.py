@@ -2,10 +2,13 @@
 
 import sys
 
+from pyinfra.operations import systemd
+
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.systemd import service
+from cubekit.login import become_root
 
+become_root()
 # Its recommended packages would bring NetworkManager, which can take over the network.
 packages(name="Install Cockpit", names=["cockpit"], recommends=False)
-service("cockpit.socket")
+systemd.service(name="Enable and start Cockpit", service="cockpit.socket", enabled=True)

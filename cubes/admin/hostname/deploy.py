@@ -2,16 +2,22 @@
 
 import re
 import sys
+from io import StringIO
 
 from pyinfra.context import host
+from pyinfra.facts.files import Directory
+from pyinfra.facts.server import Hostname
+from pyinfra.operations import files, server
 
 sys.path.append("../..")
-from cubekit.files import appended, file
-from cubekit.shell import Shell, ensure
+from cubekit.files import appended, edit_file
+from cubekit.login import become_root
+from cubekit.shell import script
 
+become_root()
 name: str = host.data.HOSTNAME
-old_name = Shell("uname -n").output()
-rename = Shell('hostname "$name"', name=name)
+old_name: str = host.get_fact(Hostname)
+rename = script('hostname "$name"', name=name)
 
 
 def with_own_entry(text: str) -> str:
@@ -27,16 +33,15 @@ def with_own_entry(text: str) -> str:
 
 
 # In one command, since sudo stalls for as long as the running name does not resolve.
-file(name="Name the host in /etc/hosts", path="/etc/hosts", content=with_own_entry, apply=rename)
-file(name="Write /etc/hostname", path="/etc/hostname", content=f"{name}\n")
-ensure(
-    name="Rename the running system",
-    do=rename,
-    unless=Shell('test "$(uname -n)" = "$name"', name=name),
-)
-if Shell("test -d /etc/cloud/cloud.cfg.d").succeeds():
-    file(
+edit_file(name="Name the host in /etc/hosts", path="/etc/hosts", content=with_own_entry, then=rename)
+if old_name != name:
+    # Not server.hostname, which needs D-Bus and leaves a stale /etc/hostname as it is.
+    server.shell(name="Rename the running system", commands=rename)
+edit_file(name="Write /etc/hostname", path="/etc/hostname", content=f"{name}\n")
+if host.get_fact(Directory, path="/etc/cloud/cloud.cfg.d"):
+    files.put(
         name="Keep cloud-init from undoing the name",
-        path="/etc/cloud/cloud.cfg.d/99-nopy-hostname.cfg",
-        content="preserve_hostname: true\nmanage_etc_hosts: false\n",
+        src=StringIO("preserve_hostname: true\nmanage_etc_hosts: false\n"),
+        dest="/etc/cloud/cloud.cfg.d/99-nopy-hostname.cfg",
+        mode="644",
     )

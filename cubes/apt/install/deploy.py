@@ -6,8 +6,10 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
+from cubekit.login import become_root
 from cubekit.shell import words
 
+become_root()
 packages(
     name="Install the packages",
     names=words(host.data.PACKAGES),

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { list } from '../../cubekit/fields.mjs';
 
 // Nothing may end in a hyphen, which would tell apt to remove the package.
-const PACKAGE = /^[a-z\d][a-z\d+.-]*[a-z\d+](:[a-z\d]+)?(=\d([\w.+:~-]*[\w.+~])?)?$/;
+const PACKAGE = /^[a-z\d][a-z\d+.-]*[a-z\d+](:[a-z\d]+)?(=[\d*]([\w.+:~*-]*[\w.+~*])?|\/[\w.-]*\w)?$/;
 
 export default Manifest({
   id: 'apt:install',
@@ -12,7 +12,7 @@ export default Manifest({
     UPDATE: z.boolean().default(true).describe('Refresh the package lists before installing'),
     PACKAGES: list(PACKAGE, 'package names')
       .default('')
-      .describe('Packages as NAME or NAME=VERSION, separated by spaces or commas'),
+      .describe('Packages as NAME, NAME=VERSION or NAME/RELEASE, separated by spaces or commas'),
     RECOMMENDS: z.boolean().default(false).describe('Also install what the packages recommend'),
   }),
 });

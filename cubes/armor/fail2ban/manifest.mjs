@@ -1,9 +1,10 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { list, text } from '../../cubekit/fields.mjs';
+import { HOST_NAME, list, text } from '../../cubekit/fields.mjs';
 
 /** @param {string} value */
 const isAddressOrRange = (value) =>
+  (HOST_NAME.test(value) && !/^[\d.]+$/.test(value)) ||
   [z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()].some((kind) => kind.safeParse(value).success);
 
 export default Manifest({
@@ -17,10 +18,10 @@ export default Manifest({
       .max(1000)
       .default(5)
       .describe('Failed logins within ten minutes that lead to a ban'),
-    BAN_TIME: text(/^[1-9]\d*[smhdw]?$/, 'a time such as 600, 10m, 1h or 1d')
+    BAN_TIME: text(/^(-1|[1-9]\d*|([1-9]\d*([smhdwy]|mo))+)$/, 'a time such as 600, 10m, 1h30m or 1d, or -1 for ever')
       .default('1h')
       .describe('How long a ban lasts'),
-    IGNORE_IPS: list(isAddressOrRange, 'IP addresses or CIDR ranges')
+    IGNORE_IPS: list(isAddressOrRange, 'IP addresses, CIDR ranges or host names')
       .default('')
       .describe('Addresses and ranges that are never banned'),
   }),

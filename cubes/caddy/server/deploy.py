@@ -3,26 +3,30 @@
 import sys
 
 from pyinfra.context import host
+from pyinfra.operations import systemd
 
 sys.path.append("../..")
 from cubekit.apt import distribution, packages, repository
-from cubekit.caddy import CADDYFILE, RELOAD, SITES, TLS_FILE, TLS_OFF
-from cubekit.files import file, with_line
-from cubekit.systemd import service
+from cubekit.caddy import CADDYFILE, SITES, TLS_FILE, TLS_OFF, reloading
+from cubekit.files import edit_file, with_line
+from cubekit.login import become_root
 
 RELEASES_WITHOUT_CADDY = {"bullseye", "focal", "jammy"}
-DIRECTIVES = {"auto": "# automatic", "true": "# automatic", "off": TLS_OFF, "false": TLS_OFF}
 
-tls = str(host.data.TLS).lower() if isinstance(host.data.TLS, bool) else host.data.TLS
+tls = {True: "auto", "true": "auto", False: "off", "false": "off"}.get(host.data.TLS, host.data.TLS)
 
 
 def with_choice(text: str) -> str:
-    """Keep the present choice when none is made, as when caddy:spa pulls this cube in."""
-    if text and not tls:
+    """Record the choice. With none, as when caddy:spa pulls this cube in, keep the present one."""
+    if tls == "off":
+        # The directive stays for the sites that import it, until each is deployed again.
+        return with_line(TLS_OFF)(text)
+    if not tls and text:
         return text
-    return DIRECTIVES.get(tls or "auto", f"tls {tls}") + "\n"
+    return "# automatic\n" if tls in ("", "auto") else f"tls {tls}\n"
 
 
+become_root()
 if distribution().release in RELEASES_WITHOUT_CADDY:
     repository(
         "caddy-stable",
@@ -31,12 +35,13 @@ if distribution().release in RELEASES_WITHOUT_CADDY:
         key_url="https://dl.cloudsmith.io/public/caddy/stable/gpg.key",
         key_path="/etc/apt/keyrings/caddy-stable.asc",
     )
-packages(name="Install Caddy", names=["caddy", "ca-certificates"])
-file(name="Choose the certificates", path=TLS_FILE, content=with_choice, apply=RELOAD)
-file(
-    name="Import the folder of sites",
-    path=CADDYFILE,
-    content=with_line(f"import {SITES}/*.caddy"),
-    apply=RELOAD,
-)
-service("caddy")
+packages(name="Install Caddy", names=["caddy", "ca-certificates", "curl"])
+with reloading(
+    "Reload Caddy",
+    paths=[TLS_FILE, CADDYFILE],
+    sites=f"{SITES}/*.caddy",
+    hint="choose a TLS that gives every site a certificate; `journalctl -u caddy` says why this one did not",
+):
+    edit_file(name="Choose the certificates", path=TLS_FILE, content=with_choice)
+    edit_file(name="Import the folder of sites", path=CADDYFILE, content=with_line(f"import {SITES}/*.caddy"))
+systemd.service(name="Enable and start Caddy", service="caddy", enabled=True)

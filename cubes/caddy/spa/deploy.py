@@ -3,32 +3,33 @@
 import sys
 
 from pyinfra.context import host
+from pyinfra.facts.files import FileContents
+from pyinfra.operations import files
 
 sys.path.append("../..")
-from cubekit.caddy import RELOAD, SITES, TLS_FILE, TLS_OFF
-from cubekit.files import file
-from cubekit.shell import Shell
+from cubekit.caddy import SITES, TLS_FILE, TLS_OFF, reloading
+from cubekit.login import become_root
+from cubekit.shell import words
 
-domain: str = host.data.DOMAIN.lower()
-root: str = host.data.ROOT
+become_root()
+domains = list(dict.fromkeys(words(host.data.DOMAIN.lower())))
+path = f"{SITES}/{domains[0].replace('*', '_')}.caddy"
+plain = TLS_OFF in (host.get_fact(FileContents, path=TLS_FILE) or [])
 
-plain = Shell('grep -qxF "$off" "$path"', off=TLS_OFF, path=TLS_FILE).succeeds()
-directives = [] if plain else [f"import {TLS_FILE}"]
-directives.append("encode zstd gzip")
-if root:
-    directives += [
-        f"root * {root}",
-        "try_files {path} {path}/index.html /index.html",
-        "file_server {\n\t\thide .git .env\n\t}",
-    ]
-else:
-    directives.append(f"reverse_proxy localhost:{host.data.PORT}")
-
-address = f"http://{domain}" if plain else domain
-body = "".join(f"\t{directive}\n" for directive in directives)
-file(
-    name=f"Serve {domain}",
-    path=f"{SITES}/{domain}.caddy",
-    content=f"# Written by the cube caddy:spa.\n{address} {{\n{body}}}\n",
-    apply=RELOAD,
-)
+with reloading(
+    "Reload Caddy",
+    paths=[path],
+    sites=path,
+    hint=f"first fill ROOT or start the application at PORT; to go ahead all the same, delete {path}",
+):
+    files.template(
+        name=f"Serve {', '.join(domains)}",
+        src="site.caddy.j2",
+        dest=path,
+        mode="644",
+        create_remote_dir=False,
+        addresses=[f"http://{domain}" if plain else domain for domain in domains],
+        tls_file="" if plain else TLS_FILE,
+        root=host.data.ROOT,
+        port=host.data.PORT,
+    )

@@ -1,4 +1,7 @@
-"""Clone a git repository, or update the clone."""
+"""Clone a git repository, or update the clone.
+
+`git.repo` would merge where it cannot fast-forward, and count every pull as a change.
+"""
 
 import re
 import sys
@@ -8,9 +11,17 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.shell import Shell, ensure, require
+from cubekit.login import as_user, become_root
+from cubekit.shell import ensure, require, script
 from cubekit.users import require_user
 
+# The token reaches git from standard input, through a credential helper that stores nothing.
+WITH_TOKEN = """
+    IFS= read -r NOPY_GIT_TOKEN
+    export NOPY_GIT_TOKEN
+    answer='!f() { echo "password=$NOPY_GIT_TOKEN"; }; f'
+    git() { command git -c credential.helper= -c "credential.helper=$answer" -c credential.username=git "$@"; }
+"""
 # Sets $ref to the full name of the branch or tag, and $commit to where it points.
 LOOK_UP = """
     export GIT_TERMINAL_PROMPT=0
@@ -60,28 +71,35 @@ SAME_ORIGIN = """
 user: str = host.data.USER
 repo: str = host.data.REPO
 branch: str = host.data.BRANCH
+token: str = host.data.GIT_TOKEN or ""
 folder: str = host.data.APP or re.split("[/:]", repo.rstrip("/"))[-1].removesuffix(".git")
 if not folder.strip("."):
     raise DeployError(f"cannot name a folder after {repo}\nset APP")
 if not folder.startswith("/"):
     folder = f"./{folder}"
 
-require_user(user)
+become_root()
+account = require_user(user)
 packages(name="Install git", names=["git", "ca-certificates", "openssh-client"])
 require(
     name="Require that no other clone is in the way",
-    that=Shell(SAME_ORIGIN, user=user, repo=repo, folder=folder),
+    that=script(SAME_ORIGIN, repo=repo, folder=folder),
     problem=f"{folder} is not a clone of {repo} that {user} owns",
     hint="choose another APP, or change the origin of the clone",
+    **as_user(user),
 )
-if folder.startswith("/"):
+if folder.startswith("/") and not folder.startswith(f"{account.home}/"):
+    # Not files.directory, which would hand a folder that is there already to the user.
     ensure(
         name=f"Create {folder}",
-        do=Shell('install -d -o "$owner" -g "$(id -g "$owner")" "$dir"', owner=user, dir=folder),
-        unless=Shell('test -e "$dir"', dir=folder),
+        do=script('install -d -o "$owner" -g "$(id -g "$owner")" "$folder"', owner=user, folder=folder),
+        unless=script('test -e "$folder"', folder=folder),
     )
+look_up = (WITH_TOKEN if token else "") + LOOK_UP
 ensure(
     name=f"Check out {branch or 'the default branch'} in {folder}",
-    do=Shell(LOOK_UP + UPDATE, user=user, repo=repo, folder=folder, branch=branch),
-    unless=Shell(LOOK_UP + CURRENT, user=user, repo=repo, folder=folder, branch=branch),
+    do=script(look_up + UPDATE, repo=repo, folder=folder, branch=branch),
+    unless=script(look_up + CURRENT, repo=repo, folder=folder, branch=branch),
+    _stdin=token,
+    **as_user(user),
 )

@@ -3,11 +3,13 @@
 import sys
 
 from pyinfra.context import host
+from pyinfra.operations import systemd
 
 sys.path.append("../..")
 from cubekit.apt import distribution, packages, repository
-from cubekit.shell import Shell, ensure, require
-from cubekit.systemd import service
+from cubekit.login import become_root
+from cubekit.shell import require, script
+from cubekit.transaction import transaction
 
 # The key lives in a private file in memory for as long as the login takes.
 JOIN = """
@@ -27,6 +29,13 @@ JOINED = """
     test "$state" = Running || test "$state" = Starting
 """
 
+# Joining can cut the login off, as with --ssh or --exit-node.
+SAVE = """
+    if tailscale status --json | grep -q '"BackendState": *"Running"'; then touch "$record/joined"; fi
+"""
+UNDO = '[ -e "$record/joined" ] || tailscale down'
+
+login = become_root()
 system = distribution()
 url = f"https://pkgs.tailscale.com/stable/{system.name}"
 repository(
@@ -37,25 +46,37 @@ repository(
     key_path="/usr/share/keyrings/tailscale-archive-keyring.gpg",
 )
 packages(name="Install Tailscale", names=["tailscale"])
-service("tailscaled")
+systemd.service(name="Enable and start Tailscale", service="tailscaled", enabled=True)
 
 flags: list[str] = host.data.EXTRA_ARGS.split()
 if host.data.LOGIN_SERVER:
     flags.append(f"--login-server={host.data.LOGIN_SERVER}")
 if host.data.FORCE_REAUTH:
     flags.append("--force-reauth")
+    require(
+        name="Require a login that does not run over Tailscale",
+        that=script('! tailscale ip | grep -qxF "$server"', server=login.server or "none"),
+        problem="refusing to log in to the tailnet again: it carries this SSH connection, and that cannot be undone",
+        hint="connect over another address, or set FORCE_REAUTH=false",
+    )
 
 if host.data.AUTH_KEY:
-    ensure(
-        name="Join the tailnet",
-        do=Shell(JOIN, stdin=host.data.AUTH_KEY, flags=" ".join(flags)),
-        unless=Shell("false" if host.data.FORCE_REAUTH else JOINED),
+    with transaction(
+        "Join the tailnet",
+        save=SAVE,
+        apply=script(JOIN, flags=" ".join(flags)),
+        applied="false" if host.data.FORCE_REAUTH else script(JOINED),
+        undo=UNDO,
+        keep_login=login,
+        hint="check EXTRA_ARGS for a flag that takes over SSH or the routes",
+        _stdin=host.data.AUTH_KEY,
         _timeout=300,  # A connection that the login has cut never answers.
-    )
+    ):
+        pass  # The whole change is `apply`, which may take its time.
 elif flags:
     require(
         name="Require that the host has joined",
-        that=Shell(JOINED),
+        that=script(JOINED),
         problem="the host has not joined a tailnet, and there is no key to join with",
         hint="set AUTH_KEY",
     )

@@ -3,13 +3,15 @@
 import sys
 
 from pyinfra.context import host
+from pyinfra.operations import systemd
 
 sys.path.append("../..")
 from cubekit.apt import distribution, packages, repository
+from cubekit.login import become_root
 from cubekit.shell import require, words
-from cubekit.systemd import service
-from cubekit.users import join_groups, require_user
+from cubekit.users import changing_account, join_groups, require_user
 
+login = become_root()
 system = distribution()
 users = words(host.data.USERS)
 
@@ -40,6 +42,7 @@ packages(
         "docker-compose-plugin",
     ],
 )
-service("docker")
+systemd.service(name="Enable and start Docker", service="docker", enabled=True)
 for user in users:
-    join_groups(user, ["docker"])
+    with changing_account(user, login):
+        join_groups(user, ["docker"])

@@ -4,11 +4,13 @@ import re
 import sys
 
 from pyinfra.context import host
+from pyinfra.operations import files
 
 sys.path.append("../..")
 from cubekit.apt import distribution, packages
-from cubekit.files import file, with_first_line, with_line
-from cubekit.shell import Shell, ensure, words
+from cubekit.files import edit_file, with_first_line, with_line
+from cubekit.login import as_user, become_root
+from cubekit.shell import ensure, script, succeeds, words
 from cubekit.users import require_user
 
 NVM_SPELLINGS = {"lts/*": "lts", "--lts": "lts", "node": "latest"}
@@ -47,7 +49,9 @@ POSIX_PATH = 'export PATH="$HOME/.nodevm/current/bin:$PATH"'
 CSH_PATH = 'setenv PATH "$HOME/.nodevm/current/bin:$PATH"'
 FISH_PATH = 'set -gx PATH "$HOME/.nodevm/current/bin" $PATH'
 
+become_root()
 user: str = host.data.USER
+in_home = as_user(user)
 version: str = NVM_SPELLINGS.get(host.data.VERSION, host.data.VERSION).removeprefix("v")
 folder = f".nodevm/versions/{version}"
 architecture = distribution().architecture
@@ -55,42 +59,32 @@ architecture = distribution().architecture
 
 def first_present(*paths: str) -> str:
     """Return the first start-up file that the user has, or else the last one."""
-    present = (path for path in paths if Shell('test -e "$p"', user=user, p=path).succeeds())
+    present = (path for path in paths if succeeds(f"test -e {path}", **in_home))
     return next(present, paths[-1])
 
 
-def link(path: str, target: str) -> None:
-    """Point a symbolic link in the user's home at a target."""
-    ensure(
-        name=f"Point {path} at {version}",
-        do=Shell('mkdir -p "${p%/*}"; ln -sfnT "$to" "$p"', user=user, p=path, to=target),
-        unless=Shell('test "$(readlink "$p")" = "$to"', user=user, p=path, to=target),
-    )
-
-
-require_user(user)
+shell = require_user(user).shell.rpartition("/")[2]
 packages(name="Install what Node.js needs", names=["ca-certificates", "curl", "libatomic1"])
 ensure(
     name=f"Install Node.js {version}",
-    do=Shell(
+    do=script(
         INSTALL,
-        user=user,
         version=version,
         folder=folder,
         architecture=ARCHITECTURES.get(architecture, architecture),
         mirror=host.data.MIRROR.rstrip("/"),
         sum=host.data.SHA256,
     ),
-    unless=Shell('test -x "$folder/bin/node"', user=user, folder=folder),
+    unless=script('test -x "$folder/bin/node"', folder=folder),
+    **in_home,
 )
-link(".nodevm/current", f"versions/{version}")
-if host.data.ALIAS:
-    link(f".nodevm/aliases/{host.data.ALIAS}", f"../versions/{version}")
+files.link(name=f"Make {version} current", path=".nodevm/current", target=f"versions/{version}", **in_home)
+if alias := host.data.ALIAS:
+    files.link(name=f"Call it {alias}", path=f".nodevm/aliases/{alias}", target=f"../versions/{version}", **in_home)
 
-shell = Shell('getent passwd "$account" | sed "s,.*[/:],,"', account=user).output()
 if shell == "bash":
     # At the top, because the usual .bashrc returns early for `ssh host command`.
-    file(name="Put Node.js on PATH", path=".bashrc", content=with_first_line(POSIX_PATH), user=user)
+    edit_file(name="Put Node.js on PATH", path=".bashrc", content=with_first_line(POSIX_PATH), **in_home)
     start_up, line = first_present(".bash_profile", ".bash_login", ".profile"), POSIX_PATH
 elif shell in ("csh", "tcsh"):
     start_up, line = first_present(".tcshrc", ".cshrc"), CSH_PATH
@@ -98,13 +92,14 @@ elif shell == "fish":
     start_up, line = ".config/fish/conf.d/nodevm.fish", FISH_PATH
 else:
     start_up, line = ".zshenv" if shell == "zsh" else ".profile", POSIX_PATH
-file(name="Put Node.js on PATH at login", path=start_up, content=with_line(line), user=user)
+edit_file(name="Put Node.js on PATH at login", path=start_up, content=with_line(line), **in_home)
 
 for package in words(host.data.GLOBAL_PACKAGES):
     # npm cannot tell whether a tag such as @latest is installed, so any version meets one.
     installed = re.sub(r"(?<=.)@[A-Za-z].*", "", package)
     ensure(
         name=f"Install {package}",
-        do=Shell(NPM, user=user, folder=folder, action="install", package=package),
-        unless=Shell(NPM, user=user, folder=folder, action="ls", package=installed),
+        do=script(NPM, folder=folder, action="install", package=package),
+        unless=script(NPM, folder=folder, action="ls", package=installed),
+        **in_home,
     )

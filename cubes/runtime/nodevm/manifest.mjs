@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { FILE_NAME, WEB_ADDRESS, list, text, textOrEmpty, user } from '../../cubekit/fields.mjs';
 
 const VERSION = /^(v?\d+(\.\d+){0,2}|lts|latest|lts\/\*|--lts|node)$/;
-const PACKAGE = /^(@\w[\w.-]*\/)?\w[\w.-]*(@[\w^~][\w.+-]*)?$/;
+const PACKAGE = /^(@\w[\w.-]*\/)?\w[\w.-]*(@([\^~]|[<>]=?)?[\w*][\w.*+-]*)?$/;
 
 export default Manifest({
   id: 'runtime:nodevm',

@@ -5,7 +5,13 @@ import sys
 from pyinfra.context import host
 
 sys.path.append("../..")
-from cubekit.users import authorize, public_keys, require_user
+from cubekit.login import become_root
+from cubekit.users import authorize, changing_account, public_keys, require_user
 
-require_user(host.data.USER)
-authorize(host.data.USER, public_keys(host.data.PUBKEY))
+login = become_root()
+user: str = host.data.USER
+
+require_user(user)
+keys = public_keys(host.data.PUBKEY)
+with changing_account(user, login):
+    authorize(user, keys)

@@ -6,7 +6,8 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.shell import Shell, ensure, require
+from cubekit.login import as_user, become_root
+from cubekit.shell import ensure, require, script
 from cubekit.users import require_user, ssh_folder
 
 GENERATE = """
@@ -18,17 +19,20 @@ user: str = host.data.USER
 algorithm: str = host.data.ALGORITHM
 key = f".ssh/id_{host.data.SUFFIX or algorithm}"
 
+become_root()
 require_user(user)
 require(
     name="Require that no lone public key is in the way",
-    that=Shell('test -e "$key" || test ! -e "$key.pub"', user=user, key=key),
+    that=script('test -e "$key" || test ! -e "$key.pub"', key=key),
     problem=f"~{user}/{key}.pub exists without its private key",
     hint="move it away, or choose another SUFFIX",
+    **as_user(user),
 )
 packages(name="Install the SSH client", names=["openssh-client"])
 ssh_folder(user)
 ensure(
     name=f"Generate ~{user}/{key}",
-    do=Shell(GENERATE, user=user, key=key, algorithm=algorithm, comment=host.data.EMAIL),
-    unless=Shell('test -e "$key"', user=user, key=key),
+    do=script(GENERATE, key=key, algorithm=algorithm, comment=host.data.EMAIL),
+    unless=script('test -e "$key"', key=key),
+    **as_user(user),
 )

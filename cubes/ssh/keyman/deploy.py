@@ -9,8 +9,9 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.files import appended, file
-from cubekit.shell import Shell, ensure, require, words
+from cubekit.files import appended, edit_file
+from cubekit.login import as_user, become_root
+from cubekit.shell import ensure, require, script, words
 from cubekit.users import require_user, ssh_folder
 
 SCAN = """
@@ -43,25 +44,30 @@ def with_identities(text: str) -> str:
     return text
 
 
+become_root()
+in_home = as_user(user)
 require_user(user)
 if not host.data.OVERWRITE:
     require(
         name="Require that no other key is in the way",
-        that=Shell('test ! -e "$key" || cmp -s - "$key"', user=user, stdin=private, key=key),
+        that=script('cmp -s - "$key" || { cat >/dev/null; test ! -e "$key"; }', key=key),
         problem=f"~{user}/{key} holds a different key",
         hint="choose another KEY_NAME, or set OVERWRITE=true",
+        _stdin=private,
+        **in_home,
     )
 ssh_folder(user)
-file(name="Upload the private key", path=key, content=private, mode="600", user=user)
-file(name="Upload the public key", path=f"{key}.pub", content=public, mode="644", user=user)
+edit_file(name="Upload the private key", path=key, content=private, mode="600", secret=True, **in_home)
+edit_file(name="Upload the public key", path=f"{key}.pub", content=public, mode="644", **in_home)
 
 if servers:
     packages(name="Install the SSH client", names=["openssh-client"])
-    file(name="Use the key", path=".ssh/config", content=with_identities, mode="600", user=user)
+    edit_file(name="Use the key", path=".ssh/config", content=with_identities, mode="600", **in_home)
 for server, _, port in servers:
     entry = server if port in ("", "22") else f"[{server}]:{port}"
     ensure(
         name=f"Record the host keys of {entry}",
-        do=Shell(SCAN, user=user, server=server, port=port or "22"),
-        unless=Shell('ssh-keygen -F "$entry" -f .ssh/known_hosts', user=user, entry=entry),
+        do=script(SCAN, server=server, port=port or "22"),
+        unless=script('ssh-keygen -F "$entry" -f .ssh/known_hosts', entry=entry),
+        **in_home,
     )

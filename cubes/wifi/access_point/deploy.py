@@ -6,7 +6,8 @@ from pyinfra.context import host
 
 sys.path.append("../..")
 from cubekit.apt import packages
-from cubekit.shell import Shell, require, ssh_connection
+from cubekit.login import become_root
+from cubekit.shell import output, require, script
 from cubekit.wifi import profile, radio
 
 # The interface with the address that was dialled, and the one that replies leave by.
@@ -23,9 +24,9 @@ CARRIERS = """
     done
 """
 
+login = become_root()
 device = radio(host.data.INTERFACE)
-connection = ssh_connection()
-carriers = Shell(CARRIERS, client=connection.client, server=connection.server).output().split()
+carriers = output(script(CARRIERS, client=login.client, server=login.server)).split()
 address: str = host.data.AP_IP
 
 require(

@@ -5,8 +5,10 @@ import sys
 from pyinfra.context import host
 
 sys.path.append("../..")
+from cubekit.login import become_root
 from cubekit.wifi import profile, radio
 
+become_root()
 profile(
     host.data.CONNECTION_NAME or host.data.SSID,
     device=radio(host.data.INTERFACE),

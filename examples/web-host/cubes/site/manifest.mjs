@@ -8,5 +8,6 @@ export default Manifest({
     DOMAIN: z.string().describe('Domain name of the site'),
     ROOT: z.string().default('/var/www/site').describe('Folder on the host that holds the pages'),
   }),
-  dependencies: ({ DOMAIN, ROOT }) => [['caddy:spa', { DOMAIN, ROOT }]],
+  // The pages come first, so that a new ROOT is never served while it is empty.
+  after: [({ exec }, { DOMAIN, ROOT }) => exec('caddy:spa', { DOMAIN, ROOT })],
 });
