@@ -22,22 +22,21 @@ func TestAptWaitsForEachLock(t *testing.T) {
 
 func TestAptFinishesAnInterruptedDpkg(t *testing.T) {
 	h := boot(t, "admin")
-	interrupt := func(script string) {
-		t.Helper()
-		h.put("/root/cut/DEBIAN/control", "Package: cut\nVersion: 1\nArchitecture: all\nMaintainer: tests\nDescription: cut\nDepends: patch")
-		h.put("/root/cut/DEBIAN/"+script, "#!/bin/sh\nif rm /run/cut 2>/dev/null; then kill -9 $PPID; fi")
-		h.sh(`cd /root; dpkg-deb --build cut; touch /run/cut; dpkg --force-depends --install cut.deb || true
-			test -n "$(ls /var/lib/dpkg/updates)"`)
-	}
-	const finished = "dpkg --audit; ls /var/lib/dpkg/updates; dpkg-query -W -f '${db:Status-Status} ' cut tree"
-	interrupt("postinst")
-	h.converges("apt:install", "PACKAGES=tree")
-	h.expect(finished, "installed installed")
+	h.put("/root/cut/DEBIAN/control", "Package: cut\nVersion: 1\nArchitecture: all\nMaintainer: tests\nDescription: cut\nDepends: patch")
+	h.put("/root/cut/DEBIAN/postinst", "#!/bin/sh\nif rm /run/cut 2>/dev/null; then kill -9 $PPID; fi")
+	const killed = `cd /root; dpkg-deb --build cut; touch /run/cut; dpkg --force-depends --install cut.deb || true
+		test -n "$(ls /var/lib/dpkg/updates)"`
+	// As dpkg leaves a package when it is killed while unpacking.
+	const halfUnpacked = `sed -i '/^Package: tree$/{n;s/.*/Status: install reinstreq half-installed/}' /var/lib/dpkg/status
+		rm /usr/bin/tree`
 
-	// Also when all that is asked for is there.
-	interrupt("postinst")
-	h.converges("apt:install", "PACKAGES=tree")
-	h.expect(finished, "installed installed")
+	// The second time, all that is asked for is there.
+	for _, interruption := range []string{killed, killed, halfUnpacked} {
+		h.sh(interruption)
+		h.converges("apt:install", "PACKAGES=tree")
+		h.expect("dpkg --audit; ls /var/lib/dpkg/updates; command -v tree; dpkg-query -W -f '${db:Status-Status}' cut",
+			"/usr/bin/tree\ninstalled")
+	}
 }
 
 func TestReloadThatACutRunOwes(t *testing.T) {

@@ -59,6 +59,7 @@ func TestOwnAccountStaysUsable(t *testing.T) {
 
 func TestOwnPasswordIsPutBack(t *testing.T) {
 	h := boot(t, "admin")
+	h.sh("mv /run/systemd/system /run/systemd/hidden") // A host without systemd undoes it too.
 	byPassword := h.with("NOPY_SSH_PASSWORD", sudoPassword).with("NOPY_SECRET_PASSWORD", "another password")
 	byPassword.key = ""
 	byPassword.refuses(lockOut, "user:edit", "USER=admin")
