@@ -44,7 +44,8 @@ _INSTALL = """
     }
     patiently dpkg --force-confdef --force-confold --configure --pending || true
     [ "$update" = false ] || patiently apt-get update -q
-    [ -z "$(dpkg --audit)" ] || apt_install --fix-broken
+    half_unpacked=$(dpkg-query -W -f '${db:Status-Status} ${binary:Package}\\n' | sed -n 's/^half-installed //p')
+    [ -z "$(dpkg --audit)" ] || apt_install --fix-broken --reinstall -- $half_unpacked
     [ -z "$names" ] || apt_install --allow-downgrades -o APT::Cmd::Pattern-Only=true -- $names
 """
 _FROM_RELEASE = """
