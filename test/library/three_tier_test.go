@@ -1,0 +1,184 @@
+//go:build library
+
+package library
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const proxyAddress = "192.0.2.14"
+
+var tiers = []string{"db-01", "web-01", "web-02", "lb-01"}
+
+// shop is a copy of examples/three-tier, and its four hosts.
+type shop struct {
+	*testing.T
+	home, source string
+}
+
+func bootShop(t *testing.T) shop {
+	s := shop{T: t, home: t.TempDir()}
+	local(t, "cp", "-r", "../../examples/three-tier/.", s.home)
+	s.source = local(t, "cat", filepath.Join(s.home, "app/shop.py"))
+	config := ""
+	for i, name := range tiers {
+		state, number := setting(t, "STATE")+"-"+name, fmt.Sprint(11+i)
+		t.Cleanup(func() { local(t, "./host", "down", state) })
+		local(t, "./host", "up", setting(t, "IMAGE"), state, number, name)
+		config += fmt.Sprintf("Host %s\nHostName 192.0.2.%s\nPort %s\nIdentityFile %s/key\n", name, number, sshPort, state)
+	}
+	writeFile(t, filepath.Join(s.home, ".ssh/config"), config+"Host *\nStrictHostKeyChecking accept-new\nLogLevel ERROR\nUserKnownHostsFile "+s.home+"/.ssh/known_hosts\n")
+	for _, name := range tiers {
+		s.on(name, "apt-get update && apt-get install -y sudo")
+	}
+	return s
+}
+
+func (s shop) on(name, script string) string {
+	s.Helper()
+	return local(s.T, "ssh", "-F", filepath.Join(s.home, ".ssh/config"), name, script)
+}
+
+func (s shop) onAll(script string) (outputs []string) {
+	for _, name := range tiers {
+		outputs = append(outputs, s.on(name, script))
+	}
+	return outputs
+}
+
+func (s shop) command(args ...string) *exec.Cmd {
+	command := nopy(s.T, s.home, []string{"NOPY_SECRET_DB_PASSWORD=db-pass-4711"}, args...)
+	command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == "--no-save-history" })
+	return command
+}
+
+// deploy checks how a run ends, and returns the cubes of the steps that changed something or failed.
+func (s shop) deploy(succeeds bool, args ...string) string {
+	s.Helper()
+	result := outcomeOf(s.T, s.command(args...))
+	if result.Success != succeeds {
+		s.Fatalf("nopy %q: success is %v\n%s", args, result.Success, result.output)
+	}
+	var cubes []string
+	for _, step := range result.Results {
+		if mark, notable := map[string]string{"changed": "", "failed": "!"}[step.Status]; notable {
+			cubes = append(cubes, strings.TrimPrefix(step.Cube, "shop:")+mark)
+		}
+	}
+	return strings.Join(cubes, " ")
+}
+
+func (s shop) edit(old, text string) {
+	writeFile(s.T, filepath.Join(s.home, "app/shop.py"), strings.Replace(s.source, old, text, 1))
+}
+
+// visit opens a new connection each time, so the client never tries again by itself.
+func visit() (string, error) {
+	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + proxyAddress)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("status %s", response.Status)
+	}
+	return strings.TrimSpace(string(page)), err
+}
+
+// serves checks that both web hosts get visitors, and greet them alike.
+func (s shop) serves(greeting string) {
+	s.Helper()
+	seen := map[string]bool{}
+	for range 40 {
+		page, err := visit()
+		if err != nil || !strings.HasPrefix(page, greeting+",") {
+			s.Fatalf("the shop says %q, %v; want %s", page, err, greeting)
+		}
+		seen[page[strings.LastIndex(page, " ")+1:]] = true
+	}
+	if drained := s.on("lb-01", "ls /var/lib/shop/drained"); len(seen) != 2 || drained != "" {
+		s.Fatalf("%v answer, and %q is drained", seen, drained)
+	}
+}
+
+// keepVisiting asks for pages until the function that it returns is called.
+func (s shop) keepVisiting() (stop func()) {
+	ctx, cancel := context.WithCancel(s.Context())
+	ended := make(chan int)
+	go func() {
+		visits := 0
+		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			if _, err := visit(); err != nil {
+				s.Errorf("a request failed: %v", err)
+			}
+			visits++
+		}
+		ended <- visits
+	}()
+	return func() {
+		cancel()
+		if visits := <-ended; visits < 20 {
+			s.Errorf("only %d requests were made", visits)
+		}
+	}
+}
+
+func TestThreeTier(t *testing.T) {
+	s := bootShop(t)
+	expect := func(got, want string) {
+		t.Helper()
+		if got != want {
+			t.Fatalf("\n got %s\nwant %s", got, want)
+		}
+	}
+	const starts = "systemctl show -p InvocationID shop caddy 'postgresql*' | sort"
+	s.deploy(true, "shop")
+	s.serves("Welcome")
+	defer s.keepVisiting()()
+
+	t.Log("a second run")
+	before := s.onAll(starts)
+	expect(s.deploy(true, "shop"), "drain enable drain enable")
+	expect(fmt.Sprint(s.onAll(starts)), fmt.Sprint(before))
+
+	t.Log("a rolling release")
+	s.edit("Welcome", "Hello")
+	expect(s.deploy(true, "shop"), "build drain app restart verify enable drain app restart verify enable")
+	s.serves("Hello")
+
+	t.Log("a bad release")
+	untouched := s.on("web-02", starts+"; ls /opt/shop")
+	s.edit("count(*)", "no_such_column")
+	expect(s.deploy(false, "shop"), "build drain app restart verify! rollback enable")
+	s.serves("Hello")
+	expect(s.on("web-02", starts+"; ls /opt/shop"), untouched)
+
+	t.Log("a run that is killed between the switch to a release and the restart")
+	s.edit("Welcome", "Greetings")
+	const pause = "/usr/local/sbin/systemctl"
+	s.on("web-02", `printf '#!/bin/sh\ntouch /tmp/reached; exec sleep 100\n' >`+pause+`; chmod +x `+pause)
+	killed := s.command("shop")
+	if err := killed.Start(); err != nil {
+		t.Fatal(err)
+	}
+	reached := func() bool { return s.on("web-02", "find /tmp -name reached") != "" }
+	if got := eventually(reached) || eventually(reached) || eventually(reached); killed.Process.Signal(os.Kill) != nil || killed.Wait() == nil || !got {
+		t.Fatal("the run did not get to the restart of web-02")
+	}
+	s.on("web-02", "rm "+pause)
+	expect(s.on("lb-01", "ls /var/lib/shop/drained"), "192.0.2.13:8000")
+	expect(s.deploy(true, "--resume"), "restart verify enable")
+	s.serves("Greetings")
+}
