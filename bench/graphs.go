@@ -12,6 +12,9 @@ import (
 func recording(w *workspace) trial {
 	steps, few := w.size(100, 5), w.size(200, 2)
 	c := newCatalogue(w, "project", steps, steps)
+	for _, cube := range c.cubes { // with no schema, planning takes little of the time
+		w.write(c.path(cube.folder(), "manifest.mjs"), cube.fill("export default { name: '<name>', dependencies: [<needs>] };"))
+	}
 	var t trial
 	seconds := map[int][]float64{}
 	for _, hosts := range []int{few, 10 * few} {
@@ -64,7 +67,8 @@ func stages(w *workspace) trial {
 		atMost("time per host, large fleet over small", "x", growth, func() float64 { return large.median(wall) / 10 / small.median(wall) }),
 		atMost("own memory per host, large fleet over small", "x", growth, func() float64 { return large.median(ownMemory) / 10 / small.median(ownMemory) }),
 	}
-	return t.warmedByItself()
+	t.warmUps = t.runners[:1]
+	return t
 }
 
 func occurs(text string, times int) func(string) error {

@@ -36,6 +36,9 @@ func (r *resolver) finish() *plan.Plan {
 		if next.Needs = slices.Compact(needs); next.wantedPlainly {
 			next.IfChanged = nil
 		}
+		if next.TakesData && next.Consulted != nil {
+			warnAhead(next.Step, next.Step)
+		}
 		result.Steps = append(result.Steps, next.Step)
 	}
 	return result

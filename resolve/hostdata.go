@@ -2,8 +2,8 @@ package resolve
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,6 +78,18 @@ func (p *Planner) WithHostData(ctx context.Context, step *plan.Step, name string
 			return nil, fmt.Errorf("cube %s: no value for %s on %s\nset it in the inventory or in group_data, or give it to nopy", step.Cube.ID, variable.Key, name)
 		}
 	}
+	for _, asker := range step.Askers {
+		consulted := maps.Clone(data)
+		maps.DeleteFunc(consulted, func(key string, _ vars.Value) bool { return !slices.Contains(asker.Consulted, key) })
+		if _, err := p.overDefaults(ctx, asker, name, consulted); err != nil {
+			return nil, err
+		}
+	}
+	return p.overDefaults(ctx, step, name, data)
+}
+
+// overDefaults refuses data that changes a value on which the plan rests.
+func (p *Planner) overDefaults(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error) {
 	completed, err := p.complete(ctx, step, func(d *draft, index int) (vars.Assignment, bool) {
 		value := data[d.variables[index].Key]
 		return vars.Assignment{Value: value, Origin: vars.FromHost, Place: "pyinfra's data for " + name}, value != "" && d.variables[index].Open
@@ -85,16 +97,22 @@ func (p *Planner) WithHostData(ctx context.Context, step *plan.Step, name string
 	if err != nil {
 		return nil, err
 	}
-	var problems []error
 	for _, planned := range step.Variables {
-		isSame := func(variable plan.Variable) bool {
-			return variable.Key == planned.Key && variable.Value.Equal(planned.Value)
-		}
-		readByOutput := slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, planned.Key) })
-		if data[planned.Key] != "" && (slices.Contains(step.Consulted, planned.Key) || readByOutput && step.Host.HasShell()) && !slices.ContainsFunc(completed.Variables, isSame) {
-			problems = append(problems, fmt.Errorf("cube %s: pyinfra's data for %s sets %s, but the manifest's hooks, dependencies or outputs go by its default\n"+
-				"planning cannot see that data, so pass %[3]s=value or set it in the config", step.Cube.ID, name, planned.Key))
+		readByOutput := step.Host.HasShell() && slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, planned.Key) })
+		if planned.Open && data[planned.Key] != "" && (slices.Contains(step.Consulted, planned.Key) || readByOutput) && !completed.Variable(planned.Key).Value.Equal(planned.Value) {
+			return nil, fmt.Errorf("cube %s: pyinfra's data for %s sets %s, but the manifest's hooks, dependencies or outputs read that key and cannot see that data\n"+
+				"pass %[3]s=value, or set it in the config", step.Cube.ID, name, planned.Key)
 		}
 	}
-	return completed, errors.Join(problems...)
+	return completed, nil
+}
+
+// warnAhead has the steps that run before one check its consulted keys too, so that none deploys a value made from a wrong default.
+func warnAhead(asker, step *plan.Step) {
+	for _, link := range step.Links {
+		if earlier := link.Step; (link.Kind == plan.Before || link.Kind == plan.Dependency) && earlier.Host == asker.Host && !slices.Contains(earlier.Askers, asker) {
+			earlier.Askers = append(earlier.Askers, asker)
+			warnAhead(asker, earlier)
+		}
+	}
 }

@@ -129,6 +129,10 @@ func TestRollout(t *testing.T) {
 
 func TestBadRequestsAcrossHosts(t *testing.T) {
 	p := newProject(t, fleet, shop)
+	p.cube("compares", `schema: z.object({ V: z.string() }), dependencies: ({ V }) => [V === 'primary' && "build"]`)
+	p.cube("chooses", `schema: z.object({ V: z.enum(["a", "b"]) }), dependencies: ({ V }) => [["b"].includes(V) && "build"]`)
+	p.cube("replaces", `schema: z.object({ V: z.string() }), dependencies: ({ V }) => [["proxy", { ONE: V || "fallback" }]]`)
+	p.cube("trims", `schema: z.object({ V: z.string().trim() }), dependencies: ({ V }) => [["proxy", { ONE: V }]]`)
 	const address = `{ $output: "app.ADDRESS" }`
 	for properties, reason := range map[string]string{
 		`dependencies: [["db", {}, { onn: "db" }]]`:                                                `manifest.mjs: dependencies: entry 1 for db: there is no option "onn"`,
@@ -148,6 +152,12 @@ func TestBadRequestsAcrossHosts(t *testing.T) {
 		`dependencies: (_, { host }) => [["bad", {}, { on: host === "h" ? "d1" : "h" }]]`:          "cycle: bad on ",
 		`dependencies: () => [["proxy", { ONE: output("db.ADDRESS") + 1 }]]`:                       "not known until the deploy",
 		`dependencies: () => [["proxy", { ONE: String(output("db.ADDRESS")).slice(0, 5) }]]`:       "cut or changed",
+		`dependencies: ["db", ["compares", { V: output("db.ADDRESS") }]]`:                          "depends on V",
+		`dependencies: ["db", ["chooses", { V: output("db.ADDRESS") }]]`:                           "depends on V",
+		`dependencies: ["db", ["replaces", { V: output("db.ADDRESS") }]]`:                          "depends on V",
+		`dependencies: ["db", ["trims", { V: output("db.ADDRESS") }]]`:                             "the schema transforms V",
+		`dependencies: [["db", {}, { on: "web[0:1]" }]]`:                                           "not a part of the group web",
+		`dependencies: [["chooses", { V: "https://me:zq@host" }]]`:                                 "invalid value for V",
 		`outputs: { A: { run: "true", root: true } }`:                                              `output A is wrong: unknown field "root"`,
 		`dependencies: ["db", ["decides", { V: output("db.ADDRESS"), HOW: "test" }]]`:              "what it asks for depends on V",
 		`dependencies: ["db", ["decides", { V: output("db.ADDRESS"), HOW: "split" }]]`:             "not known until the deploy",

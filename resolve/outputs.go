@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"nopy/internal/suggest"
-	"nopy/js"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -31,7 +29,11 @@ func (g *graph) bindOutputs(step *node, wanted *draft, asker host.Host) {
 			}
 			await := plan.Await{Reference: reference}
 			for _, source := range sources {
-				await.Steps, source.pinned, step.needs = append(await.Steps, source.Step), true, append(step.needs, source)
+				await.Steps, source.pinned = append(await.Steps, source.Step), true
+				// A handler runs after a failure of those that it watches, so it reads their outputs as they then are.
+				if step.rescue == nil || !slices.Contains(step.rescue.watched, source.Step) {
+					step.needs = append(step.needs, source)
+				}
 			}
 			step.Awaits = append(step.Awaits, await)
 		}
@@ -94,34 +96,9 @@ func (g *graph) sourcesOf(reference vars.Reference, asker host.Host) (sources []
 	return sources, nil
 }
 
-// checkNoDecisionByOutputs refuses hooks that ask for something else when an output that they have read is empty.
-// The value that they see cannot tell when it is tested, so it takes a probe to find that out.
-func (p *phaseRun) checkNoDecisionByOutputs(read []string) error {
-	for _, variable := range p.step.variables {
-		if variable.Awaited && p.manifest.TransformsWhole() {
-			return fmt.Errorf("the schema transforms all values, and %s is not known until the deploy\ntransform single keys instead", variable.Key)
-		}
-		if !variable.Awaited || !slices.Contains(read, variable.Key) {
-			continue
-		}
-		values := maps.Clone(p.values)
-		values[variable.Key] = vars.Text("")
-		other, err := p.manifest.Probe(js.Low, p.call(values, firstStandIn))
-		if err != nil || !slices.EqualFunc(p.steady, other.Specs, differsOnlyInReferences) {
-			return fmt.Errorf("what it asks for depends on %s, an output that is not known until the deploy\npass the value on, and decide by it in the deploy script", variable.Key)
-		}
-	}
-	return nil
-}
-
-func differsOnlyInReferences(planned, probed vars.Spec) bool {
-	return planned.Cube == probed.Cube && fmt.Sprint(planned.Options) == fmt.Sprint(probed.Options) &&
-		maps.EqualFunc(planned.Params, probed.Params, func(own, other vars.Value) bool { return own == other || own.HoldsReference() })
-}
-
 // WithOutputs returns a step with the values that it awaited, once the outputs are known. It is safe for concurrent use.
 func (p *Planner) WithOutputs(ctx context.Context, step *plan.Step, outputsOf func(vars.Reference) []string) (*plan.Step, error) {
-	return p.complete(ctx, step, func(d *draft, index int) (assignment vars.Assignment, replaces bool) {
+	completed, err := p.complete(ctx, step, func(d *draft, index int) (assignment vars.Assignment, replaces bool) {
 		variable := d.variables[index]
 		if !variable.Awaited {
 			return assignment, false
@@ -148,6 +125,15 @@ func (p *Planner) WithOutputs(ctx context.Context, step *plan.Step, outputsOf fu
 		}
 		return assignment, true
 	})
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range step.Consulted {
+		if variable := completed.Variable(key); step.Variable(key).Awaited && !variable.Value.Equal(variable.Input) {
+			return nil, fmt.Errorf("cube %s: %w", step.Cube.ID, errTransformedOutput(key))
+		}
+	}
+	return completed, nil
 }
 
 // complete parses a step's values once more, with the assignments that late gives above all others.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -186,6 +187,9 @@ func (h *hostState) adopt(d *draft, input, output vars.Values) {
 	}
 }
 
+// urlWithLogin finds a password or a token that nobody declared.
+var urlWithLogin = regexp.MustCompile(`://[^/]*@`)
+
 func (h *hostState) reject(d *draft, variable plan.Variable, why string) {
 	if len(variable.Assignments) == 0 {
 		h.report(fmt.Errorf("%s: %s\nthe rule is in %s", h.subject(d), strings.TrimPrefix(variable.Key+": "+why, ": "), d.manifest.Path))
@@ -196,7 +200,7 @@ func (h *hostState) reject(d *draft, variable plan.Variable, why string) {
 	if variable.Secret && strings.ContainsAny(string(variable.Input[:min(1, len(variable.Input))]), "[{") {
 		why = "it does not fit the schema" // the message could quote a key from inside it
 	}
-	if variable.Secret || len(shown) > 80 || h.Masker.Holds(winner.Value, 1) {
+	if variable.Secret || len(shown) > 80 || h.Masker.Holds(winner.Value, 1) || urlWithLogin.MatchString(shown) {
 		shown = ""
 	}
 	h.report(fmt.Errorf("%s: invalid value%s for %s (from %s): %s\n`nopy show %s` describes the variable", h.subject(d), shown, variable.Key, winner.Source(), why, d.cube.ID))

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"nopy/model/plan"
@@ -56,7 +57,7 @@ func Failure(ctx context.Context, err error) Outcome {
 	if ctx.Err() != nil {
 		return Outcome{Status: Interrupted, Reason: "stopped"}
 	}
-	return Outcome{Status: Failed, Reason: err.Error()}
+	return Outcome{Status: Failed, Reason: OneLine(err)}
 }
 
 // Result is a step with its outcome.
@@ -81,3 +82,6 @@ type HostOutcome struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 }
+
+// OneLine joins an error's cause and its way out, for a reason.
+func OneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }

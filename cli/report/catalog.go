@@ -101,11 +101,15 @@ func (p Printer) Explain(step *plan.Step, key string) {
 		if key != "" && variable.Key != key {
 			continue
 		}
+		caveat := ""
+		if step.TakesData && variable.Open {
+			caveat = ", unless pyinfra has data for the host"
+		}
 		if isUnset(variable) {
-			p.Linef("  %s is required and unset", display.Line(variable.Key))
+			p.Linef("  %s is required and unset%s", display.Line(variable.Key), caveat)
 			continue
 		}
-		p.Linef("  %s", display.Line(p.assignment(variable)))
+		p.Linef("  %s%s", display.Line(p.assignment(variable)), caveat)
 		var rows [][]string
 		for i, assignment := range variable.Assignments {
 			mark := " "

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"nopy/model/host"
 	"nopy/model/vars"
@@ -35,8 +36,10 @@ type Step struct {
 	HookSecrets []Variable
 	// TakesData marks a step for whose hosts pyinfra may have data, from an inventory or from group_data.
 	TakesData bool
-	// Consulted lists the open keys that its hooks or dependencies have read.
+	// Consulted lists the keys that its hooks or dependencies have read while a host's data or an output may still decide them.
 	Consulted []string
+	// Askers are the later steps on its host that asked for it, directly or not, and have consulted such keys.
+	Askers []*Step
 	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
 	Partial bool
 	// Replays is the id of the recorded step whose values it took, if it is in a replay and had one.
@@ -93,6 +96,16 @@ func (s *Step) Variable(key string) Variable {
 // Known reports whether every value of the step is known, or will be from outputs.
 func (s *Step) Known() bool {
 	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected })
+}
+
+// OpenKeyIn returns a key that an output's command names and that a host's data may set, if there is one.
+func (s *Step) OpenKeyIn(output Output) string {
+	for _, variable := range s.Variables {
+		if s.TakesData && variable.Open && strings.Contains(output.Run, variable.Key) {
+			return variable.Key
+		}
+	}
+	return ""
 }
 
 // Unset returns the optional keys that have no value.

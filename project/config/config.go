@@ -146,8 +146,8 @@ func Load(place Place) (*Config, error) {
 func checkPyinfra(node *jsonfile.Node) error {
 	var problems []error
 	for _, path := range append(slices.Clone(node.Get("pythonPath").Items()), node.Get("config")) {
-		if _, err := os.Stat(path.Text()); path != nil && err != nil {
-			problems = append(problems, path.Errorf("names %s, which is not there\ngive a path from the folder of this file", path.Text()))
+		if info, err := os.Stat(path.Text()); path != nil && (err != nil || info.IsDir() && path == node.Get("config")) {
+			problems = append(problems, path.Errorf("names %s, and there is no such file\ngive a path from the folder of this file", path.Text()))
 		}
 	}
 	for _, requirement := range node.Get("requirements").Items() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -147,6 +148,11 @@ func (s *Selector) match(pattern string, anyName bool, earlier []string) ([]stri
 		return s.ofWildcard(pattern, earlier)
 	}
 	names, err := expandRanges(pattern)
+	if group, _, ranged := strings.Cut(pattern, "["); ranged && len(names) > 0 && s.Config.group(group) != nil {
+		if _, isKnown := s.spelling(names[0]); !isKnown {
+			return nil, fmt.Errorf("%s would mean hosts such as %s, and not a part of the group %s\nwrite %[3]s[0],%[3]s[1] for its first two", pattern, names[0], group)
+		}
+	}
 	if anyName && len(names) == 1 && names[0] == pattern {
 		s.SpelledOut = append(s.SpelledOut, pattern)
 	}
@@ -205,6 +211,11 @@ func (s *Selector) spelling(name string) (spec string, isKnown bool) {
 	s.index()
 	if spec = cmp.Or(s.ofRun.Find(name), s.ofConfig.Find(name)); spec == "" && name == host.Local {
 		spec = name
+	} else if spec == "" && host.IsInventory(name) {
+		// The config's inventories have their folder in front.
+		if i := slices.IndexFunc(s.known, func(known string) bool { return strings.HasSuffix(known, "/"+filepath.Clean(name)) }); i >= 0 {
+			spec = s.known[i]
+		}
 	}
 	return spec, spec != ""
 }

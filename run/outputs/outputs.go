@@ -100,6 +100,12 @@ func (t *Table) read(ctx context.Context, step *plan.Step) (map[string]string, e
 	values := map[string]string{}
 	for _, output := range step.Outputs {
 		command := connection.Command{Script: output.Run, Env: shell.Environment(step), As: connection.Become{Sudo: output.Sudo}, ReadOnly: true}
+		if output.Secret {
+			command.Stderr = io.Discard // it may hold the secret, which nobody can mask yet
+		}
+		if key := step.OpenKeyIn(output); key != "" && step.LeftOut {
+			return nil, fmt.Errorf("output %s reads %s, which group_data may set, and --limit keeps pyinfra from that host; pass %[2]s=value", output.Key, key)
+		}
 		text, err := t.Shell.Read(ctx, step, command)
 		if err == nil && !utf8.ValidString(text) {
 			err = errors.New("it prints something that is not UTF-8 text")

@@ -101,7 +101,7 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	case p.pid == 0:
 		outcome.Reason = "pyinfra 3 could not be loaded, and nothing was run; see `nopy doctor`"
 	case a.trouble != nil && (outcome.Unreachable || a.refused):
-		outcome.Reason = a.trouble.Error()
+		outcome.Reason = run.OneLine(a.trouble)
 	case a.trouble != nil:
 		outcome.Reason += " (" + a.trouble.Error() + ")"
 	}

@@ -27,6 +27,9 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 			open, expects = append(open, variable.Key), expects || variable.Expected
 		}
 	}
+	for _, asker := range step.Askers {
+		open = append(open, asker.Consulted...)
+	}
 	return map[string]any{
 		"project": e.Settings.Dir, "cube": step.Cube.Dir, "config": e.Settings.Config, "pythonPath": append([]string{}, e.Settings.PythonPath...),
 		"inventory": cmp.Or(inventory, step.Host.Name), "inventoryPath": dir, "open": open, "expects": expects, "unset": append([]string{}, step.Unset()...),

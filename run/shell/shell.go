@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -31,7 +32,8 @@ type Runner struct {
 	Timeout time.Duration
 }
 
-// Read runs a command on the step's host and returns its standard output. Any status but 0 is an error.
+// Read runs a command on the step's host and returns its standard output. Any status but 0 is an error,
+// which quotes standard error unless the command sends that elsewhere.
 func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
 	c, err := r.connectionOf(step)
 	if err != nil {
@@ -40,7 +42,7 @@ func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.C
 	ctx, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
 	defer cancel()
 	stdout, stderr := &capped{room: vars.MaxSize}, &capped{room: 2000}
-	command.Stdout, command.Stderr = stdout, stderr
+	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
 	switch status, err := c.Run(ctx, command); {
 	case err != nil:
 		return "", cmp.Or(context.Cause(ctx), err)

@@ -1,5 +1,6 @@
 """Loads the config and the inventory as pyinfra would in the user's folder, though the script runs in the cube's."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -57,10 +58,12 @@ def give_values(host: Host, planned: dict[str, Any]) -> None:
     own = {key: data[key] for key in channel.job["open"] if key in data}
     values, unset = planned, channel.job["unset"]
     if own or channel.job["expects"]:
-        try:
-            reply = channel.ask("complete", host=host.name, data=own)
-        except (TypeError, ValueError) as error:
-            reply = {"error": f"the data of {host.name} for {', '.join(own)} must be plain JSON data: {error}"}
+        for key, value in own.items():
+            try:
+                json.dumps(value, allow_nan=False)
+            except (TypeError, ValueError) as error:
+                raise exceptions.CliError(f"{host.name}: {key} must be plain JSON data: {error}") from None
+        reply = channel.ask("complete", host=host.name, data=own)
         if "error" in reply:
             raise exceptions.CliError(reply["error"])
         values, unset = reply.get("values", {}), reply.get("unset", [])
