@@ -7,16 +7,11 @@ import (
 	"nopy/test/harness"
 )
 
+var must = harness.Must
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestScripts(t *testing.T) { harness.RunScripts(t) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // deployable returns a project for a test that runs pyinfra.
 func deployable(t *testing.T) *harness.Project {

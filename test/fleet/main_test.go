@@ -16,6 +16,8 @@ import (
 	"nopy/test/sshd"
 )
 
+var equal, contains = harness.Equal, harness.Contains
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestScripts(t *testing.T) { harness.RunScripts(t) }
@@ -114,18 +116,4 @@ func words(document, path string) string {
 		found = append(found, item.String())
 	}
 	return strings.Join(found, " ")
-}
-
-func equal(t *testing.T, what, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%q is missing from:\n%.3000s", want, text)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 
 	_ "nopy/cli" // so that go test's cache sees a change to the product
@@ -77,4 +78,30 @@ func environment(dir string) ([]string, error) {
 		"GORACE=atexit_sleep_ms=0 halt_on_error=1",
 		"REPO=" + Root(),
 	}, os.MkdirAll(home, 0o700)
+}
+
+// Must ends the test at an error.
+func Must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal fails the test unless two texts are the same.
+func Equal(t *testing.T, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s:\n got %.3000q\nwant %.3000q", what, got, want)
+	}
+}
+
+// Contains fails the test unless a text holds all that is wanted.
+func Contains(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%.3000s", want, text)
+		}
+	}
 }

@@ -14,6 +14,8 @@ import (
 	"nopy/test/harness"
 )
 
+var must = harness.Must
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestScripts(t *testing.T) { harness.RunScripts(t) }
@@ -22,13 +24,6 @@ const (
 	historyFile = ".nopy.history.json"
 	patience    = time.Minute
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // deployable returns a project for a test that runs pyinfra, and a script that logs host.data to "log".
 func deployable(t *testing.T) (p *harness.Project, recorder string) {

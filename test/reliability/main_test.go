@@ -16,6 +16,8 @@ import (
 	"nopy/test/harness"
 )
 
+var must, equal, contains = harness.Must, harness.Equal, harness.Contains
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestScripts(t *testing.T) { harness.RunScripts(t) }
@@ -108,28 +110,5 @@ func needNamespace(t *testing.T, flag string) {
 func needRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
 		harness.Lacks(t, "root, to act as other users")
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t *testing.T, what, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%.2000s", want, text)
-		}
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"nopy/test/sshd"
 )
 
+var must, equal, contains = harness.Must, harness.Equal, harness.Contains
+
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const password = `zq7 it's "$x" \ é`
@@ -148,27 +150,4 @@ func words(document, path string) string {
 		found = append(found, item.String())
 	}
 	return strings.Join(found, " ")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal(t *testing.T, what, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %.3000q\nwant %.3000q", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%.3000s", want, text)
-		}
-	}
 }
