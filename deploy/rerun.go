@@ -68,6 +68,13 @@ func (r *rerun) follow(id string) {
 		if r.steps[step] = true; r.wasFinished(step) && step.OnFailure == nil {
 			r.again(step)
 		}
+		// In on, off, on the last step is there to have the last word, though -c may have let it go first.
+		for later := r.nextOfCube[step]; later != nil; later = r.nextOfCube[later] {
+			if _, count := plan.SplitName(later.Cube.ID, plan.NameOf(later.Host, later.ID)); count > 1 {
+				r.add(later)
+				break
+			}
+		}
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -173,8 +172,8 @@ func TestThreeTier(t *testing.T) {
 	if err := killed.Start(); err != nil {
 		t.Fatal(err)
 	}
-	reached := func() bool { return s.on("web-02", "find /tmp -name reached") != "" }
-	if got := eventually(reached) || eventually(reached) || eventually(reached); killed.Process.Signal(os.Kill) != nil || killed.Wait() == nil || !got {
+	reached := s.on("web-02", "timeout 120 sh -c 'until [ -e /tmp/reached ]; do sleep 0.1; done'; find /tmp -name reached")
+	if killed.Process.Kill() != nil || killed.Wait() == nil || reached == "" {
 		t.Fatal("the run did not get to the restart of web-02")
 	}
 	s.on("web-02", "rm "+pause)
