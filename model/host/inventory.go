@@ -53,5 +53,5 @@ func InventoryFile(spec string) string {
 
 // IsMany reports whether the host stands for a list of hosts that only pyinfra can read, each with data of its own.
 func (h Host) IsMany() bool {
-	return IsInventory(h.Name) || strings.HasPrefix(h.Name, "@terraform") || h.Name == "@vagrant"
+	return IsInventory(h.Name) || strings.HasPrefix(h.Name, "@terraform") || strings.HasPrefix(h.Name, "@vagrant")
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"nopy/model/host"
 	"nopy/model/plan"
@@ -42,8 +43,11 @@ func checkHostData(step *plan.Step, project string) error {
 	if host.IsInventory(spec) {
 		dirs, files = append(dirs, filepath.Dir(spec)), append(files, spec)
 	}
-	_, noGroupData := os.Stat(filepath.Join(project, "group_data"))
-	if step.Host.IsMany() && (len(files) == 0 || host.InventoryFile(spec) != spec) || noGroupData == nil && !slices.Contains(dirs, project) {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(project, name))
+		return err == nil && !slices.Contains(dirs, project)
+	}
+	if host.InventoryFile(spec) != spec || strings.HasPrefix(spec, "@terraform") || strings.HasPrefix(spec, "@vagrant") && has("@vagrant.json") || has("group_data") {
 		return errors.New("plain pyinfra would look for its inventory or group_data in the cube's folder")
 	}
 	for _, dir := range dirs {

@@ -101,6 +101,7 @@ func (h *host) ssh(args ...string) *exec.Cmd {
 	return exec.Command("ssh", append([]string{
 		"-F", "/dev/null", "-p", sshPort, "-o", "UserKnownHostsFile=" + h.knownHosts(),
 		"-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none", "-o", "ConnectTimeout=5",
+		"-o", "ServerAliveInterval=5", // a ban may fall in the middle of a login
 	}, args...)...)
 }
 

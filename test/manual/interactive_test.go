@@ -158,6 +158,14 @@ func TestFormIsAskedOnceForAllHosts(t *testing.T) {
 	}
 }
 
+func TestFormCanLeaveKeysToTheInventory(t *testing.T) {
+	p, recorder := deployable(t)
+	p.Write("inventory.py", `hosts = [("@local", {"NAME": "shop", "ZONE": "south"})]`)
+	p.Cube("app", `schema: z.object({ NAME: z.string(), ZONE: z.string().default("north") })`, recorder)
+	sitDown(p, "app", "--host", "inventory.py", "--ssh-user", "me").on("NAME", enter+enter).end(0)
+	expectLog(p, `app @local {"NAME": "shop", "ZONE": "south"}`)
+}
+
 func TestRepeatCommand(t *testing.T) {
 	for name, c := range map[string]struct {
 		arguments []string
