@@ -13,9 +13,9 @@ func TestHugeAllocationsAreErrors(t *testing.T) {
 		"new (class extends Int32Array {})(1e12)", "Uint8Array.from({ length: 1e12 })",
 		"Array.from({ length: 1e9 })", "Array(4e9).fill(0)", "Array(4e9).toSorted()", "Array(4e9).toReversed()",
 		"Array(4e9).with(0, 1)", "Array(4e9).toSpliced(0, 1)", "Array(4e9).sort()", "Array(4e9).splice(0)", "[...Array(4e9).keys()]",
-		"Array(4e9).join()", "String(Array(4e9))", "Array(1e6).join('x'.repeat(1e6))", "Array(1e5).fill('x'.repeat(1e7)).join('')",
-		"''.concat(...Array(1e5).fill('x'.repeat(1e7)))", "'ab'.repeat(2 ** 40)", "''.padEnd(1e12)",
-		"Array(4e9).map(String)", "'x'.repeat(1e8).split('')", "BigInt.asUintN(1e12, -1n)", "new ArrayBuffer(1).transfer(1e12)", "JSON.stringify({}, Array(4e9))",
+		"Array(4e9).join()", "String(Array(4e9))", "Array(1e6).join('x'.repeat(1e6))", "Array(1e5).fill('x'.repeat(1e4)).join('')",
+		"''.concat(...Array(1e5).fill('x'.repeat(1e4)))", "'ab'.repeat(2 ** 40)", "''.padEnd(1e12)",
+		"Array(4e9).map(String)", "'x'.repeat(1e3).repeat(2e4).split('')", "BigInt.asUintN(1e12, -1n)", "new ArrayBuffer(1).transfer(1e12)", "JSON.stringify({}, Array(4e9))",
 		"Math.max.apply(null, { length: 1e11 })", "Reflect.apply(Math.max, null, Array(4e9))", "Reflect.construct(Array, Array(4e9))",
 	} {
 		p := newProject(t, files{"m.mjs": "\n" + expression})
