@@ -14,10 +14,11 @@ const ONE_LINE = /^[ -~\u00a0-\uffff]+$/;
 
 // sshd ignores a line with an option that it does not know, so a typo would bar the key in silence.
 const KEY_FLAG =
-  /(no-)?((agent|port|X11)-forwarding|pty|user-rc|touch-required|verify-required)|restrict|cert-authority/;
+  /(no-)?((agent|port|x11)-forwarding|pty|user-rc|touch-required|verify-required)|restrict|cert-authority/;
 const KEY_SETTING = /(command|environment|expiry-time|from|permitlisten|permitopen|principals|tunnel)="(\\.|[^"\\])*"/;
 const KEY_OPTION = `(${KEY_FLAG.source}|${KEY_SETTING.source})`;
-const KEY_OPTIONS = new RegExp(`^${KEY_OPTION}(,${KEY_OPTION})* +`, 'i');
+// For text in lower case: with the flag i, compiling this takes longer than all the rest of a plan.
+const KEY_OPTIONS = new RegExp(`^${KEY_OPTION}(,${KEY_OPTION})* +`);
 const PUBLIC_KEY = /^(ssh-(ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-[\w-]+@openssh\.com) +AAAA[\w+/]+=*( .*)?$/;
 
 /** What a shell would expand: $NAME, ${NAME}, $(command) or `command`. */
@@ -92,12 +93,16 @@ export const password = () =>
     )
     .optional();
 
+/** @param {string} line */
+const withoutOptions = (line) =>
+  line.slice(KEY_OPTIONS.exec(line.replace(/[A-Z]/g, (letter) => letter.toLowerCase()))?.[0].length);
+
 /** @param {string} value */
 export const arePublicKeys = (value) =>
   value
     .trim()
     .split(/\s*\n\s*/)
-    .every((line) => ONE_LINE.test(line) && PUBLIC_KEY.test(line.replace(KEY_OPTIONS, '')));
+    .every((line) => ONE_LINE.test(line) && PUBLIC_KEY.test(withoutOptions(line)));
 export const PUBLIC_KEYS = 'the text of a .pub file, such as "ssh-ed25519 AAAA... name", after any options of sshd';
 
 /** @param {string} value */
