@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 
 	"nopy/cli/prompt"
 	"nopy/cli/report"
+	"nopy/cubes"
 	"nopy/internal/cache"
 	"nopy/js"
 	"nopy/model/secret"
@@ -37,6 +39,8 @@ type app struct {
 	console *report.Console
 	masker  *secret.Masker
 	cache   func() cache.Dir
+	// kit returns the folder from which cubes import cubekit.
+	kit func() (string, error)
 	// terminal returns nil when there is nobody to ask.
 	terminal func() *prompt.Terminal
 }
@@ -58,6 +62,7 @@ func newApp(ctx context.Context) *app {
 		userCache, _ := os.UserCacheDir() // without one, the temporary folder serves
 		return cache.Open(userCache, os.TempDir())
 	})
+	a.kit = sync.OnceValues(func() (string, error) { return a.cache().Unpack("kit", cubes.Kit) })
 	return a
 }
 
@@ -103,7 +108,7 @@ func (a *app) configure() (resolve.Project, error) {
 	return resolve.Project{
 		Config: conf, Masker: a.masker, Warn: a.console.Warn,
 		Supply: secrets,
-		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Log: a.console.Say}),
+		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, Log: a.console.Say}),
 	}, err
 }
 
@@ -137,5 +142,11 @@ func (a *app) stateDir() string {
 }
 
 func (a *app) machine(project resolve.Project) pyinfra.Machine {
-	return pyinfra.Machine{Dir: a.place.Dir, Env: project.Supply.Environ, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
+	env := append(slices.Clone(project.Supply.Environ), a.folderVariables(project.Config)...)
+	return pyinfra.Machine{Dir: a.place.Dir, Env: env, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
+}
+
+// folderVariables tell a script, which starts in a folder of its own, what the user's relative paths mean.
+func (a *app) folderVariables(conf *config.Config) []string {
+	return []string{"NOPY_WORKING_DIR=" + a.place.Dir, "NOPY_PROJECT_DIR=" + conf.ProjectDir}
 }

@@ -87,7 +87,7 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 		return line.command.Positional[0].EnumSlice()
 	case command == "explain" && position > 0:
 		return keysOf(a.soundProject(), line.positionals[:1], "", "")
-	case command == "install" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
+	case command == "install" || command == "uninstall" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
 		for _, node := range model.Children {
 			if line.commandWord == nil && position == 0 {
 				names = append(names, node.Name)

@@ -27,6 +27,7 @@ type grammar struct {
 	Version   versionFlag `short:"V" help:"Print the version and the commit."`
 
 	Install      installCommand      `cmd:"" default:"withargs" aliases:"i" help:"Deploy cubes to hosts (the default command)."`
+	Uninstall    uninstallCommand    `cmd:"" help:"Remove cubes from hosts."`
 	Graph        graphCommand        `cmd:"" help:"Print the resolved graph of cubes."`
 	List         listCommand         `cmd:"" help:"List the cubes and targets."`
 	Show         showCommand         `cmd:"" help:"Describe one cube."`

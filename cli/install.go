@@ -9,21 +9,27 @@ import (
 
 	"nopy/cli/report"
 	"nopy/project/config"
+	"nopy/resolve"
 )
 
 type installCommand struct {
 	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to deploy, and values as KEY=value or CUBE.KEY=value."`
 
 	Selection
-	Resume        bool   `help:"Continue the most recent run, or that of -H ID: run what is unfinished or has changed."`
-	UseDefaults   bool   `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
-	SaveSession   string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
-	NoSaveHistory bool   `aliases:"no-history" help:"Do not record this run."`
+	SaveSession string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
+	PrintOnly   bool   `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra commands."`
+	Manner
+}
 
-	DryRun    bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
-	PrintOnly bool `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra commands."`
-	Check     bool `xor:"mode" help:"Connect and report what would change; change nothing."`
-	JSON      bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
+// Manner holds the flags that say how steps are run, whether they deploy or remove.
+type Manner struct {
+	Resume        bool `help:"Continue the most recent run, or that of -H ID: run what is unfinished or has changed."`
+	UseDefaults   bool `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
+	NoSaveHistory bool `aliases:"no-history" help:"Do not record this run."`
+
+	DryRun bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
+	Check  bool `xor:"mode" help:"Connect and report what would change; change nothing."`
+	JSON   bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
 
 	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
 	Parallel        *int   `placeholder:"N" help:"Deploy to up to N hosts at once. It also caps the parallel of each stage."`
@@ -50,6 +56,10 @@ func (c *installCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
+	return c.carryOut(a, request)
+}
+
+func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 	if c.Resume && c.LoadSession != "" {
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
 	}
@@ -85,6 +95,7 @@ func (c *installCommand) run(a *app) error {
 		for _, key := range slices.Sorted(maps.Keys(project.Config.SecretSources)) {
 			options.SecretVariables = append(options.SecretVariables, project.Config.SecretSources[key].Env)
 		}
+		options.Environment = a.folderVariables(project.Config)
 		options.HasRequirements = len(project.Config.Pyinfra.Requirements) > 0
 		if pinned := a.machine(project).Pinned(); pinned != nil {
 			options.PyinfraDir = filepath.Dir(pinned.Executable)

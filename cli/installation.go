@@ -31,6 +31,9 @@ func (d *installation) prepare(opened replay) error {
 	if err := d.findCubes(&d.project); err != nil {
 		return err
 	}
+	if d.request.Removal {
+		d.project.Catalog = d.project.Catalog.ForRemoval()
+	}
 	sessionFile := d.place.Abs(d.flags.SaveSession)
 	if d.flags.SaveSession != "" {
 		if err := d.checkMaySaveTo(sessionFile); err != nil {
@@ -89,7 +92,7 @@ func (d *installation) checkResume(earlier *store.Run) (something bool, err erro
 	}
 	d.console.Say(fmt.Sprintf("Run %s (%s) succeeded, so nothing is left of it.", earlier.ID, earlier.Session.Name))
 	if other := d.history().LatestUnfinished(); other != nil {
-		d.console.Say(fmt.Sprintf("The latest unfinished run is %s (%s): nopy install --resume -H %[1]s", other.ID, other.Session.Name))
+		d.console.Say(fmt.Sprintf("The latest unfinished run is %s (%s): %s", other.ID, other.Session.Name, report.ResumeCommand(other.ID, other.Session.Removal)))
 	}
 	return false, nil
 }
@@ -107,6 +110,9 @@ func (d *installation) chooseHosts() error {
 	}
 	conf := d.project.Config
 	d.settings = pyinfra.Settings{Verbosity: conf.Verbosity, Debug: conf.Debug, Dir: conf.Pyinfra.Dir, Config: conf.Pyinfra.Config, PythonPath: conf.Pyinfra.PythonPath}
+	if kit, err := d.kit(); err == nil { // without a cache, a script that imports it says so
+		d.settings.PythonPath = append(slices.Clone(conf.Pyinfra.PythonPath), kit)
+	}
 	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked && slices.ContainsFunc(d.request.Hosts, needsLogin))
 	return err
 }

@@ -30,7 +30,7 @@ func (i *interview) pickCubes(project resolve.Project) ([]string, error) {
 		choices = append(choices, prompt.Choice{ID: name, Name: project.Config.Targets[name].String(), Source: "target"})
 	}
 	for _, cube := range project.Catalog.Sorted() {
-		choices = append(choices, prompt.Choice{ID: cube.ID, Name: cube.Name, Source: cube.Source.Label})
+		choices = append(choices, prompt.Choice{ID: cube.ID, Name: cube.Name, Source: cube.Provenance()})
 	}
 	if choices == nil {
 		return nil, errors.New("this project has no cubes\n`nopy create-cube --id ID` writes one")

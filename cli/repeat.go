@@ -14,7 +14,7 @@ import (
 
 // sayHowToRepeat prints the command that repeats an interactive run without its prompts.
 func (d *installation) sayHowToRepeat() {
-	if !d.interview.asked || d.request.Replay != nil || len(d.prepared.Whole.Steps) == 0 {
+	if !d.interview.asked || d.request.Replay != nil || d.request.Removal || len(d.prepared.Whole.Steps) == 0 {
 		return
 	}
 	values, secrets, expressible := d.typedValues()

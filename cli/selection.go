@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"nopy/cli/report"
 	"nopy/internal/jsonfile"
 	"nopy/model/host"
 	"nopy/model/plan"
@@ -15,13 +17,18 @@ import (
 	"nopy/store"
 )
 
+// HostChoice holds the flags that say which hosts a command is about.
+type HostChoice struct {
+	Host  []string `placeholder:"HOST" sep:"none" help:"A name, user@host:port, ssh alias, connector (@local, @docker/IMAGE), inventory file, group or pattern (web-[01:04], web[0], web-*, !web-03). Repeat it or use commas."`
+	Limit []string `placeholder:"PATTERN" sep:"none" help:"Of the hosts that --host and a target's stages choose, take only these."`
+}
+
 // Selection holds the flags that say which hosts, and which recorded run, a command is about.
 type Selection struct {
-	Host        []string `placeholder:"HOST" sep:"none" help:"A name, user@host:port, ssh alias, connector (@local, @docker/IMAGE), inventory file, group or pattern (web-[01:04], web[0], web-*, !web-03). Repeat it or use commas."`
-	Limit       []string `placeholder:"PATTERN" sep:"none" help:"Of the hosts that --host and a target's stages choose, take only these."`
-	RepeatLast  bool     `short:"R" xor:"replay" help:"Replay the last recorded run."`
-	History     string   `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
-	LoadSession string   `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
+	HostChoice
+	RepeatLast  bool   `short:"R" xor:"replay" help:"Replay the last recorded run."`
+	History     string `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
+	LoadSession string `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
 }
 
 // splitWords sorts positional words into cubes and KEY=value overrides.
@@ -71,10 +78,21 @@ func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened r
 	if err != nil || opened.session == nil {
 		return opened, err
 	}
+	if opened.session.Removal != request.Removal {
+		return opened, errOtherCommand(opened)
+	}
 	if version := opened.session.Version; version != "" && version != store.Version {
 		a.console.Warn(fmt.Sprintf("the session has version %s, which this nopy does not know; reading it as version %s", version, store.Version))
 	}
 	return opened, a.takeProfile(opened.session)
+}
+
+func errOtherCommand(opened replay) error {
+	if opened.resumes == nil {
+		return errors.New("the session is that of `nopy uninstall`, which is never replayed\nname the cubes")
+	}
+	earlier := opened.resumes
+	return fmt.Errorf("run %s (%s) belongs to another command\ncontinue it with: %s", earlier.ID, earlier.Session.Name, report.ResumeCommand(earlier.ID, earlier.Session.Removal))
 }
 
 // takeProfile has a replay use the profile that it was recorded with. A session written by hand may be used with any.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"nopy/cli/report"
@@ -82,8 +83,10 @@ func withoutRepeats(err error) error {
 
 func (a *app) compileScripts(project resolve.Project) error {
 	var scripts []string
-	for _, cube := range project.Catalog.Sorted() {
-		scripts = append(scripts, cube.ScriptPath())
+	for _, cube := range slices.Concat(project.Catalog.Sorted(), project.Catalog.ForRemoval().Sorted()) {
+		if _, err := os.Stat(cube.ScriptPath()); err == nil {
+			scripts = append(scripts, cube.ScriptPath())
+		}
 	}
 	machine := a.machine(project)
 	installation, err := machine.Find(a.ctx)

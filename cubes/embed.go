@@ -1,8 +1,7 @@
 // Package cubes holds the built-in cube library.
 //
-// Each cube is a folder GROUP/NAME with a manifest, a deploy script, its
-// templates and a README. The cubes reach the shared code in cubekit by relative path, so the
-// tree works only when it is extracted whole.
+// Each cube is a folder GROUP/NAME with a manifest, its scripts, their templates
+// and a README. What the cubes share is in cubekit, which any cube can import.
 package cubes
 
 import "embed"
@@ -11,3 +10,8 @@ import "embed"
 //
 //go:embed */*/manifest.mjs */*/*.py */*/*.j2 */*/README.md cubekit/*.py cubekit/*.sh cubekit/*.mjs
 var Files embed.FS
+
+// Kit holds the folder cubekit: a Python package, and the module nopy:cubekit of manifests.
+//
+//go:embed cubekit/*.py cubekit/*.sh cubekit/*.mjs
+var Kit embed.FS

@@ -1,6 +1,7 @@
 package cubes
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -53,14 +54,15 @@ func read(t *testing.T, file string) string {
 func manifests(t *testing.T) map[string]*js.Manifest {
 	t.Helper()
 	root := t.TempDir()
-	if err := os.CopyFS(root, Files); err != nil {
+	kit := t.TempDir()
+	if err := errors.Join(os.CopyFS(root, Files), os.CopyFS(kit, Kit)); err != nil {
 		t.Fatal(err)
 	}
 	paths, err := fs.Glob(Files, "*/*/manifest.mjs")
 	if err != nil {
 		t.Fatal(err)
 	}
-	engine := js.New(t.Context(), js.Options{Dir: root})
+	engine := js.New(t.Context(), js.Options{Dir: root, Kit: func() (string, error) { return kit, nil }})
 	byID := map[string]*js.Manifest{}
 	for _, relative := range paths {
 		manifest, err := engine.Load(filepath.Join(root, relative))
@@ -90,11 +92,13 @@ func TestIDsAndVariablesStay(t *testing.T) {
 }
 
 func TestVariablesAreDeclaredReadAndDocumented(t *testing.T) {
-	page := read(t, "../docs/library.md")
+	application, _ := os.ReadFile("../docs/application-server.md")
+	page := read(t, "../docs/library.md") + string(application)
 	for id, manifest := range manifests(t) {
 		folder := filepath.Dir(manifest.Path)
 		used := map[string]bool{}
-		for _, match := range regexp.MustCompile(`host\.data\.(\w+)`).FindAllStringSubmatch(read(t, folder+"/deploy.py"), -1) {
+		removal, _ := os.ReadFile(folder + "/remove.py")
+		for _, match := range regexp.MustCompile(`host\.data\.(\w+)`).FindAllStringSubmatch(read(t, folder+"/deploy.py")+string(removal), -1) {
 			used[match[1]] = true
 		}
 		if got, want := slices.Sorted(maps.Keys(used)), slices.Sorted(slices.Values(manifest.Keys)); !slices.Equal(got, want) {

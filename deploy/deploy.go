@@ -67,7 +67,11 @@ func (d *Deployment) WithHostData(ctx context.Context, step *plan.Step, name str
 }
 
 // Session returns the session that replays the whole plan.
-func (d *Deployment) Session() *store.Session { return d.project.Record(d.Whole, d.auth, time.Now()) }
+func (d *Deployment) Session() *store.Session {
+	session := d.project.Record(d.Whole, d.auth, time.Now())
+	session.Removal = d.request.Removal
+	return session
+}
 
 // Images returns the container image that each host of a resumed run has reached.
 func (d *Deployment) Images() map[string]string {
@@ -93,7 +97,7 @@ type Manner struct {
 // Run carries out the remaining steps. An error means that the run could not be recorded, and that nothing was deployed.
 func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	conf := d.project.Config
-	ended := Report{Plan: d.Remaining, Check: manner.Check, Profile: conf.Profile, Images: d.Images()}
+	ended := Report{Plan: d.Remaining, Check: manner.Check, Removal: d.request.Removal, Profile: conf.Profile, Images: d.Images()}
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
 	listeners := []run.Listener{collect, manner.Listener}

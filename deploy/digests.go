@@ -24,8 +24,6 @@ type digester struct {
 	catalog catalog.Catalog
 	project config.Pyinfra
 	files   map[string]string
-	// ownedPaths holds each cube's folder, manifest and script.
-	ownedPaths map[string]bool
 }
 
 func newDigester(cubes catalog.Catalog, project config.Pyinfra, stateDir string) *digester {
@@ -76,16 +74,8 @@ func short(digest hash.Hash, text string) string {
 
 // ofCube covers the cube's folder, less what belongs to other cubes in it.
 func (d *digester) ofCube(cube *plan.Cube) string {
-	if d.ownedPaths == nil {
-		d.ownedPaths = map[string]bool{}
-		for _, other := range d.catalog {
-			d.ownedPaths[other.Dir], d.ownedPaths[other.ManifestPath()], d.ownedPaths[other.ScriptPath()] = true, true, true
-		}
-	}
 	if d.files[cube.ManifestPath()] == "" {
-		d.files[cube.ManifestPath()] = digestOfFiles(func(path string) bool {
-			return d.ownedPaths[path] && path != cube.Dir && path != cube.ManifestPath() && path != cube.ScriptPath()
-		}, cube.Dir)
+		d.files[cube.ManifestPath()] = digestOfFiles(d.catalog.BelongsToOther(cube), cube.Dir)
 	}
 	return d.files[cube.ManifestPath()]
 }

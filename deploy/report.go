@@ -10,11 +10,11 @@ import (
 
 // Report is a run that has ended.
 type Report struct {
-	Plan     *plan.Plan
-	Results  []run.Result
-	Duration time.Duration
-	Check    bool
-	Profile  string
+	Plan           *plan.Plan
+	Results        []run.Result
+	Duration       time.Duration
+	Check, Removal bool
+	Profile        string
 	// Entry and Run are the ids under which it was recorded, if it was.
 	Entry, Run string
 	// Images holds the last container image of each host that builds one.

@@ -118,7 +118,7 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 	if id, ok := b.engine.provided(b.script, args.Path, args.ResolveDir); ok {
 		return api.OnResolveResult{Path: id, Namespace: providedSpace}, true
 	}
-	path, isPath := importedPath(args.Path, args.ResolveDir)
+	path, isPath := b.engine.fileOf(args.Path, args.ResolveDir)
 	if !isPath {
 		b.dependOnPackage(args.Path, args.ResolveDir)
 		return result, false
@@ -136,6 +136,15 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 	b.script.depend(stamp.Take(filepath.Dir(path)))
 	b.script.depend(stamp.Take(filepath.Join(path, "package.json")))
 	return result, false
+}
+
+// fileOf returns the file that an import names, unless it names a package.
+func (e *Engine) fileOf(specifier, dir string) (path string, ok bool) {
+	if specifier == "nopy:cubekit" && e.options.Kit != nil {
+		kit, err := e.options.Kit()
+		return filepath.Join(kit, "cubekit", "fields.mjs"), err == nil
+	}
+	return importedPath(specifier, dir)
 }
 
 func importedPath(specifier, dir string) (path string, ok bool) {

@@ -38,6 +38,8 @@ type Options struct {
 	Dir string
 	// CacheDir keeps the bundle of a project's zod. An empty or unwritable one only costs time.
 	CacheDir string
+	// Kit returns the folder that holds cubekit, for the module nopy:cubekit.
+	Kit func() (string, error)
 	// Log receives each line written to the console.
 	Log func(line string)
 }

@@ -64,7 +64,7 @@ func (e *Engine) exportsOf(id string) []string {
 }
 
 func (l *linker) file(specifier, dir string) *module {
-	path, isPath := importedPath(specifier, dir)
+	path, isPath := l.engine.fileOf(specifier, dir)
 	if !isPath || !strings.HasSuffix(path, ".mjs") && !strings.HasSuffix(path, ".js") {
 		return nil
 	}

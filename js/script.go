@@ -164,6 +164,9 @@ func (e *Engine) provided(s *script, specifier, dir string) (id string, ok bool)
 	switch specifier {
 	case "zod", "zod/v4", "zod/v3":
 		folder := ""
+		if e.isOwn(dir) { // the kit's schemas must be of the same zod as those of the manifest that imports it
+			dir = filepath.Dir(s.realPath)
+		}
 		if !e.isOwn(dir) {
 			folder = e.findPackage(s, "zod", dir)
 		}

@@ -107,6 +107,9 @@ func (g *graph) draftOf(asked request, from *node) *draft {
 		g.halt(err)
 		return nil
 	}
+	if g.Removal && !g.prepareRemoval(cube, &asked) {
+		return nil
+	}
 	asked.Params = maps.Clone(asked.Params)
 	for key, value := range asked.Params {
 		g.hide(key, value)
@@ -142,6 +145,9 @@ func (g *graph) add(by demand, asked *asking, wanted *draft) *node {
 		Step:    &plan.Step{Cube: wanted.cube, Host: g.host, Variables: asked.settled.variables, Outputs: wanted.manifest.Outputs, TakesData: asked.settled.takesData},
 		settled: asked.settled, graph: g, asking: asked, index: len(g.made), afterHooksAround: g.afterHooks,
 		speculative: wanted.speculative, visits: by.visits(wanted.request), rescue: g.rescue, pinned: g.rescue != nil,
+	}
+	if g.Removal {
+		step.Outputs = nil
 	}
 	asked.step, g.nodes, g.made = step, append(g.nodes, step), append(g.made, step)
 	g.nodesOfSteps[step.Step] = step

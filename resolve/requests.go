@@ -41,7 +41,7 @@ type expansion struct {
 
 // requestsOf runs one phase of a step. For equal values it runs once.
 func (g *graph) requestsOf(step *node, manifest *js.Manifest, kind plan.Kind) []request {
-	if !manifest.Has(phases[kind]) {
+	if !manifest.Has(phases[kind]) || g.Removal {
 		return nil
 	}
 	key := fmt.Sprint(kind, step.lenient, step.identity)

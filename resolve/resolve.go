@@ -66,6 +66,8 @@ type Request struct {
 	Purpose   Purpose
 	// Limit holds the patterns of --limit.
 	Limit []string
+	// Removal asks for the named cubes alone, the last one first, from a catalogue whose scripts remove them.
+	Removal bool
 	// Sampler tells that the cubes are only looked at side by side, so one need not be given what another outputs.
 	Sampler bool
 }

@@ -30,7 +30,12 @@ func (r *resolver) namedRoots() []root {
 		if target, isTarget := r.Config.Targets[id]; isTarget {
 			roots[i].target, asked.passedBy = id, fmt.Sprintf("%s: target %q", target.Place, id)
 		}
-		roots[i].list = listOf(r.flatten(asked))
+		if roots[i].list = listOf(r.flatten(asked)); r.Removal {
+			slices.Reverse(roots[i].list)
+		}
+	}
+	if r.Removal {
+		slices.Reverse(roots)
 	}
 	return roots
 }

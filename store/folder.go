@@ -31,28 +31,42 @@ type Folder struct {
 
 // Begin records the start of a run, and returns its journal. The run belongs to
 // the entry that it names, whose session amend may change, or else to a new one.
+// A removal belongs to none, so that no replay removes anything.
 func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal, err error) {
 	err = f.locked(func() error {
-		text, err := f.readHistoryToChange()
+		if started.Session.Removal {
+			journal, err = f.createJournal(started)
+		} else {
+			journal, err = f.beginWithEntry(started, amend)
+		}
 		if err != nil {
-			return err
-		}
-		entry, err := f.entryFor(started, text, amend)
-		if err != nil {
-			return err
-		}
-		started.Entry = entry.ID
-		if journal, err = f.createJournal(started); err != nil {
-			return err
-		}
-		if err := f.putOnTop(text, entry.with("run", strconv.Quote(started.ID)).withOutcomes(started.outcomes())); err != nil {
-			journal.discard()
 			return err
 		}
 		f.pruneRuns()
 		return ignoreMissing(os.Remove(f.unrecordedMark()))
 	})
 	return journal, err
+}
+
+func (f Folder) beginWithEntry(started *Run, amend func(*Session) bool) (*Journal, error) {
+	text, err := f.readHistoryToChange()
+	if err != nil {
+		return nil, err
+	}
+	entry, err := f.entryFor(started, text, amend)
+	if err != nil {
+		return nil, err
+	}
+	started.Entry = entry.ID
+	journal, err := f.createJournal(started)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.putOnTop(text, entry.with("run", strconv.Quote(started.ID)).withOutcomes(started.outcomes())); err != nil {
+		journal.discard()
+		return nil, err
+	}
+	return journal, nil
 }
 
 func (f Folder) entryFor(started *Run, history []byte, amend func(*Session) bool) (Entry, error) {

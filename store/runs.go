@@ -61,13 +61,13 @@ func (f Folder) pruneRuns() {
 	}
 }
 
-// EntryOf returns the id of a run's entry. Any other id is returned as it is.
+// EntryOf returns the id of a run's entry. Any other id, and that of a run without an entry, is returned as it is.
 func (f Folder) EntryOf(id string) string {
 	if !slices.Contains(f.runIDs(), id) {
 		return id
 	}
 	if head, err := f.readHead(id); err == nil {
-		return head.Entry
+		return cmp.Or(head.Entry, id)
 	}
 	return id
 }

@@ -42,6 +42,8 @@ type Session struct {
 	OtherHosts []string `json:"otherHosts,omitempty"`
 	LeftOut    []string `json:"leftOut,omitempty"`
 	Stages     []Stage  `json:"stages,omitempty"`
+	// Removal marks the run of `nopy uninstall`, which only a journal holds.
+	Removal bool `json:"removal,omitempty"`
 }
 
 // Stage is one entry of a named target that uses `on`. One without hosts ran on those of the session.

@@ -14,7 +14,7 @@ import (
 func (p Printer) List(cubes catalog.Catalog, conf *config.Config) {
 	rows := make([][]string, 0, len(cubes))
 	for _, cube := range cubes.Sorted() {
-		rows = append(rows, []string{cube.ID, p.Masker.Text(cube.Name), cube.Source.Label})
+		rows = append(rows, []string{cube.ID, p.Masker.Text(cube.Name), cube.Provenance()})
 	}
 	for _, name := range conf.TargetNames() {
 		rows = append(rows, []string{name, shorten(conf.Targets[name].String(), 40), "target"})
@@ -25,14 +25,15 @@ func (p Printer) List(cubes catalog.Catalog, conf *config.Config) {
 // ListJSON writes the cubes.
 func (p Printer) ListJSON(cubes catalog.Catalog) {
 	type entry struct {
-		ID     string `json:"id"`
-		Name   string `json:"name"`
-		Source string `json:"source"`
-		Dir    string `json:"dir"`
+		ID              string `json:"id"`
+		Name            string `json:"name"`
+		Source          string `json:"source"`
+		Dir             string `json:"dir"`
+		ReplacesBuiltin bool   `json:"replacesBuiltin,omitempty"`
 	}
 	entries := make([]entry, 0, len(cubes))
 	for _, cube := range cubes.Sorted() {
-		entries = append(entries, entry{cube.ID, p.Masker.Text(cube.Name), cube.Source.Label, cube.Dir})
+		entries = append(entries, entry{cube.ID, p.Masker.Text(cube.Name), cube.Source.Label, cube.Dir, cube.ReplacesBuiltin})
 	}
 	p.JSON(entries)
 }
@@ -51,7 +52,7 @@ type CubeSheet struct {
 // Show writes a cube's sheet.
 func (p Printer) Show(sheet CubeSheet) {
 	p.Linef("%s  %s", p.bold(sheet.Cube.ID), p.safe(sheet.Cube.Name))
-	p.Linef("Source: %s\nFolder: %s", display.Line(sheet.Cube.Source.Label), display.Line(sheet.Cube.Dir))
+	p.Linef("Source: %s\nFolder: %s", display.Line(sheet.Cube.Provenance()), display.Line(sheet.Cube.Dir))
 	var rows [][]string
 	for _, field := range sheet.Fields {
 		need := "required"

@@ -32,6 +32,8 @@ type ScriptOptions struct {
 	ContinueOnError bool
 	// SecretVariables are the environment variables that secret sources read, which no step may inherit.
 	SecretVariables []string
+	// Environment holds the NAME=value entries that every step gets.
+	Environment []string
 	// Images holds the container image that each host of a resumed run has reached.
 	Images map[string]string
 	// PyinfraDir holds nopy's own pyinfra. It comes last on PATH, or first if only it has the project's requirements.
@@ -66,6 +68,7 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	} else if options.PyinfraDir != "" {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
 	}
+	p.Linef("export %s", CommandLine(options.Environment...))
 	if len(options.PythonPath) > 0 {
 		p.Linef(`export PYTHONPATH=%s"${PYTHONPATH:+:$PYTHONPATH}"`, quote(strings.Join(options.PythonPath, ":")))
 	}

@@ -63,10 +63,18 @@ func (p Printer) Summary(ended deploy.Report) {
 		p.Linef("This was a check: nothing was applied.")
 	case run.Succeeded(ended.Results):
 	case ended.Run != "":
-		p.Linef("To run only the unfinished steps: nopy install --resume -H %s", quote(ended.Run))
+		p.Linef("To run only the unfinished steps: %s", ResumeCommand(ended.Run, ended.Removal))
 	default:
 		p.Linef("This run is not in the history, so --resume cannot continue it: run the command again.")
 	}
+}
+
+// ResumeCommand returns the command that continues a run.
+func ResumeCommand(id string, removal bool) string {
+	if removal {
+		return CommandLine("nopy", "uninstall", "--resume", "-H", id)
+	}
+	return CommandLine("nopy", "install", "--resume", "-H", id)
 }
 
 // ResultsJSON writes the document of `install --json`.

@@ -80,7 +80,7 @@ func (t tree) branch(lead, indent string, link plan.Link) {
 		return
 	}
 	t.shown[step] = true
-	line += "  " + t.faint(fmt.Sprintf("(step %d)", t.numbers[step]))
+	line += "  " + t.faint(fmt.Sprintf("(step %d)", t.numbers[step])+replacementNote(step))
 	if gaps := gapsOf(step); gaps != "" {
 		line += "  " + t.paint(color.FgYellow, gaps)
 	}

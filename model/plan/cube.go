@@ -7,6 +7,16 @@ type Cube struct {
 	Dir, ManifestFile, ScriptFile string
 	Source                        *Source
 	Keys, Secrets                 []string
+	// ReplacesBuiltin tells that the built-in library has a cube with the same id, which is out of use.
+	ReplacesBuiltin bool
+}
+
+// Provenance says where the cube comes from.
+func (c *Cube) Provenance() string {
+	if c.ReplacesBuiltin {
+		return c.Source.Label + ", in place of the built-in cube"
+	}
+	return c.Source.Label
 }
 
 // ManifestPath returns the manifest's absolute path.
@@ -21,4 +31,6 @@ type Source struct {
 	Dir string
 	// Label tells people which source this is.
 	Label string
+	// Builtin marks the library, and InProject a source that is neither that nor a package.
+	Builtin, InProject bool
 }

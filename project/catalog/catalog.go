@@ -55,15 +55,50 @@ func Load(sources []plan.Source, engine *js.Engine, store cache.Dir) (Catalog, e
 				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
 				Source: visited.source, Keys: found.Facts.Keys, Secrets: found.Facts.Secrets,
 			}
-			if first := catalog[cube.ID]; first != nil {
-				problems = append(problems, fmt.Errorf("duplicate cube id %q:\n  %s (from %s)\n  %s (from %s)\ngive one of them another id",
-					cube.ID, first.ManifestPath(), first.Source.Label, cube.ManifestPath(), cube.Source.Label))
-				continue
+			if err := catalog.add(cube); err != nil {
+				problems = append(problems, err)
 			}
-			catalog[cube.ID] = cube
 		}
 	}
 	return catalog, errors.Join(problems...)
+}
+
+// add lets a project's cube take the place of a built-in one, and refuses any other id that is taken.
+func (c Catalog) add(cube *plan.Cube) error {
+	switch other := c[cube.ID]; {
+	case other == nil:
+		c[cube.ID] = cube
+	case other.Source.Builtin && cube.Source.InProject:
+		c[cube.ID], cube.ReplacesBuiltin = cube, true
+	case cube.Source.Builtin && other.Source.InProject:
+		other.ReplacesBuiltin = true
+	default:
+		return fmt.Errorf("duplicate cube id %q:\n  %s (from %s)\n  %s (from %s)\ngive one of them another id",
+			cube.ID, other.ManifestPath(), other.Source.Label, cube.ManifestPath(), cube.Source.Label)
+	}
+	return nil
+}
+
+// ForRemoval returns the catalogue with each cube's removal script, which may be missing, in the place of its deploy script.
+func (c Catalog) ForRemoval() Catalog {
+	removers := make(Catalog, len(c))
+	for id, cube := range c {
+		remover := *cube
+		remover.ScriptFile = strings.TrimSuffix(cube.ScriptFile, scriptName) + removalName
+		removers[id] = &remover
+	}
+	return removers
+}
+
+// BelongsToOther returns a test for the paths within a cube's folder that are another cube's folder, manifest or script.
+func (c Catalog) BelongsToOther(cube *plan.Cube) func(path string) bool {
+	others := map[string]bool{}
+	for _, other := range c {
+		if other.ID != cube.ID && strings.HasPrefix(other.Dir, cube.Dir) {
+			others[other.Dir], others[other.ManifestPath()], others[other.ScriptPath()] = true, true, true
+		}
+	}
+	return func(path string) bool { return others[path] && path != cube.Dir }
 }
 
 // Scriptless reports the manifests that Load passes over for want of a deploy script.

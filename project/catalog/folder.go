@@ -17,6 +17,7 @@ import (
 const (
 	manifestName = "manifest.mjs"
 	scriptName   = "deploy.py"
+	removalName  = "remove.py"
 )
 
 // folder is what the index remembers of one directory.

@@ -25,15 +25,14 @@ func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.So
 		}
 		return dir
 	}
-	add := func(dir, label string) error {
-		resolved, err := realFolder(dir)
-		if err == nil {
-			sources = append(sources, plan.Source{Dir: resolved, Label: label})
+	add := func(source plan.Source) (err error) {
+		if source.Dir, err = realFolder(source.Dir); err == nil {
+			sources = append(sources, source)
 		}
 		return err
 	}
 	for _, entry := range conf.CubeDirs {
-		if err := add(entry.Text, short(entry.Text)); err != nil {
+		if err := add(plan.Source{Dir: entry.Text, Label: short(entry.Text), InProject: true}); err != nil {
 			problems = append(problems, fmt.Errorf("%s: cubeDirs: %w\n%s", entry.Place, err, folderHint(entry.Text)))
 		}
 	}
@@ -47,12 +46,12 @@ func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.So
 		}
 	}
 	for _, dir := range conf.MarkedDirs {
-		problems = append(problems, add(dir, short(dir)))
+		problems = append(problems, add(plan.Source{Dir: dir, Label: short(dir), InProject: true}))
 	}
 	if conf.BuiltinCubes {
 		dir, err := store.Unpack("library", cubes.Files)
 		if err == nil {
-			err = add(dir, "built-in")
+			err = add(plan.Source{Dir: dir, Label: "built-in", Builtin: true})
 		}
 		problems = append(problems, err)
 	}

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,8 @@ var verbosities = []string{"silent", "info", "verbose", "trace"}
 type Config struct {
 	// Files lists the files that were read, the farthest first.
 	Files []string
+	// ProjectDir is the nearest folder with a config file or a task file, else the working directory.
+	ProjectDir string
 	// Profile is the name of the profile in force, if one is, and ofProfile holds the hosts that its files list.
 	Profile   string
 	ofProfile host.Set
@@ -94,6 +97,7 @@ func Load(place Place) (*Config, error) {
 	}
 	root := merged.root
 	config := &Config{
+		ProjectDir:      cmp.Or(found.projectDir, place.Dir),
 		Profile:         place.Profile,
 		ofProfile:       host.NewSet(ofProfile),
 		MarkedDirs:      found.markedDirs,

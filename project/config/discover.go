@@ -29,6 +29,7 @@ type Place struct {
 type discovery struct {
 	files      []*jsonfile.Node
 	markedDirs []string
+	projectDir string
 }
 
 // discover reads the home folder's file, then those from the root down to the working directory.
@@ -86,6 +87,7 @@ func discover(place Place) (discovery, error) {
 				}
 			} else if trusted(path) {
 				read(path)
+				found.projectDir = dir
 			}
 		}
 		if trusted(filepath.Join(dir, markerName)) {

@@ -1,0 +1,31 @@
+package cli
+
+type uninstallCommand struct {
+	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to remove, and values as KEY=value or CUBE.KEY=value."`
+
+	HostChoice
+	History string `short:"H" placeholder:"ID" help:"With --resume: the run to continue."`
+	Manner
+}
+
+func (uninstallCommand) Help() string {
+	return `It runs the remove.py of each cube, the last named first. Dependencies and hooks do not run.
+
+Examples:
+
+    nopy uninstall caddy:spa DOMAIN=example.com --host web-01
+    nopy uninstall user:add USER=ada PURGE=true --host web --check`
+}
+
+func (c *uninstallCommand) run(a *app) error {
+	request, err := splitWords(c.Words)
+	switch request.Removal = true; {
+	case err != nil:
+		return err
+	case !c.Resume && c.History != "":
+		return usageErrorf("-H needs --resume, as a removal is never replayed")
+	case !c.Resume && request.Cubes == nil:
+		return usageErrorf("uninstall needs the cubes to remove")
+	}
+	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, History: c.History}, Manner: c.Manner}).carryOut(a, request)
+}
