@@ -4,6 +4,7 @@
 refreshes the lists and installs a virtual package, NAME=1.2* or NAME/RELEASE again.
 """
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from io import StringIO
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 from pyinfra.api.operation import operation
 from pyinfra.operations import files
 
-from .shell import Commands, output, script, succeeds
+from .files import edit_file, remove_file
+from .shell import Commands, output, require, script, succeeds
 from .transaction import transaction
 
 # dpkg keeps a journal of numbered files until it has finished.
@@ -83,6 +85,51 @@ def packages(*, names: list[str], update: bool = True, recommends: bool = False)
         yield script(_PATIENTLY + _INSTALL, names=" ".join(missing), **switches)
 
 
+_REMOVE = """
+    patiently dpkg --force-confdef --force-confold --configure --pending || true
+    patiently apt-get "$action" -qy -o APT::Get::AutomaticRemove=false -- $names
+"""
+_WOULD_GO = """
+    apt-get remove --simulate -o APT::Get::AutomaticRemove=false -- $names | awk '$1 == "Remv" { print $2 }'
+"""
+
+
+def _without_architecture(name: str) -> str:
+    return name.partition(":")[0]
+
+
+def _on_host(names: Sequence[str], *, or_configured: bool = False) -> list[str]:
+    gone = {"not-installed"} if or_configured else {"not-installed", "config-files"}
+    rows = [line.split("\t") for line in output(script(_LIST)).splitlines()]
+    there = {spelling for row in rows if row[0] not in gone for spelling in (row[1], f"{row[1]}:{row[2]}")}
+    return [name for name in names if name in there]
+
+
+@operation()
+def require_removable(*, names: Sequence[str]) -> Commands:
+    """Fail if apt would take other packages away with these."""
+    installed = _on_host(names)
+    going = output(script(_WOULD_GO, names=" ".join(installed))).split() if installed else []
+    named = set(map(_without_architecture, names))
+    others = " ".join(name for name in going if _without_architecture(name) not in named)
+    yield from require._inner(
+        that=not others,
+        problem=f"refusing to remove {' '.join(installed)}: apt would also remove {others}",
+        hint=f"if they may go, first run: nopy uninstall apt:install PACKAGES='{others}'",
+    )
+
+
+@operation()
+def remove_packages(*, names: Sequence[str], purge: bool = False) -> Commands:
+    """Remove packages, and with `purge` their configuration. What they depend on stays.
+
+    It fails rather than remove a package that is not named.
+    """
+    if going := _on_host(names, or_configured=purge):
+        yield from require_removable._inner(names=names)
+        yield script(_PATIENTLY + _REMOVE, names=" ".join(going), action="purge" if purge else "remove")
+
+
 class Distribution(NamedTuple):
     """The Debian or Ubuntu release that a host runs, or that its system derives from."""
 
@@ -106,8 +153,20 @@ def distribution() -> Distribution:
 
 
 _NAMED_ELSEWHERE = """
-    grep -rshF --include='*.list' --include='*.sources' --exclude="${list##*/}" "$url" \\
-        /etc/apt/sources.list /etc/apt/sources.list.d | grep -qv '^ *#'
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+        [ -f "$file" ] && [ "$file" != "$list" ] || continue
+        words=$(sed 's/#.*//' "$file" | tr -s ' \\t' '\\n')
+        if echo "$words" | grep -qxF -e "$url" -e "$url/" && echo "$words" | grep -qxF -e "$suite"; then
+            echo "$file"
+        fi
+    done
+"""
+# apt tells the form of a key by the name of its file, and vendors name theirs freely.
+_UNARMOR = """
+    if [ "${key##*.}" = gpg ] && grep -q '^-----BEGIN PGP PUBLIC KEY' "$key"; then
+        text=$(tr -d '\\r' <"$key" | sed -n '/^-----BEGIN/,/^-----END/p' | grep -vE '^(-----|=....$)|:')
+        echo "$text" | base64 -di >"$key"
+    fi
 """
 _VERIFY = """
     patiently apt-get update -q -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts=- \\
@@ -115,22 +174,43 @@ _VERIFY = """
 """
 
 
-def repository(vendor: str, *, url: str, suite: str, key_url: str, key_path: str) -> None:
+def source_list(vendor: str) -> str:
+    """Return the file that names a vendor's repository."""
+    return f"/etc/apt/sources.list.d/{vendor}.list"
+
+
+def _credentials_file(vendor: str) -> str:
+    return f"/etc/apt/auth.conf.d/nopy-{vendor}.conf"
+
+
+def other_sources(vendor: str, *, url: str, suite: str) -> list[str]:
+    """Return the files that name a repository, other than the vendor's own."""
+    probe = script(_NAMED_ELSEWHERE, url=url.rstrip("/"), suite=suite.split()[0], list=source_list(vendor))
+    return output(probe).splitlines()
+
+
+def repository(
+    vendor: str, *, url: str, suite: str, key_url: str, key_path: str, heading: str = "", credentials: str = ""
+) -> None:
     """Add a vendor's repository, which its key alone may sign.
 
-    `suite` holds the component too. A repository that another file names
-    already is left as it is: apt rejects two entries with different keys.
+    `suite` holds the components too. `heading` is a comment for the list, and a new
+    one has the key fetched again. `credentials` is a line for apt's auth.conf. A
+    repository that another file names already is left as it is: apt rejects two
+    entries with different keys.
     """
-    path = f"/etc/apt/sources.list.d/{vendor}.list"
-    if succeeds(script(_NAMED_ELSEWHERE, url=url, list=path)):
+    if other_sources(vendor, url=url, suite=suite):
         return
+    path, secrets = source_list(vendor), _credentials_file(vendor)
     entry = f"deb [arch={distribution().architecture} signed-by={key_path}] {url} {suite}\n"
     folder = key_path.rpartition("/")[0]
 
     packages(name="Install the download tools", names=["ca-certificates", "curl"])
     files.directory(name=f"Create {folder}", path=folder, mode="755")
     with transaction(
-        f"Verify the repository of {vendor}", paths=[key_path, path], apply=script(_PATIENTLY + _VERIFY, list=path)
+        f"Verify the repository of {vendor}",
+        paths=[key_path, path, secrets],
+        apply=script(_UNARMOR + _PATIENTLY + _VERIFY, list=path, key=key_path),
     ):
         files.download(
             name=f"Fetch the signing key of {vendor}",
@@ -138,8 +218,23 @@ def repository(vendor: str, *, url: str, suite: str, key_url: str, key_path: str
             dest=key_path,
             mode="644",
             # A key without its list may be an old one.
-            force=not succeeds(script('test -e "$list"', list=path)),
+            force=not succeeds(script('grep -qF -e "$heading" "$list"', list=path, heading=heading)),
             temp_dir=folder,
             extra_curl_args={"--proto": "=https", "--max-time": "45"},
         )
-        files.put(name=f"Add the repository of {vendor}", src=StringIO(entry), dest=path, mode="644")
+        if credentials:
+            edit_file(name="Store the token", path=secrets, content=f"{credentials}\n", mode="600", secret=True)
+        content = f"# {heading}\n{entry}" if heading else entry
+        files.put(name=f"Add the repository of {vendor}", src=StringIO(content), dest=path, mode="644")
+
+
+_KEY_IN_USE = 'grep -rqsF --exclude="${list##*/}" -e "$key" /etc/apt/sources.list /etc/apt/sources.list.d'
+
+
+def remove_repository(vendor: str, *, key_path: str) -> None:
+    """Remove what `repository` added. A key that another list names stays."""
+    path = source_list(vendor)
+    remove_file(name=f"Remove the repository of {vendor}", path=path)
+    remove_file(name="Remove its token", path=_credentials_file(vendor), secret=True)
+    if not succeeds(script(_KEY_IN_USE, list=path, key=key_path)):
+        files.file(name="Remove its signing key", path=key_path, present=False)

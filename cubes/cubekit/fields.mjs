@@ -85,6 +85,11 @@ export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65
 
 export const user = () => text(ACCOUNT, 'a user name such as deploy');
 export const groups = () => list(ACCOUNT, 'group names').default('');
+/**
+ * The switch with which a removal deletes data too.
+ * @param {string} data what it deletes
+ */
+export const purge = (data) => z.boolean().default(false).describe(`For nopy uninstall: also delete ${data}`);
 export const password = () =>
   textOrEmpty(ONE_LINE, 'one line of text')
     .refine(

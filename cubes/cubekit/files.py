@@ -44,12 +44,14 @@ def edit_file(*, path: str, content: str | Edit, mode: str = "", secret: bool = 
     The content travels on standard input and lands atomically, behind a link too.
     Without `mode`, a file keeps the one it has. The command `then` follows a write
     at once. A check shows the lines that change, or none if the file is `secret`.
+    A function that returns nothing for a missing file does not create it.
     """
-    old_mode, _, encoded = output(script(_READ, path=path)).partition("\n")
+    old_mode, old = _read(path)
     if host in state.failed_hosts:
         return  # A file that cannot be read is not an empty one.
-    old = b64decode(encoded).decode(errors="surrogateescape")
     new = content if isinstance(content, str) else content(old)
+    if not (old_mode or new or isinstance(content, str)):
+        return
     mode = mode or old_mode or "644"
     if (new, mode) == (old, old_mode):
         return
@@ -59,6 +61,25 @@ def edit_file(*, path: str, content: str | Edit, mode: str = "", secret: bool = 
             _show_changed_lines(old, new)
     text = b64encode(new.encode(errors="surrogateescape")).decode()
     yield StringCommand(f"{script(_WRITE, path=path, mode=mode, size=str(len(text)))}\n{then}", _stdin=text)
+
+
+@operation()
+def remove_file(*, path: str, secret: bool = False) -> Commands:
+    """Remove a text file. A check shows the lines that go, or none if the file is `secret`."""
+    mode, old = _read(path)
+    if not mode:
+        return
+    if state.config.DIFF:
+        host.log(f"Will remove {path}")
+        if not secret:
+            _show_changed_lines(old, "")
+    yield script('rm -f -- "$path"', path=path)
+
+
+def _read(path: str) -> tuple[str, str]:
+    """Return the mode and the text of a file, both empty if it is missing."""
+    mode, _, encoded = output(script(_READ, path=path)).partition("\n")
+    return mode, b64decode(encoded).decode(errors="surrogateescape")
 
 
 def _show_changed_lines(old: str, new: str) -> None:
@@ -79,7 +100,11 @@ def with_line(line: str) -> Edit:
     return lambda text: text if line in text.splitlines() else appended(text, line)
 
 
+def without_line(line: str) -> Edit:
+    """Return an edit that takes a line away."""
+    return lambda text: "".join(old for old in text.splitlines(True) if old.rstrip("\n") != line)
+
+
 def with_first_line(line: str) -> Edit:
     """Return an edit that adds a line at the top, or moves it there."""
-    first = f"{line}\n"
-    return lambda text: first + "".join(old for old in text.splitlines(True) if old != first)
+    return lambda text: f"{line}\n{without_line(line)(text)}"

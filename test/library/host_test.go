@@ -33,6 +33,8 @@ type host struct {
 	from string
 	// env adds to the environment of nopy.
 	env []string
+	// uninstalls has nopy remove cubes.
+	uninstalls bool
 }
 
 func setting(t *testing.T, name string) string {

@@ -57,7 +57,19 @@ func (h *host) command(args ...string) *exec.Cmd {
 	if h.key == "" {
 		connect[2] = "--ask-password"
 	}
-	return nopy(h.T, h.home, h.env, slices.Concat(args, connect)...)
+	command := nopy(h.T, h.home, h.env, slices.Concat(args, connect)...)
+	if h.uninstalls {
+		command.Args[1] = "uninstall"
+		command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == "--no-save-history" })
+	}
+	return command
+}
+
+// removal returns the host with "nopy uninstall" in place of "nopy install".
+func (h *host) removal() *host {
+	other := *h
+	other.uninstalls = true
+	return &other
 }
 
 func (h *host) deploy(args ...string) outcome {
