@@ -21,6 +21,20 @@ _SSHD_PORTS = """
     fi
 """
 
+# The interface with the address that was dialled, and the one that replies leave by.
+# A tunnel (link type 65534) or a relay on loopback rides on the default route in turn.
+_CARRIERS = """
+    [ -n "$client" ] || exit 0
+    device() { sed -n 's/.* dev \\([^ ]*\\).*/\\1/p'; }
+    ip -o address show to "${server%%%*}" | awk '{ print $2 }'
+    for name in $(ip -o route get "${client%%%*}" | device); do
+        echo "$name"
+        if [ "$name" = lo ] || grep -qx 65534 "/sys/class/net/$name/type"; then
+            { ip -4 route show default; ip -6 route show default; } | device
+        fi
+    done
+"""
+
 
 class Login(NamedTuple):
     """The connected user, and both ends of the connection as the host sees them: empty without SSH."""
@@ -81,3 +95,8 @@ def as_user(user: str) -> dict[str, Any]:
 def ssh_ports(login: Login) -> list[str]:
     """Return the port of this connection, and those of sshd's configuration and socket unit."""
     return sorted({*output(script(_SSHD_PORTS)).split(), login.server_port} - {""})
+
+
+def carriers(login: Login) -> list[str]:
+    """Return the network interfaces that carry this connection."""
+    return output(script(_CARRIERS, client=login.client, server=login.server)).split()

@@ -46,6 +46,11 @@ def ensure(*, do: str, unless: str) -> Commands:
         yield do
 
 
+def keeping(what: str) -> None:
+    """Say that a removal leaves data behind."""
+    host.log(f"keeping {what}; PURGE=true deletes it", logger.warning)
+
+
 @operation()
 def require(*, that: str | bool, problem: str, hint: str) -> Commands:
     """Fail the cube unless a condition holds or a probe succeeds.

@@ -36,10 +36,14 @@ _UNDO = """
     kept keys || in_home 'cat >.ssh/authorized_keys' <"$record/keys"
 """
 # What the host can tell by itself is undone at once, with no minute of being locked out.
-_STILL_ADMINISTERS = """
+STILL_ADMINISTERS = """
     refuse() { echo "this change would lock $account out: $1"; echo 'make it from another account'; exit 1; }
     runuser "$account" -c 'echo works' </dev/null | grep -q 'works$' || refuse 'the shell runs no commands'
     [ "$account" = root ] || sudo -l -U "$account" sh -c true >/dev/null || refuse 'sudo is no longer allowed'
+"""
+
+_OUTSIDE = """
+    ! getent group "$group" | cut -d: -f4 | tr , '\\n' | grep -qxF "$account"
 """
 
 # The key itself, which options may precede. Their quoted values can hold anything.
@@ -95,7 +99,7 @@ def changing_account(user: str, login: Login, password: str | None = None) -> Ab
     return transaction(
         f"Prove that {user} still logs in",
         save=script(_ENTRIES + _SAVE, account=user),
-        apply=script(_STILL_ADMINISTERS, account=user),
+        apply=script(STILL_ADMINISTERS, account=user),
         undo=script(_ENTRIES + _UNDO, account=user),
         keep_login=login,
         hint="make it from another account, or log in with a key that it does not touch",
@@ -111,6 +115,21 @@ def join_groups(user: str, groups: list[str]) -> None:
             do=script('gpasswd --add "$account" "$group"', account=user, group=group),
             unless=script('id -nG "$account" | tr " " "\\n" | grep -qxF "$group"', account=user, group=group),
         )
+
+
+def leave_groups(user: str, groups: list[str]) -> None:
+    """Take the user out of groups. The primary group stays."""
+    for group in groups:
+        ensure(
+            name=f"Take {user} out of the group {group}",
+            do=script('gpasswd --delete "$account" "$group"', account=user, group=group),
+            unless=script(_OUTSIDE, account=user, group=group),
+        )
+
+
+def sudoers_file(user: str) -> str:
+    """Return the drop-in with a user's rule. sudo skips a file with a dot in its name."""
+    return f"/etc/sudoers.d/nopy-{user.replace('.', '+')}"
 
 
 def set_password(user: str, password: str) -> None:
@@ -140,14 +159,23 @@ def public_keys(text: str) -> list[str]:
     return keys
 
 
+def _key_data(line: str) -> str:
+    found = _KEY.match(line)
+    return found["data"] if found else ""
+
+
+def _without_keys(text: str, keys: list[str]) -> str:
+    unwanted = set(map(_key_data, keys))
+    return "".join(line for line in text.splitlines(keepends=True) if _key_data(line) not in unwanted)
+
+
 def _with_key(text: str, key: str) -> str:
     wanted = _KEY.match(key)
     assert wanted, "the manifest lets only keys through"
-    lines = text.splitlines(keepends=True)
-    same = [line for line in lines if (found := _KEY.match(line)) and found["data"] == wanted["data"]]
-    if same and (not wanted["options"] or [line.strip() for line in same] == [key]):
+    same = [line.strip() for line in text.splitlines() if _key_data(line) == wanted["data"]]
+    if same and (not wanted["options"] or same == [key]):
         return text
-    return appended("".join(line for line in lines if line not in same), key)
+    return appended(_without_keys(text, [key]), key)
 
 
 def authorize(user: str, keys: list[str], *, secret: bool = False) -> None:
@@ -168,5 +196,15 @@ def authorize(user: str, keys: list[str], *, secret: bool = False) -> None:
         content=with_keys,
         mode="600",
         secret=secret,
+        **as_user(user),
+    )
+
+
+def revoke(user: str, keys: list[str]) -> None:
+    """Take keys out of authorized_keys, whatever their options and comments."""
+    edit_file(
+        name=f"Revoke the keys for {user}",
+        path=".ssh/authorized_keys",
+        content=lambda text: _without_keys(text, keys),
         **as_user(user),
     )

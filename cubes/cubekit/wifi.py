@@ -3,7 +3,8 @@
 import uuid
 
 from .apt import packages
-from .files import edit_file
+from .files import edit_file, remove_file
+from .login import Login, carriers
 from .shell import output, require, script
 from .transaction import transaction
 
@@ -37,6 +38,9 @@ _GO_BACK = """
     [ ! -s "$record/live" ] || nmcli connection up uuid "$(cat "$record/live")"
 """
 
+_LIVE_ON = 'nmcli -g DEVICE,UUID connection show --active 2>/dev/null | sed -n "s/:$uuid\\$//p"'
+_RELOAD = "! systemctl -q is-active NetworkManager || nmcli connection reload"
+
 
 def radio(wanted: str) -> str:
     """Return the wanted Wi-Fi interface, or the first one, and fail without it."""
@@ -58,6 +62,14 @@ def radio(wanted: str) -> str:
     return device
 
 
+def _identity(title: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"nopy:wifi:{title}"))
+
+
+def _key_file(title: str) -> str:
+    return f"/etc/NetworkManager/system-connections/{_identity(title)}.nmconnection"
+
+
 def _escaped(value: str) -> str:
     return value.replace("\\", "\\\\").replace(" ", "\\s")
 
@@ -76,7 +88,7 @@ def profile(
 
     `settings` adds to the sections of the profile's key file.
     """
-    identity = str(uuid.uuid5(uuid.NAMESPACE_URL, f"nopy:wifi:{title}"))
+    identity = _identity(title)
     sections = {
         "connection": {
             "id": title,
@@ -97,7 +109,7 @@ def profile(
         for section, values in sections.items()
     )
 
-    path = f"/etc/NetworkManager/system-connections/{identity}.nmconnection"
+    path = _key_file(title)
     packages(name="Install the Wi-Fi supplicant", names=["wpasupplicant"])
     with transaction(
         f"{'Activate' if activate else 'Load'} {title}",
@@ -109,3 +121,16 @@ def profile(
         _timeout=_PATIENCE,
     ):
         edit_file(name=f"Write the profile {title}", path=path, content=content, mode="600", secret=True)
+
+
+def remove_profile(title: str, login: Login) -> None:
+    """Remove a profile that `profile` wrote, unless it carries this connection."""
+    devices = output(script(_LIVE_ON, uuid=_identity(title))).split()
+    require(
+        name="Require a profile that does not carry this connection",
+        that=set(devices).isdisjoint(carriers(login)),
+        problem=f"refusing to remove {title}: it carries this SSH connection",
+        hint="connect over another interface",
+    )
+    with transaction(f"Forget {title}", paths=[_key_file(title)], apply=_RELOAD, undo=_RELOAD):
+        remove_file(name=f"Remove the profile {title}", path=_key_file(title), secret=True)

@@ -55,6 +55,13 @@ func TestArmorSSH(t *testing.T) {
 		h.keeps("cat /etc/ssh/sshd_config.nopy", func() {
 			h.refuses("NoSuchOption", "armor:ssh", "DISABLE_PASSWORD=false")
 		})
+
+		h.sh("rm /etc/ssh/sshd_config.d/broken.conf")
+		h.removes("- PasswordAuthentication no", "armor:ssh")
+		h.expect("grep -r nopy /etc/ssh -l || true", "")
+		if !h.acceptsPassword("bob", "bobs-password") {
+			h.Error("passwords do not work again")
+		}
 	})
 }
 
@@ -115,6 +122,14 @@ func TestFirewall(t *testing.T) {
 		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "80": true, "443": true, "8080": false})
 		h.converges("armor:ufw", "ALLOW_HTTP=false", "ALLOW_PORTS=8080/tcp 8100:8110/tcp 60000:61000/udp")
 		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "80": false, "443": false, "8080": true, "8101": true})
+
+		h.refuses("cannot close 8101", "armor:ufw", "CLOSE_PORTS=8101")
+		h.converges("armor:ufw", "CLOSE_PORTS=8080/tcp 80/tcp")
+		h.expectOpen(testsAddress, map[string]bool{"80": false, "443": true, "8080": false, "8101": true})
+
+		h.removes("Turn the firewall off", "armor:ufw")
+		h.expect("ufw status; ufw show added | tail -n 1", "Status: inactive\n(None)")
+		h.expectOpen(testsAddress, map[string]bool{"8080": true})
 	})
 }
 
@@ -135,6 +150,7 @@ func TestFirewallOpensNoRestrictedPort(t *testing.T) {
 	} {
 		h.sh("ufw --force reset; " + test.rules)
 		h.converges("armor:ufw")
+		h.removal().refuses("refusing to turn the firewall off", "armor:ufw")
 		h.expectOpen(testsAddress, map[string]bool{sshPort: true, "443": true})
 		h.expectOpen(otherAddress, map[string]bool{sshPort: false, "443": test.webOpen})
 		if strings.Contains(test.rules, "443") {
@@ -171,6 +187,14 @@ with sqlite3.connect("/var/lib/fail2ban/fail2ban.sqlite3") as db: db.execute("up
 			h.Fatal("the ban did not come back")
 		}
 		h.ends("changed", "armor:fail2ban", "BAN_TIME=5m")
-		h.expect("fail2ban-client get sshd banip", otherAddress)
+		h.removal().refuses("refusing to lift bans", "armor:fail2ban")
+		h.put("/etc/fail2ban/jail.d/mine.local", "[DEFAULT]")
+		h.removal().refuses("it also has jails in /etc/fail2ban/jail.d/mine.local", "armor:fail2ban", "PURGE=true")
+		h.expect("rm /etc/fail2ban/jail.d/mine.local; fail2ban-client get sshd banip", otherAddress)
+
+		h.removes("- maxretry = 5", "armor:fail2ban", "PURGE=true")
+		if !reaches(otherAddress, sshPort) {
+			h.Error("the ban outlasts the removal")
+		}
 	})
 }

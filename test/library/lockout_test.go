@@ -46,7 +46,11 @@ func TestOwnAccountStaysUsable(t *testing.T) {
 				h.refuses(lockOut, "user:edit", user, "GROUPS_ABSENT=sudo")
 				h.refuses(lockOut, "ssh:authorize", user, `PUBKEY=command="true" `+local(h.T, "cat", h.key+".pub"))
 				h.undoesByItself()
+				h.removal().refuses(lockOut, "user:edit", user, "GROUPS=sudo")
+				h.removal().refuses(lockOut, "ssh:authorize", user, "PUBKEY="+local(h.T, "cat", h.key+".pub"))
+				h.undoesByItself()
 			}
+			h.removal().refuses("would lock you out", "user:add", user)
 		})
 
 		h.converges("user:add", user, "LOGIN_SHELL=/bin/sh", "GROUPS=adm")
@@ -74,6 +78,7 @@ func TestUnitsThatBarLogins(t *testing.T) {
 	for _, unit := range []string{"ssh", "sshd"} {
 		h.refuses("could lock admin out", "service:autostart", "SERVICE_NAME="+unit, "AUTOSTART=false")
 	}
+	h.removal().refuses("could lock admin out", "service:autostart", "APP=ssh")
 	h.put("/etc/systemd/system/curfew.service", "[Service]\nType=oneshot\nRemainAfterExit=yes\n"+
 		"ExecStart=touch /etc/nologin\nExecStop=rm /etc/nologin\n[Install]\nWantedBy=multi-user.target")
 	h.refuses(lockOut, "service:autostart", "APP=curfew")
@@ -103,4 +108,35 @@ func TestFail2banThatBansTheLogin(t *testing.T) {
 	h.failLogins(testsAddress)
 	h.refuses(lockOut, "armor:fail2ban", "MAX_RETRIES=2")
 	h.converges("armor:fail2ban", "MAX_RETRIES=2", "IGNORE_IPS="+testsAddress)
+
+	// The package is installed again over the configuration that it left.
+	h.removal().ends("changed", "armor:fail2ban")
+	h.ends("changed", "armor:fail2ban", "IGNORE_IPS="+testsAddress)
+	h.sh("fail2ban-client status sshd")
+}
+
+func TestRemovalThatBarsTheKey(t *testing.T) {
+	h := boot(t, "admin")
+	h.ends("changed", "armor:ssh")
+	h.put("/etc/ssh/sshd_config.d/keys.conf", "PubkeyAuthentication no")
+	h.keeps("cat /etc/ssh/sshd_config /etc/ssh/sshd_config.nopy", func() {
+		// No key logs in until the host has undone it, so nothing can hurry it.
+		h.removal().refuses(lockOut, "armor:ssh")
+		if !within(100*time.Second, func() bool { time.Sleep(5 * time.Second); return h.asUser("admin", h.key, "whoami") == "admin" }) {
+			t.Fatal("admin is locked out")
+		}
+	})
+}
+
+func TestOwnSudoRuleStaysUsable(t *testing.T) {
+	h := boot(t, "admin")
+	h.ends("changed", "user:sudo", "USER=admin", "NOPASSWD=true")
+	h.sh("gpasswd -d admin sudo")
+	h.env = nil
+	h.keeps("cat /etc/sudoers.d/nopy-admin", func() {
+		h.removal().refuses(lockOut, "user:sudo", "USER=admin")
+		h.refuses(lockOut, "user:sudo", "USER=admin", "NOPASSWD=true", "COMMANDS=/usr/bin/id")
+		h.refuses(lockOut, "user:sudo", "USER=admin")
+		h.undoesByItself()
+	})
 }

@@ -44,6 +44,15 @@ func TestTailscale(t *testing.T) {
 
 		h.sh("echo " + hostAddress + " >/run/tailnet-address")
 		h.refuses("it carries this SSH connection", "net:tailscale", "FORCE_REAUTH=true")
+
+		h.sh("mkdir /var/lib/tailscale; ip link add tailscale0 type bridge; ip address add " + hostAddress + "/32 dev tailscale0")
+		h.removal().refuses("it carries this SSH connection", "net:tailscale")
+		h.sh("ip link delete tailscale0")
+		h.removes("Remove Tailscale", "net:tailscale")
+		const traces = "systemctl is-active tailscaled; find /etc/apt /usr/bin /usr/share/keyrings /var/lib -maxdepth 2 -name 'tailscale*'"
+		h.expect("set +e; "+traces, "inactive\n/var/lib/tailscale")
+		h.removal().ends("changed", "net:tailscale", "PURGE=true")
+		h.expect("set +e; "+traces, "inactive")
 	})
 }
 
@@ -107,5 +116,12 @@ func TestWiFi(t *testing.T) {
 		h.keeps("cat /run/live", func() {
 			h.converges("net:wifi:connection", "SSID=Open", "OPEN=true", "ACTIVATE=false")
 		})
+
+		h.sh("sed -i s/wlan0/eth0/ /run/live")
+		h.removal().refuses("it carries this SSH connection", "net:wifi:access-point", "SSID=Guests")
+		h.sh(": >/run/live")
+		h.removes("Will remove /etc/NetworkManager/", "net:wifi:access-point", "SSID=Guests")
+		h.removes("Will remove /etc/NetworkManager/", connect...)
+		h.expect("nmcli -g TYPE,NAME connection show | grep wireless", "802-11-wireless:Open")
 	})
 }

@@ -144,6 +144,12 @@ func (h *host) conceals(secret, path string, args ...string) {
 	}
 }
 
+// removes checks that a check of a removal shows a text, that it changes the host, and that a second one does not.
+func (h *host) removes(text string, args ...string) {
+	h.Helper()
+	h.removal().previews(text, args...)
+}
+
 // serviceStarts counts how often a service that the cubes manage was started or reloaded.
 const serviceStarts = `journalctl --sync; journalctl -q -o cat _PID=1 |
 	grep -cE '^(Started|Finished|Reloaded) (ssh|ufw|fail2ban|caddy|docker|tailscaled|NetworkManager)\.'`

@@ -36,7 +36,13 @@ func TestGitClone(t *testing.T) {
 		h.refuses("is not a clone of", "git:clone", "USER=bob", "REPO=/srv/shop", "APP=shop")
 		asBob("echo edited >shop/page")
 		h.refuses("local changes", "git:clone", "USER=bob", repo)
+		h.removal().ends("unchanged", "git:clone", "USER=bob", repo)
+		h.removal().refuses("is not a clone of", "git:clone", "USER=bob", "REPO=/srv/shop", "PURGE=true")
 		h.expect("cat ~bob/shop/page", "edited")
+
+		h.removes("Delete the clone", "git:clone", "USER=bob", repo, "PURGE=true")
+		h.removal().ends("changed", "git:clone", "USER=bob", repo, "APP=/srv/shop", "PURGE=true")
+		h.expect("ls ~bob; ls /srv", "upstream\ndebs")
 	})
 }
 
@@ -58,6 +64,7 @@ func dockerPackages() map[string]files {
 		"docker-ce": {
 			"usr/lib/systemd/system/docker.service": daemon,
 			"DEBIAN/postinst":                       "#!/bin/sh\ngroupadd -f docker\n",
+			"DEBIAN/prerm":                          "#!/bin/sh\nsystemctl stop docker\n",
 		},
 		"docker-ce-cli": nil, "containerd.io": nil, "docker-buildx-plugin": nil, "docker-compose-plugin": nil,
 	}
@@ -80,6 +87,15 @@ func TestDocker(t *testing.T) {
 		// As Docker's own instructions would have left it.
 		h.sh("cd /etc/apt/sources.list.d; mv docker.list mine.list")
 		h.ends("unchanged", "runtime:docker", "DISTRO="+name)
+
+		h.sh("cd /etc/apt/sources.list.d; mv mine.list docker.list; mkdir -p /var/lib/docker/volumes")
+		h.removes("- deb [arch=", "runtime:docker", "USERS=bob")
+		h.expect("id -nG bob; find /etc/apt -name 'docker*'; ls /var/lib/docker; "+installedPackages+" | grep docker || true", "bob\nvolumes")
+		h.put("/usr/local/bin/dockerd", "")
+		h.removal().refuses("refusing to delete /var/lib/docker", "runtime:docker", "PURGE=true")
+		h.sh("rm /usr/local/bin/dockerd")
+		h.removal().ends("changed", "runtime:docker", "PURGE=true")
+		h.sh("test ! -e /var/lib/docker")
 	})
 }
 
@@ -125,6 +141,11 @@ func TestNode(t *testing.T) {
 		if got := h.asUser("bob", h.key, "node; .nodevm/aliases/shop/bin/node"); got != "v22.2.0\nv22.20.0" {
 			h.Errorf("a command over SSH finds %q", got)
 		}
+
+		h.removal().converges("runtime:nodevm", "USER=bob", "VERSION=22.2")
+		h.expect("~bob/.nodevm/current/bin/node", "v22.20.0")
+		h.removes("- export PATH=", "runtime:nodevm", "USER=bob")
+		h.expect("diff -r /etc/skel ~bob || true", "Only in /home/bob: .ssh")
 	})
 }
 
@@ -138,5 +159,7 @@ func TestNodeInEveryShell(t *testing.T) {
 		if got := h.sh("echo node | su - " + shell); !strings.HasSuffix(got, "v22.20.0") {
 			t.Errorf("a login to %s finds %q", shell, got)
 		}
+		h.removal().ends("changed", "runtime:nodevm", "USER="+shell)
+		h.expect("grep -rl nodevm /home/"+shell+" || true", "")
 	}
 }

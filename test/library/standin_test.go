@@ -23,6 +23,9 @@ var vendors = []string{"pkgs.tailscale.com", "download.docker.com", "dl.cloudsmi
 // privateToken is the password of bob for all that is under /private.
 const privateToken = `Zebra77 "$x'`
 
+// aptToken is that of the user apt, and has no space, which apt cannot send.
+const aptToken = `Zebra77$x:@/`
+
 // standIn is a web server of the tests that the host takes for each vendor's.
 // It serves https://NAME/PATH from the file NAME/PATH in its folder.
 type standIn struct {
@@ -52,7 +55,7 @@ func (h *host) standIn() standIn {
 		Listener: must(net.Listen("tcp", testsAddress+":443")),
 		TLS:      &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}},
 		Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if user, token, _ := r.BasicAuth(); strings.HasPrefix(r.URL.Path, "/private/") && user+token != "bob"+privateToken {
+			if user, token, _ := r.BasicAuth(); strings.HasPrefix(r.URL.Path, "/private/") && user+token != "bob"+privateToken && user+token != "apt"+aptToken {
 				w.Header().Set("WWW-Authenticate", "Basic")
 				w.WriteHeader(http.StatusUnauthorized)
 				return
@@ -83,14 +86,18 @@ type files map[string]string
 // daemon is the unit file of a service that does nothing.
 const daemon = "[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n"
 
+func control(name, version string) string {
+	return "Package: " + name + "\nVersion: " + version + "\nArchitecture: all\nMaintainer: tests\nDescription: stand-in\n"
+}
+
 // repository publishes packages in an apt repository, signed by a new key that
 // goes to keyPath: in binary if that has "noarmor" in it.
+// It calls itself Debian's security archive, so that unattended-upgrades takes from it.
 func (s standIn) repository(address, suite, component, keyPath string, packages map[string]files) {
 	s.h.Helper()
 	for name, content := range packages {
 		tree := filepath.Join(s.folder, address, "trees", name)
-		writeFile(s.h.T, filepath.Join(tree, "DEBIAN/control"),
-			"Package: "+name+"\nVersion: 1\nArchitecture: all\nMaintainer: tests\nDescription: stand-in\n")
+		writeFile(s.h.T, filepath.Join(tree, "DEBIAN/control"), control(name, "1"))
 		for path, text := range content {
 			writeFile(s.h.T, filepath.Join(tree, path), text)
 		}
@@ -104,7 +111,8 @@ func (s standIn) repository(address, suite, component, keyPath string, packages 
 		index=dists/$1/$2/binary-$(dpkg --print-architecture)
 		mkdir -p "$index"
 		apt-ftparchive packages . >"$index/Packages"
-		apt-ftparchive -o "APT::FTPArchive::Release::Codename=$1" release "dists/$1" >Release
+		apt-ftparchive -o "APT::FTPArchive::Release::Codename=$1" -o APT::FTPArchive::Release::Origin=Debian \
+			-o APT::FTPArchive::Release::Label=Debian-Security release "dists/$1" >Release
 		gpg --clearsign <Release >"dists/$1/InRelease"`, suite, component, keyPath, keyring)
 }
 

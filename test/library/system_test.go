@@ -3,6 +3,8 @@
 package library
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,6 +27,16 @@ func TestApt(t *testing.T) {
 
 		h.previews("Install the base tools", "apt:essentials")
 		h.sh("git --version; rsync --version; test -s /etc/ssl/certs/ca-certificates.crt")
+
+		h.removes("Remove the packages", "apt:install", "PACKAGES=tree=2.* rsync")
+		h.expect("command -v tree rsync || ls /etc/default/rsync", "/etc/default/rsync")
+		h.keeps(installedPackages, func() {
+			h.removal().refuses("apt would also remove git", "apt:install", "PACKAGES=git-man")
+			needed := map[string]string{"root": "openssh-server bash", "admin": "openssh-server bash sudo"}[h.login]
+			h.removal().refuses("refusing to remove "+needed+":", "apt:install", "PACKAGES=openssh-server bash sudo patch")
+		})
+		h.removal().ends("changed", "apt:install", "PACKAGES=rsync", "PURGE=true")
+		h.sh("test ! -e /etc/default/rsync")
 	})
 }
 
@@ -69,6 +81,11 @@ func TestCockpit(t *testing.T) {
 		h.previews("Install Cockpit", "admin:cockpit")
 		h.serves(`"cockpit"`, "--insecure", "https://"+hostAddress+":9090/ping")
 		h.expect("command -v nmcli || echo no NetworkManager", "no NetworkManager")
+
+		h.removes("Remove Cockpit", "admin:cockpit")
+		if reaches(testsAddress, "9090") {
+			h.Error("Cockpit still listens")
+		}
 	})
 }
 
@@ -89,6 +106,11 @@ func TestAutostart(t *testing.T) {
 		h.refuses("status=1/FAILURE", "service:autostart", "APP=crash")
 		h.expect("systemctl is-enabled crash || true", "disabled")
 		h.refuses("there is no unit shpo", "service:autostart", "APP=shpo")
+
+		h.sh("systemctl enable --now shop")
+		h.removes("Stop and disable shop", "service:autostart", "APP=shop")
+		h.expect(state, "inactive\ndisabled")
+		h.removal().ends("unchanged", "service:autostart", "APP=shpo")
 	})
 }
 
@@ -101,18 +123,33 @@ func TestUserWithoutSudoIsRefused(t *testing.T) {
 	}
 }
 
-func TestCheckChangesNothing(t *testing.T) {
+func TestFreshHost(t *testing.T) {
 	h := boot(t, "root").with("NOPY_SECRET_PASSWORD", "a long password").with("NOPY_SECRET_AUTH_KEY", "tskey-auth-1")
 	_, public := h.newKey("id_deploy")
-	h.keeps("find /etc /home /root /srv /usr /var/lib/apt /var/lib/dpkg -printf '%p %T@ %m\\n' | cksum; uname -n", func() {
-		result := h.deploy("--check", "apt:essentials", "apt:install", "admin:hostname", "admin:locale", "admin:cockpit",
-			"user:add", "user:edit", "ssh:authorize", "ssh:keygen", "ssh:keyman", "git:clone",
-			"armor:ssh", "armor:ufw", "armor:fail2ban", "caddy", "caddy:spa", "runtime:docker", "runtime:nodevm",
-			"service:autostart", "net:tailscale", "net:wifi:connection", "net:wifi:access-point",
-			"PACKAGES=tree", "HOSTNAME=web", "USER=new", "PUBKEY="+public, "KEY_NAME=id_deploy",
-			"REPO=/srv/shop.git", "APP=shop", "DOMAIN=shop.test", "SSID=Home")
-		if !result.Success || len(result.Results) != 22 {
-			t.Fatalf("want a check of 22 cubes\n%s", result.output)
+	removable := strings.Fields(`apt:install admin:cockpit user:add user:edit ssh:authorize ssh:keygen ssh:keyman git:clone
+		armor:ssh armor:ufw armor:fail2ban runtime:docker runtime:nodevm service:autostart net:tailscale net:wifi:connection
+		net:wifi:access-point service:timer apt:unattended apt:repo user:sudo admin:timezone admin:swap admin:sysctl`)
+	// These run as copies, each alone in a project's folder and under another id.
+	h.scripts()
+	copies := map[string]string{}
+	for _, id := range removable {
+		copies[id] = "copy-" + strings.ReplaceAll(id, ":", "-")
+		local(t, "env", "HOME="+h.home, "XDG_CACHE_HOME="+setting(t, "XDG_CACHE"), setting(t, "BINARY"),
+			"-C", h.home, "create-cube", "cubes/"+copies[id], "--from", id, "--id", copies[id])
+	}
+	writeFile(t, h.home+"/.nopyrc.json", `{"cubeDirs": ["cubes"], "builtinCubes": true}`)
+	values := []string{
+		"PACKAGES=tree", "PUBKEY=" + public, "KEY_NAME=id_deploy", "REPO=/srv/shop.git", "APP=shop", "SSID=Home",
+		"TIMER=tidy", "COMMAND=true", "TIMEZONE=Asia/Tokyo", "SETTINGS=net.core.somaxconn=77",
+		"REPO_NAME=extra", "REPO_URL=https://apt.example.test", "KEY_URL=https://apt.example.test/key",
+	}
+	const everything = "find /etc /home /root /srv /usr /var/lib/apt /var/lib/dpkg -printf '%p %T@ %m\\n' | cksum; uname -n"
+
+	h.keeps(everything, func() {
+		all := slices.Concat(slices.Sorted(maps.Values(copies)), strings.Fields("apt:essentials admin:hostname admin:locale caddy caddy:spa"))
+		result := h.deploy(slices.Concat(all, values, []string{"--check", "USER=new", "HOSTNAME=web", "DOMAIN=shop.test"})...)
+		if !result.Success || len(result.Results) != len(all) {
+			t.Fatalf("want a check of %d cubes\n%s", len(all), result.output)
 		}
 		for _, step := range result.Results {
 			if step.Status != "changed" {
@@ -120,4 +157,14 @@ func TestCheckChangesNothing(t *testing.T) {
 			}
 		}
 	})
+
+	h.sh("useradd -m bob")
+	h.keeps(everything, func() {
+		h.removal().ends("unchanged", copies["user:add"], "USER=new", "PURGE=true")
+		delete(copies, "user:add")
+		h.removal().ends("unchanged", slices.Concat(slices.Sorted(maps.Values(copies)), values, []string{"USER=bob"})...)
+	})
+
+	h.converges(copies["armor:ssh"])
+	h.expect("sshd -T | grep ^passwordauth", "passwordauthentication no")
 }

@@ -37,6 +37,55 @@ func TestUsers(t *testing.T) {
 		// Debian has a group of this name already.
 		h.previews("Add the user operator", "user:add", "USER=operator", "LOGIN_SHELL=/bin/sh")
 		h.expect("getent shadow operator | cut -d: -f2; getent passwd operator | cut -d: -f7", "*\n/bin/sh")
+
+		h.removes("Take alice out of the group audio", "user:edit", "USER=alice", "GROUPS=audio")
+		h.expect("id -nG alice", "alice staff")
+	})
+}
+
+func TestUserRemoval(t *testing.T) {
+	forEachLogin(t, func(h *host) {
+		h.sh(`useradd -m alice; runuser -u alice -- sh -c 'echo mine >~/diary'
+			mkdir -p /etc/sudoers.d; touch /etc/sudoers.d/nopy-alice; systemd-run -u nap --uid alice sleep 1000`)
+		h.removal().refuses("it is a system account", "user:add", "USER=www-data", "PURGE=true")
+		h.removal().refuses("alice still runs sleep", "user:add", "USER=alice")
+		h.sh("systemctl stop nap")
+
+		h.removes("Remove the user alice", "user:add", "USER=alice")
+		// bob gets the number that alice had.
+		h.expect(`getent passwd alice || cat /home/alice/diary; test ! -e /etc/sudoers.d/nopy-alice
+			useradd -m bob; stat -c %U /home/alice/diary; runuser -u bob -- cat /home/alice/diary 2>/dev/null || echo closed`,
+			"mine\nbob\nclosed")
+		h.ends("changed", "user:add", "USER=alice")
+		h.expect("stat -c %U:%G ~alice ~alice/diary", "alice:alice\nalice:alice")
+
+		h.removal().converges("user:add", "USER=alice", "PURGE=true")
+		h.sh("test ! -e /home/alice; useradd -d /home/bob twin")
+		h.removal().ends("changed", "user:add", "USER=bob", "PURGE=true")
+		h.sh("test -e ~twin/.profile")
+	})
+}
+
+func TestSudo(t *testing.T) {
+	forEachLogin(t, func(h *host) {
+		h.sh("useradd -m b.ob; useradd carol")
+		sudo := func(command string) string {
+			return "runuser -u b.ob -- sudo -n " + command + " 2>/dev/null || echo refused"
+		}
+		h.previews(`+ "b.ob" ALL=("root") NOPASSWD: /usr/bin/id -un`,
+			"user:sudo", "USER=b.ob", "NOPASSWD=true", "COMMANDS=/usr/bin/id -un, /usr/bin/echo a=b:c #d")
+		h.expect("visudo -cq; "+sudo("id -un")+"; "+sudo("echo a=b:c '#d'")+"; "+sudo("echo a=b:c")+"; "+sudo("id"),
+			"root\na=b:c #d\nrefused\nrefused")
+
+		h.keeps("ls /etc/sudoers.d; cat /etc/sudoers.d/*", func() {
+			h.refuses("syntax error", "user:sudo", "USER=b.ob", "COMMANDS=/usr/bin/ now")
+			h.refuses("there is no user crol", "user:sudo", "USER=b.ob", "RUN_AS=crol")
+		})
+		h.ends("changed", "user:sudo", "USER=b.ob", "RUN_AS=carol", "NOPASSWD=true")
+		h.expect(sudo("-u carol id -un")+"; "+sudo("id -un"), "carol\nrefused")
+
+		h.removes(`- "b.ob" ALL=`, "user:sudo", "USER=b.ob")
+		h.expect(sudo("-u carol id -un"), "refused")
 	})
 }
 
@@ -68,6 +117,9 @@ func TestAuthorize(t *testing.T) {
 			h.refuses("there is no user bbo", "ssh:authorize", "USER=bbo", "PUBKEY="+public)
 		})
 
+		h.removes("- "+restricted, "ssh:authorize", "USER=bob", "PUBKEY="+oldPublic)
+		h.expect("cat ~bob/.ssh/authorized_keys", public)
+
 		// A user's link must not make root write where the user cannot.
 		h.sh("runuser -u bob -- ln -sf /etc/motd ~bob/.ssh/authorized_keys")
 		h.keeps("ls -l /etc/motd; cat /etc/motd", func() {
@@ -85,7 +137,11 @@ func TestKeygen(t *testing.T) {
 		h.keeps("cat ~bob/.ssh/id_*", func() {
 			h.ends("unchanged", "ssh:keygen", "USER=bob", "SUFFIX=github", "ALGORITHM=rsa")
 		})
-		h.sh("mv ~bob/.ssh/id_github ~bob")
+		h.removal().ends("unchanged", "ssh:keygen", "USER=bob", "SUFFIX=github")
+		h.removes("Will remove .ssh/id_github", "ssh:keygen", "USER=bob", "SUFFIX=github", "PURGE=true")
+		h.expect("ls ~bob/.ssh", "")
+
+		h.sh("touch ~bob/.ssh/id_github.pub")
 		h.refuses("without its private key", "ssh:keygen", "USER=bob", "SUFFIX=github")
 	})
 }
@@ -105,9 +161,16 @@ func TestKeyman(t *testing.T) {
 		local(h.T, "rm", key, key+".pub")
 		h.refuses("cannot read", upload...)
 		h.newKey("id_deploy")
-		h.keeps("cat ~bob/.ssh/id_deploy", func() { h.refuses("holds a different key", upload...) })
+		h.keeps("cat ~bob/.ssh/id_deploy", func() {
+			h.refuses("holds a different key", upload...)
+			h.removal().refuses("is no copy of it", upload...)
+		})
 		h.ends("changed", append(upload, "OVERWRITE=true")...)
 		h.expect("cat ~bob/.ssh/id_deploy", local(h.T, "cat", key))
 		h.refuses("no SSH server answers", "ssh:keyman", "USER=bob", "KEY_NAME=id_deploy", "HOSTS=localhost:2")
+
+		h.sh("printf 'Host other\\n    User git\\n' >>~bob/.ssh/config")
+		h.removes("- Host localhost", "ssh:keyman", "USER=bob", "KEY_NAME=id_deploy")
+		h.expect("cd ~bob/.ssh; ls; cat config", "config\nknown_hosts\nHost other\n    User git")
 	})
 }

@@ -15,6 +15,8 @@ const samplePublicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCww
 var required = map[string]string{
 	"USER": "bob", "HOSTNAME": "web", "PUBKEY": samplePublicKey, "KEY_NAME": "id_deploy",
 	"REPO": "git@example.test:shop.git", "DOMAIN": "shop.test", "APP": "shop", "SSID": "Home",
+	"TIMER": "tidy", "COMMAND": "true",
+	"REPO_NAME": "extra", "REPO_URL": "https://apt.example.test", "KEY_URL": "https://apt.example.test/key",
 }
 
 // plan plans a cube for a host that is never contacted.
@@ -86,6 +88,22 @@ func TestWrongValuesAreRefusedWhilePlanning(t *testing.T) {
 		{"net:wifi:connection", "PASSWORD", "short"},
 		{"net:wifi:access-point", "PASSWORD", ""},
 		{"net:wifi:access-point", "AP_IP", "192.0.2"},
+		{"admin:timezone", "TIMEZONE", "../../etc/passwd"},
+		{"admin:swap", "SIZE", "2"},
+		{"admin:swap", "SWAP_FILE", "/dev/sda2"},
+		{"admin:sysctl", "SETTINGS", "vm.swappiness"},
+		{"admin:sysctl", "SETTINGS", "vm.swappiness=10 somaxconn=1"},
+		{"apt:unattended", "REBOOT_AT", "24:00"},
+		{"apt:unattended", "SKIP_PACKAGES", `a";`},
+		{"apt:repo", "REPO_NAME", "../sources"},
+		{"apt:repo", "KEY_URL", "http://apt.example.test/key"},
+		{"apt:repo", "SUITE", "stable main"},
+		{"user:sudo", "COMMANDS", "systemctl"},
+		{"user:sudo", "COMMANDS", "/bin/id\nbob ALL=ALL"},
+		{"service:timer", "TIMER", "ssh.service"},
+		{"service:timer", "COMMAND", " "},
+		{"service:timer", "SCHEDULE", "daily\nUnit=ssh.service"},
+		{"service:timer", "TIMER_ENV", "just a password"},
 	} {
 		cube, key, value := test[0], test[1], test[2]
 		if result := plan(t, cube, map[string]any{key: value}); result.Success || !strings.Contains(result.output, key) {
@@ -106,6 +124,8 @@ func TestWhatTheToolTakesIsAccepted(t *testing.T) {
 		"git:clone":      {"REPO": "https://bob@example.test/shop.git", "APP": ".dotfiles"},
 		"caddy:spa":      {"DOMAIN": "app.test, *.app.test", "ROOT": "/srv/my app"},
 		"runtime:nodevm": {"GLOBAL_PACKAGES": "pm2@>=5 yarn@1.*"},
+		"apt:repo":       {"REPO_URL": "https://bob@apt.example.test/core:/stable:/v1/deb/", "SUITE": "/"},
+		"service:timer":  {"COMMAND": "echo $HOME $(date)", "SCHEDULE": "Mon..Fri *-*-* 06:00 Europe/Zurich"},
 	} {
 		accepts(t, cube, values)
 	}
@@ -127,6 +147,7 @@ func TestValuesThatWouldMeanSomethingElseAreRefused(t *testing.T) {
 		{"ssh:keyman", "KEY_DIR", "$HOME/keys", expands},
 		{"ssh:keyman", "KEY_DIR", "/home/${USER}/keys", expands},
 		{"git:clone", "REPO", "https://bob:secret@example.test/shop.git", "GIT_TOKEN"},
+		{"apt:repo", "REPO_URL", "https://bob:secret@apt.example.test", "APT_TOKEN"},
 		{"ssh:keyman", "KEY_DIR", "", "starts with /"},
 		{"ssh:keyman", "KEY_NAME", "id_ed25519", "your personal key"},
 		{"net:tailscale", "AUTH_KEY", "${TS_KEY}", expands},

@@ -1,12 +1,8 @@
 """Install the Cockpit web console."""
 
-import sys
-
-from pyinfra.operations import systemd
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.login import become_root
+from pyinfra.operations import systemd
 
 become_root()
 # Its recommended packages would bring NetworkManager, which can take over the network.

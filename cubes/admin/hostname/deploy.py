@@ -1,18 +1,15 @@
 """Set the host name."""
 
 import re
-import sys
 from io import StringIO
 
+from cubekit.files import appended, edit_file
+from cubekit.login import become_root
+from cubekit.shell import script
 from pyinfra.context import host
 from pyinfra.facts.files import Directory
 from pyinfra.facts.server import Hostname
 from pyinfra.operations import files, server
-
-sys.path.append("../..")
-from cubekit.files import appended, edit_file
-from cubekit.login import become_root
-from cubekit.shell import script
 
 become_root()
 name: str = host.data.HOSTNAME

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, text } from '../../cubekit/fields.mjs';
+import { HOST_NAME, text } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'admin:hostname',

@@ -1,16 +1,13 @@
 """Set the locale and the keyboard."""
 
 import re
-import sys
 
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.files import Edit, appended, edit_file
 from cubekit.login import become_root
 from cubekit.shell import ensure, require, script, words
 from cubekit.transaction import transaction
+from pyinfra.context import host
 
 KEYBOARD = "/etc/default/keyboard"
 RULES = "/usr/share/X11/xkb/rules/base.lst"

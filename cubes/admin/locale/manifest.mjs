@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { text, textOrEmpty } from '../../cubekit/fields.mjs';
+import { text, textOrEmpty } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'admin:locale',

@@ -1,12 +1,8 @@
 """Install a small base of tools."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.login import become_root
+from pyinfra.context import host
 
 become_root()
 packages(

@@ -1,13 +1,9 @@
 """Install packages with apt."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.login import become_root
 from cubekit.shell import words
+from pyinfra.context import host
 
 become_root()
 packages(

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { list } from '../../cubekit/fields.mjs';
+import { list, purge } from 'nopy:cubekit';
 
 // Nothing may end in a hyphen, which would tell apt to remove the package.
 const PACKAGE = /^[a-z\d][a-z\d+.-]*[a-z\d+](:[a-z\d]+)?(=[\d*]([\w.+:~*-]*[\w.+~*])?|\/[\w.-]*\w)?$/;
@@ -14,5 +14,6 @@ export default Manifest({
       .default('')
       .describe('Packages as NAME, NAME=VERSION or NAME/RELEASE, separated by spaces or commas'),
     RECOMMENDS: z.boolean().default(false).describe('Also install what the packages recommend'),
+    PURGE: purge('their configuration, and what data they delete with it'),
   }),
 });

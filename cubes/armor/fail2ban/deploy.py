@@ -1,17 +1,12 @@
 """Ban addresses that keep failing to log in."""
 
-import sys
-
-from pyinfra.context import host
-from pyinfra.operations import files
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.login import become_root, ssh_ports
 from cubekit.shell import script, words
 from cubekit.transaction import transaction
-
-JAIL = "/etc/fail2ban/jail.d/nopy-sshd.local"
+from jail_file import JAIL
+from pyinfra.context import host
+from pyinfra.operations import files
 
 SAVE = """
     systemctl -q is-active fail2ban || exit 0

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, list, text } from '../../cubekit/fields.mjs';
+import { HOST_NAME, list, purge, text } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isAddressOrRange = (value) =>
@@ -24,5 +24,6 @@ export default Manifest({
     IGNORE_IPS: list(isAddressOrRange, 'IP addresses, CIDR ranges or host names')
       .default('')
       .describe('Addresses and ranges that are never banned'),
+    PURGE: purge('the bans, their history and the log'),
   }),
 });

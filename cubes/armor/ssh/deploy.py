@@ -1,35 +1,13 @@
 """Harden the SSH server."""
 
 import re
-import sys
 
-from pyinfra.context import host
-from pyinfra.operations import files
-
-sys.path.append("../..")
 from cubekit.files import edit_file, with_first_line
 from cubekit.login import as_user, become_root
 from cubekit.shell import output, require, script, succeeds
-from cubekit.transaction import transaction
-
-CONFIG = "/etc/ssh/sshd_config"
-SETTINGS = f"{CONFIG}.nopy"
-
-# A reload returns before sshd listens again, and the next login would find the port
-# closed. A restart waits for that, and keeps open sessions just the same.
-RESTART = """
-    mkdir -p /run/sshd
-    sshd -t
-    touch "$record/restarted"
-    systemctl reset-failed ssh.service || true
-    systemctl try-restart ssh.service
-"""
-UNDO = """
-    [ -e "$record/restarted" ] || exit 0
-    systemctl -q is-failed ssh.service && action=restart || action=try-restart
-    systemctl reset-failed ssh.service || true
-    systemctl $action ssh.service
-"""
+from pyinfra.context import host
+from pyinfra.operations import files
+from sshd_settings import CONFIG, INCLUDE, SETTINGS, restarting
 
 # sshd ignores keys that others can write to, and a key with a forced command gives no shell.
 USABLE_KEY = """
@@ -79,9 +57,7 @@ if host.data.DISABLE_PASSWORD:
         hint=key_first,
     )
 
-with transaction(
-    "Restart sshd", paths=[CONFIG, SETTINGS], apply=script(RESTART), undo=script(UNDO), keep_login=login, hint=key_first
-):
+with restarting(login, hint=key_first):
     files.template(
         name="Write the settings",
         src="sshd_config.j2",
@@ -92,4 +68,4 @@ with transaction(
         disable_password=host.data.DISABLE_PASSWORD,
     )
     # sshd keeps the first value that it reads, so these are read before any drop-in.
-    edit_file(name="Read the settings first", path=CONFIG, content=with_first_line(f"Include {SETTINGS}"))
+    edit_file(name="Read the settings first", path=CONFIG, content=with_first_line(INCLUDE))

@@ -1,44 +1,31 @@
 """Turn on the firewall."""
 
-import re
-import sys
-
+from cubekit.apt import packages
+from cubekit.login import become_root, ssh_ports
+from cubekit.shell import require, words
+from cubekit.transaction import transaction
 from pyinfra import logger
 from pyinfra.context import host
 from pyinfra.operations import server, systemd
-from ufw_rules import is_open, parse, private_entrance, restriction
-
-sys.path.append("../..")
-from cubekit.apt import packages
-from cubekit.login import become_root, ssh_ports
-from cubekit.shell import output, require, script, words
-from cubekit.transaction import transaction
+from ufw_rules import is_open, private_entrance, restriction
+from ufw_state import FILES, PORT_COMMENT, SSH_COMMENT, WEB_COMMENT, each, read_firewall
 
 WEB = ["80/tcp", "443/tcp", "443/udp"]
-WEB_COMMENT = "nopy web"
-FILES = ["/etc/ufw/user.rules", "/etc/ufw/user6.rules", "/etc/ufw/ufw.conf", "/etc/default/ufw"]
-
-READ = """
-    cat $files 2>/dev/null | grep -E '^(### tuple|DEFAULT_INPUT_POLICY)' || true
-    ufw status 2>/dev/null | grep ^Status || true
-    [ -z "$server" ] || ip -o address show to "${server%%%*}" | awk '{ print "Interface:", $2 }'
-"""
 
 login = become_root()
-found = output(script(READ, files=" ".join(FILES), server=login.server))
-rules = parse(found)
-active = "Status: active" in found
-denies = bool(re.search('^DEFAULT_INPUT_POLICY="(DROP|REJECT)"', found, re.MULTILINE))
-entrance = private_entrance(rules, login.client, re.findall(r"^Interface: (\S+)", found, re.MULTILINE))
+firewall = read_firewall(login)
+rules, active, denies = firewall.incoming, firewall.active, firewall.denies
+entrance = private_entrance(rules, login.client, firewall.login_interfaces)
 ssh = [f"{number}/tcp" for number in ssh_ports(login)]
 extra = words(host.data.ALLOW_PORTS)
+unwanted = words(host.data.CLOSE_PORTS)
 
 
 def unrestricted(ports: list[str]) -> list[str]:
     """Return the ports that are yet to be opened, less those that an administrator has restricted."""
     chosen = []
     for port in ports:
-        if is_open(rules, port) or port in extra:
+        if is_open(rules, port) or port in extra + unwanted:
             continue
         # By its number alone: 443/udp would be a way around a rule for 443/tcp.
         if rule := restriction(rules, port.partition("/")[0]) or entrance:
@@ -46,13 +33,6 @@ def unrestricted(ports: list[str]) -> list[str]:
         else:
             chosen.append(port)
     return chosen
-
-
-def each(name: str, command: str, ports: list[str], comment: str = "") -> None:
-    """Run a command of ufw for each port."""
-    if ports:
-        loop = f'for port in $ports; do ufw {command} "$port" ${{comment:+comment "$comment"}}; done'
-        server.shell(name=f"{name} {', '.join(ports)}", commands=script(loop, ports=" ".join(ports), comment=comment))
 
 
 closed = [port for port in extra if not is_open(rules, port)]
@@ -64,6 +44,17 @@ for port in closed:
         hint="take it out of ALLOW_PORTS, or remove the rule with `ufw delete`",
     )
 
+closing = [port for port in unwanted if firewall.plainly_allows(port)]
+staying = [rule for rule in rules if rule.action != "allow" or rule.port not in closing]
+for port in unwanted:
+    opening = [str(rule) for rule in staying if rule.allows and rule.for_everyone and rule.touches(port)]
+    require(
+        name=f"Require that no other rule opens {port}",
+        that=not opening,
+        problem=f"cannot close {port}, which this rule opens: {''.join(opening[:1])}",
+        hint="spell it in CLOSE_PORTS as `ufw show added` does, or remove the rule with `ufw delete`",
+    )
+
 packages(name="Install ufw", names=["ufw"])
 with transaction(
     "Prove that SSH gets through",
@@ -73,14 +64,14 @@ with transaction(
     hint=f"see which of `ufw show added` bars {login.client} from port {login.server_port}",
 ):
     # A firewall that is on already lets this login in, and is to let no one else in.
-    each("Allow SSH on", "allow", [] if active and denies else unrestricted(ssh), "nopy ssh")
+    each("Allow SSH on", "allow", [] if active and denies else unrestricted(ssh), SSH_COMMENT)
     if host.data.ALLOW_HTTP:
         each("Allow the web on", "allow", [port for port in unrestricted(WEB) if port not in ssh], WEB_COMMENT)
     else:
-        ours = {f"{rule.ports}/{rule.protocol}" for rule in rules if rule.hex_comment == WEB_COMMENT.encode().hex()}
-        asked = [port for port in ours if port in ssh + extra or port.partition("/")[0] in extra]
-        each("Close", "delete allow", sorted(ours.difference(asked)))
-    each("Allow", "allow", closed)
+        asked = ssh + extra + [port for port in WEB if port.partition("/")[0] in extra]
+        closing += [port for port in firewall.marked(WEB_COMMENT) if port not in asked + closing]
+    each("Close", "delete allow", closing)
+    each("Allow", "allow", closed, PORT_COMMENT)
     if not denies:
         server.shell(name="Deny all else that comes in", commands="ufw default deny incoming")
     if not active:

@@ -33,7 +33,12 @@ class Rule(NamedTuple):
 
     def __str__(self) -> str:
         interface = f" on {self.interface}" if self.interface else ""
-        return f"{self.action} in{interface} from {self.source} to {self.destination} port {self.ports}"
+        return f"{self.action} in{interface} from {self.source} to {self.destination} port {self.port}"
+
+    @property
+    def port(self) -> str:
+        """The ports as ufw's commands spell them."""
+        return f"{self.ports}/{self.protocol}".removesuffix("/any")
 
     @property
     def allows(self) -> bool:

@@ -3,17 +3,12 @@
 `git.repo` would merge where it cannot fast-forward, and count every pull as a change.
 """
 
-import re
-import sys
-
-from pyinfra.api.exceptions import DeployError
-from pyinfra.context import host
-
-sys.path.append("../..")
+from clone_place import clone_folder, require_no_other_clone
 from cubekit.apt import packages
 from cubekit.login import as_user, become_root
-from cubekit.shell import ensure, require, script
+from cubekit.shell import ensure, script
 from cubekit.users import require_user
+from pyinfra.context import host
 
 # The token reaches git from standard input, through a credential helper that stores nothing.
 WITH_TOKEN = """
@@ -62,32 +57,17 @@ UPDATE = """
         ;;
     esac
 """
-SAME_ORIGIN = """
-    test -e "$folder/.git" || exit 0
-    origin=$(git -C "$folder" config remote.origin.url)
-    test "${origin%.git}" = "${repo%.git}"
-"""
 
 user: str = host.data.USER
 repo: str = host.data.REPO
 branch: str = host.data.BRANCH
 token: str = host.data.GIT_TOKEN or ""
-folder: str = host.data.APP or re.split("[/:]", repo.rstrip("/"))[-1].removesuffix(".git")
-if not folder.strip("."):
-    raise DeployError(f"cannot name a folder after {repo}\nset APP")
-if not folder.startswith("/"):
-    folder = f"./{folder}"
+folder = clone_folder(repo, host.data.APP)
 
 become_root()
 account = require_user(user)
 packages(name="Install git", names=["git", "ca-certificates", "openssh-client"])
-require(
-    name="Require that no other clone is in the way",
-    that=script(SAME_ORIGIN, repo=repo, folder=folder),
-    problem=f"{folder} is not a clone of {repo} that {user} owns",
-    hint="choose another APP, or change the origin of the clone",
-    **as_user(user),
-)
+require_no_other_clone(user, repo, folder)
 if folder.startswith("/") and not folder.startswith(f"{account.home}/"):
     # Not files.directory, which would hand a folder that is there already to the user.
     ensure(

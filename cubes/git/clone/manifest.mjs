@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { text, textOrEmpty, user } from '../../cubekit/fields.mjs';
+import { purge, text, textOrEmpty, user } from 'nopy:cubekit';
 
 // An address ends up on command lines and in .git/config, so none may hold credentials.
 const ADDRESSES = [
@@ -32,6 +32,7 @@ export default Manifest({
     GIT_TOKEN: textOrEmpty(/^[ -~]+$/, 'one line of ASCII text')
       .optional()
       .describe('Password or token for an https address'),
+    PURGE: purge('the clone, with all edits and other files in it'),
   }).refine((vars) => !vars.GIT_TOKEN || !vars.REPO.startsWith('http:'), {
     path: ['REPO'],
     message: 'must be an https address, or GIT_TOKEN would travel in the clear',

@@ -1,15 +1,12 @@
 """Install Tailscale and join a tailnet."""
 
-import sys
-
-from pyinfra.context import host
-from pyinfra.operations import systemd
-
-sys.path.append("../..")
 from cubekit.apt import distribution, packages, repository
 from cubekit.login import become_root
 from cubekit.shell import require, script
 from cubekit.transaction import transaction
+from pyinfra.context import host
+from pyinfra.operations import systemd
+from tailscale_source import KEY_PATH
 
 # The key lives in a private file in memory for as long as the login takes.
 JOIN = """
@@ -43,7 +40,7 @@ repository(
     url=url,
     suite=f"{system.release} main",
     key_url=f"{url}/{system.release}.noarmor.gpg",
-    key_path="/usr/share/keyrings/tailscale-archive-keyring.gpg",
+    key_path=KEY_PATH,
 )
 packages(name="Install Tailscale", names=["tailscale"])
 systemd.service(name="Enable and start Tailscale", service="tailscaled", enabled=True)

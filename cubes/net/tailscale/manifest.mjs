@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { WEB_ADDRESS, textOrEmpty } from '../../cubekit/fields.mjs';
+import { WEB_ADDRESS, purge, textOrEmpty } from 'nopy:cubekit';
 
 const FLAGS = /^ *--[\w=:,./@+ -]+$/;
 const SECRET_FLAG = /(^| )--?(auth-?key|client-secret|id-token)/;
@@ -23,6 +23,7 @@ export default Manifest({
       .default('')
       .describe('More flags for tailscale up'),
     FORCE_REAUTH: z.boolean().default(false).describe('Log in again even when already joined'),
+    PURGE: purge('the identity of the host in its tailnet'),
   }).refine((vars) => !vars.FORCE_REAUTH || Boolean(vars.AUTH_KEY), {
     path: ['FORCE_REAUTH'],
     message: 'needs AUTH_KEY',

@@ -1,15 +1,12 @@
 """Install Docker from its makers' repository."""
 
-import sys
-
-from pyinfra.context import host
-from pyinfra.operations import systemd
-
-sys.path.append("../..")
 from cubekit.apt import distribution, packages, repository
 from cubekit.login import become_root
 from cubekit.shell import require, words
 from cubekit.users import changing_account, join_groups, require_user
+from docker_source import KEY_PATH, PACKAGES
+from pyinfra.context import host
+from pyinfra.operations import systemd
 
 login = become_root()
 system = distribution()
@@ -30,18 +27,9 @@ repository(
     url=url,
     suite=f"{system.release} stable",
     key_url=f"{url}/gpg",
-    key_path="/etc/apt/keyrings/docker.asc",
+    key_path=KEY_PATH,
 )
-packages(
-    name="Install Docker",
-    names=[
-        "docker-ce",
-        "docker-ce-cli",
-        "containerd.io",
-        "docker-buildx-plugin",
-        "docker-compose-plugin",
-    ],
-)
+packages(name="Install Docker", names=PACKAGES)
 systemd.service(name="Enable and start Docker", service="docker", enabled=True)
 for user in users:
     with changing_account(user, login):

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { ACCOUNT, list, textOrEmpty } from '../../cubekit/fields.mjs';
+import { ACCOUNT, list, purge, textOrEmpty } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'runtime:docker',
@@ -12,5 +12,6 @@ export default Manifest({
     USERS: list(ACCOUNT, 'user names')
       .default('')
       .describe('Users to add to the group docker, which makes them as powerful as root'),
+    PURGE: purge('all images, containers and volumes'),
   }),
 });

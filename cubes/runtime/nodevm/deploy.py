@@ -1,19 +1,16 @@
 """Install a version of Node.js for a user."""
 
 import re
-import sys
 
-from pyinfra.context import host
-from pyinfra.operations import files
-
-sys.path.append("../..")
 from cubekit.apt import distribution, packages
 from cubekit.files import edit_file, with_first_line, with_line
 from cubekit.login import as_user, become_root
 from cubekit.shell import ensure, script, succeeds, words
 from cubekit.users import require_user
+from nodevm_layout import CSH_PATH, FISH_FILE, FISH_PATH, POSIX_PATH, version_name
+from pyinfra.context import host
+from pyinfra.operations import files
 
-NVM_SPELLINGS = {"lts/*": "lts", "--lts": "lts", "node": "latest"}
 ARCHITECTURES = {"amd64": "x64", "armhf": "armv7l", "ppc64el": "ppc64le"}
 
 # index.tab lists the releases, newest first; its tenth column names the LTS line.
@@ -45,14 +42,10 @@ INSTALL = """
 # At depth 0, a package does not count as installed because another one depends on it.
 NPM = 'PATH=$PWD/$folder/bin:$PATH; npm "$action" --global --prefix "$PWD/$folder" "$package" --depth=0'
 
-POSIX_PATH = 'export PATH="$HOME/.nodevm/current/bin:$PATH"'
-CSH_PATH = 'setenv PATH "$HOME/.nodevm/current/bin:$PATH"'
-FISH_PATH = 'set -gx PATH "$HOME/.nodevm/current/bin" $PATH'
-
 become_root()
 user: str = host.data.USER
 in_home = as_user(user)
-version: str = NVM_SPELLINGS.get(host.data.VERSION, host.data.VERSION).removeprefix("v")
+version = version_name(host.data.VERSION)
 folder = f".nodevm/versions/{version}"
 architecture = distribution().architecture
 
@@ -89,7 +82,7 @@ if shell == "bash":
 elif shell in ("csh", "tcsh"):
     start_up, line = first_present(".tcshrc", ".cshrc"), CSH_PATH
 elif shell == "fish":
-    start_up, line = ".config/fish/conf.d/nodevm.fish", FISH_PATH
+    start_up, line = FISH_FILE, FISH_PATH
 else:
     start_up, line = ".zshenv" if shell == "zsh" else ".profile", POSIX_PATH
 edit_file(name="Put Node.js on PATH at login", path=start_up, content=with_line(line), **in_home)

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { FILE_NAME, WEB_ADDRESS, list, text, textOrEmpty, user } from '../../cubekit/fields.mjs';
+import { FILE_NAME, WEB_ADDRESS, list, text, textOrEmpty, user } from 'nopy:cubekit';
 
 const VERSION = /^(v?\d+(\.\d+){0,2}|lts|latest|lts\/\*|--lts|node)$/;
 const PACKAGE = /^(@\w[\w.-]*\/)?\w[\w.-]*(@([\^~]|[<>]=?)?[\w*][\w.*+-]*)?$/;

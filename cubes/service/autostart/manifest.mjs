@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { textOrEmpty } from '../../cubekit/fields.mjs';
+import { textOrEmpty } from 'nopy:cubekit';
 
 const UNIT = /^\w[\w.:@\\-]{0,254}$/;
 

@@ -1,12 +1,8 @@
 """Let a public key log in."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.login import become_root
 from cubekit.users import authorize, changing_account, public_keys, require_user
+from pyinfra.context import host
 
 login = become_root()
 user: str = host.data.USER

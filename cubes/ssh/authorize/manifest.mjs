@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { PUBLIC_KEYS, arePublicKeys, text, user } from '../../cubekit/fields.mjs';
+import { PUBLIC_KEYS, arePublicKeys, text, user } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'ssh:authorize',

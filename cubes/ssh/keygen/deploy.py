@@ -1,14 +1,10 @@
 """Generate an SSH key pair on the host."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.login import as_user, become_root
 from cubekit.shell import ensure, require, script
 from cubekit.users import require_user, ssh_folder
+from pyinfra.context import host
 
 GENERATE = """
     [ "$algorithm" != rsa ] || set -- -b 4096

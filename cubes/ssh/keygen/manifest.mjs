@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { FILE_NAME, isPlainLine, textOrEmpty, user } from '../../cubekit/fields.mjs';
+import { FILE_NAME, isPlainLine, purge, textOrEmpty, user } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'ssh:keygen',
@@ -14,5 +14,6 @@ export default Manifest({
       .default('')
       .describe("The key's comment; empty for user@host"),
     ALGORITHM: z.enum(['ed25519', 'ecdsa', 'rsa']).default('ed25519').describe('Type of the key'),
+    PURGE: purge('the key pair'),
   }),
 });

@@ -1,18 +1,14 @@
 """Upload an SSH key pair."""
 
-import re
-import sys
 from pathlib import Path
 
-from pyinfra.api.exceptions import DeployError
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.apt import packages
 from cubekit.files import appended, edit_file
 from cubekit.login import as_user, become_root
 from cubekit.shell import ensure, require, script, words
 from cubekit.users import require_user, ssh_folder
+from key_pair import SAME_OR_MISSING, identity_block, read_pair
+from pyinfra.context import host
 
 SCAN = """
     keys=$(ssh-keyscan -T 15 -p "$port" "$server" | grep -v '^#') ||
@@ -25,20 +21,13 @@ user: str = host.data.USER
 local = Path(host.data.KEY_DIR).expanduser() / host.data.KEY_NAME
 key = f".ssh/{local.name}"
 servers = [server.lower().partition(":") for server in words(host.data.HOSTS)]
-
-try:
-    private = local.read_text(encoding="ascii", errors="replace").strip() + "\n"
-    public = Path(f"{local}.pub").read_text(encoding="utf-8", errors="replace")
-except OSError as error:
-    raise DeployError(f"cannot read {error.filename}: {error.strerror}\ncheck KEY_DIR and KEY_NAME") from None
-if not re.match("-----BEGIN [A-Z ]*PRIVATE KEY-----", private):
-    raise DeployError(f"{local} is not a private key\ncheck KEY_DIR and KEY_NAME")
+private, public = read_pair(local)
 
 
 def with_identities(text: str) -> str:
     """Have ssh offer the key to each server."""
     for server, _, _ in servers:
-        block = f"Host {server}\n    IdentityFile ~/{key}"
+        block = identity_block(server, key)
         if f"{block}\n" not in text:
             text = appended(text, block)
     return text
@@ -50,7 +39,7 @@ require_user(user)
 if not host.data.OVERWRITE:
     require(
         name="Require that no other key is in the way",
-        that=script('cmp -s - "$key" || { cat >/dev/null; test ! -e "$key"; }', key=key),
+        that=script(SAME_OR_MISSING, key=key),
         problem=f"~{user}/{key} holds a different key",
         hint="choose another KEY_NAME, or set OVERWRITE=true",
         _stdin=private,

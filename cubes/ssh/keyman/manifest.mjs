@@ -1,14 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import {
-  FILE_NAME,
-  HOST_NAME,
-  isPlainLine,
-  isPort,
-  list,
-  text,
-  user,
-} from '../../cubekit/fields.mjs';
+import { FILE_NAME, HOST_NAME, isPlainLine, isPort, list, purge, text, user } from 'nopy:cubekit';
 
 // The keys that ssh offers by itself, which are a person's own and open every server they use.
 const PERSONAL_KEY = /^id_(rsa|dsa|ecdsa|ed25519)(_sk)?$/;
@@ -39,6 +31,7 @@ export default Manifest({
       .default('')
       .describe('Servers that the key is for, separated by spaces or commas'),
     OVERWRITE: z.boolean().default(false).describe('Replace a different key of the same name'),
+    PURGE: purge('a key of which this machine has no copy'),
   }).refine((vars) => vars.KEY_DIR !== OWN_FOLDER || !PERSONAL_KEY.test(vars.KEY_NAME), {
     path: ['KEY_NAME'],
     message: 'names your personal key: make a key for this host, or give KEY_DIR as an absolute path to upload this one',

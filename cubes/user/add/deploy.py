@@ -1,11 +1,5 @@
 """Add a user."""
 
-import sys
-
-from pyinfra.context import host
-from pyinfra.operations import server
-
-sys.path.append("../..")
 from cubekit.login import become_root
 from cubekit.shell import require, script, words
 from cubekit.users import (
@@ -17,6 +11,9 @@ from cubekit.users import (
     require_groups,
     set_password,
 )
+from kept_home import GIVE_BACK, settle_kept_home
+from pyinfra.context import host
+from pyinfra.operations import server
 
 login = become_root()
 user: str = host.data.USER
@@ -48,6 +45,7 @@ with changing_account(user, login, password):
         )
     elif shell and shell != account.shell:
         server.user(name=f"Set the shell of {user}", user=user, shell=shell, ensure_home=False)
+    settle_kept_home(f"Give {user} the home that a removal kept", user, GIVE_BACK)
     join_groups(user, groups)
     if keys:
         authorize(user, keys, secret=bool(password))

@@ -1,13 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import {
-  PUBLIC_KEYS,
-  arePublicKeys,
-  groups,
-  password,
-  textOrEmpty,
-  user,
-} from '../../cubekit/fields.mjs';
+import { PUBLIC_KEYS, arePublicKeys, groups, password, purge, textOrEmpty, user } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'user:add',
@@ -23,5 +16,6 @@ export default Manifest({
     LOGIN_SHELL: textOrEmpty(/^(\/[\w.-]+)+$/, 'a path such as /bin/zsh')
       .default('')
       .describe('Login shell; empty for bash, or for the one that the user has'),
+    PURGE: purge('the home folder'),
   }),
 });

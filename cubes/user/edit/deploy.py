@@ -1,17 +1,9 @@
 """Change a user's password and groups."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.login import become_root
-from cubekit.shell import ensure, require, script, words
-from cubekit.users import changing_account, join_groups, require_groups, require_user, set_password
-
-OUTSIDE = """
-    ! getent group "$group" | cut -d: -f4 | tr , '\\n' | grep -qxF "$account"
-"""
+from cubekit.shell import require, words
+from cubekit.users import changing_account, join_groups, leave_groups, require_groups, require_user, set_password
+from pyinfra.context import host
 
 login = become_root()
 user: str = host.data.USER
@@ -30,11 +22,6 @@ require(
 
 with changing_account(user, login, password):
     join_groups(user, joining)
-    for group in leaving:
-        ensure(
-            name=f"Take {user} out of the group {group}",
-            do=script('gpasswd --delete "$account" "$group"', account=user, group=group),
-            unless=script(OUTSIDE, account=user, group=group),
-        )
+    leave_groups(user, leaving)
     if password:
         set_password(user, password)

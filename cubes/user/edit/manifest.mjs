@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { groups, password, user, words } from '../../cubekit/fields.mjs';
+import { groups, password, user, words } from 'nopy:cubekit';
 
 export default Manifest({
   id: 'user:edit',

@@ -7,7 +7,7 @@ import {
   ssid,
   text,
   wifiInterface,
-} from '../../cubekit/fields.mjs';
+} from 'nopy:cubekit';
 
 /** @param {string} value */
 const isGateway = (value) => z.ipv4().safeParse(value.replace(/\/([89]|[12]\d|30)$/, '')).success;

@@ -1,12 +1,8 @@
 """Connect to a Wi-Fi network."""
 
-import sys
-
-from pyinfra.context import host
-
-sys.path.append("../..")
 from cubekit.login import become_root
 from cubekit.wifi import profile, radio
+from pyinfra.context import host
 
 become_root()
 profile(

@@ -7,7 +7,7 @@ import {
   ssid,
   textOrEmpty,
   wifiInterface,
-} from '../../cubekit/fields.mjs';
+} from 'nopy:cubekit';
 
 export default Manifest({
   id: 'net:wifi:connection',

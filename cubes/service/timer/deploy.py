@@ -1,0 +1,83 @@
+"""Run a command on a schedule."""
+
+import re
+
+from cubekit.files import edit_file
+from cubekit.login import become_root
+from cubekit.shell import require, script
+from cubekit.transaction import transaction
+from cubekit.users import require_user
+from pyinfra.context import host
+from pyinfra.operations import systemd
+from timer_files import MARK, own_files
+
+WILL_COME = """
+    systemd-analyze calendar -- "$schedule" | grep 'Next elapse' | grep -qv never
+"""
+RELOAD = 'systemctl daemon-reload; systemctl try-restart -- "$name.timer"'
+
+
+def quoted(variables: str) -> str:
+    """Return lines of NAME=value so that systemd reads each value back exactly."""
+    escaped = re.sub(r'[\\"$`]', r"\\\g<0>", variables)
+    return "".join(f'{key}="{value}"\n' for key, value in re.findall(r"(?m)^(\w+)=(.*)", escaped))
+
+
+become_root()
+name: str = host.data.TIMER
+user: str = host.data.USER
+command: str = host.data.COMMAND.strip()
+schedule: str = host.data.SCHEDULE
+variables: str | None = host.data.TIMER_ENV
+
+require_user(user)
+paths = own_files(name)
+require(
+    name="Require a schedule that systemd knows",
+    that=script(WILL_COME, schedule=schedule),
+    problem=f"SCHEDULE is {schedule}, which is no calendar event, or one that never comes",
+    hint="try it with `systemd-analyze calendar`; every 15 minutes is *:0/15",
+)
+require(
+    name="Require a command that sh can read",
+    that=script('sh -n -c -- "$command"', command=command),
+    problem="COMMAND has a syntax error",
+    hint="try it with `sh -n`; it is run by sh, not by bash",
+)
+
+# The command has a file of its own, since systemd would give a meaning to its % and $.
+service = f"""{MARK}
+[Unit]
+Description=The command of {name}.timer
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=oneshot
+User={user}
+WorkingDirectory={host.data.WORKING_DIR or "-~"}
+EnvironmentFile=-{paths.environment}
+SyslogIdentifier={name}
+ExecStart=/bin/sh -e {paths.command}
+"""
+timer = f"""{MARK}
+[Timer]
+OnCalendar={schedule}
+RandomizedDelaySec={host.data.RANDOM_DELAY or 0}
+AccuracySec=1s
+Persistent=true
+
+[Install]
+WantedBy=timers.target
+"""
+
+reload = script(RELOAD, name=name)
+with transaction(f"Load {name}.timer", paths=paths, apply=reload, undo=reload):
+    edit_file(name="Write the command", path=paths.command, content=f"{command}\n", mode="644")
+    if variables is not None:
+        edit_file(
+            name="Write its variables", path=paths.environment, content=quoted(variables), mode="600", secret=True
+        )
+    edit_file(name="Write the service", path=paths.service, content=service, mode="644")
+    edit_file(name="Write the timer", path=paths.timer, content=timer, mode="644")
+systemd.service(name=f"Enable and start {name}.timer", service=f"{name}.timer", enabled=True)
