@@ -19,7 +19,7 @@ var mayImport = map[string]string{
 	"run":        "model internal dag connection",
 	"store":      "model internal run",
 	"resolve":    "model internal dag js project store",
-	"deploy":     "model internal project store resolve run",
+	"deploy":     "model internal connection project store resolve run",
 	"cli":        "model internal js connection project store resolve run deploy",
 }
 

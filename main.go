@@ -11,6 +11,8 @@ import (
 
 	"nopy/cli"
 	"nopy/connection"
+	"nopy/run"
+	"nopy/run/task"
 )
 
 func main() {
@@ -26,10 +28,11 @@ func main() {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
-		first := cli.Interruption{Signal: (<-signals).(syscall.Signal)}
+		first := run.Interruption{Signal: (<-signals).(syscall.Signal)}
 		cancel(first)
 		<-signals
-		os.Exit(first.Status()) // the workers die with this process
+		task.KillAll()
+		os.Exit(first.Status()) // pyinfra's workers die with this process
 	}()
 	// Pages that are never touched cost no memory, and most commands then end before the first collection.
 	ballast := make([]byte, 8<<20)

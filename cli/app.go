@@ -12,10 +12,12 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
 	"nopy/cli/prompt"
 	"nopy/cli/report"
+	"nopy/connection"
 	"nopy/cubes"
 	"nopy/internal/cache"
 	"nopy/js"
@@ -40,13 +42,17 @@ type app struct {
 	masker  *secret.Masker
 	cache   func() cache.Dir
 	// kit returns the folder from which cubes import cubekit.
-	kit func() (string, error)
+	kit       func() (string, error)
+	lockToken func() string
+	// commands are those of the grammar, and afterDashes counts the words after --.
+	commands    []*kong.Node
+	afterDashes int
 	// terminal returns nil when there is nobody to ask.
 	terminal func() *prompt.Terminal
 }
 
 func newApp(ctx context.Context) *app {
-	a := &app{stdout: bufio.NewWriterSize(os.Stdout, 64<<10), masker: secret.NewMasker(), terminal: sync.OnceValue(openTerminal)}
+	a := &app{stdout: bufio.NewWriterSize(os.Stdout, 64<<10), masker: secret.NewMasker(), terminal: sync.OnceValue(openTerminal), lockToken: sync.OnceValue(connection.NewToken)}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	a.out = report.Printer{Out: a.stdout, Masker: a.masker, Colour: wantsColour(os.Stdout)}
 	a.console = &report.Console{Printer: report.Printer{Out: os.Stderr, Masker: a.masker, Colour: wantsColour(os.Stderr)}}
@@ -116,6 +122,9 @@ func (a *app) configure() (resolve.Project, error) {
 func (a *app) findCubes(project *resolve.Project) (err error) {
 	sources, sourcesErr := catalog.Sources(project.Config, a.place.Dir, a.cache())
 	project.Catalog, err = catalog.Load(sources, project.Engine, a.cache())
+	if project.Config.TaskFile != "" {
+		err = errors.Join(err, project.Catalog.AddTasks(project.Config.TaskFile, a.place.Dir, project.Engine))
+	}
 	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
 	project.HideConfiguredSecrets()
 	return errors.Join(sourcesErr, err)
@@ -142,7 +151,10 @@ func (a *app) stateDir() string {
 }
 
 func (a *app) machine(project resolve.Project) pyinfra.Machine {
-	env := append(slices.Clone(project.Supply.Environ), a.folderVariables(project.Config)...)
+	env := slices.Concat(project.Supply.Environ, a.folderVariables(project.Config))
+	for name, value := range a.lockEnvironment(project.Config) {
+		env = append(env, name+"="+value)
+	}
 	return pyinfra.Machine{Dir: a.place.Dir, Env: env, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
 }
 

@@ -85,6 +85,11 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 		return names
 	case command == "completion" && position == 0:
 		return line.command.Positional[0].EnumSlice()
+	case command == "log" && position == 0:
+		for _, logged := range a.history().Log() {
+			names = append(names, logged.ID)
+		}
+		return append(names, "last")
 	case command == "explain" && position > 0:
 		return keysOf(a.soundProject(), line.positionals[:1], "", "")
 	case command == "install" || command == "uninstall" || command == "graph" || position == 0 && (command == "show" || command == "explain"):

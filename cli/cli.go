@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"nopy/cli/prompt"
+	"nopy/run"
 )
 
 //go:generate go run ../scripts/generate ../docs
@@ -26,14 +27,16 @@ type grammar struct {
 	Debug     bool        `help:"Say what nopy is doing, with secrets masked."`
 	Version   versionFlag `short:"V" help:"Print the version and the commit."`
 
-	Install      installCommand      `cmd:"" default:"withargs" aliases:"i" help:"Deploy cubes to hosts (the default command)."`
+	Install      installCommand      `cmd:"" default:"withargs" aliases:"i" help:"Run tasks, and deploy cubes to hosts (the default command)."`
 	Uninstall    uninstallCommand    `cmd:"" help:"Remove cubes from hosts."`
+	Exec         execCommand         `cmd:"" help:"Run one command on each host."`
 	Graph        graphCommand        `cmd:"" help:"Print the resolved graph of cubes."`
-	List         listCommand         `cmd:"" help:"List the cubes and targets."`
+	List         listCommand         `cmd:"" help:"List the cubes, tasks and targets."`
 	Show         showCommand         `cmd:"" help:"Describe one cube."`
 	Explain      explainCommand      `cmd:"" help:"Show where each of a cube's values comes from."`
 	Validate     validateCommand     `cmd:"" help:"Check the configuration and every cube."`
-	History      historyCommand      `cmd:"" aliases:"h" help:"List the recorded runs."`
+	Log          logCommand          `cmd:"" help:"List the runs in this folder, or show one with its output."`
+	History      historyCommand      `cmd:"" aliases:"h" help:"List the sessions that can be replayed."`
 	ClearHistory clearHistoryCommand `cmd:"" help:"Delete the recorded runs."`
 	Init         initCommand         `cmd:"" help:"Start a project in this folder."`
 	CreateCube   createCubeCommand   `cmd:"" help:"Write a new cube."`
@@ -41,10 +44,11 @@ type grammar struct {
 	Completion   completionCommand   `cmd:"" help:"Print the completion script for a shell."`
 }
 
-const description = `Deploy cubes, which are pyinfra scripts with typed variables and dependencies, to servers.
+const description = `Run a project's tasks, and deploy its cubes, which are pyinfra scripts with typed variables and dependencies, to servers.
 
 Examples:
 
+    nopy build
     nopy install apt:install PACKAGES=htop --host web-01
     nopy graph caddy:spa
     nopy --resume`
@@ -65,6 +69,9 @@ func Run(ctx context.Context, arguments []string) int {
 	if cause := context.Cause(a.ctx); cause != nil && !errors.Is(err, errReported) {
 		err = cause
 	}
+	if end := slices.Index(arguments, "--"); end >= 0 { // what follows is a task's
+		arguments = arguments[:end]
+	}
 	if err != nil && !errors.Is(err, errReported) {
 		a.console.Error(err)
 		if slices.ContainsFunc(arguments, asksForJSON) || strings.Contains(strings.Join(arguments, "\x00"), "--format\x00json") {
@@ -73,14 +80,14 @@ func Run(ctx context.Context, arguments []string) int {
 	}
 	if unwritten := a.stdout.Flush(); unwritten != nil {
 		a.console.Error(fmt.Errorf("cannot write the result to standard output: %w", unwritten))
-		err = errors.Join(err, unwritten)
+		err = unwritten
 	}
 	return exitStatus(errors.Join(context.Cause(a.ctx), err))
 }
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
 func asksForJSON(word string) bool {
-	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcv"), "j")
+	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcvfy"), "j")
 }
 
 func (a *app) dispatch(arguments []string) (err error) {
@@ -106,7 +113,7 @@ func (a *app) dispatch(arguments []string) (err error) {
 	if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}
-	a.console.Debugging = commands.Debug
+	a.console.Debugging, a.afterDashes, a.commands = commands.Debug, line.afterDashes, parser.Model.Children
 	if err := a.enter(commands.Directory); err != nil {
 		return err
 	}
@@ -137,23 +144,20 @@ func usageErrorf(format string, args ...any) error {
 	return usageError{fmt.Errorf(format+"\n`nopy --help` and `nopy COMMAND --help` show the usage", args...)}
 }
 
-// Interruption is the cause of a run that a signal stopped.
-type Interruption struct{ Signal syscall.Signal }
-
-func (i Interruption) Error() string { return "stopped by a signal: " + i.Signal.String() }
-
-// Status returns the exit status that shells give to the signal.
-func (i Interruption) Status() int { return 128 + int(i.Signal) }
+// errDrift is returned by a check that has found something to change, and has said so.
+var errDrift = fmt.Errorf("%w: drift", errReported)
 
 func exitStatus(err error) int {
-	var interruption Interruption
+	var interruption run.Interruption
 	switch {
 	case err == nil:
 		return 0
 	case errors.As(err, &interruption):
 		return interruption.Status()
 	case errors.Is(err, prompt.ErrCancelled):
-		return Interruption{syscall.SIGINT}.Status()
+		return run.Interruption{Signal: syscall.SIGINT}.Status()
+	case errors.Is(err, errDrift):
+		return 3
 	case errors.As(err, new(usageError)):
 		return 2
 	default:

@@ -68,6 +68,9 @@ func (c *createCubeCommand) write(project resolve.Project, dir string) (names []
 	if err != nil {
 		return nil, err
 	}
+	if original.Task != nil {
+		return nil, fmt.Errorf("%s is a task, which has no folder to copy\ncopy its entry in %s", c.From, original.ManifestPath())
+	}
 	return scaffold.Copy(original, project.Catalog.BelongsToOther(original), dir, c.ID, c.Name, c.Force)
 }
 

@@ -45,6 +45,9 @@ func (c *doctorCommand) run(a *app) error {
 		}
 		rows = append(rows, []string{"cubes", where + ": " + report.Count(counts[source], "cube")})
 	}
+	if file := project.Config.TaskFile; file != "" {
+		rows = append(rows, []string{"tasks", file})
+	}
 	a.out.Facts(rows)
 	return errors.Join(configErr, cubesErr, pyinfraErr)
 }

@@ -2,37 +2,44 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"nopy/connection"
 	"nopy/deploy"
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/project/config"
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/pyinfra"
 	"nopy/run/shell"
+	"nopy/run/task"
 )
 
 // executors gets ready to run steps while the plan is still being made.
 type executors struct {
 	*app
 	project resolve.Project
-	cancel  context.CancelFunc
-	pool    *connection.Pool
+	// json tells that standard output is taken.
+	json   bool
+	cancel context.CancelFunc
+	pool   *connection.Pool
 	// sshPassword asks at most once.
 	sshPassword func() (string, error)
-	// server waits for the worker to be started. It returns nil when pyinfra has yet to be set up.
+	// server starts the worker, once. It returns nil when pyinfra has yet to be set up.
 	server func() (*pyinfra.Server, error)
+	warm   bool
 }
 
-// warmUp starts the worker in the background. Close the result after use.
-func (a *app) warmUp(project resolve.Project) *executors {
+// executors starts no process yet. Close the result after use.
+func (a *app) executors(project resolve.Project, json bool) *executors {
 	ctx, cancel := context.WithCancel(a.ctx)
 	machine := a.machine(project)
 	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: newPasswords(a).answer, Say: a.console.Say}
-	e := &executors{app: a, project: project, cancel: cancel, pool: pool, server: sync.OnceValues(func() (*pyinfra.Server, error) {
+	return &executors{app: a, project: project, json: json, cancel: cancel, pool: pool, server: sync.OnceValues(func() (*pyinfra.Server, error) {
 		installation, err := machine.Find(ctx)
 		if installation == nil {
 			return nil, err
@@ -40,45 +47,111 @@ func (a *app) warmUp(project resolve.Project) *executors {
 		a.console.Debugf("pyinfra: %s, run by %s", installation.Executable, installation.Python)
 		return machine.Start(installation, os.Stdin)
 	})}
-	go e.server() //nolint:errcheck // open asks again, and gets the same answer
-	return e
 }
 
-// shell returns what runs nopy's own commands on the hosts.
+// warmUp has pyinfra imported in the background.
+func (e *executors) warmUp() {
+	e.warm = true
+	go e.server() //nolint:errcheck // open asks again, and gets the same answer
+}
+
+// shell returns what runs shell commands on the hosts.
 func (e *executors) shell(auth host.Auth) *shell.Runner {
 	e.sshPassword = sync.OnceValues(func() (string, error) { return sshPassword(e.app, auth) })
 	return &shell.Runner{Pool: e.pool, Auth: auth, Password: e.sshPassword, Home: e.place.Home, Timeout: e.project.Config.Timeout}
 }
 
+func pyinfraSettings(conf *config.Config) pyinfra.Settings {
+	return pyinfra.Settings{Verbosity: conf.Verbosity, Debug: conf.Debug, Dir: conf.Pyinfra.Dir, Config: conf.Pyinfra.Config, PythonPath: conf.Pyinfra.PythonPath}
+}
+
 // open returns the executor for the steps that are to run.
-func (e *executors) open(steps []*plan.Step, settings pyinfra.Settings, check bool, prepared *deploy.Deployment) (run.Executor, error) {
-	executor := &pyinfra.Executor{
-		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool, Steps: len(steps),
+func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings, check bool) (_ run.Executor, err error) {
+	deploys := &pyinfra.Executor{
+		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData,
 	}
-	var err error
 	if settings.Auth != (host.Auth{}) {
-		if executor.SSHPassword, err = e.sshPassword(); err != nil {
+		if deploys.SSHPassword, err = e.sshPassword(); err != nil {
 			return nil, err
 		}
 	}
-	if executor.Server, err = e.server(); err != nil || executor.Server != nil {
-		return executor, err
+	for _, step := range prepared.Remaining.Steps {
+		if pyinfra.Runs(step) {
+			deploys.Steps++
+		}
+	}
+	if deploys.Steps > 0 {
+		deploys.Settings.PythonPath = e.withKit(settings.PythonPath)
+		if deploys.Server, err = e.startServer(); err != nil {
+			return nil, err
+		}
+	}
+	return &task.Executor{
+		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Check: check,
+		Env: e.pool.Env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.app.cancel,
+	}, nil
+}
+
+// withKit lets deploy scripts import cubekit. Without a cache to unpack it into, one that does so fails.
+func (a *app) withKit(pythonPath []string) []string {
+	if kit, err := a.kit(); err == nil {
+		return append(slices.Clone(pythonPath), kit)
+	}
+	return pythonPath
+}
+
+func (e *executors) startServer() (*pyinfra.Server, error) {
+	e.warm = true
+	if server, err := e.server(); err != nil || server != nil {
+		return server, err
 	}
 	machine := e.machine(e.project)
 	installation, err := machine.Install(e.ctx)
 	if err != nil {
 		return nil, err
 	}
-	executor.Server, err = machine.Start(installation, os.Stdin)
-	e.server = func() (*pyinfra.Server, error) { return executor.Server, nil }
-	return executor, err
+	server, err := machine.Start(installation, os.Stdin)
+	e.server = func() (*pyinfra.Server, error) { return server, nil }
+	return server, err
+}
+
+// streams gives a task with no secret the terminal, and any other stream in which there is nothing to mask or to record.
+func (e *executors) streams(prepared *deploy.Deployment) func(*plan.Step) (stdout, stderr *os.File) {
+	return func(step *plan.Step) (*os.File, *os.File) {
+		direct := func(file *os.File) *os.File {
+			if !step.HasSecret() && (isTerminal(file) || prepared.Transient() && e.masker.IsEmpty()) {
+				return file
+			}
+			return nil
+		}
+		if e.json {
+			return direct(os.Stderr), direct(os.Stderr)
+		}
+		return direct(os.Stdout), direct(os.Stderr)
+	}
 }
 
 func (e *executors) close() {
 	e.cancel()
 	e.pool.Close()
+	if !e.warm {
+		return
+	}
 	if server, _ := e.server(); server != nil {
 		server.Close()
 	}
+}
+
+// resultStream is standard output for text that comes while steps run. A failure to write it stops the run.
+type resultStream struct{ cancel context.CancelCauseFunc }
+
+func (a *app) resultStream() resultStream { return resultStream{a.cancel} }
+
+func (r resultStream) Write(text []byte) (int, error) {
+	n, err := os.Stdout.Write(text)
+	if err != nil {
+		r.cancel(fmt.Errorf("cannot write to standard output: %w", err))
+	}
+	return n, err
 }

@@ -21,11 +21,11 @@ func (explainCommand) Help() string {
 }
 
 func (c *explainCommand) run(a *app) error {
-	request, err := splitWords(c.Words)
+	request, err := a.splitWords(c.Words)
 	if err != nil {
 		return err
 	}
-	if len(request.Cubes) > 1 {
+	if len(request.Cubes) > 1 || request.Arguments != nil {
 		return usageErrorf("explain takes one cube and at most one key")
 	}
 	key := append(request.Cubes, "")[0]

@@ -23,7 +23,7 @@ Examples:
 }
 
 func (c *graphCommand) run(a *app) error {
-	request, err := splitWords(c.Words)
+	request, err := a.splitWords(c.Words)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ type initCommand struct {
 func (c *initCommand) run(a *app) error {
 	written, err := scaffold.Project(a.place.Dir, c.Force)
 	if err == nil {
-		a.console.Say("Wrote " + strings.Join(written, ", ") + ".\nNext: nopy create-cube --id hello --name 'My first cube'")
+		a.console.Say("Wrote " + strings.Join(written, ", ") + ".\nNext: nopy list, or nopy create-cube --id hello --name 'My first cube'")
 	}
 	return err
 }

@@ -2,22 +2,22 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"maps"
-	"path/filepath"
-	"slices"
+	"runtime"
+	"time"
 
-	"nopy/cli/report"
 	"nopy/project/config"
 	"nopy/resolve"
 )
 
 type installCommand struct {
-	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to deploy, and values as KEY=value or CUBE.KEY=value."`
+	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes, tasks and targets, and values as KEY=value or CUBE.KEY=value. Words after -- are the last task's arguments."`
 
 	Selection
 	SaveSession string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
-	PrintOnly   bool   `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra commands."`
+	PrintOnly   bool   `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra and shell commands."`
+	NoDeps      bool   `help:"Run only what is named, without its dependencies and hooks."`
+	Force       bool   `short:"f" help:"Run the named tasks even if they are up to date."`
+	Jobs        *int   `placeholder:"N" help:"Run up to N local tasks at once; 0 is one for each CPU."`
 	Manner
 }
 
@@ -27,16 +27,24 @@ type Manner struct {
 	UseDefaults   bool `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
 	NoSaveHistory bool `aliases:"no-history" help:"Do not record this run."`
 
-	DryRun bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
-	Check  bool `xor:"mode" help:"Connect and report what would change; change nothing."`
-	JSON   bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
+	DryRun   bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
+	Check    bool `xor:"mode" help:"Connect and report what would change; change nothing."`
+	ExitCode bool `help:"With --check: exit 3 if something would change."`
+	JSON     bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
 
 	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
-	Parallel        *int   `placeholder:"N" help:"Deploy to up to N hosts at once. It also caps the parallel of each stage."`
-	Timeout         string `placeholder:"DURATION" help:"Fail a step that takes longer, such as 90s or 10m."`
-	Verbose         int    `short:"v" type:"counter" help:"Have pyinfra say more; up to -vvv."`
+	Wait            string `placeholder:"DURATION" help:"Wait this long for a lock that another run holds."`
+	Verbose         int    `short:"v" type:"counter" help:"Show pyinfra's own output, and why a task runs; up to -vvv."`
 
+	Pace
+	Agreement
 	Login
+}
+
+// Pace holds the flags that say how many hosts are busy, and for how long.
+type Pace struct {
+	Parallel *int   `placeholder:"N" help:"Work on up to N hosts at once. It also caps the parallel of each stage."`
+	Timeout  string `placeholder:"DURATION" help:"Fail a step that takes longer, such as 90s or 10m."`
 }
 
 func (installCommand) Help() string {
@@ -45,14 +53,15 @@ func (installCommand) Help() string {
 Examples:
 
     nopy install apt:install PACKAGES=htop --host web-01
+    nopy test -- -run Cart
     nopy install base --host web --parallel 8 -D
-    nopy install base --host web --check
+    nopy install base --host web --check --exit-code
     nopy install base --host web-01 -P | sh
     nopy install --resume`
 }
 
 func (c *installCommand) run(a *app) error {
-	request, err := splitWords(c.Words)
+	request, err := a.splitWords(c.Words)
 	if err != nil {
 		return err
 	}
@@ -60,9 +69,13 @@ func (c *installCommand) run(a *app) error {
 }
 
 func (c *installCommand) carryOut(a *app, request resolve.Request) error {
-	if c.Resume && c.LoadSession != "" {
+	switch {
+	case c.Resume && c.LoadSession != "":
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
+	case c.ExitCode && !c.Check:
+		return usageErrorf("--exit-code needs --check")
 	}
+	request.Force, request.NoDeps = c.Force, c.NoDeps
 	opened, err := c.open(a, &request, c.Resume)
 	if err != nil {
 		return err
@@ -71,54 +84,43 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := c.overrideConfig(project.Config); err != nil {
+	d := &installation{app: a, flags: c, project: project, request: request, interview: &interview{app: a, unattended: c.UseDefaults}}
+	if d.wait, err = c.override(project.Config); err != nil {
 		return err
 	}
-	d := &installation{app: a, flags: c, project: project, request: request, interview: &interview{app: a, unattended: c.UseDefaults}}
 	if !c.DryRun && !c.PrintOnly {
-		d.executors = a.warmUp(project) // pyinfra's imports overlap the planning
+		d.executors = a.executors(project, c.JSON)
 		defer d.executors.close()
 	}
 	if err := d.prepare(opened); err != nil {
 		return err
 	}
 	defer d.sayHowToRepeat()
-
-	remaining := d.prepared.Remaining
-	switch {
-	case c.DryRun && c.JSON:
-		a.out.DryRunJSON(remaining, d.settings)
-	case c.DryRun:
-		a.out.DryRun(remaining, d.settings)
-	case c.PrintOnly:
-		options := report.ScriptOptions{Settings: d.settings, ContinueOnError: project.Config.ContinueOnError, Images: d.prepared.Images()}
-		for _, key := range slices.Sorted(maps.Keys(project.Config.SecretSources)) {
-			options.SecretVariables = append(options.SecretVariables, project.Config.SecretSources[key].Env)
-		}
-		options.Environment = a.folderVariables(project.Config)
-		options.HasRequirements = len(project.Config.Pyinfra.Requirements) > 0
-		if pinned := a.machine(project).Pinned(); pinned != nil {
-			options.PyinfraDir = filepath.Dir(pinned.Executable)
-		} else if options.HasRequirements {
-			return errors.New("the project's pyinfra.requirements are not installed yet\nrun `nopy doctor --install` first")
-		}
-		a.console.Differences(remaining)
-		return a.out.Script(remaining, options)
-	default:
+	if d.executors != nil {
 		return d.deploy()
 	}
-	return nil
+	return d.print()
 }
 
-// overrideConfig lays the flags over their defaults in the config.
-func (c *installCommand) overrideConfig(conf *config.Config) (err error) {
+// override lays the flags over their defaults in the config, and returns how long to wait for a lock.
+func (c *installCommand) override(conf *config.Config) (wait time.Duration, err error) {
 	conf.ContinueOnError = *cmp.Or(c.ContinueOnError, &conf.ContinueOnError)
 	conf.Verbosity = min(3, max(conf.Verbosity, c.Verbose))
-	if conf.Parallel = *cmp.Or(c.Parallel, &conf.Parallel); conf.Parallel < 1 {
+	if conf.Jobs = cmp.Or(*cmp.Or(c.Jobs, &conf.Jobs), runtime.NumCPU()); conf.Jobs < 0 {
+		return 0, usageErrorf("--jobs cannot be negative")
+	}
+	if wait, err = config.ParseTimeout(cmp.Or(c.Wait, "0")); err != nil {
+		return 0, usageErrorf("--wait %w", err)
+	}
+	return wait, c.Pace.override(conf)
+}
+
+func (p Pace) override(conf *config.Config) (err error) {
+	if conf.Parallel = *cmp.Or(p.Parallel, &conf.Parallel); conf.Parallel < 1 {
 		return usageErrorf("--parallel must be at least 1")
 	}
-	if c.Timeout != "" {
-		if conf.Timeout, err = config.ParseTimeout(c.Timeout); err != nil {
+	if p.Timeout != "" {
+		if conf.Timeout, err = config.ParseTimeout(p.Timeout); err != nil {
 			return usageErrorf("--timeout %w", err)
 		}
 	}

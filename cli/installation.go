@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"nopy/cli/report"
 	"nopy/deploy"
 	"nopy/model/host"
 	"nopy/resolve"
+	"nopy/run"
 	"nopy/run/pyinfra"
 	"nopy/store"
 )
@@ -23,13 +28,23 @@ type installation struct {
 	executors *executors
 	prepared  *deploy.Deployment
 	ended     deploy.Report
+	// wait is how long to wait for a lock.
+	wait time.Duration
 }
 
 // prepare settles what to deploy, where and with which login.
 func (d *installation) prepare(opened replay) error {
-	d.project.Engine.Preload(nil)
+	if d.project.Config.TaskFile == "" {
+		d.warmUp()
+	}
 	if err := d.findCubes(&d.project); err != nil {
 		return err
+	}
+	if err := placeArguments(d.project, &d.request); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(d.request.Cubes, func(id string) bool { return d.project.Catalog[id] != nil && d.project.Catalog[id].UsesPyinfra() }) {
+		d.warmUp()
 	}
 	if d.request.Removal {
 		d.project.Catalog = d.project.Catalog.ForRemoval()
@@ -45,13 +60,14 @@ func (d *installation) prepare(opened replay) error {
 	if something, err := d.chooseCubes(); err != nil || !something {
 		return err
 	}
-	if err := d.chooseHosts(); err != nil {
+	if err := d.flags.fillHosts(d.app, d.project, &d.request); err != nil {
 		return err
 	}
-	if d.request.Asker = d.interview.asker(); d.executors != nil {
-		d.prepared.Shell = d.executors.shell(d.settings.Auth)
+	err := d.plan(d.request.Hosts == nil && d.project.NeedsHosts(d.request))
+	if errors.Is(err, resolve.ErrNeedsHosts) && d.interview.possible() && d.request.Replay == nil {
+		err = d.plan(true)
 	}
-	if err := d.prepared.Plan(d.ctx, d.request, d.settings.Auth); err != nil {
+	if err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(d.prepared.Whole.Hosts, needsLogin) {
@@ -66,6 +82,13 @@ func (d *installation) prepare(opened replay) error {
 		return d.prepared.Session().Save(sessionFile)
 	}
 	return nil
+}
+
+// warmUp has pyinfra's imports and the schema module's compiling overlap the planning.
+func (d *installation) warmUp() {
+	if d.project.Engine.Preload(nil); d.executors != nil {
+		d.executors.warmUp()
+	}
 }
 
 // chooseCubes reports whether there is something to plan.
@@ -97,24 +120,20 @@ func (d *installation) checkResume(earlier *store.Run) (something bool, err erro
 	return false, nil
 }
 
-func (d *installation) chooseHosts() error {
-	if err := d.flags.fillHosts(d.app, d.project, &d.request); err != nil {
-		return err
-	}
-	picked := d.request.Hosts == nil && d.project.NeedsHosts(d.request)
-	var err error
-	if picked {
+func (d *installation) plan(pickHosts bool) (err error) {
+	if pickHosts {
 		if d.request.Hosts, err = d.interview.pickHosts(d.project.Config); err != nil {
 			return err
 		}
 	}
-	conf := d.project.Config
-	d.settings = pyinfra.Settings{Verbosity: conf.Verbosity, Debug: conf.Debug, Dir: conf.Pyinfra.Dir, Config: conf.Pyinfra.Config, PythonPath: conf.Pyinfra.PythonPath}
-	if kit, err := d.kit(); err == nil { // without a cache, a script that imports it says so
-		d.settings.PythonPath = append(slices.Clone(conf.Pyinfra.PythonPath), kit)
+	d.settings = pyinfraSettings(d.project.Config)
+	if d.settings.Auth, err = d.flags.auth(d.interview, d.request, pickHosts && slices.ContainsFunc(d.request.Hosts, needsLogin)); err != nil {
+		return err
 	}
-	d.settings.Auth, err = d.flags.auth(d.interview, d.request, picked && slices.ContainsFunc(d.request.Hosts, needsLogin))
-	return err
+	if d.request.Asker = d.interview.asker(); d.executors != nil {
+		d.prepared.Shell = d.executors.shell(d.settings.Auth)
+	}
+	return d.prepared.Plan(d.ctx, d.request, d.settings.Auth)
 }
 
 func needsLogin(target host.Host) bool { return !target.OwnsAuth() }
@@ -129,19 +148,30 @@ func (d *installation) deploy() error {
 	} else if err := d.runSteps(); err != nil {
 		return err
 	}
+	if d.flags.ExitCode && d.ctx.Err() == nil {
+		d.ended.JudgeDrift()
+	}
 	if d.flags.JSON {
 		d.out.ResultsJSON(d.ended)
 	}
-	if d.ended.Err != nil {
+	switch {
+	case d.ended.Err != nil:
 		return errReported
+	case d.ended.Drift != nil && *d.ended.Drift:
+		return errDrift
 	}
 	return nil
 }
 
 func (d *installation) runSteps() error {
-	remaining := d.prepared.Remaining
+	remaining, conf := d.prepared.Remaining, d.project.Config
 	d.console.Differences(remaining)
-	executor, err := d.executors.open(remaining.Steps, d.settings, d.flags.Check, d.prepared)
+	if verb := map[bool]string{false: "Run it", true: "Remove these"}[d.request.Removal]; !d.flags.Check {
+		if err := d.flags.obtain(d.interview, conf, remaining, d.settings.Auth, verb); err != nil {
+			return err
+		}
+	}
+	executor, err := d.executors.open(d.prepared, d.settings, d.flags.Check)
 	if err != nil {
 		return err
 	}
@@ -150,11 +180,21 @@ func (d *installation) runSteps() error {
 			d.console.Debugf("%s", d.out.Command(step, d.settings))
 		}
 	}
-	progress := d.console.Progress(remaining, d.project.Config.Parallel, d.flags.Check)
-	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil})
-	if progress.Close(); err != nil {
-		return fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
+	progress := d.console.Progress(remaining)
+	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, d.resultStream()
+	if d.flags.JSON {
+		progress.Stdout = d.console.Out
 	}
-	d.console.Exclusive(func() { d.console.Summary(d.ended) })
+	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
+		Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
+		Lock: d.lock(conf), Wait: d.wait, User: who,
+	})
+	if err = cmp.Or(err, progress.Close()); err != nil {
+		return err
+	}
+	d.console.Exclusive(func() { d.console.Recap(d.ended, d.place.Dir) })
+	if cause := context.Cause(d.ctx); cause != nil && !errors.As(cause, new(run.Interruption)) {
+		d.console.Error(cause)
+	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (i *interview) pickCubes(project resolve.Project) ([]string, error) {
 
 func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {
 	if !i.possible() {
-		return nil, errors.New("no host is named, and nopy never guesses one\npass --host HOST, or --host @local for this machine")
+		return nil, resolve.ErrNeedsHosts
 	}
 	i.asked = true
 	picked, err := i.terminal().Hosts(i.ctx, conf.HostNames(), func(typed string) error {

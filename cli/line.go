@@ -13,6 +13,8 @@ type typedLine struct {
 	command *kong.Node
 	// commandWord is empty when the default command is meant.
 	commandWord, flags, positionals []string
+	// afterDashes counts the positionals that came after --.
+	afterDashes int
 	// values holds the last value of each flag that has it in a word of its own.
 	values map[string]string
 	// awaited is the flag whose value would come next.
@@ -33,7 +35,7 @@ func readLine(model *kong.Application, words []string) typedLine {
 			}
 			line.flags, line.awaited = append(line.flags, word), nil
 		case word == "--":
-			line.positionals = append(line.positionals, words[at+1:]...)
+			line.positionals, line.afterDashes = append(line.positionals, words[at+1:]...), len(words[at+1:])
 			return line
 		case strings.HasPrefix(word, "-"):
 			line.flags, line.awaited = append(line.flags, word), awaitedBy(line.command, word)

@@ -43,7 +43,12 @@ func (d *installation) sayHowToRepeat() {
 		d.console.Say("No single command repeats these answers; --save-session FILE would keep them.")
 		return
 	}
-	words = append(words, d.flags.manner()...)
+	if words = append(words, d.flags.manner()...); wantsAgreement(d.project.Config, d.prepared.Remaining, auth) != "" {
+		words = append(words, "--yes")
+	}
+	if d.request.Arguments != nil && expressible {
+		words = slices.Concat(words, []string{"--"}, d.request.Arguments)
+	}
 	_ = d.stdout.Flush() // the result comes first; the writer keeps its error for the end
 	condition := ""
 	if secrets != nil {
@@ -55,6 +60,7 @@ func (d *installation) sayHowToRepeat() {
 // manner returns the flags that say how to run, as against what to run.
 func (c *installCommand) manner() (words []string) {
 	for flag, given := range map[string]bool{
+		"--no-deps": c.NoDeps, "--force": c.Force, "--exit-code": c.ExitCode, "--wait=" + c.Wait: c.Wait != "", "--jobs=" + strconv.Itoa(*cmp.Or(c.Jobs, new(int))): c.Jobs != nil,
 		"--dry-run": c.DryRun, "--print-only": c.PrintOnly, "--check": c.Check, "--json": c.JSON, "--no-save-history": c.NoSaveHistory,
 		"--continue-on-error": c.ContinueOnError != nil && *c.ContinueOnError, "--no-continue-on-error": c.ContinueOnError != nil && !*c.ContinueOnError,
 		"--timeout=" + c.Timeout: c.Timeout != "", "--parallel=" + strconv.Itoa(*cmp.Or(c.Parallel, new(int))): c.Parallel != nil,
@@ -103,7 +109,7 @@ func (d *installation) isChanceDefault(step *plan.Step, variable plan.Variable) 
 	if len(variable.Assignments) == 0 || variable.Origin() != vars.FromDefault {
 		return false
 	}
-	manifest, err := d.project.Engine.Load(step.Cube.ManifestPath())
+	manifest, err := d.project.Engine.ManifestOf(step.Cube)
 	if err != nil {
 		return true
 	}

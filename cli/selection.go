@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"nopy/cli/report"
 	"nopy/internal/jsonfile"
@@ -29,23 +27,6 @@ type Selection struct {
 	RepeatLast  bool   `short:"R" xor:"replay" help:"Replay the last recorded run."`
 	History     string `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
 	LoadSession string `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
-}
-
-// splitWords sorts positional words into cubes and KEY=value overrides.
-func splitWords(words []string) (request resolve.Request, err error) {
-	for _, word := range words {
-		switch name, text, assigns := strings.Cut(word, "="); {
-		case name == "":
-			return request, usageErrorf("an argument is empty or starts with =")
-		case assigns && slices.ContainsFunc(request.Overrides, func(earlier resolve.Override) bool { return earlier.Name == name && earlier.Text != text }):
-			return request, usageErrorf("%s= is given twice, with different values", name)
-		case assigns:
-			request.Overrides = append(request.Overrides, resolve.Override{Name: name, Text: text})
-		default:
-			request.Cubes = append(request.Cubes, word)
-		}
-	}
-	return request, nil
 }
 
 // replay is a recorded run to do again.
@@ -81,6 +62,7 @@ func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened r
 	if opened.session.Removal != request.Removal {
 		return opened, errOtherCommand(opened)
 	}
+	request.NoDeps = request.NoDeps || opened.session.NoDeps
 	if version := opened.session.Version; version != "" && version != store.Version {
 		a.console.Warn(fmt.Sprintf("the session has version %s, which this nopy does not know; reading it as version %s", version, store.Version))
 	}
@@ -200,7 +182,7 @@ func (s Selection) preview(a *app, request resolve.Request) (project resolve.Pro
 }
 
 func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Request) (*plan.Plan, error) {
-	if err := s.fillHosts(a, project, &request); err != nil {
+	if err := cmp.Or(placeArguments(project, &request), s.fillHosts(a, project, &request)); err != nil {
 		return nil, err
 	}
 	if request.Cubes == nil && request.Replay == nil {

@@ -29,7 +29,7 @@ func (c *showCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	manifest, err := project.Engine.Load(cube.ManifestPath())
+	manifest, err := project.Engine.ManifestOf(cube)
 	if err != nil {
 		return err
 	}
@@ -39,12 +39,14 @@ func (c *showCommand) run(a *app) error {
 	}
 	// Errors about a value send people here, so the sheet is shown even when the cube cannot be planned.
 	if planErr == nil {
-		sheet.Step = resolved.Roots[0].Step
+		sheet.Step, sheet.Files = resolved.Roots[0].Step, resolved.Roots[0].Step.Files
 	} else {
 		a.console.Warn("its dependencies are unknown, because it cannot be planned: " + planErr.Error())
 	}
-	readme, _ := textfile.Read(filepath.Join(cube.Dir, "README.md")) // a cube need not have one
-	sheet.Readme = string(readme)
+	if cube.Task == nil {
+		readme, _ := textfile.Read(filepath.Join(cube.Dir, "README.md")) // a cube need not have one
+		sheet.Readme = string(readme)
+	}
 	a.out.Show(sheet)
 	return nil
 }

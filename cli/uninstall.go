@@ -18,7 +18,7 @@ Examples:
 }
 
 func (c *uninstallCommand) run(a *app) error {
-	request, err := splitWords(c.Words)
+	request, err := a.splitWords(c.Words)
 	switch request.Removal = true; {
 	case err != nil:
 		return err

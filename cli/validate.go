@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"nopy/cli/report"
@@ -32,6 +33,7 @@ func (validateCommand) run(a *app) error {
 	sources, _ := catalog.Sources(conf, a.place.Dir, a.cache()) // findCubes has reported its error
 	problems = append(problems, catalog.Scriptless(sources), a.compileScripts(project))
 	a.warnOfUnknownKeys(project)
+	a.warnOfCommandNames(project)
 
 	// A host with values of its own can have a graph of its own.
 	hosts := []host.Host{{}}
@@ -84,7 +86,7 @@ func withoutRepeats(err error) error {
 func (a *app) compileScripts(project resolve.Project) error {
 	var scripts []string
 	for _, cube := range slices.Concat(project.Catalog.Sorted(), project.Catalog.ForRemoval().Sorted()) {
-		if _, err := os.Stat(cube.ScriptPath()); err == nil {
+		if _, err := os.Stat(cube.ScriptPath()); err == nil && filepath.IsAbs(cube.ScriptPath()) {
 			scripts = append(scripts, cube.ScriptPath())
 		}
 	}
@@ -103,11 +105,23 @@ func (a *app) compileScripts(project resolve.Project) error {
 func (a *app) warnOfUnknownKeys(project resolve.Project) {
 	var manifests []string
 	for _, cube := range project.Catalog.Sorted() {
-		manifests = append(manifests, cube.ManifestPath())
+		if cube.Task == nil {
+			manifests = append(manifests, cube.ManifestPath())
+		}
 	}
 	for i, scanned := range project.Engine.Scan(manifests) {
 		for _, key := range scanned.Unknown {
 			a.console.Warn(fmt.Sprintf("%s: unknown manifest key %q\nnopy does not read it; remove it, or make it a comment", manifests[i], key))
+		}
+	}
+}
+
+func (a *app) warnOfCommandNames(project resolve.Project) {
+	for _, command := range a.commands {
+		for _, name := range append([]string{command.Name}, command.Aliases...) {
+			if project.CheckNames([]string{name}) == nil {
+				a.console.Warn(fmt.Sprintf("%s is also one of nopy's commands\nrun yours as `nopy install %[1]s`, or rename it", name))
+			}
 		}
 	}
 }

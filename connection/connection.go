@@ -49,6 +49,12 @@ type Connection struct {
 	// fresh is true once a master connection of the user's is too old to serve.
 	fresh        bool
 	sudoPassword string
+
+	// lock returns the lock that the connection must have, if any.
+	lock    func() *Lock
+	holding *holding
+	// covered is true while another login of this run, or of the one that started it, has the lock on this machine.
+	covered bool
 }
 
 // Connect logs in, unless that is done.
@@ -60,14 +66,15 @@ func (c *Connection) Connect(ctx context.Context) error {
 
 func (c *Connection) connect(ctx context.Context) error {
 	if c.shell != nil && c.shell.alive() {
-		return nil
+		return c.keepLocked(ctx, false)
 	}
 	c.hangUp()
 	route, shell, err := c.dial(ctx, c.fresh)
-	if err == nil {
-		c.route, c.shell, c.outdated = route, shell, false
+	if err != nil {
+		return err
 	}
-	return err
+	c.route, c.shell, c.outdated = route, shell, false
+	return c.keepLocked(ctx, true)
 }
 
 // Disconnect logs out. The next use is a new login.
@@ -78,8 +85,16 @@ func (c *Connection) Disconnect() {
 	c.fresh = true
 }
 
+// close logs out, and gives up the lock.
+func (c *Connection) close() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.release()
+	c.hangUp()
+}
+
 func (c *Connection) hangUp() {
-	if c.shell != nil {
+	if c.shell != nil && (c.holding == nil || c.holding.shell != c.shell) {
 		c.shell.close()
 		c.route.close()
 	}

@@ -31,6 +31,21 @@ type Pool struct {
 	mutex sync.Mutex
 	// hosts holds several connections for a host that is an inventory.
 	hosts map[string]map[Target]*Connection
+	// locks holds, by its owner, the lock that a connection must have.
+	locks sync.Map
+}
+
+// Hold has every connection of these hosts take the lock before its next command, and keep it until the pool is closed.
+func (p *Pool) Hold(lock *Lock, owners []host.Host) {
+	for _, owner := range owners {
+		p.locks.Store(owner.Spec, lock)
+	}
+}
+
+func (p *Pool) lockOf(spec string) *Lock {
+	stored, _ := p.locks.Load(spec)
+	lock, _ := stored.(*Lock)
+	return lock
 }
 
 // Question asks for a text that must not be shown.
@@ -78,13 +93,15 @@ func (p *Pool) connection(owner host.Host, target Target, dial dialer) *Connecti
 	}
 	owned := p.hosts[owner.Spec]
 	if owned[target] == nil {
-		owned[target] = &Connection{pool: p, name: target.Name, dial: dial}
+		owned[target] = &Connection{pool: p, name: target.Name, dial: dial, lock: func() *Lock { return p.lockOf(owner.Spec) }}
 	}
 	return owned[target]
 }
 
-// Leave closes a host's connections.
-func (p *Pool) Leave(owner host.Host) { p.close(func(spec string) bool { return spec == owner.Spec }) }
+// Leave closes a host's connections, unless they hold a lock.
+func (p *Pool) Leave(owner host.Host) {
+	p.close(func(spec string) bool { return spec == owner.Spec && p.lockOf(spec) == nil })
+}
 
 // Close closes every connection.
 func (p *Pool) Close() { p.close(func(string) bool { return true }) }
@@ -97,7 +114,7 @@ func (p *Pool) close(chosen func(spec string) bool) {
 	for spec, owned := range p.hosts {
 		if chosen(spec) {
 			for _, c := range owned {
-				closing.Go(c.Disconnect)
+				closing.Go(c.close)
 			}
 			delete(p.hosts, spec)
 		}

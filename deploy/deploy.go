@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"nopy/connection"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -20,6 +22,7 @@ import (
 	"nopy/run/owed"
 	"nopy/run/shell"
 	"nopy/store"
+	"nopy/store/uptodate"
 )
 
 // Deployment is one request on its way from a plan to a report.
@@ -39,19 +42,46 @@ type Deployment struct {
 	auth    host.Auth
 	planner *resolve.Planner
 	outputs *outputs.Table
+	// revision returns the project's commit, and whether its files differ from that.
+	revision func() (commit string, dirty bool)
+	// isCommand is true for `nopy exec`.
+	isCommand bool
 }
 
 // New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
-	return &Deployment{Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, project.Config.Pyinfra, stateDir)}
+	return &Deployment{
+		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, project.Config.Pyinfra, stateDir),
+		outputs:  &outputs.Table{Masker: project.Masker},
+		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
+	}
 }
 
-// Plan resolves the request.
+// PlanCommand plans one command for each host.
+func (d *Deployment) PlanCommand(words []string, sudo bool, hosts []host.Host, auth host.Auth) (err error) {
+	d.Whole, err = d.project.Command(words, sudo, hosts, auth.Port)
+	d.Remaining, d.isCommand = d.Whole, true
+	return err
+}
+
+// Transient reports whether the run is no deploy: it takes no lock and leaves no record, and -R and --resume go on meaning the one before it.
+func (d *Deployment) Transient() bool {
+	return d.isCommand || d.Resumes == nil && d.Remaining.OnlyLocalTasks()
+}
+
+// Ledger returns what knows which tasks are up to date.
+func (d *Deployment) Ledger(readOnly bool) uptodate.Ledger {
+	return uptodate.Ledger{Keyed: d.digests.keyed, ReadOnly: readOnly}
+}
+
+// Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.
 func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth host.Auth) (err error) {
-	request.Port = auth.Port
-	d.request, d.auth, d.planner = request, auth, d.project.Planner(request)
-	d.outputs = &outputs.Table{Shell: d.Shell, Masker: d.project.Masker, Complete: d.planner.WithOutputs, Digest: d.digests.keyed}
+	if d.planner == nil {
+		d.planner = d.project.Planner(request)
+	}
+	d.request, d.auth, d.planner.Hosts, d.planner.Port = request, auth, request.Hosts, auth.Port
+	d.outputs.Shell, d.outputs.Complete, d.outputs.Digest = d.Shell, d.planner.WithOutputs, d.digests.keyed
 	if d.Resumes != nil {
 		return d.planResume(ctx)
 	}
@@ -69,7 +99,7 @@ func (d *Deployment) WithHostData(ctx context.Context, step *plan.Step, name str
 // Session returns the session that replays the whole plan.
 func (d *Deployment) Session() *store.Session {
 	session := d.project.Record(d.Whole, d.auth, time.Now())
-	session.Removal = d.request.Removal
+	session.NoDeps, session.Removal = d.request.NoDeps, d.request.Removal
 	return session
 }
 
@@ -92,35 +122,47 @@ type Manner struct {
 	Unrecorded bool
 	// Capped makes the config's Parallel bound each stage's window too.
 	Capped bool
+	// Lock is taken on the hosts unless it is nil, and Wait is how long to wait for it.
+	Lock *connection.Lock
+	Wait time.Duration
+	// User returns who runs the deploy.
+	User func() string
 }
 
-// Run carries out the remaining steps. An error means that the run could not be recorded, and that nothing was deployed.
+// Run carries out the remaining steps. An error means that the run could not be locked or recorded, and that nothing was deployed.
 func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	conf := d.project.Config
-	ended := Report{Plan: d.Remaining, Check: manner.Check, Removal: d.request.Removal, Profile: conf.Profile, Images: d.Images()}
+	ended := Report{Plan: d.Remaining, Check: manner.Check, Removal: d.request.Removal, Transient: d.Transient(), Profile: conf.Profile, Images: d.Images()}
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
 	listeners := []run.Listener{collect, manner.Listener}
 	manner.Executor = d.outputs.Around(owed.Around(manner.Executor, d.Shell, d.Remaining, manner.Check), manner.Check)
+	if manner.Lock != nil && !manner.Check && !ended.Transient {
+		go d.revision()
+		if err := d.lock(ctx, manner); err != nil {
+			return ended, err
+		}
+	}
 	switch {
 	case manner.Check:
 		manner.Executor = run.Checking(manner.Executor)
+	case ended.Transient:
 	case manner.Unrecorded || !conf.AutoSave:
 		if err := d.folder.BeginUnrecorded(); err != nil {
 			d.folder.Warn(fmt.Sprintf("cannot note that this run is not recorded: %v\ndo not use --resume after it, which would continue an older run", err))
 		}
 	default:
-		started := d.startedRun()
+		started := d.startedRun(manner.User())
 		journal, err := d.folder.Begin(started, d.addGains(started.Session))
 		if err != nil {
-			return ended, err
+			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 		}
 		defer journal.Close()
 		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, journal.Record)
 	}
 
 	began := time.Now()
-	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, Capped: manner.Capped, ContinueOnError: conf.ContinueOnError}
+	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, Capped: manner.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError}
 	scheduler.Run(ctx, d.Remaining, masked(d.project.Masker, func(event run.Event) {
 		for _, listener := range listeners {
 			listener(event)

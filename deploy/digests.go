@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"path/filepath"
 	"strings"
@@ -74,10 +75,21 @@ func short(digest hash.Hash, text string) string {
 
 // ofCube covers the cube's folder, less what belongs to other cubes in it.
 func (d *digester) ofCube(cube *plan.Cube) string {
+	if cube.Task != nil { // its sources are known only when it has run
+		return short(sha256.New(), fmt.Sprintf("%#v", *cube.Task)) + digestOfFiles(func(string) bool { return false }, scriptOf(cube))
+	}
 	if d.files[cube.ManifestPath()] == "" {
 		d.files[cube.ManifestPath()] = digestOfFiles(d.catalog.BelongsToOther(cube), cube.Dir)
 	}
 	return d.files[cube.ManifestPath()]
+}
+
+// scriptOf returns the file that a task deploys, or that defines its function.
+func scriptOf(cube *plan.Cube) string {
+	if dot := strings.LastIndex(cube.ScriptPath(), "."); dot >= 0 && !filepath.IsAbs(cube.ScriptPath()) {
+		return host.InventoryFile(filepath.Join(cube.Dir, cube.ScriptFile[:dot]+":"+cube.ScriptFile[dot+1:]))
+	}
+	return cube.ScriptPath()
 }
 
 // ofInventory covers the files that pyinfra reads for a host, less those that they import.

@@ -1,38 +1,108 @@
 package deploy
 
 import (
+	"bytes"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"nopy/model/secret"
 	"nopy/run"
 )
 
-// masked passes events on with every secret hidden, so that no listener ever sees one.
+// masked passes events on with every secret hidden, so that no listener ever sees one. It gives each failure its last lines.
 func masked(masker *secret.Masker, next run.Listener) run.Listener {
-	var streams sync.Map // *plan.Step → io.WriteCloser
+	var running sync.Map // *plan.Step → *printing
 	return func(event run.Event) {
-		stream, started := streams.Load(event.Step)
-		switch event.Kind {
-		case run.Started:
-			streams.Store(event.Step, masker.Writer(run.Printer(event.Step, next)))
-		case run.Printed:
-			_, _ = stream.(io.Writer).Write(event.Text) // a listener cannot fail
+		stored, started := running.Load(event.Step)
+		switch {
+		case event.Kind == run.Started:
+			running.Store(event.Step, &printing{masker: masker, next: next})
+		case event.Kind == run.Printed && started:
+			stored.(*printing).print(event)
 			return
-		case run.Ended:
-			if streams.Delete(event.Step); started {
-				stream.(io.Closer).Close()
+		case event.Kind == run.Printed:
+			return
+		case started:
+			running.Delete(event.Step)
+			if lines := stored.(*printing).close(); event.Status == run.Failed && !event.Unreachable {
+				event.LastLines = lines
 			}
-			event.Reason, event.Operations = masker.Text(event.Reason), slices.Clone(event.Operations)
-			event.Hosts = slices.Clone(event.Hosts)
-			for i := range event.Hosts {
-				event.Hosts[i].Name = masker.Text(event.Hosts[i].Name)
-			}
-			for i := range event.Operations {
-				event.Operations[i].Name = masker.Text(event.Operations[i].Name)
-			}
+		}
+		event.Reason, event.Operations, event.Hosts = masker.Text(event.Reason), slices.Clone(event.Operations), slices.Clone(event.Hosts)
+		for i := range event.Hosts {
+			event.Hosts[i].Name = masker.Text(event.Hosts[i].Name)
+		}
+		for i := range event.Operations {
+			event.Operations[i].Name = masker.Text(event.Operations[i].Name)
 		}
 		next(event)
 	}
+}
+
+// printing masks each channel of one step by itself, since another's text may come in the middle of a secret.
+type printing struct {
+	masker  *secret.Masker
+	next    run.Listener
+	streams [run.Channels]io.WriteCloser
+	// ofCommands and ofAll end with what the latest operation has printed.
+	ofCommands, ofAll []byte
+}
+
+type writerFunc func(text []byte)
+
+func (f writerFunc) Write(text []byte) (int, error) {
+	if len(text) > 0 {
+		f(text)
+	}
+	return len(text), nil
+}
+
+func (p *printing) print(event run.Event) {
+	if event.Channel == run.Doing {
+		p.close()
+		p.ofCommands, p.ofAll, event.Text = p.ofCommands[:0], p.ofAll[:0], []byte(p.masker.Text(string(event.Text)))
+		p.next(event)
+		return
+	}
+	if p.streams[event.Channel] == nil {
+		p.streams[event.Channel] = p.masker.Writer(writerFunc(func(text []byte) {
+			if p.ofAll = keepEnd(p.ofAll, text); event.Channel == run.CommandStdout || event.Channel == run.CommandStderr {
+				p.ofCommands = keepEnd(p.ofCommands, text)
+			}
+			event.Text = text
+			p.next(event)
+		}))
+	}
+	_, _ = p.streams[event.Channel].Write(event.Text) // a listener cannot fail
+}
+
+// How much of a failure's output is shown.
+const lastLines, lastBytes = 20, 8 << 10
+
+func keepEnd(kept, text []byte) []byte {
+	kept = append(kept, text[max(0, len(text)-lastBytes):]...)
+	if len(kept) > 2*lastBytes {
+		return append(kept[:0], kept[len(kept)-lastBytes:]...)
+	}
+	return kept
+}
+
+// close passes on what the masks have held back, and returns the last lines of the commands, or else of all channels.
+func (p *printing) close() []string {
+	for _, stream := range p.streams {
+		if stream != nil {
+			stream.Close()
+		}
+	}
+	text := bytes.TrimSpace(p.ofCommands)
+	if len(text) == 0 {
+		text = bytes.TrimRight(p.ofAll, "\n")
+	}
+	if len(text) == 0 {
+		return nil
+	}
+	lines := strings.Split(string(text[max(0, len(text)-lastBytes):]), "\n")
+	return lines[max(0, len(lines)-lastLines):]
 }

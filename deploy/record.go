@@ -10,8 +10,8 @@ import (
 )
 
 // startedRun returns the run as its journal begins.
-func (d *Deployment) startedRun() *store.Run {
-	started := &store.Run{Session: d.Session(), Images: d.Images()}
+func (d *Deployment) startedRun(user string) *store.Run {
+	started := &store.Run{Session: d.Session(), Images: d.Images(), About: d.about(user)}
 	if !d.isNewDeployment() {
 		started.Entry = d.Entry
 	}
@@ -20,7 +20,7 @@ func (d *Deployment) startedRun() *store.Run {
 		toRun[step] = true
 	}
 	for _, step := range d.Whole.Steps {
-		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Status: run.Pending}
+		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Outcome: run.Outcome{Status: run.Pending}}
 		if toRun[step] {
 			state.Digests = d.digests.of(step)
 		} else if earlier := d.earlierState(step); earlier.ID != "" {
@@ -31,7 +31,7 @@ func (d *Deployment) startedRun() *store.Run {
 		started.Steps = append(started.Steps, state)
 	}
 	if d.Resumes != nil {
-		started.Resumes, started.Session.LeftOut = d.Resumes.ID, d.Resumes.Session.LeftOut
+		started.Resumes, started.Session.LeftOut, started.Session.NoDeps = d.Resumes.ID, d.Resumes.Session.LeftOut, d.Resumes.Session.NoDeps
 		d.carryOtherHosts(started)
 	}
 	return started
@@ -39,11 +39,11 @@ func (d *Deployment) startedRun() *store.Run {
 
 // isNewDeployment reports whether a replay has values or a host that its entry lacks.
 func (d *Deployment) isNewDeployment() bool {
-	if d.request.Replay == nil || len(d.request.Overrides) > 0 {
+	if d.request.Replay == nil || len(d.request.Overrides) > 0 || d.request.NoDeps != d.request.Replay.NoDeps && d.Resumes == nil {
 		return true
 	}
 	recorded := setOf(d.request.Replay.AllHosts())
-	return slices.ContainsFunc(d.Whole.Hosts, func(target host.Host) bool { return !recorded[target.Spec] }) || d.widensLimit()
+	return slices.ContainsFunc(d.Whole.ForSession().Hosts, func(target host.Host) bool { return !recorded[target.Spec] }) || d.widensLimit()
 }
 
 // widensLimit reports whether a replay deploys to a host that the recorded run left out.
@@ -69,8 +69,12 @@ func (d *Deployment) carryOtherHosts(started *store.Run) {
 		return earlier.RecordsOf(spec)
 	})
 	started.Session.Name = earlier.Name
+	listed := map[string]bool{}
+	for _, state := range started.Steps {
+		listed[state.ID] = true
+	}
 	for _, state := range d.Resumes.Steps {
-		if !planned[state.Host] {
+		if !planned[state.Host] && !listed[state.ID] {
 			started.Steps = append(started.Steps, state)
 		}
 	}
@@ -81,7 +85,7 @@ func (d *Deployment) carryOtherHosts(started *store.Run) {
 func (d *Deployment) addGains(now *store.Session) func(entry *store.Session) (changed bool) {
 	return func(entry *store.Session) bool {
 		gained, dropped := map[string]bool{}, map[string]bool{}
-		for _, difference := range d.Whole.Differences {
+		for _, difference := range d.Whole.ForSession().Differences {
 			if difference.Change == plan.Dropped {
 				dropped[difference.Step] = true
 			} else {

@@ -14,7 +14,11 @@ type Report struct {
 	Results        []run.Result
 	Duration       time.Duration
 	Check, Removal bool
-	Profile        string
+	// Transient marks a run of local tasks alone.
+	Transient bool
+	// Drift is nil unless it has been judged.
+	Drift   *bool
+	Profile string
 	// Entry and Run are the ids under which it was recorded, if it was.
 	Entry, Run string
 	// Images holds the last container image of each host that builds one.

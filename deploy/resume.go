@@ -4,12 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/run"
 	"nopy/run/outputs"
+	"nopy/run/task"
 	"nopy/store"
 )
 
@@ -103,7 +103,11 @@ func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
 			return true
 		}
 	}
-	return false
+	if ranWith := state.Digests[task.DigestName]; ranWith != "" && step.Files.Sources != nil {
+		now, err := d.Ledger(true).Digest(step)
+		return err != nil || now != ranWith
+	}
+	return step.Forced && step.Cube.Task != nil
 }
 
 // lackingSecrets returns the steps whose unknown values stand in the way: those that
@@ -147,7 +151,6 @@ func (d *Deployment) lackingSecrets(toRun map[*plan.Step]bool) (needy []*plan.St
 // outputsCanBeRead reports whether no command of a step's outputs names a value that is unknown.
 func outputsCanBeRead(step *plan.Step) bool {
 	return !slices.ContainsFunc(step.Variables, func(variable plan.Variable) bool {
-		return variable.Value == vars.Unknown && !variable.Awaited &&
-			slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, variable.Key) })
+		return variable.Value == vars.Unknown && !variable.Awaited && step.OutputsName(variable.Key)
 	})
 }

@@ -4,8 +4,11 @@ import (
 	cryptorand "crypto/rand"
 	"encoding/binary"
 	"math/rand/v2"
+	"path/filepath"
 	"sync/atomic"
 	"time"
+
+	"nopy/model/plan"
 )
 
 // Luck is one of two fixed ways for the clock and for random numbers to turn out.
@@ -28,7 +31,7 @@ func (m *Manifest) Probe(luck Luck, call Call) (Expansion, error) {
 	}
 	probe := e.probes[luck]
 	probe.fixed.drawn.Store(0)
-	copied, err := probe.Load(m.Path)
+	copied, err := probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
 	if err != nil {
 		return Expansion{}, err
 	}

@@ -57,6 +57,7 @@ type Engine struct {
 	exports   memo[[]string]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
+	taskFiles memo[outcome[taskFile]]
 	shared    *realm
 	overruns  atomic.Int64
 	draws     atomic.Int64

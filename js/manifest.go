@@ -28,6 +28,10 @@ type Manifest struct {
 	// Fields describes the schema's keys in their order.
 	Fields  []vars.Field
 	Outputs []plan.Output
+	// Confirm has a person agree before the cube is deployed.
+	Confirm bool
+	// Task is set for an entry of a task file.
+	Task *plan.Task
 
 	engine *Engine
 	script *script
@@ -47,25 +51,43 @@ type definition struct {
 	dependencies goja.Value // a function, an array or nil
 	hooks        map[Phase][]goja.Value
 	outputs      []plan.Output
+	confirm      bool
+	// files are a task's patterns, unless it computes them from its values.
+	files         plan.Files
+	computesFiles bool
 }
 
-var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after", "onFailure", "outputs"}
+var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after", "onFailure", "outputs", "confirm"}
 
 func (m *Manifest) evaluate() error {
-	e := m.engine
+	e, fresh := m.engine, *m // a call that runs away may go on writing
+	if m.Task != nil {
+		file, err := e.loadTasks(m.Path)
+		again, err := file.task(m.ID, err)
+		if err == nil {
+			*m = *again
+		}
+		return err
+	}
 	d := &definition{instance: newInstance(e.realmFor(m.script, &e.shared, e.options.Log), m.script)}
-	var fields []vars.Field
 	draws := e.draws.Load()
 	err := d.evaluate(e.limit, func(exported goja.Value) {
 		d.read(exported)
-		for _, key := range d.facts.Keys {
-			fields = append(fields, d.describe(key))
-		}
+		fresh.adopt(d)
 	})
 	if err == nil {
-		m.Facts, m.Fields, m.Outputs, m.loaded, m.drewWhileLoading = d.facts, fields, d.outputs, d, e.draws.Load() > draws
+		*m = fresh
+		m.drewWhileLoading = e.draws.Load() > draws
 	}
 	return err
+}
+
+// adopt runs within a call into the realm.
+func (m *Manifest) adopt(d *definition) {
+	m.Facts, m.Outputs, m.Confirm, m.loaded, m.Fields = d.facts, d.outputs, d.confirm, d, nil
+	for _, key := range d.facts.Keys {
+		m.Fields = append(m.Fields, d.describe(key))
+	}
 }
 
 // run calls into the manifest's realm, moving to a new one if a runaway has retired it.
@@ -96,10 +118,16 @@ func (d *definition) read(exported goja.Value) {
 			fail("unknown manifest property %q\ndid you mean %q?", key, meant)
 		}
 	}
-	if d.facts.Name = d.label("name"); d.facts.Name == "" {
+	if d.label("name") == "" {
 		fail("the manifest has no name\nadd one, such as name: 'Install the shop'")
 	}
-	d.facts.ID = d.label("id")
+	d.readParts()
+}
+
+// readParts reads what a manifest and a task have in common.
+func (d *definition) readParts() {
+	object := d.exported
+	d.facts.ID, d.facts.Name, d.confirm = d.label("id"), d.label("name"), d.flag("confirm")
 	d.readSchema(object.Get("schema"))
 	for _, secret := range d.list("secrets", "strings", isText) {
 		key := secret.String()
@@ -130,7 +158,7 @@ func misspelled(key string, hasName bool) string {
 		return meant
 	case key == "deps", key == "dependsOn":
 		return "dependencies"
-	case len(meant) > len("name") && key != "" && strings.EqualFold(key[:1], meant[:1]):
+	case len(meant) > len("name") && meant != "confirm" && key != "" && strings.EqualFold(key[:1], meant[:1]):
 		return meant
 	default:
 		return ""
@@ -143,6 +171,14 @@ func (d *definition) label(name string) string {
 		fail("%s must be a string, not %s", name, typeName(value))
 	}
 	return text(value)
+}
+
+func (d *definition) flag(name string) bool {
+	value := d.exported.Get(name)
+	if kind := typeName(value); present(value) && kind != "true" && kind != "false" {
+		fail("%s must be true or false, not %s", name, kind)
+	}
+	return present(value) && value.ToBoolean()
 }
 
 func (d *definition) list(name, of string, accepts func(goja.Value) bool) []goja.Value {

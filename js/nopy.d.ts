@@ -54,6 +54,33 @@ declare module '@bitsquare/nopy-cubes' {
     onFailure?: readonly Hook<NoInfer<Vars>>[];
     /** Read-only commands, run on the host after the step, whose output other cubes can be given. */
     outputs?: Record<string, string | { run: string; sudo?: boolean; secret?: boolean }>;
+    /** Show the plan and ask before the cube runs. */
+    confirm?: boolean;
+  }
+
+  /** Patterns such as `src/**`, from the task's folder. One that starts with `!` leaves files out. */
+  export type Patterns<Vars> = readonly string[] | ((vars: Vars) => readonly string[]);
+
+  /** An entry of nopyfile.mjs. With neither `run` nor `deploy` it only gathers its dependencies. */
+  export interface Task<Vars = any> extends Omit<Manifest<Vars>, 'id' | 'name'> {
+    id: string;
+    /** Defaults to the id. */
+    name?: string;
+    /** A script for `sh -eu`. The values are its environment variables, and the words after `--` its `"$@"`. */
+    run?: string;
+    /** A pyinfra script, or `package.module.function`, for the hosts. */
+    deploy?: string;
+    /** Run the script on the host that asks for it, and not on this machine. */
+    remote?: boolean;
+    /** Run the script through sudo. It needs `remote` to be spelled out. */
+    sudo?: boolean;
+    /** The folder in which the script starts. */
+    dir?: string;
+    /** A local task with sources runs only when they, or what it generates, have changed. */
+    sources?: Patterns<Vars>;
+    generates?: Patterns<Vars>;
+    /** A read-only command. When it exits 0, the task does not run. */
+    unless?: string;
   }
 
   export function createManifest<Vars = Record<string, unknown>>(manifest: Manifest<Vars>): Manifest<Vars>;

@@ -59,7 +59,7 @@ func (h *hostState) ask(d *draft) error {
 		switch isMissing := slices.Contains(missing, field.Key); {
 		case isMissing && !d.mayExpect(field.Key):
 			field.Optional, field.HasDefault = false, false
-		case !isNew || h.Replay != nil || variable.Origin() >= vars.FromCLI:
+		case !isNew || h.Replay != nil || d.cube.Task != nil || variable.Origin() >= vars.FromCLI:
 			continue
 		case isMissing:
 			field.Optional, field.Description = true, field.Description+" (leave it empty to use the inventory's)"

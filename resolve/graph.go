@@ -56,6 +56,8 @@ type node struct {
 	// shared marks a dependency that ends before any turn begins, and so belongs to none.
 	shared bool
 	rescue *rescue
+	// stage is the join that ends the stages before the step's, if any.
+	stage *node
 	// join is set in the place of Step and settled.
 	join *plan.Join
 }
@@ -75,8 +77,12 @@ func (r *resolver) graphOf(target host.Host) *graph {
 // planEntry gives a step to a request for one cube on this host, and plans what a new step asks for. It is nil after a problem.
 func (g *graph) planEntry(by demand, entry request) *node {
 	wanted := g.draftOf(entry, by.from)
-	if wanted == nil {
+	if wanted == nil || !g.mayPlace(by, wanted) {
 		return nil
+	}
+	if by.from == nil || by.isHook() { // only dependencies may overlap
+		g.batch++
+		defer func() { g.batch++ }()
 	}
 	start := g.mark()
 	step, isNew := g.meet(by, wanted)
@@ -102,7 +108,7 @@ func (g *graph) draftOf(asked request, from *node) *draft {
 		return nil
 	}
 	cube := g.Catalog[asked.Cube]
-	manifest, err := g.Engine.Load(cube.ManifestPath())
+	manifest, err := g.Engine.ManifestOf(cube)
 	if err = cmp.Or(g.ctx.Err(), err); err != nil {
 		g.halt(err)
 		return nil
@@ -113,7 +119,7 @@ func (g *graph) draftOf(asked request, from *node) *draft {
 	asked.Params = maps.Clone(asked.Params)
 	for key, value := range asked.Params {
 		g.hide(key, value)
-		if slices.Contains(cube.Keys, key) {
+		if slices.Contains(cube.Keys, key) || key == plan.ArgumentsKey {
 			continue
 		}
 		if g.secretKeys[key] {
@@ -123,7 +129,7 @@ func (g *graph) draftOf(asked request, from *node) *draft {
 			g.warn("%s passes %s, which %s does not declare\n%s", asked.passedBy, key, cube.ID, suggest.Hint(key, cube.Keys, "add it to that cube's schema"))
 		}
 	}
-	return &draft{request: asked, settled: &settled{cube: cube}, manifest: manifest, speculative: from != nil && (from.Partial || from.speculative)}
+	return &draft{request: asked, settled: &settled{cube: cube}, manifest: manifest, speculative: from != nil && (from.Partial || from.speculative || g.NoDeps)}
 }
 
 // add makes a step for a request.
@@ -142,7 +148,10 @@ func (g *graph) add(by demand, asked *asking, wanted *draft) *node {
 		}
 	}
 	step := &node{
-		Step:    &plan.Step{Cube: wanted.cube, Host: g.host, Variables: asked.settled.variables, Outputs: wanted.manifest.Outputs, TakesData: asked.settled.takesData},
+		Step: &plan.Step{
+			Cube: wanted.cube, Host: g.host, Variables: asked.settled.variables, Outputs: wanted.manifest.Outputs, TakesData: asked.settled.takesData,
+			Files: asked.settled.files, Confirm: wanted.manifest.Confirm,
+		},
 		settled: asked.settled, graph: g, asking: asked, index: len(g.made), afterHooksAround: g.afterHooks,
 		speculative: wanted.speculative, visits: by.visits(wanted.request), rescue: g.rescue, pinned: g.rescue != nil,
 	}
@@ -226,7 +235,7 @@ func (g *graph) expand(step *node, manifest *js.Manifest) {
 
 func (r *resolver) putLast(step *node) {
 	r.lastPosition++
-	step.position = r.lastPosition
+	step.position, step.stage, step.Batch = r.lastPosition, r.stageGate, r.batch
 	if r.gate != nil {
 		step.needs = append(step.needs, r.gate)
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -15,6 +14,9 @@ import (
 
 // takesData reports whether pyinfra may have data of its own for a cube on this host, which planning cannot see.
 func (h *hostState) takesData(cube *plan.Cube) bool {
+	if !cube.UsesPyinfra() {
+		return cube.Task.Remote && h.host.IsMany()
+	}
 	return h.host.IsMany() || h.hasGroupData(h.Config.Pyinfra.Dir) || h.hasGroupData(cube.Dir)
 }
 
@@ -34,11 +36,13 @@ func (d *draft) leaveToHostData(missing []string) (stillMissing []string) {
 		variable.Open = len(variable.Assignments) == 0 || variable.Origin() == vars.FromDefault ||
 			variable.Origin() == vars.FromSession && slices.Contains(d.record.Defaults, variable.Key)
 		variable.Expected = slices.Contains(missing, variable.Key) && d.mayExpect(variable.Key)
+	}
+	for _, variable := range d.variables {
 		if slices.Contains(missing, variable.Key) && !variable.Expected {
 			stillMissing = append(stillMissing, variable.Key)
 		}
 	}
-	return append(stillMissing, slices.DeleteFunc(slices.Clone(missing), func(key string) bool { return slices.Contains(d.cube.Keys, key) })...)
+	return stillMissing
 }
 
 // mayExpect reports whether a key with no value may come from a host's data. One that the recorded run had from elsewhere may not.
@@ -98,7 +102,7 @@ func (p *Planner) overDefaults(ctx context.Context, step *plan.Step, name string
 		return nil, err
 	}
 	for _, planned := range step.Variables {
-		readByOutput := step.Host.HasShell() && slices.ContainsFunc(step.Outputs, func(output plan.Output) bool { return strings.Contains(output.Run, planned.Key) })
+		readByOutput := step.Host.HasShell() && step.OutputsName(planned.Key)
 		if planned.Open && data[planned.Key] != "" && (slices.Contains(step.Consulted, planned.Key) || readByOutput) && !completed.Variable(planned.Key).Value.Equal(planned.Value) {
 			return nil, fmt.Errorf("cube %s: pyinfra's data for %s sets %s, but the manifest's hooks, dependencies or outputs read that key and cannot see that data\n"+
 				"pass %[3]s=value, or set it in the config", step.Cube.ID, name, planned.Key)

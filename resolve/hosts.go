@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,13 +72,46 @@ func specsOf(hosts []host.Host) []string {
 	return specs
 }
 
-// NeedsHosts reports whether any of the request's steps would run on the hosts that --host names.
+// NeedsHosts reports whether the request names something that runs on the hosts of --host.
+// What a local task asks for shows only in the planning, as ErrNeedsHosts.
 func (p Project) NeedsHosts(request Request) bool {
 	if session := request.Replay; session != nil {
-		return session.Stages == nil || len(session.Hosts) > 0
+		return len(session.Hosts) > 0 || len(session.Stages)+len(session.OtherHosts) == 0
 	}
 	r := p.Planner(request).newResolver(context.Background(), nil)
 	return slices.ContainsFunc(r.namedRoots(), func(named root) bool {
-		return !named.staged() || slices.ContainsFunc(named.list, func(entry listed) bool { return !hasOn(entry) })
+		return slices.ContainsFunc(named.list, func(entry listed) bool { return !hasOn(entry) && !r.isLocalTask(entry) })
 	})
+}
+
+func (r *resolver) isLocalTask(entry listed) bool {
+	cube := r.Catalog[entry.Cube]
+	return cube != nil && cube.IsLocalTask()
+}
+
+// runGraphs returns the graphs of the hosts that --host names, or else one that stands in for them.
+func (r *resolver) runGraphs() (graphs []*graph) {
+	for _, target := range r.Hosts {
+		graphs = append(graphs, r.graphOf(target))
+	}
+	switch {
+	case graphs != nil:
+		return graphs
+	case r.Purpose == Deploy || r.Replay != nil:
+		return []*graph{r.graphOf(host.None)}
+	default:
+		return []*graph{r.graphOf(host.Host{})}
+	}
+}
+
+// checkHostsUsed refuses a --host that chooses nothing, since the user would take it to narrow the run.
+func (r *resolver) checkHostsUsed() {
+	switch onlyLocal := !slices.ContainsFunc(r.made, func(n *node) bool { return n.join == nil && !n.Cube.IsLocalTask() }); {
+	case len(r.selector.Run) == 0 || r.usesRunHosts || r.Sampler || len(r.made) == 0:
+	case onlyLocal && slices.Equal(r.Hosts, []host.Host{host.Here}):
+	case onlyLocal || r.NoDeps:
+		r.report(errors.New("no step would use --host, since these tasks run on this machine\nleave it out, or give a task remote: true"))
+	default:
+		r.report(errors.New("no step would use --host, since `on` gives each its hosts\nto deploy to only some of them, use --limit"))
+	}
 }

@@ -3,7 +3,6 @@ package resolve_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func (s *stub) note(event string) {
 	s.events = append(s.events, event)
 }
 
-func (s *stub) Run(_ context.Context, step *plan.Step, _ io.Writer) run.Outcome {
+func (s *stub) Run(_ context.Context, step *plan.Step, _ *run.Output) run.Outcome {
 	status, takes := s.outcomeOf(step)
 	s.note("+" + step.ID)
 	time.Sleep(takes)

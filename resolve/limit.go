@@ -79,7 +79,7 @@ func (r *resolver) leftOutOf(planned []host.Host) (leftOut []host.Host) {
 		return nil
 	}
 	for _, target := range planned {
-		if target.Spec != host.Local && target.Spec != "" && !isKept(target.Spec) {
+		if target != host.Here && target != host.None && target.Spec != "" && !isKept(target.Spec) {
 			leftOut = append(leftOut, target)
 		}
 	}

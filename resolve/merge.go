@@ -85,8 +85,11 @@ func (g *graph) agreeingStep(by demand, wanted *draft) *node {
 }
 
 func (n *node) agrees(params vars.Values) bool {
+	if n.Variable(plan.ArgumentsKey).Key != "" { // it does something else than the task without them
+		return false
+	}
 	for key, value := range params {
-		if variable := n.Variable(key); variable.AsIs || n.TakesData && variable.Open || !value.Equal(variable.Input) {
+		if variable := n.Variable(key); variable.AsIs || n.LeavesToData(variable) || !value.Equal(variable.Input) {
 			return false
 		}
 	}

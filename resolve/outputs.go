@@ -60,7 +60,7 @@ func (g *graph) sourcesOf(reference vars.Reference, asker host.Host) (sources []
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := g.Engine.Load(cube.ManifestPath())
+	manifest, err := g.Engine.ManifestOf(cube)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,12 @@ func (g *graph) sourcesOf(reference vars.Reference, asker host.Host) (sources []
 		return nil, fmt.Errorf("%s has no such output\n%s", cube.ID, suggest.Hint(reference.Key, keys, "add it under outputs in "+cube.ManifestPath()))
 	}
 	candidates := g.withOutputs[cube]
-	if reference.On != nil {
+	if cube.IsLocalTask() { // the hosts share its steps, so one host's serve
+		if own := slices.DeleteFunc(slices.Clone(candidates), func(step *node) bool { return step.graph != g }); len(own) > 0 {
+			candidates = own
+		}
+		candidates = slices.CompactFunc(slices.Clone(candidates), func(a, b *node) bool { return a.identity == b.identity })
+	} else if reference.On != nil {
 		hosts, err := g.hostsFrom(asker, reference.On)
 		if err != nil {
 			return nil, err
@@ -88,7 +93,7 @@ func (g *graph) sourcesOf(reference vars.Reference, asker host.Host) (sources []
 		if source.position == 0 {
 			continue
 		}
-		if !source.Host.HasShell() && source.Host.Spec != "" {
+		if !source.Host.HasShell() && !cube.IsLocalTask() && source.Host.Spec != "" {
 			return nil, fmt.Errorf("nopy cannot run a command on %s\nname its hosts one by one, or pass the value itself", source.Host.Spec)
 		}
 		sources = append(sources, source)
@@ -140,7 +145,7 @@ func (p *Planner) WithOutputs(ctx context.Context, step *plan.Step, outputsOf fu
 func (p *Planner) complete(ctx context.Context, step *plan.Step, late func(d *draft, index int) (vars.Assignment, bool)) (*plan.Step, error) {
 	p.completing.Lock()
 	defer p.completing.Unlock()
-	manifest, err := p.Engine.Load(step.Cube.ManifestPath())
+	manifest, err := p.Engine.ManifestOf(step.Cube)
 	if err != nil {
 		return nil, err
 	}
@@ -164,6 +169,6 @@ func (p *Planner) complete(ctx context.Context, step *plan.Step, late func(d *dr
 	}
 	_, err = h.validate(d)
 	completed := *step
-	completed.Variables = d.variables
+	completed.Variables, completed.Files = d.variables, d.files
 	return &completed, errors.Join(append(h.problems, err)...)
 }

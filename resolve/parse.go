@@ -74,7 +74,10 @@ func (h *hostState) validate(d *draft) (sound bool, err error) {
 	for i := range d.variables {
 		h.share(&d.variables[i])
 	}
-	return sound, nil
+	if !sound {
+		return false, nil
+	}
+	return true, h.settleTask(d)
 }
 
 // outputsAlone parses each value by itself, for want of the others.

@@ -13,6 +13,7 @@ import (
 
 // Record returns the session that replays a plan. It holds every value but the secrets.
 func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *store.Session {
+	resolved = resolved.ForSession()
 	session := &store.Session{
 		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{},
 		Auth: store.Auth{Method: store.MethodConnector}, Profile: p.Config.Profile,
@@ -49,7 +50,7 @@ func (p Project) Record(resolved *plan.Plan, auth host.Auth, now time.Time) *sto
 			session.Stages[root.Stage-1].Target = root.Target
 		}
 	}
-	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(specs)
+	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return spec == host.None.Spec }))
 	return session
 }
 

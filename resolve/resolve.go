@@ -4,6 +4,7 @@
 // decides whether a planned step meets it (merge.go). A new step runs its hooks
 // and its dependencies (requests.go), whose requests are planned in turn (graph.go).
 // A request with `on` goes on in another host's graph, and adds edges between them (stages.go).
+// Last, the local tasks that several hosts have asked for become one step each (sharing.go).
 //
 // A replay is resolved the same way. The session says what was named (replay.go),
 // and each request looks up its record by id (records.go) as one more origin of values.
@@ -66,6 +67,10 @@ type Request struct {
 	Purpose   Purpose
 	// Limit holds the patterns of --limit.
 	Limit []string
+	// Arguments are the words after --, for the last of the Cubes.
+	Arguments []string
+	// Force has the named tasks run even if they are up to date, and NoDeps leaves out all that is not named.
+	Force, NoDeps bool
 	// Removal asks for the named cubes alone, the last one first, from a catalogue whose scripts remove them.
 	Removal bool
 	// Sampler tells that the cubes are only looked at side by side, so one need not be given what another outputs.
@@ -82,7 +87,8 @@ type Planner struct {
 	forms      map[*plan.Cube][]*form
 	warned     map[string]bool
 	// fetched holds the keys whose secret source has been read.
-	fetched map[string]bool
+	fetched  map[string]bool
+	envFiles map[string][]supply.Setting
 	// completing lets steps that start at the same time share the engine.
 	completing *sync.Mutex
 }
@@ -156,6 +162,12 @@ type resolver struct {
 	namedStages    []plan.NamedStage
 	roots          []plan.Root
 	usesRunHosts   bool
+	// placed counts the requests under way that `on` has sent to other hosts, and turnsOpen those that take turns.
+	placed, turnsOpen int
+	// localValues holds each way to ask for a local task, which is settled once for all hosts.
+	localValues map[string]*settled
+	// batch changes wherever local tasks must keep their order.
+	batch int
 }
 
 func (p *Planner) newResolver(ctx context.Context, spared map[string]bool) *resolver {
@@ -164,6 +176,7 @@ func (p *Planner) newResolver(ctx context.Context, spared map[string]bool) *reso
 		Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{},
 		selector: &config.Selector{Config: p.Config, Run: run, SpelledOut: run}, selections: map[string][]host.Host{}, groupData: map[string]bool{}, graphs: map[host.Host]*graph{},
 		nodesOfSteps: map[*plan.Step]*node{}, withOutputs: map[*plan.Cube][]*node{}, implicitStages: map[*plan.Cube]*plan.Stage{},
+		localValues: map[string]*settled{},
 	}
 }
 
@@ -182,8 +195,8 @@ func (r *resolver) resolve() *plan.Plan {
 	} else {
 		r.planSegments(segmentsOf(named))
 	}
-	if len(r.selector.Run) > 0 && !r.usesRunHosts && !r.Sampler {
-		r.report(errors.New("no step would use --host, since `on` gives each its hosts\nto deploy to only some of them, use --limit"))
+	if len(r.problems) == 0 {
+		r.checkHostsUsed()
 	}
 	if len(r.problems) > 0 {
 		return nil
@@ -192,6 +205,8 @@ func (r *resolver) resolve() *plan.Plan {
 	if len(r.problems) == 0 {
 		r.checkOverridesUsed(result)
 		r.applyLimit(result)
+		r.markNamed(result)
+		result = r.shareLocalTasks(result)
 	}
 	return result
 }
@@ -242,8 +257,12 @@ func (r *resolver) preload(roots []root) {
 	var paths []string
 	for _, named := range roots {
 		for _, entry := range named.list[:min(len(named.list), manifestsAtOnce-len(paths))] {
-			paths = append(paths, r.Catalog[entry.Cube].ManifestPath())
+			if cube := r.Catalog[entry.Cube]; cube.Task == nil {
+				paths = append(paths, cube.ManifestPath())
+			}
 		}
 	}
-	r.Engine.Preload(paths)
+	if paths != nil {
+		r.Engine.Preload(paths)
+	}
 }

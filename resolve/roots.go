@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"nopy/model/plan"
 	"nopy/model/vars"
 )
 
@@ -29,6 +30,9 @@ func (r *resolver) namedRoots() []root {
 		asked := request{Spec: vars.Spec{Cube: id}}
 		if target, isTarget := r.Config.Targets[id]; isTarget {
 			roots[i].target, asked.passedBy = id, fmt.Sprintf("%s: target %q", target.Place, id)
+		}
+		if r.Arguments != nil && i == len(r.Cubes)-1 {
+			asked.Params, asked.passedBy = vars.Values{plan.ArgumentsKey: vars.Texts(r.Arguments)}, "the command line"
 		}
 		if roots[i].list = listOf(r.flatten(asked)); r.Removal {
 			slices.Reverse(roots[i].list)
@@ -58,10 +62,7 @@ func segmentsOf(roots []root) (segments []segment) {
 
 // planSegments plans the command line. Each part ends, however it does, before the next starts.
 func (r *resolver) planSegments(segments []segment) {
-	var own []*graph
-	for _, target := range r.Hosts {
-		own = append(own, r.graphOf(target))
-	}
+	own := r.runGraphs()
 	start := 0
 	for number, next := range segments {
 		if earlier := slices.Clone(r.made[start:]); len(earlier) > 0 {
@@ -75,7 +76,6 @@ func (r *resolver) planSegments(segments []segment) {
 			r.planList(demand{target: next.staged.target, segment: number}, own, next.staged.list)
 		}
 		for i := 0; next.staged == nil && i < len(own); i++ {
-			r.usesRunHosts = true
 			own[i].planRoots(number, next.rootsOf(own[i]))
 		}
 		r.scope, r.loose = outer, nil

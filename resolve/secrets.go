@@ -74,9 +74,11 @@ type configLookup struct {
 	typed bool
 	// fetch has a source read, if nothing outranks it. Otherwise its secret is vars.Unknown.
 	fetch bool
+	// local has the dotenv files count.
+	local bool
 }
 
-// withConfigured adds, below the given assignments, those of NOPY_SECRET_<KEY>, of the key's source and of the config's env.
+// withConfigured adds, below the given assignments, those of NOPY_SECRET_<KEY>, of the key's source, of the dotenv files and of the config's env.
 func (r *resolver) withConfigured(all []vars.Assignment, key string, lookup configLookup) (_ []vars.Assignment, err error) {
 	if text, set := r.Supply.FromEnvironment(key); set && lookup.isSecret {
 		value := vars.Text(text)
@@ -99,6 +101,11 @@ func (r *resolver) withConfigured(all []vars.Assignment, key string, lookup conf
 		}
 		all = append(all, vars.Assignment{Value: value, Origin: vars.FromEnv, Place: source.Place})
 	}
+	if lookup.local && err == nil {
+		var fromFiles []vars.Assignment
+		fromFiles, err = r.fromEnvFiles(key)
+		all = append(all, fromFiles...)
+	}
 	return append(all, r.Config.Env[key]...), err
 }
 
@@ -106,7 +113,7 @@ func (r *resolver) withConfigured(all []vars.Assignment, key string, lookup conf
 func (h *hostState) hookSecret(step *settled, key string, wanted bool) (variable plan.Variable, err error) {
 	variable = plan.Variable{Key: key, Secret: true, DeclaredSecret: true, OverConfig: step.wasTyped(key)}
 	if !variable.OverConfig {
-		variable.Assignments = slices.Clone(h.env[key])
+		variable.Assignments = slices.Clone(step.env[key])
 	}
 	variable.Assignments, err = h.withConfigured(variable.Assignments, key, configLookup{isSecret: true, typed: variable.OverConfig, fetch: wanted})
 	switch {

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,9 +28,8 @@ type hostState struct {
 
 func (r *resolver) stateOf(target host.Host) *hostState {
 	h := &hostState{resolver: r, host: target, expansions: map[string]*expansion{}}
-	target.Port = cmp.Or(target.Port, r.Port)
 	var err error
-	h.env, err = r.Config.EnvOfHost(target)
+	h.env, err = r.Config.EnvOfHost(target.WithPort(r.Port))
 	if r.report(err); r.Replay != nil {
 		h.openRecords()
 	}
@@ -43,6 +41,9 @@ type settled struct {
 	cube      *plan.Cube
 	record    *record
 	variables []plan.Variable
+	files     plan.Files
+	// env holds the host's own values, of which a local task gets none.
+	env config.Env
 	// typedOnHost holds the declared secrets that a person gave to any recorded step of the host.
 	typedOnHost map[string]bool
 	// identity is equal for equal values of the same cube. It is empty if a value was rejected.
@@ -86,16 +87,27 @@ func (d *draft) field(index int) *vars.Field {
 
 // settle gives an asking its values, once, or reports why not.
 func (h *hostState) settle(asked *asking, d *draft) (sound bool) {
-	if asked.settled == nil {
-		spared := asked.record != nil && h.spared[plan.ID(h.host, asked.record.ID)]
-		d.settled = &settled{cube: d.cube, record: asked.record, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared, takesData: h.takesData(d.cube)}
-		sound, err := h.assign(d)
-		if err != nil {
-			h.halt(err)
-		}
-		if asked.settled = d.settled; sound {
-			d.identity = d.values().Fingerprint() + d.cube.ID + strings.Join(d.openKeys(), "\x00")
-		}
+	if asked.settled != nil {
+		return asked.settled.identity != ""
+	}
+	on, env, way := h.host, h.env, ""
+	if d.cube.IsLocalTask() {
+		on, env, way = host.Here, nil, fmt.Sprint(asked.name, asked.fingerprint, d.speculative)
+	}
+	if asked.settled = h.localValues[way]; asked.settled != nil {
+		return asked.settled.identity != ""
+	}
+	spared := asked.record != nil && h.spared[plan.ID(on, asked.record.ID)]
+	d.settled = &settled{cube: d.cube, record: asked.record, env: env, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared, takesData: h.takesData(d.cube)}
+	sound, err := h.assign(d)
+	if err != nil {
+		h.halt(err)
+	}
+	if asked.settled = d.settled; sound && err == nil {
+		d.identity = d.values().Fingerprint() + d.cube.ID + strings.Join(d.openKeys(), "\x00")
+	}
+	if way != "" {
+		h.localValues[way] = d.settled
 	}
 	return asked.settled.identity != ""
 }
@@ -141,7 +153,7 @@ func (h *hostState) assigned(d *draft, key string, field *vars.Field) (variable 
 	if recorded.value != "" {
 		session = []vars.Assignment{{Value: recorded.value, Origin: vars.FromSession, Place: d.record.Place}}
 	}
-	typed, ofHost := d.wasTyped(key), h.env[key]
+	typed, ofHost := d.wasTyped(key), d.env[key]
 	if typed {
 		ofHost = nil
 	}
@@ -151,7 +163,7 @@ func (h *hostState) assigned(d *draft, key string, field *vars.Field) (variable 
 	}
 	variable = plan.Variable{Key: key, Secret: h.secretKeys[key], DeclaredSecret: h.secretKeys[key], OverConfig: typed}
 	isSecret := field != nil && (h.secretKeys[key] || h.withheld(d, key))
-	variable.Assignments, err = h.withConfigured(above, key, configLookup{isSecret: isSecret, typed: typed, fetch: !d.lenient})
+	variable.Assignments, err = h.withConfigured(above, key, configLookup{isSecret: isSecret, typed: typed, fetch: !d.lenient, local: field != nil && d.cube.IsLocalTask()})
 
 	variable.PerHost, variable.Given = variable.Origin() == vars.FromHost, variable.Origin() == vars.FromCLI || typed
 	_, variable.Drawn = d.drawn[key]
@@ -192,7 +204,7 @@ func (h *hostState) undeclaredKeys(d *draft) []string {
 		keys = slices.AppendSeq(keys, maps.Keys(h.Config.Env))
 	}
 	if !isSnapshot || h.hostNotInSession {
-		keys = slices.AppendSeq(keys, maps.Keys(h.env))
+		keys = slices.AppendSeq(keys, maps.Keys(d.env))
 	}
 	if d.record != nil {
 		keys = append(keys, d.record.Withheld...)

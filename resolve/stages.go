@@ -39,7 +39,7 @@ func (r *resolver) planList(by demand, own []*graph, list []listed) {
 	// Dependencies on other hosts than that of a turn are shared between turns, and end before any of them begins.
 	shared := 0
 	for i, entry := range list {
-		if by.kind == plan.Dependency && r.rescue == nil && (hasOn(entry) || by.from.visits) {
+		if by.kind == plan.Dependency && r.rescue == nil && (hasOn(entry) || by.from.visits || r.leavesTurn(entry)) {
 			shared = i + 1
 		}
 	}
@@ -51,6 +51,12 @@ func (r *resolver) planList(by demand, own []*graph, list []listed) {
 		r.gate = r.joinOf(r.askedSoFar(by.from)...)
 	}
 	r.planInOrder(by, own, list[shared:], staged)
+}
+
+// leavesTurn reports whether a dependency within a turn is a command for this machine.
+func (r *resolver) leavesTurn(entry listed) bool {
+	return r.isLocalTask(entry) && !r.Catalog[entry.Cube].OnlyGathers() &&
+		(r.turnsOpen > 0 || slices.ContainsFunc(r.open, func(outer *node) bool { return outer.sendsVisits }))
 }
 
 // askedSoFar returns what a hook's step on another host depends on: all that the cube has asked for before it.
@@ -98,11 +104,17 @@ func (r *resolver) planStage(by demand, own []*graph, entry listed) (steps []*no
 		graphs = r.graphsFor(entry, by.from)
 	}
 	if by.from == nil {
-		r.usesRunHosts = r.usesRunHosts || !hasOn(entry)
 		r.noteNamedStage(&by, entry, graphs)
 	}
 	stage := &plan.Stage{Window: entry.Window(len(graphs))}
-	by.takesTurns = hasOn(entry) || by.from == nil
+	if hasOn(entry) && (by.from == nil || !slices.Equal(graphs, own)) {
+		r.placed++
+		defer func() { r.placed-- }()
+	}
+	if by.takesTurns = hasOn(entry) || by.from == nil && !r.isLocalTask(listed{request: entry.recorded.requestFor(own[0], entry.request)}); by.takesTurns {
+		r.turnsOpen++
+		defer func() { r.turnsOpen-- }()
+	}
 	for _, g := range graphs {
 		start := r.mark()
 		step := g.planEntry(by, entry.recorded.requestFor(g, entry.request))

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"io"
 	"time"
 
 	"nopy/model/plan"
@@ -24,7 +23,10 @@ type Event struct {
 	Result
 	Time time.Time
 	// Text is what was printed. It is valid only during the call.
-	Text []byte
+	Text    []byte
+	Channel Channel
+	// Alone tells of a step that starts that no other runs until it has ended.
+	Alone bool
 }
 
 // Listener follows a run. The events of one step come in order, those of different steps at the same time.
@@ -41,19 +43,4 @@ func Results(steps []*plan.Step) (Listener, []Result) {
 			results[positions[event.Step]] = event.Result
 		}
 	}, results
-}
-
-// Printer returns a writer that turns what a step writes into events.
-func Printer(step *plan.Step, emit Listener) io.Writer { return printer{step, emit} }
-
-type printer struct {
-	step *plan.Step
-	emit Listener
-}
-
-func (p printer) Write(text []byte) (int, error) {
-	if len(text) > 0 {
-		p.emit(Event{Kind: Printed, Result: Result{Step: p.step}, Text: text})
-	}
-	return len(text), nil
 }

@@ -18,8 +18,10 @@ const (
 	Failed      Status = "failed"
 	Skipped     Status = "skipped"
 	Interrupted Status = "interrupted"
-	// Pending is the status of a step that has not ended.
+	// Pending is the status of a step that has not started.
 	Pending Status = "pending"
+	// Running is the status, in a journal, of one that has started and not ended.
+	Running Status = "running"
 )
 
 // NotNeeded is the reason of a step that is unchanged because its condition did not hold.
@@ -34,6 +36,8 @@ type Operation struct {
 	Host string `json:"host"`
 	// Status may also be "ignored", for a failure that the script allows.
 	Status Status `json:"status"`
+	// Place is the file and line that asked for an operation that failed.
+	Place string `json:"place,omitempty"`
 }
 
 // Outcome is what an Executor learned of a step.
@@ -44,6 +48,15 @@ type Outcome struct {
 	Operations []Operation
 	// Hosts tells how the step ended on each host of an inventory.
 	Hosts []HostOutcome
+	// Place is the file and line at which the script failed, and LastLines the end of what the failure printed.
+	Place     string
+	LastLines []string
+	// ExitStatus is that of a task that failed.
+	ExitStatus int
+	// Unjudged marks a step of which a check cannot tell whether it would change something.
+	Unjudged bool
+	// Owed marks an ifChanged step that an earlier run has left undone.
+	Owed bool
 	// Unreachable is true when no login succeeded.
 	Unreachable bool
 	// Image is the container image that the step committed.

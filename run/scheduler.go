@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -17,10 +16,10 @@ import (
 	"nopy/model/plan"
 )
 
-// Executor runs steps, several at once but never two on one host.
+// Executor runs steps, several at once but never two on one host, local tasks aside.
 type Executor interface {
 	// Run returns when the step has ended and all its output is written.
-	Run(ctx context.Context, step *plan.Step, output io.Writer) Outcome
+	Run(ctx context.Context, step *plan.Step, output *Output) Outcome
 	// Leave is called once no step is left to run on a host.
 	Leave(finished host.Host)
 }
@@ -29,9 +28,11 @@ type Executor interface {
 // idle and a slot is free. Of several such steps, it starts the one that comes first in the plan.
 type Scheduler struct {
 	Executor Executor
-	// Slots is how many steps run at once. A stage with a wider window gets as many as that, unless Capped.
-	Slots           int
-	Capped          bool
+	// Slots is how many hosts are busy at once. A stage with a wider window gets as many as that, unless Capped.
+	Slots  int
+	Capped bool
+	// Jobs is how many local tasks run at once.
+	Jobs            int
 	ContinueOnError bool
 }
 
@@ -42,6 +43,7 @@ func (s Scheduler) Run(ctx context.Context, resolved *plan.Plan, emit Listener) 
 	for state.startReady(ctx); state.running > 0; state.startReady(ctx) {
 		ended := <-state.ended
 		state.running--
+		state.occupy(ended.Step, -1)
 		// An executor may skip a step that a check cannot judge, which holds nothing back.
 		state.finish(ended.position, ended.Result, !ended.Status.Done() && ended.Status != Skipped)
 	}
@@ -54,18 +56,19 @@ type schedule struct {
 	emit  Listener
 	hosts map[host.Host]*hostQueue
 	// startable holds the first ready step of each idle host, and some that were so once.
-	startable dag.Queue
-	failed    map[*plan.Step]bool
-	stoppedBy *plan.Step
-	running   int
-	ended     chan ending
-	leaving   sync.WaitGroup
+	startable          dag.Queue
+	failed             map[*plan.Step]bool
+	stoppedBy          *plan.Step
+	running, busyHosts int
+	ended              chan ending
+	leaving            sync.WaitGroup
 }
 
 type hostQueue struct {
-	ready             dag.Queue
-	left              int
-	busy, unreachable bool
+	ready         dag.Queue
+	left, running int
+	// exclusive is true while a step runs that shares the host with none.
+	exclusive, unreachable bool
 }
 
 type ending struct {
@@ -81,7 +84,7 @@ func newSchedule(scheduler Scheduler, resolved *plan.Plan, emit Listener) *sched
 		}
 		s.hosts[step.Host].left++
 	}
-	s.waits = newWaits(resolved, s.window, func(position int) {
+	s.waits = newWaits(resolved, s.Jobs > 1, s.window, func(position int) {
 		queue := s.hosts[resolved.Steps[position].Host]
 		queue.ready.Push(position)
 		s.offer(queue)
@@ -105,29 +108,48 @@ func (s Scheduler) slotsFor(step *plan.Step) int {
 	return slots
 }
 
+func (s *schedule) hasRoom(queue *hostQueue) bool {
+	return len(queue.ready) > 0 && (queue.running == 0 || queue.running < s.Jobs && !queue.exclusive && s.steps[queue.ready[0]].Cube.IsLocalTask())
+}
+
 func (s *schedule) offer(queue *hostQueue) {
-	if !queue.busy && len(queue.ready) > 0 {
+	if s.hasRoom(queue) {
 		s.startable.Push(queue.ready[0])
 	}
 }
 
+// occupy counts a step that starts, or with -1 one that ends.
+func (s *schedule) occupy(step *plan.Step, change int) {
+	queue := s.hosts[step.Host]
+	s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
+	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.Cube.IsLocalTask()
+}
+
 func (s *schedule) startReady(ctx context.Context) {
-	for len(s.startable) > 0 && s.running < s.slotsFor(s.steps[s.startable[0]]) {
-		position := s.startable.Pop()
+	var starting []int
+	for len(s.startable) > 0 {
+		position := s.startable[0]
 		step := s.steps[position]
 		queue := s.hosts[step.Host]
-		if queue.busy {
-			continue // it is offered again when its host is idle
+		if queue.running == 0 && s.busyHosts >= s.slotsFor(step) {
+			break
 		}
-		queue.busy = true
+		if s.startable.Pop(); !s.hasRoom(queue) || queue.ready[0] != position {
+			continue // it is offered again when its host has room
+		}
 		queue.ready.Pop()
 		if outcome := s.withoutRunning(ctx, position); outcome.Status != "" {
 			s.finish(position, Result{Step: step, Outcome: outcome}, outcome.Status == Skipped)
 			continue
 		}
-		s.running++
+		s.running, starting = s.running+1, append(starting, position)
+		s.occupy(step, 1)
 		s.noteStart(step)
-		go func() { s.ended <- ending{position, s.execute(ctx, step)} }()
+		s.offer(queue)
+	}
+	for _, position := range starting {
+		output := &Output{Alone: s.running == 1, step: s.steps[position], emit: s.emit}
+		go func() { s.ended <- ending{position, s.execute(ctx, output)} }()
 	}
 }
 
@@ -138,6 +160,8 @@ func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
 		return Outcome{Status: Skipped, Reason: fmt.Sprintf(format, args...)}
 	}
 	switch rescues, lacked, stageFailure := step.OnFailure != nil, s.lacks[position], s.failureBeforeTurnOf(step); {
+	case rescues && ctx.Err() != nil:
+		return skipped("the run was interrupted")
 	case rescues && !slices.ContainsFunc(step.OnFailure, func(watched *plan.Step) bool { return s.failed[watched] }):
 		return Outcome{Status: Unchanged, Reason: NotNeeded}
 	case s.hosts[step.Host].unreachable:
@@ -157,10 +181,10 @@ func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
 	}
 }
 
-func (s *schedule) execute(ctx context.Context, step *plan.Step) Result {
-	started := time.Now()
-	s.emit(Event{Kind: Started, Result: Result{Step: step}, Time: started})
-	outcome := s.Executor.Run(ctx, step, Printer(step, s.emit))
+func (s *schedule) execute(ctx context.Context, output *Output) Result {
+	step, started := output.step, time.Now()
+	s.emit(Event{Kind: Started, Result: Result{Step: step}, Time: started, Alone: output.Alone})
+	outcome := s.Executor.Run(ctx, step, output)
 	return Result{Step: step, Outcome: outcome, Duration: time.Since(started)}
 }
 
@@ -177,7 +201,6 @@ func (s *schedule) finish(position int, result Result, holdsBack bool) {
 		}
 	}
 	s.noteEnd(position, holdsBack)
-	queue.busy = false
 	s.offer(queue)
 	if queue.left--; queue.left == 0 {
 		s.leaving.Go(func() { s.Executor.Leave(step.Host) })

@@ -3,7 +3,6 @@ package run_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -58,7 +57,7 @@ func randomWorld(t *testing.T, random *rand.Rand) *world {
 
 func (f *fate) succeeded() bool { return !f.ended.IsZero() && f.outcome.Status.Done() }
 
-func (w *world) Run(_ context.Context, started *plan.Step, _ io.Writer) run.Outcome {
+func (w *world) Run(_ context.Context, started *plan.Step, _ *run.Output) run.Outcome {
 	own := w.fates[started]
 	w.mutex.Lock()
 	if w.running++; w.running > w.limit || !own.began.IsZero() || w.left[started.Host] > 0 {

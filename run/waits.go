@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"nopy/dag"
-	"nopy/model/host"
 	"nopy/model/plan"
 )
 
 // waits tracks what the steps of a run wait for. Its nodes are the steps, by their
-// position in the plan, and then the joins, the idle steps and the beginning of each turn.
+// position in the plan, and then the joins, the idle steps, the ends of batches and the beginning of each turn.
 type waits struct {
 	steps    []*plan.Step
 	frontier *dag.Frontier
@@ -24,7 +23,8 @@ type waits struct {
 }
 
 // newWaits calls isReady for each step once it has nothing left to wait for, for some of them before it returns.
-func newWaits(resolved *plan.Plan, window func(*plan.Stage) int, isReady func(position int)) *waits {
+// With overlap, the local tasks of one batch keep no order.
+func newWaits(resolved *plan.Plan, overlap bool, window func(*plan.Stage) int, isReady func(position int)) *waits {
 	w := &waits{
 		steps: resolved.Steps, needed: map[[2]int]bool{}, lacks: map[int]*plan.Step{}, isReady: isReady, passed: map[int]bool{},
 		turns: map[*plan.Turn]*turnState{}, stages: map[*plan.Stage]*stageState{},
@@ -38,14 +38,18 @@ func newWaits(resolved *plan.Plan, window func(*plan.Stage) int, isReady func(po
 	for node, join := range joins {
 		nodes[join.ID] = node
 	}
-	w.frontier = dag.NewFrontier(w.listTurns(len(joins)))
+	order, batchEnds := laneOrder(resolved.Steps, overlap, len(joins))
+	w.frontier = dag.NewFrontier(w.listTurns(len(joins) + batchEnds))
+	for _, edge := range order {
+		w.frontier.Connect(edge[0], edge[1])
+	}
 	for node, join := range joins {
 		for _, id := range join.Needs {
 			w.frontier.Connect(nodes[id], node)
 			w.needed[[2]int{nodes[id], node}] = !join.OrderOnly
 		}
 	}
-	w.connectOrder(nodes)
+	w.connectTurns(nodes)
 	for node := range joins {
 		w.passIfReady(node)
 	}
@@ -59,19 +63,42 @@ func newWaits(resolved *plan.Plan, window func(*plan.Stage) int, isReady func(po
 	return w
 }
 
-// connectOrder keeps a host's steps in the order of the plan. Those that visit it for another host's turn keep only their own.
-func (w *waits) connectOrder(nodes map[string]int) {
-	type lane struct {
-		host  host.Host
-		visit *plan.Turn
+// laneOrder returns the edges that keep each lane's steps in the order of the plan. Where several
+// steps may overlap, the next ones wait for one more node. It numbers those from firstNode on, and counts them.
+func laneOrder(steps []*plan.Step, overlap bool, firstNode int) (edges [][2]int, added int) {
+	type batch struct {
+		// follows is what the members wait for, or -1.
+		follows int
+		members []int
 	}
-	latest := map[lane]int{}
-	for position, step := range w.steps {
-		own := lane{step.Host, step.Visit()}
-		if previous, exists := latest[own]; exists {
-			w.frontier.Connect(previous, position)
+	latest := map[plan.Lane]batch{}
+	for position, step := range steps {
+		for lane := range step.Lanes() {
+			current, exists := latest[lane]
+			switch {
+			case !exists:
+				current.follows = -1
+			case overlap && step.For != nil && steps[current.members[0]].For != nil && steps[current.members[0]].Batch == step.Batch:
+			case len(current.members) == 1:
+				current = batch{follows: current.members[0]}
+			default:
+				for _, member := range current.members {
+					edges = append(edges, [2]int{member, firstNode + added})
+				}
+				current, added = batch{follows: firstNode + added}, added+1
+			}
+			if current.members = append(current.members, position); current.follows >= 0 {
+				edges = append(edges, [2]int{current.follows, position})
+			}
+			latest[lane] = current
 		}
-		latest[own] = position
+	}
+	return edges, added
+}
+
+// connectTurns has each step wait for its turns to begin, and for the steps whose failure it handles.
+func (w *waits) connectTurns(nodes map[string]int) {
+	for position, step := range w.steps {
 		for _, watched := range step.OnFailure {
 			w.frontier.Connect(nodes[watched.ID], position)
 		}

@@ -42,7 +42,7 @@ func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal
 		if err != nil {
 			return err
 		}
-		f.pruneRuns()
+		_ = f.removeRuns(f.MaxRuns) // the next run tries again
 		return ignoreMissing(os.Remove(f.unrecordedMark()))
 	})
 	return journal, err
@@ -91,15 +91,16 @@ func (f Folder) BeginUnrecorded() error {
 	if _, err := os.Lstat(f.historyPath()); err != nil && len(f.runIDs()) == 0 {
 		return nil
 	}
-	if err := f.makeStateFolder(); err != nil {
+	if err := MakeState(f.Dir, runsName); err != nil {
 		return err
 	}
 	return os.WriteFile(f.unrecordedMark(), nil, 0o600)
 }
 
-func (f Folder) makeStateFolder() error {
-	ignore := filepath.Join(f.Dir, StateName, ".gitignore")
-	if err := os.MkdirAll(f.runsDir(), 0o700); err != nil {
+// MakeState makes a folder within the state folder of dir, which git ignores.
+func MakeState(dir, name string) error {
+	ignore := filepath.Join(dir, StateName, ".gitignore")
+	if err := os.MkdirAll(filepath.Join(dir, StateName, name), 0o700); err != nil {
 		return err
 	}
 	if info, err := os.Stat(ignore); err == nil && info.Size() > 0 {
@@ -113,7 +114,7 @@ func (f Folder) Clear() (count int, err error) {
 	err = f.locked(func() error {
 		text, _ := f.readHistory()
 		count = len(entriesOf(text))
-		return errors.Join(ignoreMissing(os.Remove(f.historyPath())), os.RemoveAll(f.runsDir()), ignoreMissing(os.Remove(f.unrecordedMark())))
+		return errors.Join(ignoreMissing(os.Remove(f.historyPath())), f.removeRuns(0), ignoreMissing(os.Remove(f.unrecordedMark())))
 	})
 	return count, err
 }

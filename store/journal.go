@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -39,7 +38,7 @@ type Journal struct {
 
 // createJournal names the run and writes its plan. The folder gets its name only when that is whole.
 func (f Folder) createJournal(started *Run) (*Journal, error) {
-	if err := f.makeStateFolder(); err != nil {
+	if err := MakeState(f.Dir, runsName); err != nil {
 		return nil, err
 	}
 	started.ID, started.PID, started.Began = f.nextRunID(), os.Getpid(), time.Now()
@@ -66,7 +65,7 @@ func (j *Journal) writePlan() (err error) {
 	}
 	r := j.run
 	session, _ := json.Marshal(r.Session) // it holds only plain data
-	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images})
+	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, About: r.About})
 	j.add(line{Event: values, Session: session})
 	for _, step := range r.Steps {
 		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Digests: step.Digests, Status: step.Status})
@@ -92,15 +91,18 @@ func (j *Journal) write() error {
 // Record is the journal's run.Listener. A step's start is on disk, with every earlier event, when it returns.
 func (j *Journal) Record(event run.Event) {
 	if event.Kind == run.Printed {
-		j.outputOf(event.Step.ID).write(event.Text)
+		if event.Channel != run.Doing {
+			_, _ = j.outputOf(event.Step.ID).Write(event.Text) // closing it tells of any error
+		}
 		return
 	}
 	entry := line{
 		Event: event.Kind, Time: event.Time, Step: event.Step.ID, Status: event.Status, Reason: event.Reason,
 		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Hosts: event.Hosts, Image: event.Image, Digests: event.Digests,
+		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus,
 	}
 	if event.Kind == run.Ended {
-		entry.Output = j.closeOutput(event.Step.ID)
+		entry.Output, entry.OutputBytes = j.closeOutput(event.Step.ID)
 	}
 	if written := j.append(entry); event.Kind == run.Started {
 		j.sync(written)
@@ -143,22 +145,22 @@ func (j *Journal) outputOf(id string) *output {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	if j.outputs[id] == nil {
-		j.outputs[id] = &output{path: filepath.Join(j.dir, strconv.Itoa(j.run.positions[id]+1)+".log")}
+		j.outputs[id] = createOutput(outputPath(j.dir, j.run.positions[id]))
 	}
 	return j.outputs[id]
 }
 
-// closeOutput returns the name of the step's file, or "" if it printed nothing.
-func (j *Journal) closeOutput(id string) string {
+// closeOutput returns the name and size of the step's file, or nothing if it printed nothing.
+func (j *Journal) closeOutput(id string) (name string, size int64) {
 	j.mutex.Lock()
 	printed := j.outputs[id]
 	delete(j.outputs, id)
 	j.mutex.Unlock()
 	if printed == nil {
-		return ""
+		return "", 0
 	}
 	j.complain(printed.close())
-	return filepath.Base(printed.path)
+	return filepath.Base(outputPath(j.dir, j.run.positions[id])), printed.size
 }
 
 // Close ends the run, and writes its outcomes into the history.

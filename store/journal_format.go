@@ -38,6 +38,7 @@ type line struct {
 	PID     int               `json:"pid,omitempty"`
 	Steps   int               `json:"steps,omitempty"`
 	Images  map[string]string `json:"images,omitempty"`
+	About
 
 	Session json.RawMessage `json:"session,omitempty"`
 
@@ -51,7 +52,12 @@ type line struct {
 	Operations []run.Operation   `json:"operations,omitempty"`
 	Hosts      []run.HostOutcome `json:"hosts,omitempty"`
 	Image      string            `json:"image,omitempty"`
-	Output     string            `json:"output,omitempty"`
+	Place      string            `json:"place,omitempty"`
+	LastLines  []string          `json:"lastLines,omitempty"`
+	ExitStatus int               `json:"exitStatus,omitempty"`
+	// Output is the name of the step's file, and OutputBytes its size.
+	Output      string `json:"output,omitempty"`
+	OutputBytes int64  `json:"outputBytes,omitempty"`
 }
 
 // checksum covers every line so far, so one that is changed, moved or taken out shows.

@@ -24,7 +24,7 @@ func newFolder(t *testing.T) store.Folder {
 func begin(t *testing.T, folder store.Folder, entry string, hosts ...string) (*store.Run, *store.Journal) {
 	started := &store.Run{Entry: entry, Session: &store.Session{Cubes: []store.Record{}, Hosts: hosts, Env: vars.Values{}, Auth: store.Auth{Method: "ssh"}}}
 	for _, host := range hosts {
-		started.Steps = append(started.Steps, store.StepState{ID: host, Cube: "c", Host: host, Status: run.Pending})
+		started.Steps = append(started.Steps, store.StepState{ID: host, Cube: "c", Host: host, Outcome: run.Outcome{Status: run.Pending}})
 	}
 	journal, err := folder.Begin(started, func(*store.Session) bool { return false })
 	if err != nil {

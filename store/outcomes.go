@@ -54,6 +54,9 @@ func (r *Run) outcomes() []Outcome {
 	outcomes, shown := make([]Outcome, len(r.Steps)), map[string]bool{}
 	for i, step := range slices.Backward(r.Steps) {
 		outcomes[i] = Outcome{Host: step.Host, Cube: step.Cube, Status: step.Status, Step: step.ID}
+		if step.Status == run.Running { // the history's format has no such status
+			outcomes[i].Status = run.Pending
+		}
 		if step.Status.Done() && !shown[step.Host] {
 			outcomes[i].Image, shown[step.Host] = r.Images[step.Host], true
 		}

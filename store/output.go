@@ -4,44 +4,53 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
+
+	"nopy/internal/pipe"
+	"nopy/run"
 )
 
-// keptOutput is how much the journal keeps of the start of a step's output, and again of its end.
-const keptOutput = 256 << 10
-
-// output is the file that holds what one step printed.
+// output is the file that holds the start and the end of what one step printed.
 type output struct {
-	path string
+	pipe.Ends
 	file *os.File
-	size int64
-	// tail ends with the latest bytes that came after the start.
-	tail []byte
 	err  error
+	// size counts the bytes that the file should have.
+	size int64
 }
 
-func (o *output) write(text []byte) {
-	if o.file == nil && o.err == nil {
-		o.file, o.err = os.OpenFile(o.path, os.O_WRONLY|os.O_CREATE, 0o600)
-	}
-	head := text[:min(int64(len(text)), max(0, keptOutput-o.size))]
-	o.put(head)
-	o.size += int64(len(text))
-	if o.tail = append(o.tail, text[len(head):]...); len(o.tail) > 4*keptOutput {
-		o.tail = append(o.tail[:0], o.tail[len(o.tail)-keptOutput:]...)
-	}
+func outputPath(runDir string, position int) string {
+	return filepath.Join(runDir, strconv.Itoa(position+1)+".log")
 }
 
-func (o *output) put(text []byte) {
-	if o.err == nil && len(text) > 0 {
+func createOutput(path string) *output {
+	o := &output{}
+	o.file, o.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	o.To = outputFile{o}
+	return o
+}
+
+type outputFile struct{ *output }
+
+func (o outputFile) Write(text []byte) (int, error) {
+	if o.size += int64(len(text)); o.err == nil {
 		_, o.err = o.file.Write(text)
 	}
+	return len(text), nil
 }
 
-func (o *output) close() error {
-	if omitted := o.size - 2*keptOutput; omitted > 0 {
-		o.put(fmt.Appendf(nil, "\n[nopy: %d bytes are left out here]\n", omitted))
-		o.tail = o.tail[len(o.tail)-keptOutput:]
+func (o *output) close() error { return cmp.Or(o.Close(), o.err, o.file.Close()) }
+
+// Output returns what a step of a run has printed, as far as the journal has it. The error tells that some of it is lost.
+func (f Folder) Output(r *Run, step StepState) ([]byte, error) {
+	if step.OutputBytes == 0 && step.Status != run.Running {
+		return nil, nil
 	}
-	o.put(o.tail)
-	return cmp.Or(o.err, o.file.Close())
+	path := outputPath(filepath.Join(f.runsDir(), r.ID), r.positions[step.ID])
+	text, _ := os.ReadFile(path) // what cannot be read is too short
+	if step.Status != run.Running && int64(len(text)) != step.OutputBytes {
+		return text, fmt.Errorf("%s has %d of its %d bytes: the disk was full, or the file has been changed", path, len(text), step.OutputBytes)
+	}
+	return text, nil
 }

@@ -21,6 +21,9 @@ type Run struct {
 	ID, Entry, Resumes string
 	PID                int
 	Began              time.Time
+	About
+	// Result is how the run ended, as its last line says.
+	Result run.Status
 	// Session holds the hosts and values of this very run, which may be fewer or other than its entry's.
 	Session *Session
 	Steps   []StepState
@@ -33,17 +36,23 @@ type Run struct {
 // StepState is how far one step of a run has got.
 type StepState struct {
 	ID, Cube, Host string
-	Status         run.Status
-	// Digests stand for all that the step runs with, each under a name of its own. A run from before the journal has none.
-	Digests map[string]string
+	// Its Digests stand for all that the step runs with. A run from before the journal has none.
+	run.Outcome
+	Duration    time.Duration
+	OutputBytes int64
 }
 
-// Status is run.Changed or run.Unchanged when every step is done, and else run.Failed.
+// Status is run.Changed or run.Unchanged when every step is done, and else run.Failed or run.Interrupted.
 func (r *Run) Status() run.Status {
+	has := func(status run.Status) bool {
+		return slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Status == status })
+	}
 	switch {
+	case has(run.Interrupted) && !has(run.Failed):
+		return run.Interrupted
 	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return !step.Status.Done() }):
 		return run.Failed
-	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Status == run.Changed }):
+	case has(run.Changed):
 		return run.Changed
 	default:
 		return run.Unchanged
@@ -71,11 +80,23 @@ func (r *Run) index() {
 // apply brings the run up to date with one event, as it is written or as it is read back.
 func (r *Run) apply(event line) {
 	position, known := r.positions[event.Step]
-	if !known || event.Event != run.Ended {
+	if event.Event == finished {
+		r.Result = event.Status
+	}
+	if !known {
 		return
 	}
 	step := &r.Steps[position]
-	if step.Status = event.Status; event.Image != "" {
+	if event.Event == run.Started {
+		step.Status = run.Running
+		return
+	}
+	step.Duration, step.OutputBytes = time.Duration(event.DurationMs)*time.Millisecond, event.OutputBytes
+	step.Outcome = run.Outcome{
+		Status: event.Status, Reason: event.Reason, Operations: event.Operations, Hosts: event.Hosts, Image: event.Image,
+		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus, Digests: step.Digests,
+	}
+	if event.Image != "" {
 		r.Images[step.Host] = event.Image
 	}
 	if step.Digests != nil {
@@ -109,17 +130,22 @@ func (f Folder) readHead(id string) (head *Run, err error) {
 }
 
 func runOf(id string, first line) *Run {
-	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images}
+	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images, About: first.About}
 }
 
-func (f Folder) readRun(id string) (whole *Run, err error) {
+func (f Folder) readRun(id string) (*Run, error) { return f.readEvents(id, true) }
+
+func (f Folder) readEvents(id string, withSession bool) (whole *Run, err error) {
 	err = f.readJournal(id, func(lines *lineReader, path string) error {
 		first, err := lines.expect(began)
 		if err != nil {
 			return err
 		}
 		whole = runOf(id, first)
-		if err := whole.readPlan(lines, path, first.Steps); err != nil {
+		if whole.Session, err = readSessionLine(lines, path, withSession); err != nil {
+			return err
+		}
+		if err := whole.readPlan(lines, first.Steps); err != nil {
 			return err
 		}
 		for {
@@ -135,23 +161,25 @@ func (f Folder) readRun(id string) (whole *Run, err error) {
 	return whole, err
 }
 
-func (r *Run) readPlan(lines *lineReader, path string, steps int) error {
+func readSessionLine(lines *lineReader, path string, wanted bool) (*Session, error) {
 	event, err := lines.expect(values)
-	if err != nil {
-		return err
+	if err != nil || !wanted {
+		return nil, err
 	}
 	node, err := jsonfile.Parse(path, slices.Concat([]byte("\n"), event.Session)) // it stands on the second line
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if r.Session, err = ReadSession(node); err != nil {
-		return err
-	}
+	return ReadSession(node)
+}
+
+func (r *Run) readPlan(lines *lineReader, steps int) error {
 	for range steps {
-		if event, err = lines.expect(planned); err != nil {
+		event, err := lines.expect(planned)
+		if err != nil {
 			return err
 		}
-		r.Steps = append(r.Steps, StepState{event.Step, event.Cube, event.Host, event.Status, event.Digests})
+		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests}})
 	}
 	r.index()
 	return nil

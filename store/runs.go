@@ -17,10 +17,12 @@ import (
 	"nopy/run"
 )
 
+const runsName = "runs"
+
 // draftName is the folder of a run whose plan is still being written.
 const draftName = "draft"
 
-func (f Folder) runsDir() string { return filepath.Join(f.Dir, StateName, "runs") }
+func (f Folder) runsDir() string { return filepath.Join(f.Dir, StateName, runsName) }
 
 // A run's id starts with its number in the folder, as in "17-k3x9": a clock can be set back.
 func numberOf(id string) int {
@@ -53,12 +55,15 @@ func (f Folder) isAlive(id string) bool {
 	return err == nil && !free
 }
 
-func (f Folder) pruneRuns() {
+// removeRuns keeps that many of the latest, and each that is still going on.
+func (f Folder) removeRuns(kept int) (err error) {
 	for i, id := range f.runIDs() {
-		if i >= f.MaxRuns && !f.isAlive(id) {
-			os.RemoveAll(filepath.Join(f.runsDir(), id))
+		if i >= kept && !f.isAlive(id) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(f.runsDir(), id)))
 		}
 	}
+	_ = os.Remove(f.runsDir()) // it goes only if it is empty
+	return err
 }
 
 // EntryOf returns the id of a run's entry. Any other id, and that of a run without an entry, is returned as it is.
@@ -140,7 +145,7 @@ func runFromOutcomes(entry Entry, session *Session) (*Run, error) {
 	for _, spec := range session.AllHosts() {
 		records, outcomes := session.RecordsOf(spec), byHost[spec]
 		for i, record := range records {
-			step := StepState{ID: plan.ID(host.Host{Spec: spec}, record.ID), Cube: record.Key, Host: spec, Status: run.Pending}
+			step := StepState{ID: plan.ID(host.Host{Spec: spec}, record.ID), Cube: record.Key, Host: spec, Outcome: run.Outcome{Status: run.Pending}}
 			if len(outcomes) == len(records) && outcomes[i].Cube == record.Key {
 				step.Status = outcomes[i].Status
 			}

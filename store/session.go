@@ -42,6 +42,8 @@ type Session struct {
 	OtherHosts []string `json:"otherHosts,omitempty"`
 	LeftOut    []string `json:"leftOut,omitempty"`
 	Stages     []Stage  `json:"stages,omitempty"`
+	// NoDeps tells that only the named cubes ran.
+	NoDeps bool `json:"noDeps,omitempty"`
 	// Removal marks the run of `nopy uninstall`, which only a journal holds.
 	Removal bool `json:"removal,omitempty"`
 }

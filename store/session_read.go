@@ -22,7 +22,7 @@ func sessionShape() *jsonfile.Shape {
 	}, "method")
 	return jsonfile.Open(jsonfile.Fields{
 		"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth,
-		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "stages": jsonfile.List(stage), "removal": jsonfile.Boolean(),
+		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "stages": jsonfile.List(stage), "noDeps": jsonfile.Boolean(), "removal": jsonfile.Boolean(),
 	}, "cubes", "auth")
 }
 
@@ -37,7 +37,7 @@ func ReadSession(node *jsonfile.Node) (*Session, error) {
 		Hosts: node.Get("hosts").Texts(), Env: node.Get("env").Values(),
 		Auth:    Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
 		Profile: node.Get("profile").Text(), OtherHosts: node.Get("otherHosts").Texts(), LeftOut: node.Get("leftOut").Texts(),
-		Removal: node.Get("removal").Bool(false),
+		NoDeps: node.Get("noDeps").Bool(false), Removal: node.Get("removal").Bool(false),
 	}
 	for _, stage := range node.Get("stages").Items() {
 		session.Stages = append(session.Stages, Stage{stage.Get("target").Text(), stage.Get("segment").Int(0), stage.Get("hosts").Texts(), stage.Get("parallel").Text()})

@@ -34,7 +34,7 @@ func main() {
 
 type stub struct{}
 
-func (stub) Run(context.Context, *plan.Step, io.Writer) run.Outcome {
+func (stub) Run(context.Context, *plan.Step, *run.Output) run.Outcome {
 	return run.Outcome{Status: run.Changed, Operations: []run.Operation{{Name: "Write a file", Status: run.Changed}}}
 }
 

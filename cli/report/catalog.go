@@ -46,6 +46,7 @@ type CubeSheet struct {
 	Secrets  map[string]bool
 	// Step is the cube as it would be planned now, or nil if it cannot be.
 	Step   *plan.Step
+	Files  plan.Files
 	Readme string
 }
 
@@ -53,6 +54,9 @@ type CubeSheet struct {
 func (p Printer) Show(sheet CubeSheet) {
 	p.Linef("%s  %s", p.bold(sheet.Cube.ID), p.safe(sheet.Cube.Name))
 	p.Linef("Source: %s\nFolder: %s", display.Line(sheet.Cube.Provenance()), display.Line(sheet.Cube.Dir))
+	if sheet.Cube.Task != nil {
+		p.section("Task", p.taskRows(sheet))
+	}
 	var rows [][]string
 	for _, field := range sheet.Fields {
 		need := "required"
@@ -82,6 +86,25 @@ func (p Printer) Show(sheet CubeSheet) {
 	}
 }
 
+func (p Printer) taskRows(sheet CubeSheet) (rows [][]string) {
+	task, place := sheet.Cube.Task, "the host"
+	if sheet.Cube.IsLocalTask() {
+		place = "this machine"
+	}
+	if task.Sudo {
+		place += ", through sudo"
+	}
+	for _, field := range [][2]string{
+		{"runs on", place}, {"run", task.Run}, {"deploy", task.Deploy}, {"unless", task.Unless}, {"dir", task.Dir},
+		{"sources", strings.Join(sheet.Files.Sources, " ")}, {"generates", strings.Join(sheet.Files.Generates, " ")},
+	} {
+		for line := range strings.Lines(p.Masker.Text(strings.TrimSpace(field[1]))) {
+			rows, field[0] = append(rows, []string{field[0], strings.TrimSpace(line)}), ""
+		}
+	}
+	return rows
+}
+
 func (p Printer) section(title string, rows [][]string) {
 	if rows == nil {
 		p.Linef("\n%s: none", title)
@@ -103,7 +126,7 @@ func (p Printer) Explain(step *plan.Step, key string) {
 			continue
 		}
 		caveat := ""
-		if step.TakesData && variable.Open {
+		if step.LeavesToData(variable) {
 			caveat = ", unless pyinfra has data for the host"
 		}
 		if isUnset(variable) {

@@ -47,6 +47,13 @@ func (c *Console) Exclusive(write func()) {
 	c.drawn = len(lines)
 }
 
+// quietly runs work, which writes nothing, under the same lock.
+func (c *Console) quietly(work func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	work()
+}
+
 // Say writes a message.
 func (c *Console) Say(message string) { c.labelled("", "", message) }
 

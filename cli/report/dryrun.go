@@ -10,8 +10,16 @@ import (
 	"nopy/run/pyinfra"
 )
 
-// Command returns a step's pyinfra command with its secrets masked.
+// Command returns a step's command with its secrets masked.
 func (p Printer) Command(step *plan.Step, settings pyinfra.Settings) string {
+	switch {
+	case step.Cube.OnlyGathers():
+		return ":"
+	case !step.Cube.UsesPyinfra() && step.Cube.Task.Sudo:
+		return "sudo " + p.Masker.Text(shellCommand(step, step.Cube.Task.Run))
+	case !step.Cube.UsesPyinfra():
+		return p.Masker.Text(shellCommand(step, step.Cube.Task.Run))
+	}
 	return "pyinfra " + strings.Join(pyinfra.Arguments(step, settings, pyinfra.Spelling{
 		Word:     quote,
 		Data:     func(variable plan.Variable) string { return quote(p.assignment(variable)) },
@@ -37,7 +45,7 @@ func originOf(step *plan.Step, variable plan.Variable) string {
 	switch {
 	case variable.Expected:
 		return "from pyinfra's data for the host"
-	case variable.Open && step.TakesData:
+	case step.LeavesToData(variable):
 		return variable.Origin().String() + ", unless pyinfra has data for the host"
 	default:
 		return variable.Origin().String()
@@ -74,7 +82,7 @@ func (p Printer) DryRunJSON(resolved *plan.Plan, settings pyinfra.Settings) {
 		OnFailure bool        `json:"onFailure,omitempty"`
 	}
 	p.Linef("{")
-	p.stepsJSON("plan", resolved, func(step *plan.Step) any {
+	listJSON(p, "plan", resolved.Steps, func(step *plan.Step) any {
 		return entry{step.ID, step.Cube.ID, step.Host.Spec, p.Command(step, settings), p.variables(step), step.IfChanged != nil, step.OnFailure != nil}
 	})
 	p.differencesJSON(resolved)

@@ -60,7 +60,7 @@ func (p Printer) GraphJSON(resolved *plan.Plan) {
 		edges = append(edges, edge{id(e.First), id(e.Then), e.Kind, e.Params})
 	}
 	p.Linef("{")
-	p.stepsJSON("nodes", resolved, func(step *plan.Step) any {
+	listJSON(p, "nodes", resolved.Steps, func(step *plan.Step) any {
 		var outputs []string
 		for _, output := range step.Outputs {
 			outputs = append(outputs, output.Key)

@@ -2,17 +2,22 @@ package report
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"nopy/internal/display"
 )
 
-// inertWriter spells out the control characters of a stream, and ends it on a whole line.
+// indent sets what a step has printed apart from nopy's own lines, so that no host can forge one.
+const indent = "    "
+
+// inertWriter spells out the control characters of a stream, indents it, and ends it on a whole line.
 type inertWriter struct {
 	out io.Writer
+	// flush leaves the lines at the margin.
+	flush bool
 	// rest is the start of a character or of a line break that the next write completes.
 	rest     []byte
 	lineOpen bool
@@ -36,8 +41,14 @@ func (w *inertWriter) emit(text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
-	w.lineOpen = text[len(text)-1] != '\n'
-	_, err := io.WriteString(w.out, display.Block(string(text)))
+	shown, wasOpen := display.Block(string(text)), w.lineOpen
+	if w.lineOpen = text[len(text)-1] != '\n'; !w.flush {
+		shown = strings.ReplaceAll(shown[:len(shown)-1], "\n", "\n"+indent) + shown[len(shown)-1:]
+	}
+	if !w.flush && !wasOpen {
+		shown = indent + shown
+	}
+	_, err := io.WriteString(w.out, shown)
 	return err
 }
 
@@ -48,7 +59,7 @@ func (w *inertWriter) Close() error {
 	return nil
 }
 
-// spool holds a step's output, already masked, until the step ends. Past a
+// spool holds all of a task's standard output, already masked, until the task ends. Past a
 // small size it moves to a private file that has no name.
 type spool struct {
 	memory bytes.Buffer
@@ -73,14 +84,13 @@ func (s *spool) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (s *spool) drain(to io.Writer) {
-	_, _ = s.memory.WriteTo(to) // a console that cannot be written to does not stop a deploy
+// drain returns an error if some of the output could not be kept.
+func (s *spool) drain(to io.Writer) error {
+	_, _ = s.memory.WriteTo(to) // the writer stops the run
 	if s.file != nil {
 		defer s.file.Close()
 		_, _ = s.file.Seek(0, io.SeekStart)
 		_, _ = io.Copy(to, s.file)
 	}
-	if s.lost != nil {
-		fmt.Fprintf(to, "\n(the rest of this step's output was lost: %v)\n", s.lost)
-	}
+	return s.lost
 }

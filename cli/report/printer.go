@@ -108,12 +108,12 @@ func (p Printer) JSON(document any) { p.Linef("%s", encodeJSON(document, "")) }
 
 func encodeJSON(value any, margin string) string { return inertJSON(vars.Indented(value, margin)) }
 
-// stepsJSON writes a member of a document, one step at a time: a fleet's values need not fit in memory at once.
-func (p Printer) stepsJSON(name string, resolved *plan.Plan, item func(*plan.Step) any) {
+// listJSON writes a member of a document, one item at a time: a fleet's values need not fit in memory at once.
+func listJSON[T any](p Printer, name string, list []T, item func(T) any) {
 	fmt.Fprintf(p.Out, "  %q: [", name)
 	separator := ""
-	for _, step := range resolved.Steps {
-		fmt.Fprintf(p.Out, "%s\n    %s", separator, encodeJSON(item(step), "    "))
+	for _, entry := range list {
+		fmt.Fprintf(p.Out, "%s\n    %s", separator, encodeJSON(item(entry), "    "))
 		separator = ","
 	}
 	fmt.Fprint(p.Out, "\n  ]")

@@ -1,64 +1,76 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/fatih/color"
 
+	"nopy/internal/display"
+	"nopy/internal/pipe"
 	"nopy/model/plan"
 	"nopy/run"
 )
 
-// Progress shows a run as it goes. With one host at a time output is live; with
-// more, each step's output comes in one piece when the step ends.
+// holdTime is how long the output of a step that runs alone waits for the step's own line to go above it.
+const holdTime = time.Second
+
+// Progress shows a run as it goes: a line for each step, and below it what the step changed and printed.
 type Progress struct {
+	// Check has it say what would change, and Verbose show pyinfra's own output.
+	Check, Verbose bool
+	// Stdout takes the standard output of local tasks.
+	Stdout io.Writer
+
 	console *Console
 	labels  map[*plan.Step]string
-	grouped bool
-	check   bool
 	// running lists the steps under way for the footer, and byStep finds one without the console's lock.
 	running []*runningStep
 	byStep  sync.Map
 	stop    chan struct{}
+	lost    error
 }
 
+// runningStep is guarded by the console's lock.
 type runningStep struct {
 	step    *plan.Step
 	started time.Time
-	inert   *inertWriter
-	spool   spool
+	// alone tells that no other step's output can come in between, and live that its own is shown as it comes.
+	alone, live, ended bool
+	inert              inertWriter
+	// held is the output that has not been shown yet, and stdout the same for a local task's result.
+	held      bytes.Buffer
+	ends      pipe.Ends
+	stdout    spool
+	operation string
+	lastLine  []byte
 }
 
-// Progress starts to follow a run. Close it before the summary.
-func (c *Console) Progress(resolved *plan.Plan, parallel int, check bool) *Progress {
-	p := &Progress{console: c, labels: map[*plan.Step]string{}, grouped: (parallel > 1 || slices.ContainsFunc(resolved.Steps, inWideStage)) && len(resolved.Hosts) > 1, check: check, stop: make(chan struct{})}
+// Progress starts to follow a run. Close it before the recap.
+func (c *Console) Progress(resolved *plan.Plan) *Progress {
+	p := &Progress{console: c, labels: map[*plan.Step]string{}, stop: make(chan struct{})}
 	titles := c.titles(resolved)
 	for _, share := range resolved.ByHost() {
 		for i, step := range share.Steps {
-			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(share.Steps), titles[step])
+			if p.labels[step] = titles[step]; !step.Cube.IsLocalTask() {
+				p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(share.Steps), titles[step])
+			}
 		}
 	}
-	if p.grouped && c.Size != nil {
+	if c.Size != nil {
 		c.Exclusive(func() { c.footer = p.footer })
 		go p.tick()
 	}
 	return p
 }
 
-func inWideStage(step *plan.Step) bool {
-	for turn := range step.Turns() {
-		if turn.Stage.Window > 1 {
-			return true
-		}
-	}
-	return false
-}
-
 func (p *Progress) tick() {
-	for ticks := time.Tick(time.Second); ; {
+	for ticks := time.Tick(250 * time.Millisecond); ; {
 		select {
 		case <-p.stop:
 			return
@@ -68,18 +80,25 @@ func (p *Progress) tick() {
 	}
 }
 
-func (p *Progress) footer() []string {
-	lines := make([]string, len(p.running))
-	for i, running := range p.running {
-		lines[i] = fmt.Sprintf("%4ds %s", int(time.Since(running.started).Seconds()), p.labels[running.step])
+// footer has no lines while a task may have the terminal, or while a script waits in the middle of a line.
+func (p *Progress) footer() (lines []string) {
+	for _, r := range p.running {
+		if r.alone && r.step.Cube.IsLocalTask() || r.live && r.inert.lineOpen {
+			return nil
+		}
+		last := bytes.TrimRight(r.lastLine, " \r\n")
+		parts := []string{p.labels[r.step], r.operation, string(bytes.TrimSpace(last[bytes.LastIndexAny(last, "\r\n")+1:]))}
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+		lines = append(lines, fmt.Sprintf("%4ds %s", int(time.Since(r.started).Seconds()), display.Line(strings.Join(parts, " › "))))
 	}
 	return lines
 }
 
-// Close takes the live lines off the terminal.
-func (p *Progress) Close() {
+// Close takes the live lines off the terminal. Its error tells that a task's standard output is not whole.
+func (p *Progress) Close() error {
 	close(p.stop)
 	p.console.Exclusive(func() { p.console.footer = nil })
+	return p.lost
 }
 
 // Show is the progress's run.Listener. It expects events whose secrets are masked.
@@ -88,55 +107,121 @@ func (p *Progress) Show(event run.Event) {
 	switch {
 	case event.Kind == run.Started:
 		p.start(event)
-	case !started: // the summary lists the steps that never started
 	case event.Kind == run.Printed:
-		_, _ = stored.(*runningStep).inert.Write(event.Text) // output that cannot be shown must not stall the deploy
-	default:
+		p.print(stored.(*runningStep), event.Channel, event.Text)
+	case started: // the recap lists the steps that never started
 		p.end(stored.(*runningStep), event.Result)
 	}
 }
 
 func (p *Progress) start(event run.Event) {
-	running := &runningStep{step: event.Step, started: event.Time, inert: &inertWriter{out: liveWriter{p.console}}}
-	if p.byStep.Store(event.Step, running); p.grouped {
-		running.inert.out = &running.spool
+	r := &runningStep{step: event.Step, started: event.Time, alone: event.Alone}
+	r.ends.To, r.inert.out = &r.held, &r.ends
+	p.byStep.Store(event.Step, r)
+	p.console.Exclusive(func() { p.running = append(p.running, r) })
+}
+
+func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
+	isTask := !r.step.Cube.UsesPyinfra()
+	p.console.quietly(func() {
+		switch {
+		case channel == run.Doing && !isTask:
+			r.operation, r.lastLine = string(text), nil
+		case channel != run.Doing && channel != run.Detail:
+			const longest = 400
+			r.lastLine = append(r.lastLine, text[max(0, len(text)-longest):]...)
+			r.lastLine = r.lastLine[max(0, len(r.lastLine)-longest):]
+		}
+	})
+	shown := channel == run.Script || channel == run.Stdout || channel == run.Detail && p.Verbose
+	switch {
+	case channel == run.Doing && r.alone && r.step.Cube.IsLocalTask():
+		p.console.Exclusive(func() { p.goLive(r) })
+	case shown && r.alone:
+		p.console.Exclusive(func() { p.write(r, channel, text) })
+	case shown:
+		p.console.quietly(func() { p.write(r, channel, text) })
 	}
-	p.console.Exclusive(func() {
-		if p.running = append(p.running, running); !p.grouped {
-			p.heading(event.Step)
-		}
-	})
 }
 
-// liveWriter keeps output from landing in the middle of a password prompt.
-type liveWriter struct{ console *Console }
-
-func (w liveWriter) Write(data []byte) (n int, err error) {
-	w.console.Exclusive(func() { n, err = w.console.Out.Write(data) })
-	return n, err
+// write leaves a local task's text as it is, since no host has had a hand in it.
+func (p *Progress) write(r *runningStep, channel run.Channel, text []byte) {
+	if r.alone && !r.live && (p.Verbose || r.held.Len()+len(text) > pipe.Kept) {
+		p.goLive(r)
+	} else if r.alone && !r.live && r.held.Len() == 0 {
+		time.AfterFunc(holdTime, func() { p.console.Exclusive(func() { p.goLive(r) }) })
+	}
+	to := io.Writer(&r.inert)
+	switch {
+	case !r.step.Cube.IsLocalTask():
+	case channel != run.Stdout:
+		to = r.inert.out
+	case r.live:
+		to = p.Stdout
+	default:
+		to = &r.stdout
+	}
+	_, _ = to.Write(text) // output that cannot be shown must not stall the deploy
 }
 
-func (p *Progress) heading(step *plan.Step) {
-	p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[step]))
+func (p *Progress) goLive(r *runningStep) {
+	if !r.live && !r.ended {
+		p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[r.step]))
+		_, _ = r.held.WriteTo(p.console.Out) // as for all output
+		r.live, r.inert.out = true, p.console.Out
+	}
 }
 
-func (p *Progress) end(running *runningStep, result run.Result) {
+func (p *Progress) end(r *runningStep, result run.Result) {
 	p.byStep.Delete(result.Step)
-	running.inert.Close()
 	p.console.Exclusive(func() {
-		p.running = slices.DeleteFunc(p.running, func(other *runningStep) bool { return other == running })
-		if p.grouped {
-			p.heading(result.Step)
-			running.spool.drain(p.console.Out)
+		p.running = slices.DeleteFunc(p.running, func(other *runningStep) bool { return other == r })
+		r.inert.Close()
+		r.ends.Close()
+		r.ended = true
+		p.console.stepLines(p.labels[r.step], result.Outcome, result.Duration, p.Check)
+		if text := r.held.Bytes(); len(text) > 0 {
+			p.console.Linef("%s", bytes.TrimSuffix(text, []byte("\n")))
 		}
-		mark := marks[result.Status]
-		p.console.Linef("%s in %s\n", p.console.paint(mark.colour, mark.sign+" "+p.labels[result.Step]+": "+statusWord(result.Status, p.check)), roundTime(result.Duration))
+		if err := r.stdout.drain(p.Stdout); err != nil {
+			p.lost = fmt.Errorf("some of the output of %s was lost: %w\nfree some space, or set TMPDIR to another folder", r.step.Cube.ID, err)
+		}
 	})
+}
+
+// stepLines writes how a step ended, and the operations that changed something.
+func (p Printer) stepLines(label string, outcome run.Outcome, duration time.Duration, check bool) {
+	mark := marks[outcome.Status]
+	line := p.paint(mark.colour, mark.sign+" "+label+": "+statusWord(outcome.Status, check))
+	if duration > 0 {
+		line += " in " + roundTime(duration).String()
+	}
+	if outcome.Reason != "" && (outcome.Status.Done() || outcome.Status == run.Skipped) {
+		line += p.faint(" (" + outcome.Reason + ")")
+	}
+	p.Linef("%s", line)
+	var names []string
+	hosts := map[string][]string{}
+	for _, operation := range outcome.Operations {
+		if operation.Status != run.Changed {
+			continue
+		}
+		if hosts[operation.Name] == nil {
+			names = append(names, operation.Name)
+		}
+		hosts[operation.Name] = append(hosts[operation.Name], operation.Host)
+	}
+	for _, name := range names {
+		if on := slices.Compact(hosts[name]); outcome.Hosts != nil {
+			name += " on " + abridge(on)
+		}
+		p.Linef("%s~ %s", indent, display.Line(name))
+	}
 }
 
 func roundTime(duration time.Duration) time.Duration {
 	if duration < time.Second {
-		return duration.Round(time.Millisecond)
+		return max(time.Millisecond, duration.Round(time.Millisecond))
 	}
 	return duration.Round(100 * time.Millisecond)
 }

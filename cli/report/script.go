@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,12 +18,11 @@ import (
 var (
 	//go:embed script_step.sh
 	stepFunction string
+	//go:embed script_private.sh
+	privateFunction string
 	//go:embed script_json.sh
 	jsonFunction string
 )
-
-// longestArgument is what Linux lets one argument of a program hold.
-const longestArgument = 128<<10 - 1
 
 // ScriptOptions say how a printed script behaves.
 type ScriptOptions struct {
@@ -39,6 +37,8 @@ type ScriptOptions struct {
 	// PyinfraDir holds nopy's own pyinfra. It comes last on PATH, or first if only it has the project's requirements.
 	PyinfraDir      string
 	HasRequirements bool
+	// TaskScript returns the deploy script that runs a shell task on a host.
+	TaskScript func() (string, error)
 }
 
 // Script writes a POSIX shell script that deploys the plan with plain pyinfra
@@ -76,8 +76,11 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
 	}
 	private := []string{secret.VariablePrefix + "[[:alnum:]_]*", secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
-	private = append(private, slices.DeleteFunc(slices.Clone(options.SecretVariables), func(name string) bool { return !isShellName(name) })...)
-	functions := stepFunction
+	private = append(private, slices.DeleteFunc(slices.Clone(options.SecretVariables), func(name string) bool { return !plan.IsShellName(name) })...)
+	functions := privateFunction
+	if slices.ContainsFunc(resolved.Steps, NeedsPyinfra) {
+		functions += "\n" + stepFunction
+	}
 	if len(s.secrets.needed) > 0 {
 		functions += "\n" + jsonFunction
 	}
@@ -99,8 +102,6 @@ type script struct {
 	body     strings.Builder
 	problems []error
 }
-
-var isShellName = regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString
 
 func (s *script) linef(format string, args ...any) { fmt.Fprintf(&s.body, format+"\n", args...) }
 
@@ -166,10 +167,27 @@ func (s *script) conditions(ids []string) (tests []string) {
 }
 
 func (s *script) command(planned *plan.Step) string {
-	step, err := pyinfra.ForPlainPyinfra(planned, s.Settings)
+	command, err := s.spell(planned)
 	if err != nil {
 		s.problems = append(s.problems, fmt.Errorf("%s: %w\ndeploy it with nopy itself, without --print-only", stepName(planned), err))
-		return ""
+	}
+	return command
+}
+
+func (s *script) spell(step *plan.Step) (command string, err error) {
+	switch cube := step.Cube; {
+	case !NeedsPyinfra(step):
+		return s.localTask(step)
+	case cube.Task != nil && cube.Task.Deploy != "" && cube.Task.Unless != "" && !step.Forced:
+		return "", errors.New("a script cannot run unless before a deploy script")
+	case !cube.UsesPyinfra():
+		script, err := s.TaskScript()
+		if step = pyinfra.AsDeploy(step, script); err != nil {
+			return "", err
+		}
+	}
+	if step, err = pyinfra.ForPlainPyinfra(step, s.Settings); err != nil {
+		return "", err
 	}
 	spelling := pyinfra.Spelling{Word: quote, Data: func(variable plan.Variable) string {
 		word, err := s.data(step, variable)
@@ -184,14 +202,14 @@ func (s *script) command(planned *plan.Step) string {
 	if step.Host.BuildsImage() {
 		spelling.Options = []string{`${image:+"--data=` + pyinfra.ImageKey + `=\"$image\""}`}
 	}
-	return "pyinfra " + strings.Join(pyinfra.Arguments(step, s.Settings, spelling), " ")
+	return "pyinfra " + strings.Join(pyinfra.Arguments(step, s.Settings, spelling), " "), nil
 }
 
 func (s *script) data(step *plan.Step, variable plan.Variable) (string, error) {
 	literal := variable.Key + "=" + inertJSON(string(variable.Value))
 	switch {
-	case len(literal) > longestArgument:
-		return "", fmt.Errorf("its value is longer than the %d KiB that an argument can hold", (longestArgument+1)>>10)
+	case len(literal) > plan.LongestArgument:
+		return "", fmt.Errorf("its value is longer than the %d KiB that an argument can hold", (plan.LongestArgument+1)>>10)
 	case variable.Secret && !variable.Value.IsBlank():
 		return s.secrets.word(step, variable)
 	default:

@@ -89,6 +89,15 @@ func (s *scriptSecrets) word(step *plan.Step, variable plan.Variable) (string, e
 	return quote(start+`"`) + s.escaped(own) + quote(`"`), nil
 }
 
+// plain spells a secret as the text of an environment variable.
+func (s *scriptSecrets) plain(step *plan.Step, variable plan.Variable) string {
+	if i := slices.IndexFunc(s.known, func(known scriptSecret) bool { return known.value.Equal(variable.Value) }); i >= 0 && variable.Origin() == vars.FromParam {
+		return `"$` + s.need(s.known[i].name, s.known[i].purpose) + `"`
+	}
+	own := s.own(variable.Key, variable.Value, stepName(step))
+	return `"$` + s.need(own.name, own.purpose) + `"`
+}
+
 func (s *scriptSecrets) escaped(known scriptSecret) string {
 	return `"$(json "$` + s.need(known.name, known.purpose) + `")"`
 }

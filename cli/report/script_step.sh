@@ -5,9 +5,7 @@ command -v pyinfra >/dev/null || { echo 'pyinfra is not on PATH' >&2; exit 1; }
 # exits early, so its output has to show that it got to the end.
 pyinfra() {
   built=$({
-    # A step gets its own secrets as arguments, and inherits none.
-    # shellcheck disable=SC2154 # the script sets it
-    for name in $(env | grep -E "^($private)=" | cut -d= -f1); do unset "$name"; done
+    forget_secrets
     command pyinfra "$@" 2>&1 </dev/null
     echo "nopy-exit $?"
   } | {

@@ -7,7 +7,12 @@ import (
 	"nopy/model/plan"
 )
 
-func stepName(step *plan.Step) string { return display.Line(step.Cube.ID + " on " + step.Host.Spec) }
+func stepName(step *plan.Step) string {
+	if step.Cube.IsLocalTask() {
+		return display.Line(step.Cube.ID)
+	}
+	return display.Line(step.Cube.ID + " on " + step.Host.Spec)
+}
 
 // titles names each step. Where a host runs a cube more than once, a value tells the uses apart.
 func (p Printer) titles(resolved *plan.Plan) map[*plan.Step]string {

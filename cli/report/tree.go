@@ -13,7 +13,7 @@ import (
 
 // Tree writes each named cube with what it asks for below it, and a shared subtree only once.
 func (p Printer) Tree(resolved *plan.Plan) {
-	if resolved.Joins != nil {
+	if resolved.Joins != nil || resolved.AsAsked != nil {
 		p.treeAcrossHosts(resolved)
 		return
 	}
@@ -68,7 +68,7 @@ func (t tree) branch(lead, indent string, link plan.Link) {
 		line += t.paint(color.FgCyan, kind+":") + " "
 	}
 	line += strings.Join(append([]string{t.bold(step.Cube.ID)}, t.params(link)...), " ")
-	if t.namesHosts && step.Host.Spec != "" {
+	if t.namesHosts && step.Host.Spec != "" && !step.Cube.IsLocalTask() {
 		line += " on " + display.Line(step.Host.Spec)
 	}
 	if step.LeftOut {

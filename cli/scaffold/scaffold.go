@@ -2,6 +2,7 @@
 package scaffold
 
 import (
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -27,14 +28,21 @@ func template(name string, oldAndNew ...string) string {
 	return strings.NewReplacer(oldAndNew...).Replace(string(text))
 }
 
-// Project writes a config, a folder for cubes with what editors need, and a line in .gitignore. It returns the names.
+// Project writes a config, a task file, a folder for cubes with what editors need, and a line in .gitignore. It returns the names.
+// A task file that exists is the user's work, and stays.
 func Project(dir string, overwrite bool) ([]string, error) {
-	written, err := write(dir, overwrite, map[string]string{
-		config.FileName:            template("nopyrc.json"),
+	// Projects in folders of one name should not wait for each other.
+	lock := config.LockName(fmt.Sprintf("%.40s-%.4s", filepath.Base(dir), strings.ToLower(rand.Text())))
+	files := map[string]string{
+		config.FileName:            template("nopyrc.json", "LOCK", lock),
 		"cubes/jsconfig.json":      template("jsconfig.json"),
-		"cubes/nopy.d.ts":          string(js.Declarations),
+		"cubes/nopy.d.ts":          string(js.Declarations) + "\ndeclare module 'nopy:cubekit';\n",
 		"cubes/nopyrc.schema.json": string(config.JSONSchema()),
-	})
+	}
+	if _, err := os.Lstat(filepath.Join(dir, config.TaskFileName)); err != nil {
+		files[config.TaskFileName] = template(config.TaskFileName)
+	}
+	written, err := write(dir, overwrite, files)
 	if err != nil {
 		return nil, err
 	}

@@ -1,13 +1,13 @@
 package cache
 
 import (
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"os"
+	"sync"
 
 	"github.com/google/renameio/v2"
 
+	"nopy/internal/codec"
 	"nopy/internal/stamp"
 )
 
@@ -22,24 +22,20 @@ func (d Dir) File(kind string, facts ...string) File {
 	return File{d.Path(kind, facts...)}
 }
 
-func checksum(body []byte) uint32 {
+var thisBuild = sync.OnceValue(func() string {
 	binaryPath, _ := os.Executable()
-	return crc32.Update(crc32.ChecksumIEEE(fmt.Append(nil, stamp.Of(binaryPath))), crc32.IEEETable, body)
-}
+	return fmt.Sprint(stamp.Of(binaryPath))
+})
 
 // Read returns what was written, or nil.
 func (f File) Read() []byte {
-	data, err := os.ReadFile(f.path)
-	end := len(data) - crc32.Size
-	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]) {
-		return nil
-	}
-	return data[:end]
+	data, _ := os.ReadFile(f.path) // what cannot be read has no seal
+	return codec.Unseal(thisBuild(), data)
 }
 
 // Write returns no error: without the file, the next run is only slower.
 func (f File) Write(body []byte) {
 	if f.path != "" {
-		_ = renameio.WriteFile(f.path, binary.BigEndian.AppendUint32(body, checksum(body)), 0o600)
+		_ = renameio.WriteFile(f.path, codec.Seal(thisBuild(), body), 0o600)
 	}
 }

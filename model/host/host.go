@@ -67,6 +67,12 @@ func (h Host) GoesBy(name string) bool {
 	return err == nil && other.Name == h.Name && (other.Port == 0 || other.Port == cmp.Or(h.Port, 22))
 }
 
+// WithPort returns the host with that port, unless it names its own.
+func (h Host) WithPort(port int) Host {
+	h.Port = cmp.Or(h.Port, port)
+	return h
+}
+
 // OwnsAuth reports whether the host is a connector that needs no login from nopy.
 func (h Host) OwnsAuth() bool {
 	connector, _, _ := strings.Cut(h.Name, "/")

@@ -5,6 +5,13 @@ import "slices"
 // Local is the host that stands for this machine.
 const Local = "@local"
 
+var (
+	// Here is this machine.
+	Here = Host{Spec: Local, Name: Local}
+	// None asks for the local tasks of a run that names no host. Nothing runs on it.
+	None = Host{Spec: "@none", Name: "@none"}
+)
+
 // Set holds hosts as people write them, and finds one by any name that it goes by.
 type Set map[string][]Host
 
@@ -35,6 +42,11 @@ func (s Set) Find(name string) (spec string) {
 // Covers reports whether the host goes by the name of a member.
 func (s Set) Covers(spec string) bool {
 	target, _ := Parse(spec)
+	return s.Has(target)
+}
+
+// Has is Covers for a host that has been parsed.
+func (s Set) Has(target Host) bool {
 	return slices.ContainsFunc(s[target.Name], func(member Host) bool { return target.GoesBy(member.Spec) })
 }
 

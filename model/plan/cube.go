@@ -1,5 +1,10 @@
 package plan
 
+import (
+	"path/filepath"
+	"strings"
+)
+
 // Cube is a manifest with its deploy script.
 type Cube struct {
 	ID, Name string
@@ -7,6 +12,8 @@ type Cube struct {
 	Dir, ManifestFile, ScriptFile string
 	Source                        *Source
 	Keys, Secrets                 []string
+	// Task is set for an entry of the task file. Its ScriptFile is then the task's Deploy.
+	Task *Task
 	// ReplacesBuiltin tells that the built-in library has a cube with the same id, which is out of use.
 	ReplacesBuiltin bool
 }
@@ -22,8 +29,13 @@ func (c *Cube) Provenance() string {
 // ManifestPath returns the manifest's absolute path.
 func (c *Cube) ManifestPath() string { return c.Dir + "/" + c.ManifestFile }
 
-// ScriptPath returns the deploy script's absolute path.
-func (c *Cube) ScriptPath() string { return c.Dir + "/" + c.ScriptFile }
+// ScriptPath returns the deploy script's absolute path, or the name of the function that a task deploys.
+func (c *Cube) ScriptPath() string {
+	if !strings.HasSuffix(c.ScriptFile, ".py") || filepath.IsAbs(c.ScriptFile) {
+		return c.ScriptFile
+	}
+	return filepath.Join(c.Dir, c.ScriptFile)
+}
 
 // Source is a folder that is searched for cubes.
 type Source struct {

@@ -31,7 +31,12 @@ type Plan struct {
 	Roots []Root
 	// Differences says how the plan of a replay departs from its session.
 	Differences []Difference
+	// AsAsked, unless nil, is the plan with each local task still on the hosts that asked for it.
+	AsAsked *Plan
 }
+
+// ForSession returns the plan as a session holds it.
+func (p *Plan) ForSession() *Plan { return cmp.Or(p.AsAsked, p) }
 
 // Root is a cube that the user named, directly or through a target.
 type Root struct {

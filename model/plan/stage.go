@@ -2,6 +2,9 @@ package plan
 
 import (
 	"iter"
+	"slices"
+	"strings"
+	"unicode"
 
 	"nopy/model/host"
 	"nopy/model/vars"
@@ -51,6 +54,27 @@ func (s *Step) Visit() *Turn {
 	return nil
 }
 
+// Lane is a series of steps that keep the plan's order: those of a host, or of one visit to it.
+type Lane struct {
+	Host  host.Host
+	Visit *Turn
+}
+
+// Lanes yields the lanes that the step is in. A local task is in that of each host that asked for it.
+func (s *Step) Lanes() iter.Seq[Lane] {
+	return func(yield func(Lane) bool) {
+		hosts := s.For
+		if hosts == nil {
+			hosts = []host.Host{s.Host}
+		}
+		for _, target := range hosts {
+			if !yield(Lane{target, s.Visit()}) {
+				return
+			}
+		}
+	}
+}
+
 // NamedStage is one entry of a target with stages that the user named.
 type NamedStage struct {
 	// Segment is the target's place on the command line, as Root has it.
@@ -65,6 +89,11 @@ type Output struct {
 	Key          string `json:"-"`
 	Run          string
 	Sudo, Secret bool
+}
+
+// Names reports whether the command has the key in it as a word.
+func (o Output) Names(key string) bool {
+	return slices.Contains(strings.FieldsFunc(o.Run, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), key)
 }
 
 // Await is a reference in one of a step's parameters, with the steps whose output it stands for.

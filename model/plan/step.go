@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"nopy/model/host"
 	"nopy/model/vars"
@@ -30,7 +29,14 @@ type Step struct {
 	// Outputs are read after the step, and Awaits are the outputs of others that its values are made from.
 	Outputs []Output
 	Awaits  []Await
-	// LeftOut marks a step that --limit leaves out. Its outputs can still be read.
+	// For lists the hosts that have asked for a local task. It keeps its place in the order of each.
+	For []host.Host
+	// Batch is equal for the local tasks that may run at the same time, unless one needs the other.
+	Batch int
+	Files Files
+	// Forced has a task run even if it is up to date, and Confirm has a person agree to the step.
+	Forced, Confirm bool
+	// LeftOut marks a step that --limit or --no-deps leaves out. Its outputs can still be read.
 	LeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
 	HookSecrets []Variable
@@ -98,10 +104,23 @@ func (s *Step) Known() bool {
 	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected })
 }
 
+// LeavesToData reports whether pyinfra's data for a host would outrank the variable's value.
+func (s *Step) LeavesToData(variable Variable) bool { return s.TakesData && variable.Open }
+
+// OutputsName reports whether the command of any of the step's outputs names the key.
+func (s *Step) OutputsName(key string) bool {
+	return slices.ContainsFunc(s.Outputs, func(output Output) bool { return output.Names(key) })
+}
+
+// HasSecret reports whether any of the step's values is secret.
+func (s *Step) HasSecret() bool {
+	return slices.ContainsFunc(s.Variables, func(variable Variable) bool { return variable.Secret })
+}
+
 // OpenKeyIn returns a key that an output's command names and that a host's data may set, if there is one.
 func (s *Step) OpenKeyIn(output Output) string {
 	for _, variable := range s.Variables {
-		if s.TakesData && variable.Open && strings.Contains(output.Run, variable.Key) {
+		if s.LeavesToData(variable) && output.Names(variable.Key) {
 			return variable.Key
 		}
 	}

@@ -33,6 +33,13 @@ func NewMasker() *Masker {
 	return &Masker{known: map[string]bool{}}
 }
 
+// IsEmpty reports whether there is nothing to mask so far.
+func (m *Masker) IsEmpty() bool {
+	m.mutex.RLock()
+	defer m.mutex.RUnlock()
+	return len(m.known) == 0
+}
+
 // Add makes a text secret.
 func (m *Masker) Add(secret string) {
 	m.mutex.Lock()

@@ -36,6 +36,9 @@ type Values map[string]Value
 // Text returns the value that holds exactly s.
 func Text(s string) Value { return Value(encode(s, "", "")) }
 
+// Texts returns a list of strings.
+func Texts(texts []string) Value { return Value(encode(texts, "", "")) }
+
 // Indented returns plain data, which may hold Values, as JSON for people. Every line but the first starts with margin.
 func Indented(data any, margin string) string { return encode(data, margin, "  ") }
 

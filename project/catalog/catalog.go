@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"nopy/internal/cache"
+	"nopy/internal/codec"
 	"nopy/internal/stamp"
 	"nopy/js"
 	"nopy/model/plan"
@@ -43,13 +44,13 @@ func Load(sources []plan.Source, engine *js.Engine, store cache.Dir) (Catalog, e
 
 	problems := []error{walkErr, scanErr}
 	catalog := make(Catalog, len(visits))
-	var cubes arena[plan.Cube]
+	var cubes codec.Arena[plan.Cube]
 	for _, visited := range visits {
 		for _, found := range visited.Cubes {
 			if found.Facts.Name == "" {
 				continue // its manifest failed to load
 			}
-			cube := &cubes.take(1)[0]
+			cube := &cubes.Take(1)[0]
 			*cube = plan.Cube{
 				ID: identify(found.Facts, visited.name), Name: found.Facts.Name,
 				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
@@ -84,7 +85,9 @@ func (c Catalog) ForRemoval() Catalog {
 	removers := make(Catalog, len(c))
 	for id, cube := range c {
 		remover := *cube
-		remover.ScriptFile = strings.TrimSuffix(cube.ScriptFile, scriptName) + removalName
+		if cube.Task == nil {
+			remover.ScriptFile = strings.TrimSuffix(cube.ScriptFile, scriptName) + removalName
+		}
 		removers[id] = &remover
 	}
 	return removers

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"nopy/internal/cache"
+	"nopy/internal/codec"
+	"nopy/internal/parallel"
 	"nopy/internal/stamp"
 	"nopy/model/plan"
 )
@@ -35,37 +37,37 @@ func indexOf(sources []plan.Source, store cache.Dir) indexFile {
 
 // read returns the index with every stamp checked.
 func (f indexFile) read() index {
-	in := decoder{data: f.file.Read()}
-	if in.data == nil {
+	in := codec.Decoder{Data: f.file.Read()}
+	if in.Data == nil {
 		return nil
 	}
 	// Every folder and input is listed once, however many cubes share it, and checked while the rest is decoded.
-	files := make([]watched, in.count())
+	files := make([]watched, in.Count())
 	for i := range files {
-		files[i].File = stamp.File{Path: in.text(), Stamp: in.stamp()}
+		files[i].File = stamp.File{Path: in.Text(), Stamp: in.Stamp()}
 	}
 	var checking sync.WaitGroup
 	checking.Go(func() {
 		checker := stamp.NewChecker(f.dirs)
 		defer checker.Close()
-		inParallel(len(files), func(i int) { files[i].changed = !checker.Current(files[i].File) })
+		parallel.Each(len(files), 64, func(i int) { files[i].changed = !checker.Current(files[i].File) })
 	})
 	defer checking.Wait()
 
-	folders := make([]folder, in.count())
+	folders := make([]folder, in.Count())
 	known := make(index, len(folders))
-	var pairs arena[pair]
-	var inputs arena[*watched]
+	var pairs codec.Arena[pair]
+	var inputs codec.Arena[*watched]
 	for i := range folders {
 		listing := &folders[i]
-		*listing = folder{watched: &files[in.count()], Subfolders: in.texts(), Cubes: pairs.take(in.count())}
+		*listing = folder{watched: &files[in.Count()], Subfolders: in.Texts(), Cubes: pairs.Take(in.Count())}
 		for j := range listing.Cubes {
 			cube := &listing.Cubes[j]
-			cube.Manifest, cube.Script = in.text(), in.text()
-			cube.Facts.ID, cube.Facts.Name, cube.Facts.Secrets, cube.Facts.Keys = in.text(), in.text(), in.texts(), in.texts()
-			cube.Inputs = inputs.take(in.count())
+			cube.Manifest, cube.Script = in.Text(), in.Text()
+			cube.Facts.ID, cube.Facts.Name, cube.Facts.Secrets, cube.Facts.Keys = in.Text(), in.Text(), in.Texts(), in.Texts()
+			cube.Inputs = inputs.Take(in.Count())
 			for k := range cube.Inputs {
-				cube.Inputs[k] = &files[in.count()]
+				cube.Inputs[k] = &files[in.Count()]
 			}
 		}
 		known[listing.Path] = listing
@@ -74,35 +76,35 @@ func (f indexFile) read() index {
 }
 
 func (f indexFile) write(visits []visit) {
-	var table, listings encoder
+	var table, listings codec.Encoder
 	positions := map[stamp.File]int{}
 	refer := func(file stamp.File) {
 		if _, listed := positions[file]; !listed {
 			positions[file] = len(positions)
-			table.text(file.Path)
-			table.stamp(file.Stamp)
+			table.Text(file.Path)
+			table.Stamp(file.Stamp)
 		}
-		listings.count(positions[file])
+		listings.Count(positions[file])
 	}
-	listings.count(len(visits))
+	listings.Count(len(visits))
 	for _, visited := range visits {
 		refer(visited.File)
-		listings.texts(visited.Subfolders)
-		listings.count(len(visited.Cubes))
+		listings.Texts(visited.Subfolders)
+		listings.Count(len(visited.Cubes))
 		for _, cube := range visited.Cubes {
 			if len(cube.Inputs) == 0 {
 				cube = pair{Manifest: cube.Manifest, Script: cube.Script} // its name may hold anything, even a secret
 			}
-			listings.text(cube.Manifest, cube.Script, cube.Facts.ID, cube.Facts.Name)
-			listings.texts(cube.Facts.Secrets)
-			listings.texts(cube.Facts.Keys)
-			listings.count(len(cube.Inputs))
+			listings.Text(cube.Manifest, cube.Script, cube.Facts.ID, cube.Facts.Name)
+			listings.Texts(cube.Facts.Secrets)
+			listings.Texts(cube.Facts.Keys)
+			listings.Count(len(cube.Inputs))
 			for _, input := range cube.Inputs {
 				refer(input.File)
 			}
 		}
 	}
-	var head encoder
-	head.count(len(positions))
+	var head codec.Encoder
+	head.Count(len(positions))
 	f.file.Write(slices.Concat(head, table, listings))
 }

@@ -19,12 +19,6 @@ import (
 func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.Source, error) {
 	var sources []plan.Source
 	var problems []error
-	short := func(dir string) string {
-		if relative, err := filepath.Rel(workingDir, dir); err == nil && filepath.IsLocal(relative) {
-			return strings.TrimSuffix("./"+relative, "/.")
-		}
-		return dir
-	}
 	add := func(source plan.Source) (err error) {
 		if source.Dir, err = realFolder(source.Dir); err == nil {
 			sources = append(sources, source)
@@ -32,7 +26,7 @@ func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.So
 		return err
 	}
 	for _, entry := range conf.CubeDirs {
-		if err := add(plan.Source{Dir: entry.Text, Label: short(entry.Text), InProject: true}); err != nil {
+		if err := add(plan.Source{Dir: entry.Text, Label: shortPath(workingDir, entry.Text), InProject: true}); err != nil {
 			problems = append(problems, fmt.Errorf("%s: cubeDirs: %w\n%s", entry.Place, err, folderHint(entry.Text)))
 		}
 	}
@@ -46,7 +40,7 @@ func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.So
 		}
 	}
 	for _, dir := range conf.MarkedDirs {
-		problems = append(problems, add(plan.Source{Dir: dir, Label: short(dir), InProject: true}))
+		problems = append(problems, add(plan.Source{Dir: dir, Label: shortPath(workingDir, dir), InProject: true}))
 	}
 	if conf.BuiltinCubes {
 		dir, err := store.Unpack("library", cubes.Files)
@@ -56,6 +50,13 @@ func Sources(conf *config.Config, workingDir string, store cache.Dir) ([]plan.So
 		problems = append(problems, err)
 	}
 	return sources, errors.Join(problems...)
+}
+
+func shortPath(workingDir, path string) string {
+	if relative, err := filepath.Rel(workingDir, path); err == nil && filepath.IsLocal(relative) {
+		return strings.TrimSuffix("./"+relative, "/.")
+	}
+	return path
 }
 
 func realFolder(path string) (string, error) {

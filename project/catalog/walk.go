@@ -3,12 +3,10 @@ package catalog
 import (
 	"errors"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"nopy/internal/parallel"
 	"nopy/internal/stamp"
 	"nopy/model/plan"
 )
@@ -44,7 +42,7 @@ func walk(sources []plan.Source, known index, started time.Time) ([]visit, error
 	for len(level) > 0 {
 		current := level
 		level = nil
-		inParallel(len(current), func(i int) { current[i].open(known[current[i].path], started) })
+		parallel.Each(len(current), 32, func(i int) { current[i].open(known[current[i].path], started) })
 		for _, parent := range current {
 			if parent.err != nil {
 				problems = append(problems, parent.err)
@@ -87,23 +85,4 @@ func (v *visit) open(known *folder, started time.Time) {
 	if v.folder, v.err = readFolder(v.path, current); v.err == nil {
 		v.reread = known == nil || known.Stamp != v.Stamp
 	}
-}
-
-func inParallel(count int, work func(i int)) {
-	const batch = 64
-	workers := min(runtime.GOMAXPROCS(0), 1+count/batch)
-	var taken atomic.Int64
-	share := func() {
-		for start := int(taken.Add(batch)) - batch; start < count; start = int(taken.Add(batch)) - batch {
-			for i := start; i < min(start+batch, count); i++ {
-				work(i)
-			}
-		}
-	}
-	var group sync.WaitGroup
-	for range workers - 1 {
-		group.Go(share)
-	}
-	share()
-	group.Wait()
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"nopy/internal/jsonfile"
 	"nopy/model/host"
@@ -38,6 +39,13 @@ type Config struct {
 	CubeDirs     []Entry
 	CubePackages []Entry
 	BuiltinCubes bool
+	// TaskFile is the path of the nearest task file, if there is one.
+	TaskFile string
+	EnvFiles []string
+	// Lock names the lock that a deploy takes on its hosts, if any.
+	Lock string
+	// Confirm has a person agree to whatever touches any host.
+	Confirm bool
 
 	Hosts   []string
 	Groups  []Group
@@ -56,7 +64,7 @@ type Config struct {
 	MaxRuns         int
 	AutoSave        bool
 	ContinueOnError bool
-	Parallel        int
+	Parallel, Jobs  int
 	Timeout         time.Duration
 
 	mentions map[string][]mention
@@ -115,17 +123,22 @@ func Load(place Place) (*Config, error) {
 		MaxRuns:         root.Get("history", "maxRuns").Int(100),
 		AutoSave:        root.Get("history", "autoSave").Bool(true),
 		ContinueOnError: root.Get("execution", "continueOnError").Bool(false),
+		Jobs:            root.Get("execution", "jobs").Int(1),
+		TaskFile:        found.taskFile,
+		EnvFiles:        root.Get("envFiles").Texts(),
+		Lock:            root.Get("lock").Text(),
+		Confirm:         root.Get("confirm").Bool(false),
 		Parallel:        root.Get("execution", "parallel").Int(1),
 	}
 	config.Pyinfra = Pyinfra{place.Dir, root.Get("pyinfra", "config").Text(), root.Get("pyinfra", "pythonPath").Texts(), root.Get("pyinfra", "requirements").Texts()}
-	problems = append(problems, checkPyinfra(root.Get("pyinfra")))
+	problems = append(problems, checkPyinfra(root.Get("pyinfra")), checkLock(root.Get("lock")))
 	config.AutoSave = config.AutoSave && config.MaxSessions > 0
 	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)
 	for _, file := range found.files {
 		config.Files = append(config.Files, file.File)
 	}
 	for _, group := range root.Get("groups").Items() {
-		config.Groups = append(config.Groups, Group{Name: group.Key, Hosts: group.Get("hosts").Texts(), Env: merged.env(group.Get("env"), vars.FromHost)})
+		config.Groups = append(config.Groups, Group{Name: group.Key, Hosts: group.Get("hosts").Texts(), Confirm: group.Get("confirm").Bool(false), Env: merged.env(group.Get("env"), vars.FromHost)})
 	}
 	for _, env := range root.Get("hostEnv").Items() {
 		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
@@ -160,6 +173,26 @@ func checkPyinfra(node *jsonfile.Node) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// checkLock keeps the name fit to be part of a file's.
+func checkLock(node *jsonfile.Node) error {
+	if name := node.Text(); len(name) > longestLockName || LockName(name) != name {
+		return node.Errorf("is no name for a lock\nuse up to %d letters, digits, dots, dashes and underscores", longestLockName)
+	}
+	return nil
+}
+
+const longestLockName = 100
+
+// LockName returns a text less the characters that a lock's name cannot have.
+func LockName(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r) {
+			return -1
+		}
+		return r
+	}, text)
 }
 
 func entries(list *jsonfile.Node) []Entry {

@@ -15,6 +15,9 @@ import (
 
 const markerName = ".npcubes"
 
+// TaskFileName is the name of the file with a project's tasks.
+const TaskFileName = "nopyfile.mjs"
+
 // Place is where, and for whom, the configuration is looked up.
 type Place struct {
 	Dir, Home string
@@ -27,9 +30,9 @@ type Place struct {
 }
 
 type discovery struct {
-	files      []*jsonfile.Node
-	markedDirs []string
-	projectDir string
+	files                []*jsonfile.Node
+	markedDirs           []string
+	projectDir, taskFile string
 }
 
 // discover reads the home folder's file, then those from the root down to the working directory.
@@ -92,6 +95,15 @@ func discover(place Place) (discovery, error) {
 		}
 		if trusted(filepath.Join(dir, markerName)) {
 			found.markedDirs = append(found.markedDirs, dir)
+		}
+	}
+	for _, dir := range Ancestors(place.Dir) { // only the nearest counts, so one farther up need not be trusted
+		path := filepath.Join(dir, TaskFileName)
+		if present, err := place.admit(path); present {
+			if problems = append(problems, err); err == nil {
+				found.taskFile, found.projectDir = path, max(dir, found.projectDir) // of two ancestors, the nearer is the longer
+			}
+			break
 		}
 	}
 	if place.Profile != "" && errors.Join(problems...) == nil && !slices.ContainsFunc(found.files, isProfileFile) {

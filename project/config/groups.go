@@ -14,6 +14,8 @@ type Group struct {
 	Name  string
 	Hosts []string
 	Env   Env
+	// Confirm has a person agree to whatever touches a member.
+	Confirm bool
 	// subgroups are the members that are groups.
 	subgroups []string
 }
@@ -69,6 +71,17 @@ func (c *Config) ExpandGroups(names []string) []string {
 	}
 	expand(names, "")
 	return hosts
+}
+
+// Guarded returns the hosts of the groups that want a person to agree.
+func (c *Config) Guarded() host.Set {
+	var names []string
+	for _, group := range c.Groups {
+		if group.Confirm {
+			names = append(names, group.Name)
+		}
+	}
+	return host.NewSet(c.ExpandGroups(names))
 }
 
 // mention is a host as a group with values lists it, or else as hostEnv does.

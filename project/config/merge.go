@@ -78,7 +78,7 @@ func (m *merger) env(object *jsonfile.Node, origin vars.Origin) Env {
 // anchorPaths makes a file's paths absolute while it is still known which file wrote them.
 func anchorPaths(file *jsonfile.Node, home string) {
 	dir := filepath.Dir(file.File)
-	paths := slices.Concat(file.Get("cubeDirs").Items(), file.Get("pyinfra", "pythonPath").Items())
+	paths := slices.Concat(file.Get("cubeDirs").Items(), file.Get("envFiles").Items(), file.Get("pyinfra", "pythonPath").Items())
 	if path := file.Get("pyinfra", "config"); path != nil {
 		paths = append(paths, path)
 	}

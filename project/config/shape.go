@@ -16,13 +16,16 @@ func fileShape() *jf.Shape {
 		"cubePackages": names().Doc("Installed npm packages that ship cubes."),
 		"builtinCubes": jf.Boolean().Doc("Whether the built-in library is a source. Default: only when there is no other."),
 		"env":          values().Doc("Values for every cube. They outrank schema defaults."),
+		"envFiles":     names().Doc("Dotenv files, relative to this file, for the keys that local tasks declare. A later one wins."),
+		"lock":         jf.String().Doc("The name of a lock that each deploy holds on its hosts. Empty for none."),
+		"confirm":      jf.Boolean().Doc("Show the plan and ask before any host is touched."),
 		"secrets":      names().Doc("Keys to treat as secrets, besides those that manifests declare."),
 		"secretSources": jf.Map(jf.Closed(jf.Fields{
 			"env":     jf.String().Doc("An environment variable."),
 			"file":    jf.String().Doc("A file, relative to this one."),
 			"command": names().Doc("A program and its arguments, run in this file's folder."),
 		})).Doc("Where to read a secret when a planned cube needs it."),
-		"groups":  jf.Map(jf.Closed(jf.Fields{"hosts": names(), "env": values()})).Doc("Named sets of hosts, with values for their members."),
+		"groups":  jf.Map(jf.Closed(jf.Fields{"hosts": names(), "env": values(), "confirm": jf.Boolean().Doc("Show the plan and ask before a member is touched.")})).Doc("Named sets of hosts, with values for their members."),
 		"hostEnv": jf.Map(values()).Doc("Values for one host. They outrank its groups' values."),
 		"targets": jf.Map(jf.List(jf.Either(jf.String(), jf.List(jf.Either(jf.String(), values()))))).
 			Doc(`Named lists of cubes, each "id" or ["id", {parameters}, {options}]. The options are "on", a host pattern or a list of them, and "parallel", a number or a share such as "25%".`),
@@ -38,6 +41,7 @@ func fileShape() *jf.Shape {
 		"execution": jf.Closed(jf.Fields{
 			"continueOnError": jf.Boolean().Doc("Go on with the steps that do not depend on a failed one."),
 			"parallel":        jf.Integer(1).Doc("How many hosts to deploy to at once. Default: 1."),
+			"jobs":            jf.Integer(0).Doc("How many local tasks to run at once; 0 is one for each CPU. Default: 1."),
 			"timeout":         jf.Either(jf.String(), jf.Integer(0)).Doc(`The longest a step may take: seconds, or a duration such as "10m".`),
 		}),
 		"pyinfra": jf.Closed(jf.Fields{

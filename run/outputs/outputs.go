@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -99,7 +100,7 @@ func (t *Table) of(ctx context.Context, step *plan.Step) (map[string]string, err
 func (t *Table) read(ctx context.Context, step *plan.Step) (map[string]string, error) {
 	values := map[string]string{}
 	for _, output := range step.Outputs {
-		command := connection.Command{Script: output.Run, Env: shell.Environment(step), As: connection.Become{Sudo: output.Sudo}, ReadOnly: true}
+		command := connection.Command{Script: shell.InTaskDir(step, output.Run), Env: step.Environment(), As: connection.Become{Sudo: output.Sudo}, ReadOnly: true}
 		if output.Secret {
 			command.Stderr = io.Discard // it may hold the secret, which nobody can mask yet
 		}
@@ -130,17 +131,19 @@ type executor struct {
 	check bool
 }
 
-func (e executor) Run(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+func (e executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	completed, err := e.table.completed(ctx, step)
 	if err != nil && e.check && ctx.Err() == nil {
-		return run.Outcome{Status: run.Skipped, Reason: "could not be judged: " + err.Error()}
+		return run.Outcome{Status: run.Skipped, Unjudged: true, Reason: "could not be judged: " + err.Error()}
 	} else if err != nil {
 		return run.Failure(ctx, err)
 	}
 	outcome := e.Executor.Run(ctx, completed, output)
 	if step.Awaits != nil && !e.check {
 		digest, _ := e.table.DigestOfAwaited(ctx, step) // they have all been read
-		outcome.Digests = map[string]string{DigestName: digest}
+		digests := map[string]string{DigestName: digest}
+		maps.Copy(digests, outcome.Digests)
+		outcome.Digests = digests
 	}
 	if step.Outputs == nil || !outcome.Status.Done() || !step.Host.HasShell() {
 		return outcome

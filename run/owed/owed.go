@@ -11,9 +11,10 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nopy/connection"
@@ -29,7 +30,7 @@ var marksScript string
 // Around returns an executor that runs an ifChanged step only when it is owed. In a check it leaves the marks as they are.
 func Around(inner run.Executor, hosts *shell.Runner, resolved *plan.Plan, check bool) run.Executor {
 	e := &executor{Executor: inner, shell: hosts, check: check, run: rand.Text()[:8], debts: map[string]*debt{}, askedBy: map[string][]*debt{}, names: map[string]bool{}}
-	for _, step := range resolved.Steps {
+	for _, step := range slices.Concat(resolved.Steps, resolved.Idle) { // one that --no-deps leaves out is owed all the same
 		// Where no mark can be kept, the step always runs.
 		if step.IfChanged == nil || !step.Host.HasShell() {
 			continue
@@ -41,6 +42,9 @@ func Around(inner run.Executor, hosts *shell.Runner, resolved *plan.Plan, check 
 	}
 	if len(e.debts) == 0 {
 		return inner
+	}
+	for _, share := range resolved.ByHost() {
+		e.hostsLeft.Add(int64(min(1, len(share.Steps))))
 	}
 	for _, target := range resolved.Hosts {
 		e.names[digest(target.Name)] = true
@@ -58,7 +62,8 @@ type executor struct {
 	debts   map[string]*debt
 	askedBy map[string][]*debt
 	// names holds a digest of each host's name.
-	names map[string]bool
+	names     map[string]bool
+	hostsLeft atomic.Int64
 }
 
 // debt is an ifChanged step, which this run may come to owe.
@@ -100,7 +105,7 @@ func (e *executor) update(ctx context.Context, d *debt, create string, remove ..
 	return earlier, nil
 }
 
-func (e *executor) Run(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+func (e *executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	d := e.debts[step.ID]
 	if d == nil {
 		return e.runAsker(ctx, step, output)
@@ -112,11 +117,12 @@ func (e *executor) Run(ctx context.Context, step *plan.Step, output io.Writer) r
 	outcome := run.Outcome{Status: run.Unchanged, Reason: run.NotNeeded}
 	if d.due || earlier != nil { // every step that asks has ended
 		outcome = e.runAsker(ctx, step, output)
+		outcome.Owed = earlier != nil
 	}
 	if d.due = d.due && !outcome.Status.Done(); outcome.Status.Done() && !e.check && (d.marked || earlier != nil) {
 		// A mark that stays only costs a run of the step.
 		if _, err := e.update(ctx, d, "", append(earlier, e.markOf(d))...); err != nil {
-			fmt.Fprintln(output, "warning:", err)
+			fmt.Fprintln(output.To(run.Script), "warning:", err)
 		}
 		d.marked = false
 	}
@@ -124,7 +130,7 @@ func (e *executor) Run(ctx context.Context, step *plan.Step, output io.Writer) r
 }
 
 // runAsker runs a step, with a mark in place for each that it asks for.
-func (e *executor) runAsker(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+func (e *executor) runAsker(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	for _, d := range e.askedBy[step.ID] {
 		if err := e.mark(ctx, d); err != nil {
 			return run.Failure(ctx, err)
@@ -153,8 +159,9 @@ func (e *executor) mark(ctx context.Context, d *debt) (err error) {
 func (e *executor) Leave(finished host.Host) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
+	isLast := e.hostsLeft.Add(-1) == 0
 	for _, d := range e.debts {
-		if d.step.Host == finished && d.marked && !d.due {
+		if (d.step.LeftOut && isLast || !d.step.LeftOut && d.step.Host == finished) && d.marked && !d.due {
 			_, _ = e.update(ctx, d, "", e.markOf(d)) // a mark that stays only costs a run of the step
 		}
 	}

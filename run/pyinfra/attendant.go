@@ -3,6 +3,7 @@ package pyinfra
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"nopy/connection"
 	"nopy/model/plan"
+	"nopy/run"
 )
 
 const (
@@ -29,6 +31,7 @@ type attendant struct {
 	*Executor
 	step    *plan.Step
 	process *process
+	output  *run.Output
 	// early waits for the login that began along with the process, and returns its error.
 	early map[connection.Target]func() error
 
@@ -63,9 +66,11 @@ func (a *attendant) follow(ctx context.Context) (ended *result) {
 			<-served
 		}
 	}()
+	var timeUp <-chan time.Time
 	for interrupted, stopped := ctx.Done(), false; ; {
-		var timeUp <-chan time.Time
-		if stopped && open == 0 {
+		if open > 0 {
+			timeUp = nil
+		} else if stopped && timeUp == nil {
 			timeUp = time.After(cleanUpTime)
 		}
 		select {
@@ -85,6 +90,10 @@ func (a *attendant) follow(ctx context.Context) (ended *result) {
 					a.process.signal(syscall.SIGKILL) // what it started
 				}
 				return said.Result
+			}
+			if said.Printed != "" {
+				_, _ = io.WriteString(a.output.To(channels[said.Printed]), said.Text) // a listener cannot fail
+				continue
 			}
 			open++
 			go func() {
@@ -148,7 +157,7 @@ func (a *attendant) carryOut(ctx context.Context, asked call) (answer reply, err
 		answer.SSH, err = c.RemoteShell(ctx)
 		return answer, err
 	}
-	return runCommands(ctx, c, asked, func(r reply) { a.process.answer(r) })
+	return a.runCommands(ctx, c, asked)
 }
 
 // question tells pyinfra's own prompts from a script's.

@@ -12,6 +12,8 @@ import (
 
 	"nopy/connection"
 	"nopy/internal/patience"
+	"nopy/internal/pipe"
+	"nopy/run"
 )
 
 // call is what a step's process asks of nopy.
@@ -53,6 +55,8 @@ type command struct {
 	Stdin, StdinFile []byte
 	Upload           *connection.Upload
 	Download         *struct{}
+	// Kept marks an operation's command, whose output belongs in the log.
+	Kept bool
 }
 
 var errCommandTimeout = errors.New("the command timed out")
@@ -71,13 +75,13 @@ func (r *reply) fail(err error) {
 }
 
 // runCommands sends output on in replies of its own while there is much of it. The rest is in the last reply.
-func runCommands(ctx context.Context, c *connection.Connection, asked call, answer func(reply)) (reply, error) {
+func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, asked call) (reply, error) {
 	if err := c.Connect(ctx); err != nil { // a login is no part of the command's time
 		return reply{}, err
 	}
 	ctx, cancel := patience.WithTimeout(ctx, time.Duration(asked.Timeout*float64(time.Second)), errCommandTimeout)
 	defer cancel()
-	output := &transcript{live: asked.Live, send: func(pieces []piece) { answer(reply{ID: asked.ID, More: true, Output: pieces}) }}
+	output := &transcript{live: asked.Live, send: func(pieces []piece) { a.process.answer(reply{ID: asked.ID, More: true, Output: pieces}) }}
 	var commands []connection.Command
 	var unreadable error
 	for i, wanted := range asked.Commands {
@@ -92,6 +96,12 @@ func runCommands(ctx context.Context, c *connection.Connection, asked call, answ
 		}
 		next := wanted.with(input)
 		next.Stdout, next.Stderr = output.writer(i, "stdout"), output.writer(i, "stderr")
+		if wanted.Kept {
+			stdout, stderr := a.log(run.CommandStdout, asked), a.log(run.CommandStderr, asked)
+			defer stdout.Close()
+			defer stderr.Close()
+			next.Stdout, next.Stderr = io.MultiWriter(next.Stdout, stdout), io.MultiWriter(next.Stderr, stderr)
+		}
 		commands = append(commands, next)
 	}
 	statuses, err := c.RunAll(ctx, commands)
@@ -99,6 +109,15 @@ func runCommands(ctx context.Context, c *connection.Connection, asked call, answ
 		err = unreadable
 	}
 	return reply{Output: output.pieces, Statuses: statuses}, err
+}
+
+// log names the host on each line where several share the step.
+func (a *attendant) log(channel run.Channel, asked call) *pipe.Lines {
+	lines := &pipe.Lines{To: a.output.To(channel)}
+	if a.step.Host.IsMany() {
+		lines.Prefix = "[" + asked.Target.Name + "] "
+	}
+	return lines
 }
 
 func openSized(path string) (*os.File, int64, error) {

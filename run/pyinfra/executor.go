@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"nopy/connection"
 	"nopy/internal/patience"
+	"nopy/internal/pipe"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -48,7 +48,7 @@ type Executor struct {
 func (e *Executor) Leave(finished host.Host) { e.Pool.Leave(finished) }
 
 // Run runs a step. On a host that builds a container image, it starts from the image of the last step that succeeded.
-func (e *Executor) Run(ctx context.Context, step *plan.Step, output io.Writer) run.Outcome {
+func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	e.mutex.Lock()
 	image := e.Images[step.Host.Spec]
 	e.mutex.Unlock()
@@ -70,10 +70,10 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output io.Writer) r
 
 var errTimeout = errors.New("timed out")
 
-func (e *Executor) run(parent context.Context, step *plan.Step, image string, output io.Writer) run.Outcome {
+func (e *Executor) run(parent context.Context, step *plan.Step, image string, output *run.Output) run.Outcome {
 	ctx, cancel := patience.WithTimeout(parent, e.Timeout, errTimeout)
 	defer cancel()
-	a := &attendant{Executor: e, step: step, used: map[*connection.Connection]bool{}}
+	a := &attendant{Executor: e, step: step, output: output, used: map[*connection.Connection]bool{}}
 	a.logInEarly(ctx)
 	resume := patience.Pause(ctx) // the first step waits for Python
 	p, err := e.Server.start(ctx)
@@ -84,9 +84,9 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		return run.Outcome{Status: run.Failed, Reason: "cannot start pyinfra: " + err.Error()}
 	}
 	defer p.close()
-	defer p.relay(output)()
+	defer pipe.Relay(p.output, output.To(run.Script))()
 	a.process = p
-	p.answer(e.job(step, image))
+	p.answer(e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), image))
 	if e.begun.Add(1) < int64(e.Steps) {
 		e.Server.startSpare()
 	}
@@ -140,7 +140,7 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	changing, _ := e.changing.Load(step.Host.Spec)
 	job := map[string]any{
 		"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
-		"expectChanges": changing == true, "secret": slices.ContainsFunc(step.Variables, func(v plan.Variable) bool { return v.Secret }),
+		"expectChanges": changing == true, "secret": step.HasSecret(),
 	}
 	maps.Copy(job, e.projectJob(step))
 	return job

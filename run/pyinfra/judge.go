@@ -20,6 +20,8 @@ type result struct {
 	FailedHosts []string
 	Operations  []run.Operation
 	Image       string
+	// Place is the file and line at which the script raised an exception.
+	Place string
 }
 
 // judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.
@@ -27,7 +29,7 @@ func (r *result) judge(check bool) run.Outcome {
 	if r == nil {
 		return run.Outcome{Status: run.Failed, Reason: "the pyinfra worker ended without a result, so the step may be partly applied"}
 	}
-	outcome := run.Outcome{Status: run.Failed, Operations: r.Operations}
+	outcome := run.Outcome{Status: run.Failed, Operations: r.Operations, Place: r.Place}
 	failed := slices.IndexFunc(r.Operations, func(op run.Operation) bool { return op.Status == run.Failed })
 	switch {
 	case r.Hosts == nil:
@@ -37,7 +39,7 @@ func (r *result) judge(check bool) run.Outcome {
 	case r.Connected == 0:
 		outcome.Unreachable, outcome.Reason = true, "could not connect or log in"
 	case failed >= 0:
-		outcome.Reason = "operation failed: " + r.Operations[failed].Name
+		outcome.Reason, outcome.Place = "operation failed: "+r.Operations[failed].Name, r.Operations[failed].Place
 	case len(r.FailedHosts) > 0:
 		outcome.Reason = "pyinfra gave up on " + strings.Join(r.FailedHosts, ", ")
 	case !r.Clean:

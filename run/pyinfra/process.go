@@ -3,21 +3,23 @@ package pyinfra
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
-	"golang.org/x/sys/unix"
+	"nopy/run"
 )
 
-// message is what a step's process says: its greeting, a call, or its result.
+// message is what a step's process says: its greeting, some output, a call, or its result.
 type message struct {
 	PID int
+	// Printed names the channel of Text.
+	Printed, Text string
 	call
 	Result *result
 }
+
+var channels = map[string]run.Channel{"script": run.Script, "stdout": run.CommandStdout, "stderr": run.CommandStderr, "detail": run.Detail, "doing": run.Doing}
 
 // process is one step's worker process.
 type process struct {
@@ -116,36 +118,5 @@ func (p *process) answer(reply any) { _ = json.NewEncoder(p.channel).Encode(repl
 func (p *process) signal(signal syscall.Signal) {
 	if p.pid > 0 {
 		_ = syscall.Kill(-p.pid, signal) // they may all have ended
-	}
-}
-
-// relay copies the process's output. The function it returns waits for what has
-// been written so far, and not for the pipe's end: a daemon may have inherited it.
-func (p *process) relay(to io.Writer) (flush func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		buffer := make([]byte, 64<<10)
-		for {
-			n, err := p.output.Read(buffer)
-			_, _ = to.Write(buffer[:n]) // output that cannot be shown must not stall the deploy
-			if err != nil {
-				break
-			}
-		}
-		if raw, err := p.output.SyscallConn(); err == nil {
-			_ = raw.Control(func(pipe uintptr) {
-				const pipeCapacity = 1 << 20
-				for range pipeCapacity / len(buffer) {
-					if n, _ := unix.Read(int(pipe), buffer); n > 0 {
-						_, _ = to.Write(buffer[:n])
-					}
-				}
-			})
-		}
-	}()
-	return func() {
-		_ = p.output.SetReadDeadline(time.Now()) // pipes support deadlines
-		<-done
 	}
 }

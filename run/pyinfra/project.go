@@ -23,7 +23,7 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 	}
 	open, expects := []string{}, false
 	for _, variable := range step.Variables {
-		if step.TakesData && variable.Open {
+		if step.LeavesToData(variable) {
 			open, expects = append(open, variable.Key), expects || variable.Expected
 		}
 	}

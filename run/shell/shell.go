@@ -10,9 +10,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"nopy/connection"
 	"nopy/internal/patience"
@@ -32,20 +33,50 @@ type Runner struct {
 	Timeout time.Duration
 }
 
-// Read runs a command on the step's host and returns its standard output. Any status but 0 is an error,
+// Connect logs in to the step's host, unless that is done.
+func (r *Runner) Connect(ctx context.Context, step *plan.Step) error {
+	c, err := r.ConnectionOf(step)
+	if err != nil {
+		return err
+	}
+	return c.Connect(ctx)
+}
+
+// Run runs a command on the step's host and returns its status. It renews a login that the command has outdated.
+func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Command) (int, error) {
+	c, err := r.ConnectionOf(step)
+	if err != nil {
+		return -1, err
+	}
+	limited, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
+	defer cancel()
+	status, err := c.Run(limited, command)
+	if err != nil {
+		return status, err
+	}
+	return status, c.Refresh(ctx)
+}
+
+// InTaskDir has a script start where the step's task does, if it is one.
+func InTaskDir(step *plan.Step, script string) string {
+	if step.Cube.Task == nil || step.Cube.TaskDir() == "" {
+		return script
+	}
+	dir := shellescape.Quote(step.Cube.TaskDir())
+	if rest, inHome := strings.CutPrefix(step.Cube.TaskDir()+"/", "~/"); inHome {
+		dir = "~/" + shellescape.Quote(rest)
+	}
+	return "cd -- " + dir + " || exit; " + script
+}
+
+// Read returns a command's standard output. Any status but 0 is an error,
 // which quotes standard error unless the command sends that elsewhere.
 func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
-	c, err := r.connectionOf(step)
-	if err != nil {
-		return "", err
-	}
-	ctx, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
-	defer cancel()
 	stdout, stderr := &capped{room: vars.MaxSize}, &capped{room: 2000}
 	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
-	switch status, err := c.Run(ctx, command); {
+	switch status, err := r.Run(ctx, step, command); {
 	case err != nil:
-		return "", cmp.Or(context.Cause(ctx), err)
+		return "", err
 	case status != 0:
 		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", status, stderr.wholeLines()), ": "))
 	case stdout.room < 0:
@@ -54,8 +85,8 @@ func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.C
 	return string(stdout.text), nil
 }
 
-// connectionOf honours pyinfra's ssh_ keys among the step's values as pyinfra does: below the host's own user and port, and the flags.
-func (r *Runner) connectionOf(step *plan.Step) (*connection.Connection, error) {
+// ConnectionOf honours pyinfra's ssh_ keys among the step's values as pyinfra does: below the host's own user and port, and the flags.
+func (r *Runner) ConnectionOf(step *plan.Step) (*connection.Connection, error) {
 	if step.Host.Name == host.Local {
 		return r.Pool.Local(step.Host), nil
 	}
@@ -85,23 +116,6 @@ func (r *Runner) connectionOf(step *plan.Step) (*connection.Connection, error) {
 	target.Name, target.User, target.Port = cmp.Or(target.Name, named.Name), cmp.Or(named.User, target.User), cmp.Or(named.Port, target.Port)
 	target.KeyFile, target.Password = cmp.Or(named.KeyFile, target.KeyFile), cmp.Or(named.Password, target.Password)
 	return r.Pool.SSH(step.Host, target), nil
-}
-
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// Environment returns a step's values as environment variables: text as it is, no value as empty, and anything else as JSON.
-func Environment(step *plan.Step) map[string]string {
-	env := map[string]string{}
-	for _, variable := range step.Variables {
-		switch {
-		case !variableName.MatchString(variable.Key) || variable.Value == vars.Unknown:
-		case variable.Value == vars.Null:
-			env[variable.Key] = ""
-		default:
-			env[variable.Key] = variable.Value.Plain()
-		}
-	}
-	return env
 }
 
 // capped keeps the start of a stream. Its room is below zero once some was lost.

@@ -113,7 +113,7 @@ class BatchingConnector(Connector):
             return None
         if type(command) is StringCommand:
             request = self.shell_request(command, operation.arguments)
-            request.message["contained"] = operation.module == "files"
+            request.message.update(contained=operation.module == "files", kept=True)
             return request
         if type(command) is FileUploadCommand:
             try:

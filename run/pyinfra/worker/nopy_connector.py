@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 import click
+import nopy_output
 from nopy_channel import Message, channel
 from nopy_patch import Function, around, replaced
 from pyinfra import logger
@@ -162,6 +163,7 @@ class Connector(SSHConnector):
             shown = {key: value for key, value in arguments.items() if not key.endswith("_password")}
             util.extract_control_arguments(shown)  # type: ignore[arg-type]
             click.echo(f"{self.host.print_prefix}>>> {util.make_unix_command(command, **shown)}", err=True)
+        request.message["kept"] = nopy_output.is_kept()
         if print_output:
             request.echo = self.host.print_prefix
         return self.execute(request).result()

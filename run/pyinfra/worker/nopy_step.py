@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 import gevent
 import nopy_check
+import nopy_output
 import pyinfra
 from nopy_channel import channel
 from nopy_patch import Function, around
@@ -59,11 +60,17 @@ def prepare() -> EntryPoint:
     # pyinfra blames an error on the innermost file that is not its own.
     vars(exceptions).update(PYINFRA_INSTALL_DIR=(PYINFRA_INSTALL_DIR, os.path.dirname(__file__)))
     # A script may print a command's output, whatever its encoding.
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(errors="surrogateescape", line_buffering=True)  # type: ignore[union-attr]
 
-    @around(util, "load_deploy_file")
-    def and_note(load_deploy_file: Function, *arguments: Any) -> None:
-        load_deploy_file(*arguments)
+    @around(util, "_parallel_load_hosts")
+    def and_note(load: Function, *arguments: Any) -> None:
+        nopy_output.tell("doing", "loading the script")
+        try:
+            load(*arguments)
+        except Exception as error:
+            frames = traceback.walk_tb(getattr(error, "exception", error).__traceback__)
+            result["place"] = nopy_output.place_in_cube(reversed(list(frames)))
+            raise
         result["loaded"] = True
 
     importlib.import_module("pyinfra_cli.main")
@@ -89,7 +96,8 @@ def operations(state: State) -> list[dict[str, str]]:
             else:
                 status = "changed" if meta.did_change() else "unchanged"
             name = ", ".join(sorted(shared.names)) + (f" ({', '.join(shared.args)})" if shared.args else "")
-            found.append({"name": name, "host": host.name, "status": status})
+            place = nopy_output.places.get(key, "") if status == "failed" else ""
+            found.append({"name": name, "host": host.name, "status": status, "place": place})
     return found
 
 

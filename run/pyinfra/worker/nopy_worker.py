@@ -13,6 +13,7 @@ import sys
 
 import nopy_check
 import nopy_connector
+import nopy_output
 import nopy_project
 import nopy_safety
 import nopy_speed
@@ -57,6 +58,7 @@ def die_with_nopy() -> None:
 
 def main() -> None:
     # These come before the command line, which copies some of the names that they patch.
+    nopy_output.apply()
     nopy_uploads.apply()
     nopy_connector.apply()
     nopy_project.apply()

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"os"
+
+	"nopy/cli/report"
+	"nopy/deploy"
+	"nopy/resolve"
+)
+
+type execCommand struct {
+	Words []string `arg:"" sep:"none" name:"command" help:"After --: a shell line as one word, or a program and its arguments."`
+
+	Host []string `required:"" placeholder:"HOST" sep:"none" help:"Hosts, groups and patterns, as for install."`
+	Sudo bool     `help:"Run the command through sudo."`
+	JSON bool     `short:"j" help:"Print each host's status and output as one JSON document."`
+	Pace
+	Agreement
+	Login
+}
+
+func (execCommand) Help() string {
+	return `Examples:
+
+    nopy exec --host web -- uptime
+    nopy exec --host web --sudo --parallel 8 -- 'journalctl -u shop | tail -n 3'`
+}
+
+func (c *execCommand) run(a *app) error {
+	project, err := a.configure()
+	if err == nil {
+		err = c.Pace.override(project.Config)
+	}
+	if err != nil {
+		return err
+	}
+	_ = a.findCubes(&project) // they only tell what to mask, and a broken one must not stand in the way of a repair
+	hosts, err := a.hostsNamed(project.Config, c.Host)
+	if err != nil {
+		return err
+	}
+	asking := &interview{app: a}
+	settings := pyinfraSettings(project.Config)
+	if settings.Auth, err = c.auth(asking, resolve.Request{}, false); err != nil {
+		return err
+	}
+	executors := a.executors(project, c.JSON)
+	defer executors.close()
+	command := deploy.New(project, a.history(), a.stateDir())
+	command.Shell = executors.shell(settings.Auth)
+	if err := command.PlanCommand(c.Words, c.Sudo, hosts, settings.Auth); err != nil {
+		return err
+	}
+	a.console.Scope(project.Config.Profile, command.Whole)
+	if err := c.obtain(asking, project.Config, command.Whole, settings.Auth, "Run it"); err != nil {
+		return err
+	}
+	executor, err := executors.open(command, settings, false)
+	if err != nil {
+		return err
+	}
+	project.Config.ContinueOnError = true
+	answers := &report.Answers{Console: a.console, Stdout: a.resultStream(), Named: len(hosts) > 1, Raw: !isTerminal(os.Stdout), Kept: c.JSON}
+	ended, err := command.Run(a.ctx, deploy.Manner{Executor: executor, Listener: answers.Show})
+	if c.JSON {
+		answers.WriteJSON(a.out, ended)
+	}
+	if err == nil && ended.Err != nil {
+		return errReported
+	}
+	return err
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"nopy/cli/report"
+)
+
+// print shows the plan in the place of running it.
+func (d *installation) print() error {
+	switch remaining := d.prepared.Remaining; {
+	case d.flags.PrintOnly:
+		options, err := d.scriptOptions()
+		if err != nil {
+			return err
+		}
+		d.console.Differences(remaining)
+		return d.out.Script(remaining, options)
+	case d.flags.JSON:
+		d.out.DryRunJSON(remaining, d.settings)
+	default:
+		d.out.DryRun(remaining, d.settings)
+	}
+	return nil
+}
+
+func (d *installation) scriptOptions() (options report.ScriptOptions, err error) {
+	conf, machine := d.project.Config, d.machine(d.project)
+	options = report.ScriptOptions{Settings: d.settings, ContinueOnError: conf.ContinueOnError, Images: d.prepared.Images(), Environment: d.folderVariables(conf)}
+	for _, key := range slices.Sorted(maps.Keys(conf.SecretSources)) {
+		options.SecretVariables = append(options.SecretVariables, conf.SecretSources[key].Env)
+	}
+	if !slices.ContainsFunc(d.prepared.Remaining.Steps, report.NeedsPyinfra) {
+		return options, nil
+	}
+	options.PythonPath, options.HasRequirements = d.withKit(options.PythonPath), len(conf.Pyinfra.Requirements) > 0
+	if pinned := machine.Pinned(); pinned != nil {
+		options.PyinfraDir = filepath.Dir(pinned.Executable)
+	} else if options.HasRequirements {
+		return options, errors.New("the project's pyinfra.requirements are not installed yet\nrun `nopy doctor --install` first")
+	}
+	options.TaskScript = machine.TaskScript
+	return options, nil
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"nopy/internal/display"
+	"nopy/run"
+	"nopy/store"
+)
+
+// Log lists runs, the most recent first.
+func (p Printer) Log(runs []*store.Run) {
+	rows := make([][]string, len(runs))
+	for i, one := range runs {
+		rows[i] = logRow(one)
+	}
+	p.table("", rows)
+}
+
+func logRow(r *store.Run) []string {
+	if r.Result == store.Damaged && r.Began.IsZero() {
+		return []string{r.ID, "", string(r.Result)}
+	}
+	commit := r.Commit[:min(len(r.Commit), 7)]
+	if r.Dirty {
+		commit += "+dirty"
+	}
+	what := abridge(r.Named) + " → " + strings.Join(r.Hosts, ", ")
+	if r.Removal {
+		what = "uninstall " + what
+	}
+	if r.Profile != "" {
+		what = "[" + r.Profile + "] " + what
+	}
+	if r.Resumes != "" {
+		what += ", resuming " + r.Resumes
+	}
+	return []string{r.ID, r.Began.Local().Format("2006-01-02 15:04"), string(r.Result), r.User, cmp.Or(commit, "-"), what}
+}
+
+type runJSON struct {
+	ID      string     `json:"id"`
+	Time    time.Time  `json:"time,omitzero"`
+	Result  run.Status `json:"result"`
+	Entry   string     `json:"entry,omitempty"`
+	Resumes string     `json:"resumes,omitempty"`
+	store.About
+}
+
+func newRunJSON(r *store.Run) runJSON {
+	return runJSON{r.ID, r.Began, r.Result, r.Entry, r.Resumes, r.About}
+}
+
+// LogJSON writes the same as a document.
+func (p Printer) LogJSON(runs []*store.Run) {
+	entries := make([]runJSON, len(runs))
+	for i, one := range runs {
+		entries[i] = newRunJSON(one)
+	}
+	p.JSON(entries)
+}
+
+// Run writes some steps of a run, each with all that it printed.
+func (p Printer) Run(r *store.Run, steps []store.StepState, outputOf func(store.StepState) []byte) {
+	p.Log([]*store.Run{r})
+	for _, step := range steps {
+		p.stepLines(display.Line(step.Cube+" on "+step.Host), step.Outcome, step.Duration, false)
+		printed := inertWriter{out: p.Out}
+		_, _ = printed.Write(outputOf(step)) // the writer keeps its error for the end
+		if printed.Close(); step.Status == run.Failed || step.Status == run.Interrupted {
+			p.Linef("  %s", display.Line(strings.TrimSuffix(step.Reason+", at "+step.Place, ", at ")))
+		}
+	}
+}
+
+// RunJSON writes the same as a document, one step at a time.
+func (p Printer) RunJSON(r *store.Run, steps []store.StepState, outputOf func(store.StepState) []byte) {
+	fmt.Fprintf(p.Out, "%s,\n", strings.TrimSuffix(encodeJSON(newRunJSON(r), ""), "\n}"))
+	listJSON(p, "results", steps, func(step store.StepState) any {
+		return struct {
+			resultJSON
+			Output string `json:"output"`
+		}{newResultJSON(step.ID, step.Cube, step.Host, step.Outcome, step.Duration), string(outputOf(step))}
+	})
+	p.Linef("\n}")
+}

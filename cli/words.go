@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"nopy/resolve"
+)
+
+// splitWords sorts positional words into cubes and KEY=value overrides. Those after -- are kept apart once a cube is named.
+func (a *app) splitWords(words []string) (request resolve.Request, err error) {
+	dashes := max(0, len(words)-a.afterDashes)
+	if err := addWords(&request, words[:dashes]); err != nil || dashes == len(words) {
+		return request, err
+	}
+	if request.Cubes != nil {
+		request.Arguments = words[dashes:]
+		return request, nil
+	}
+	return request, addWords(&request, words[dashes:])
+}
+
+func addWords(request *resolve.Request, words []string) error {
+	for _, word := range words {
+		switch name, text, assigns := strings.Cut(word, "="); {
+		case name == "":
+			return usageErrorf("an argument is empty or starts with =")
+		case assigns && slices.ContainsFunc(request.Overrides, func(earlier resolve.Override) bool { return earlier.Name == name && earlier.Text != text }):
+			return usageErrorf("%s= is given twice, with different values", name)
+		case assigns:
+			request.Overrides = append(request.Overrides, resolve.Override{Name: name, Text: text})
+		default:
+			request.Cubes = append(request.Cubes, word)
+		}
+	}
+	return nil
+}
+
+// placeArguments leaves the words after -- to the last task. Where no task is named, they are more cubes and values.
+func placeArguments(project resolve.Project, request *resolve.Request) error {
+	words := request.Arguments
+	if words == nil {
+		return nil
+	}
+	last := request.Cubes[len(request.Cubes)-1]
+	if cube := project.Catalog[last]; cube != nil && cube.Task != nil && cube.Task.Run != "" {
+		return nil
+	}
+	if err := project.CheckNames(request.Cubes); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(request.Cubes, func(name string) bool { return project.Catalog[name] != nil && project.Catalog[name].Task != nil }) {
+		return usageErrorf("the words after -- are for the last name, and %s has no run to take them", last)
+	}
+	request.Arguments = nil
+	return addWords(request, words)
+}

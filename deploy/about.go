@@ -1,0 +1,53 @@
+package deploy
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"nopy/model/plan"
+	"nopy/store"
+)
+
+// hostsNamed is how many of a run's hosts the list of runs names.
+const hostsNamed = 4
+
+func (d *Deployment) about(user string) store.About {
+	about := store.About{User: user, Profile: d.project.Config.Profile, Removal: d.request.Removal}
+	about.Commit, about.Dirty = d.revision()
+	for _, root := range d.Whole.Roots {
+		if !slices.Contains(about.Named, root.Name()) {
+			about.Named = append(about.Named, root.Name())
+		}
+	}
+	for _, share := range d.Remaining.ByHost() {
+		if slices.ContainsFunc(share.Steps, func(step *plan.Step) bool { return !step.Cube.IsLocalTask() }) {
+			about.Hosts = append(about.Hosts, share.Host.Spec)
+		}
+	}
+	if len(about.Hosts) > hostsNamed {
+		about.Hosts = append(about.Hosts[:hostsNamed-1], "…")
+	}
+	return about
+}
+
+// gitRevision returns nothing outside a repository, or where git is missing or slow.
+func gitRevision(dir string, env []string) (commit string, dirty bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	git := exec.CommandContext(ctx, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
+	git.Dir, git.Env, git.WaitDelay = dir, env, time.Second
+	status, err := git.Output()
+	if err != nil {
+		return "", false
+	}
+	for line := range strings.Lines(string(status)) {
+		if id, found := strings.CutPrefix(line, "# branch.oid "); found && id[0] != '(' {
+			commit = strings.TrimSpace(id)
+		}
+		dirty = dirty || line[0] != '#' && !strings.Contains(line, store.HistoryName)
+	}
+	return commit, dirty
+}

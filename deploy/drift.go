@@ -1,0 +1,42 @@
+package deploy
+
+import (
+	"slices"
+
+	"nopy/model/plan"
+	"nopy/run"
+)
+
+// JudgeDrift turns the report of a check into an answer to one question: does any host differ from the plan?
+// A step that could not be judged is then drift, and no error.
+func (r *Report) JudgeDrift() {
+	if !slices.ContainsFunc(r.Results, func(result run.Result) bool { return !result.Status.Done() && !result.Unjudged }) {
+		r.Err = nil
+	}
+	standing := standingSteps(r.Plan)
+	r.Drift = new(slices.ContainsFunc(r.Results, func(result run.Result) bool {
+		return (result.Status == run.Changed || result.Unjudged) && (standing[result.Step] || result.Owed)
+	}))
+}
+
+// standingSteps returns the steps that describe a state. The others, such as a drain or a restart, only go along with a change.
+func standingSteps(resolved *plan.Plan) map[*plan.Step]bool {
+	standing := map[*plan.Step]bool{}
+	for _, root := range resolved.Roots {
+		standing[root.Step] = true
+	}
+	var follow func(step *plan.Step)
+	follow = func(step *plan.Step) {
+		for _, link := range step.Links {
+			elsewhere := link.Step.Host != step.Host && (link.On || link.Step.Cube.IsLocalTask())
+			if link.Kind != plan.OnFailure && !link.IfChanged && (link.Kind == plan.Dependency || !elsewhere) && !standing[link.Step] {
+				standing[link.Step] = true
+				follow(link.Step)
+			}
+		}
+	}
+	for _, root := range resolved.Roots {
+		follow(root.Step)
+	}
+	return standing
+}

@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"encoding/json"
+	"path/filepath"
+)
+
+// Task is what an entry of the task file has in the place of a folder with a deploy script.
+type Task struct {
+	// Run is a shell script, and Deploy a pyinfra script or function. A task with neither only gathers its dependencies.
+	Run, Deploy string
+	// Unless is a command whose success makes the task needless.
+	Unless string
+	// Dir is where the commands start, as it was written.
+	Dir          string
+	Remote, Sudo bool
+}
+
+// Files are the patterns of what a task reads and of what it makes.
+type Files struct{ Sources, Generates []string }
+
+// ArgumentsKey is the parameter that carries the words after --. As one, they count for a step's id and are recorded.
+const ArgumentsKey = "$@"
+
+// UsesPyinfra reports whether the cube's script is one for pyinfra.
+func (c *Cube) UsesPyinfra() bool { return c.Task == nil || c.Task.Deploy != "" }
+
+// IsLocalTask reports whether the cube runs on this machine, whichever host asks for it.
+func (c *Cube) IsLocalTask() bool { return !c.UsesPyinfra() && !c.Task.Remote }
+
+// OnlyGathers reports whether the cube is a task with nothing to run.
+func (c *Cube) OnlyGathers() bool { return !c.UsesPyinfra() && c.Task.Run == "" }
+
+// TaskDir returns the folder in which a task's commands start. On a host, "" is the account's home.
+func (c *Cube) TaskDir() string {
+	if !c.IsLocalTask() || filepath.IsAbs(c.Task.Dir) {
+		return c.Task.Dir
+	}
+	return filepath.Join(c.Dir, c.Task.Dir)
+}
+
+// Arguments returns a task's "$@".
+func (s *Step) Arguments() (words []string) {
+	_ = json.Unmarshal([]byte(s.Variable(ArgumentsKey).Value), &words) // most steps have none
+	return words
+}
+
+// OnlyLocalTasks reports whether the plan leaves every host alone.
+func (p *Plan) OnlyLocalTasks() bool {
+	for _, step := range p.Steps {
+		if !step.Cube.IsLocalTask() {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,55 @@
+package run
+
+import (
+	"io"
+	"sync"
+
+	"nopy/model/plan"
+)
+
+// Channel tells what kind of text a step has printed.
+type Channel int
+
+// The channels.
+const (
+	// Script is what a deploy script prints itself, and a task's standard error.
+	Script Channel = iota
+	// Stdout is a task's standard output.
+	Stdout
+	// CommandStdout and CommandStderr are the streams of an operation's commands.
+	CommandStdout
+	CommandStderr
+	// Detail is what pyinfra, or nopy, says about the work.
+	Detail
+	// Doing names each operation as it begins, in one piece.
+	Doing
+	// Channels counts them.
+	Channels
+)
+
+// Output turns what a running step prints into events. It is safe for concurrent use.
+type Output struct {
+	// Alone tells that no other step runs until this one has ended.
+	Alone bool
+
+	step  *plan.Step
+	emit  Listener
+	mutex sync.Mutex
+}
+
+// To returns the writer of one channel.
+func (o *Output) To(channel Channel) io.Writer { return channelWriter{o, channel} }
+
+type channelWriter struct {
+	*Output
+	channel Channel
+}
+
+func (w channelWriter) Write(text []byte) (int, error) {
+	if len(text) > 0 {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		w.emit(Event{Kind: Printed, Result: Result{Step: w.step}, Channel: w.channel, Text: text})
+	}
+	return len(text), nil
+}

@@ -1,0 +1,109 @@
+"""Tells nopy whose words each line is, so that it can show a script's own and keep the rest for the log."""
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+import click
+import gevent
+import pyinfra
+from nopy_channel import channel
+from nopy_patch import Function, around
+from pyinfra.api import StringCommand, operations
+from pyinfra.api.state import State
+from pyinfra.api.util import PYINFRA_INSTALL_DIR
+from pyinfra.connectors import util
+from pyinfra_cli.log import LogHandler
+
+# The greenlets in which an operation's command is running. A fact's output, which may be a whole file, is not kept.
+commanding: set[object] = set()
+# Where the script asked for each operation.
+places: dict[str, str] = {}
+
+
+def tell(kind: str, text: str) -> None:
+    channel.tell(printed=kind, text=click.unstyle(text))
+
+
+def is_kept() -> bool:
+    return gevent.getcurrent() in commanding
+
+
+def place_in_cube(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """Return the file and line of the first frame that is the user's own."""
+    for frame, line in frames:
+        path = frame.f_code.co_filename
+        if path.startswith(channel.job["cube"] + os.sep) and "site-packages" not in path:
+            return f"{path}:{line}"
+    return ""
+
+
+def kind_of(record: logging.LogRecord) -> str:
+    """What an operation or a fact says, such as a diff, counts as the script's."""
+    inner = record.pathname.removeprefix(PYINFRA_INSTALL_DIR)
+    if inner == record.pathname or inner.startswith((f"{os.sep}operations{os.sep}", f"{os.sep}facts{os.sep}")):
+        return "script"
+    return "script" if record.funcName == "log" and record.levelno == logging.INFO else "detail"
+
+
+def sort_messages() -> None:
+    @around(LogHandler, "emit")
+    def by_author(_emit: Function, handler: logging.Handler, record: logging.LogRecord) -> None:
+        try:
+            tell(kind_of(record), handler.format(record).removeprefix("    ") + "\n")
+        except Exception:
+            handler.handleError(record)
+
+    @around(click, "echo")
+    def by_caller(echo: Function, message: object = "", *arguments: Any, nl: bool = True, **options: Any) -> None:
+        caller = sys._getframe(2).f_globals["__name__"]
+        if caller.partition(".")[0] not in ("pyinfra", "pyinfra_cli", "nopy_connector") or not hasattr(channel, "job"):
+            echo(message, *arguments, nl=nl, **options)
+        elif message:
+            tell("detail", str(message) + "\n" * nl)
+
+    with suppress(AttributeError):  # early versions of pyinfra 3 call click themselves
+        pyinfra.api.output.set_echo(click.echo)  # type: ignore[attr-defined]
+
+
+def follow_operations() -> None:
+    @around(State, "set_op_data_for_host")
+    def with_place(set_op_data: Function, state: State, host: Any, key: str, data: Any) -> None:
+        set_op_data(state, host, key, data)
+        places[key] = place_in_cube(traceback.walk_stack(sys._getframe()))
+
+    @around(operations, "run_host_op")
+    def announced(run_host_op: Function, state: State, host: Any, key: str) -> Any:
+        if not state.failed_hosts:  # nopy goes on showing the one that failed
+            tell("doing", ", ".join(sorted(state.op_meta[key].names)))
+        return run_host_op(state, host, key)
+
+    @around(StringCommand, "execute")
+    def kept(execute: Function, command: StringCommand, state: State, *arguments: Any, **options: Any) -> Any:
+        if not state.print_output:
+            commanding.add(gevent.getcurrent())
+        try:
+            return execute(command, state, *arguments, **options)
+        finally:
+            commanding.discard(gevent.getcurrent())
+
+    @around(util, "read_output_buffers")
+    def of_local_commands(read: Function, stdout: Any, stderr: Any, *arguments: Any, **options: Any) -> Any:
+        def told(kind: str, lines: Iterable[bytes]) -> Iterator[bytes]:
+            for line in lines:
+                tell(kind, line.decode(errors="replace").removesuffix("\n") + "\n")
+                yield line
+
+        if is_kept():
+            stdout, stderr = told("stdout", stdout), told("stderr", stderr)
+        return read(stdout, stderr, *arguments, **options)
+
+
+def apply() -> None:
+    sort_messages()
+    follow_operations()

@@ -1,0 +1,189 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"nopy/internal/patience"
+	"nopy/internal/pipe"
+	"nopy/run"
+)
+
+const (
+	// deafTime is how long children get after the shell has gone. sh has its background jobs ignore SIGINT, so they then get SIGTERM.
+	deafTime = 5 * time.Second
+	// timeoutGrace is how long a task that has timed out may clean up.
+	timeoutGrace = 2 * time.Second
+)
+
+var (
+	shellPath = sync.OnceValues(func() (string, error) { return exec.LookPath("sh") })
+	noInput   = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+	// groups holds the process group of each running task.
+	groups sync.Map
+)
+
+// KillAll ends every local task at once, with its children.
+func KillAll() {
+	for group := range groups.Range {
+		_ = syscall.Kill(-group.(int), syscall.SIGKILL) // it may just have ended
+	}
+}
+
+// process is a local task's shell. It leads a group of its own, so that only nopy decides which signals reach it.
+type process struct {
+	pid int
+	// family ends when the last of the task's processes does, as each inherits its other end.
+	family *os.File
+	// hasTerminal is true while the task is in the foreground.
+	hasTerminal bool
+}
+
+func (e *Executor) runHere(ctx context.Context, s script) error {
+	ctx, cancel := patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
+	defer cancel()
+	program, lookErr := shellPath()
+	stdin, inErr := noInput()
+	var stdout, stderr *os.File
+	if s.alone {
+		stdin = e.Stdin
+		stdout, stderr = e.Streams(s.step)
+	}
+	var ends ends
+	defer ends.close()
+	p := &process{}
+	stdout, stderr = ends.relayed(stdout, s.stdout), ends.relayed(stderr, s.stderr)
+	var inherited *os.File
+	p.family, inherited = ends.open()
+	if err := cmp.Or(context.Cause(ctx), lookErr, inErr, ends.err); err != nil {
+		return err
+	}
+	env := slices.Clone(e.Env)
+	for name, value := range s.step.Environment() {
+		env = append(env, name+"="+value)
+	}
+	dir := s.step.Cube.TaskDir()
+	var err error
+	p.pid, err = syscall.ForkExec(program, Words(s.step, s.text), &syscall.ProcAttr{
+		Dir: dir, Env: env, Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd(), inherited.Fd()},
+		Sys: &syscall.SysProcAttr{Setpgid: s.alone, Setsid: !s.alone}, // with no terminal a prompt fails, where it would hang
+	})
+	if closeAll(ends.theirs); err != nil {
+		return fmt.Errorf("cannot start sh in %s: %w", dir, err)
+	}
+	groups.Store(p.pid, true)
+	defer groups.Delete(p.pid)
+	return p.follow(ctx, e.Interrupt)
+}
+
+// follow waits for the task. If the context ends first, it passes the signal on, and waits for the task's children too.
+func (p *process) follow(ctx context.Context, interrupt func(error)) error {
+	defer context.AfterFunc(ctx, func() {
+		interruption, bySignal := errors.AsType[run.Interruption](context.Cause(ctx))
+		if p.signal(cmp.Or(interruption.Signal, syscall.SIGTERM)); !bySignal {
+			time.AfterFunc(timeoutGrace, func() { p.signal(syscall.SIGKILL) })
+		}
+	})()
+	status, err := p.wait()
+	code := status.ExitStatus()
+	if status.Signaled() {
+		code = run.Interruption{Signal: status.Signal()}.Status()
+	}
+	ctrlC := run.Interruption{Signal: syscall.SIGINT}
+	if p.hasTerminal {
+		if p.takeTerminalBack(); code == ctrlC.Status() && ctx.Err() == nil {
+			p.waitForFamily()
+			groups.Delete(p.pid) // the terminal has signalled it already
+			interrupt(ctrlC)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		p.waitForFamily()
+		return context.Cause(ctx)
+	case err == nil && code != 0:
+		return exitStatus(code)
+	}
+	return err
+}
+
+func (p *process) signal(signal syscall.Signal) {
+	if _, running := groups.Load(p.pid); running {
+		_ = syscall.Kill(-p.pid, signal) // they may all have ended
+	}
+}
+
+func (p *process) wait() (status syscall.WaitStatus, err error) {
+	for {
+		_, err := syscall.Wait4(p.pid, &status, syscall.WUNTRACED, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err == nil && status.Stopped():
+			p.stopped(status.StopSignal())
+		default:
+			return status, err
+		}
+	}
+}
+
+// waitForFamily gives up on those that have left the group, as a daemon does.
+func (p *process) waitForFamily() {
+	for round := 0; syscall.Kill(-p.pid, 0) == nil; round++ {
+		const pause = 50 * time.Millisecond
+		_ = p.family.SetReadDeadline(time.Now().Add(pause)) // pipes support deadlines
+		if _, err := p.family.Read(make([]byte, 4096)); errors.Is(err, io.EOF) {
+			return
+		}
+		if round == int(deafTime/pause) {
+			p.signal(syscall.SIGTERM)
+		}
+	}
+}
+
+// ends holds the pipes to a process.
+type ends struct {
+	ours, theirs []*os.File
+	flushes      []func()
+	err          error
+}
+
+func (e *ends) open() (ours, theirs *os.File) {
+	ours, theirs, err := os.Pipe()
+	e.ours, e.theirs, e.err = append(e.ours, ours), append(e.theirs, theirs), cmp.Or(e.err, err)
+	return ours, theirs
+}
+
+// relayed returns the file, or if that is nil a pipe to the writer.
+func (e *ends) relayed(file *os.File, to io.Writer) *os.File {
+	if file != nil {
+		return file
+	}
+	ours, theirs := e.open()
+	if ours != nil {
+		e.flushes = append(e.flushes, pipe.Relay(ours, to))
+	}
+	return theirs
+}
+
+func (e *ends) close() {
+	for _, flush := range e.flushes {
+		flush()
+	}
+	closeAll(e.ours)
+	closeAll(e.theirs)
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}

@@ -1,0 +1,61 @@
+package task
+
+import (
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A task starts in the background, so that Ctrl-C reaches nopy. When it first reads from the terminal or
+// changes its settings, the system stops it. nopy then makes it the foreground, as a shell would.
+
+func (p *process) stopped(by syscall.Signal) {
+	switch by {
+	case syscall.SIGTTIN, syscall.SIGTTOU:
+	case syscall.SIGTSTP, syscall.SIGSTOP:
+		if !p.hasTerminal {
+			return // whoever stopped it will let it go on
+		}
+		p.takeTerminalBack()
+		suspend()
+	default:
+		return
+	}
+	terminal, err := os.Open("/dev/tty")
+	if err == nil {
+		defer terminal.Close()
+		err = unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCSPGRP, p.pid) // in the background, nopy itself is stopped here
+	}
+	if p.hasTerminal = err == nil; err != nil {
+		p.signal(syscall.SIGHUP)
+	}
+	p.signal(syscall.SIGCONT)
+}
+
+// suspend passes Ctrl-Z on to nopy's own job, and returns when that goes on. With no shell to bring it back, it is not stopped.
+func suspend() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	_ = syscall.Kill(0, syscall.SIGTSTP) // a process may signal its own group
+	select {
+	case <-continued:
+	case <-time.After(time.Second):
+	}
+}
+
+// takeTerminalBack leaves the call to a child, which makes it while its signals are blocked. nopy would be stopped for it.
+func (p *process) takeTerminalBack() {
+	terminal, err := os.Open("/dev/tty")
+	if p.hasTerminal = false; err != nil {
+		return
+	}
+	defer terminal.Close()
+	child := exec.Command("sh", "-c", ":")
+	child.SysProcAttr = &syscall.SysProcAttr{Foreground: true, Pgid: syscall.Getpgrp(), Ctty: int(terminal.Fd())}
+	_ = child.Run() // the terminal may have hung up
+}
