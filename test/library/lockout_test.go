@@ -101,6 +101,12 @@ func TestFirewallThatBarsTheLogin(t *testing.T) {
 		h.undoesByItself()
 	})
 	h.expectOpen(testsAddress, map[string]bool{sshPort: true})
+
+	h.sh("ufw allow " + sshPort + "/tcp; ufw --force enable")
+	h.keeps("ufw status", func() {
+		h.refuses(lockOut, "armor:ufw", "CLOSE_PORTS="+sshPort+"/tcp")
+		h.undoesByItself()
+	})
 }
 
 func TestFail2banThatBansTheLogin(t *testing.T) {
@@ -137,6 +143,19 @@ func TestOwnSudoRuleStaysUsable(t *testing.T) {
 		h.removal().refuses(lockOut, "user:sudo", "USER=admin")
 		h.refuses(lockOut, "user:sudo", "USER=admin", "NOPASSWD=true", "COMMANDS=/usr/bin/id")
 		h.refuses(lockOut, "user:sudo", "USER=admin")
+		h.undoesByItself()
+	})
+}
+
+func TestKernelParameterThatBarsTheLogin(t *testing.T) {
+	h := boot(t, "root")
+	h.install("nftables")
+	// As a router on the way would, for new connections.
+	h.sh(`nft 'add table router; add chain router out { type filter hook output priority 0; }
+		add rule router out ip daddr ` + testsAddress + ` ip ttl 1 tcp flags & syn == syn drop'`)
+	h.from = otherAddress
+	h.keeps("sysctl net.ipv4.ip_default_ttl; ls /etc/sysctl.d", func() {
+		h.refuses(lockOut, "admin:sysctl", "SETTINGS=net.ipv4.ip_default_ttl=1")
 		h.undoesByItself()
 	})
 }

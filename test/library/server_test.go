@@ -139,7 +139,9 @@ func addsRepository(h *host, vendor standIn) {
 	h.expect(sources, "extra.list 644\nnopy-extra.conf 600\nnopy-extra.gpg 644")
 	h.neverSent("Zebra77", "auth.conf.d")
 	h.keeps("cksum /etc/apt/keyrings/*", func() { member.refuses("nodejs.org", repo("extra", "old.key")...) })
+	member.ends("changed", "apt:repo", "REPO_NAME=extra", "REPO_URL=https://apt@nodejs.org/private", "SUITE=dists/stable/", "KEY_URL=https://nodejs.org/new.key")
 	h.install("tool")
+	member.ends("changed", repo("extra", "new.key")...)
 
 	h.refuses("is in /etc/apt/sources.list.d/extra.list already", repo("again", "new.key")...)
 	h.put("/etc/apt/sources.list.d/mine.list", "# mine")

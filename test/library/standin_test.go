@@ -111,6 +111,7 @@ func (s standIn) repository(address, suite, component, keyPath string, packages 
 		index=dists/$1/$2/binary-$(dpkg --print-architecture)
 		mkdir -p "$index"
 		apt-ftparchive packages . >"$index/Packages"
+		cp "$index/Packages" "dists/$1" # This makes the folder a flat repository too.
 		apt-ftparchive -o "APT::FTPArchive::Release::Codename=$1" -o APT::FTPArchive::Release::Origin=Debian \
 			-o APT::FTPArchive::Release::Label=Debian-Security release "dists/$1" >Release
 		gpg --clearsign <Release >"dists/$1/InRelease"`, suite, component, keyPath, keyring)

@@ -82,4 +82,5 @@ def applying(settings: Settings, login: Login) -> AbstractContextManager[None]:
         undo=_about({}, UNDO),
         keep_login=login,
         hint="find out which of SETTINGS cuts the network off",
+        _timeout=120,  # A connection that this has cut never answers.
     )
