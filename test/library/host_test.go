@@ -82,8 +82,9 @@ func boot(t *testing.T, login string) *host {
 		! command -v sudo`)
 	if login != "root" {
 		h.install("sudo")
+		// sudo checks the password for each command, and the usual hash would take most of a test's time.
 		h.sh(`useradd -m -s /bin/bash -G sudo admin
-			echo admin:` + sudoPassword + ` | chpasswd
+			echo admin:` + sudoPassword + ` | chpasswd --crypt-method SHA512 --sha-rounds 1000
 			cp -r /root/.ssh ~admin && chown -R admin: ~admin/.ssh`)
 		h.env = []string{"NOPY_SUDO_PASSWORD=" + sudoPassword}
 	}

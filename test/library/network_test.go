@@ -66,7 +66,7 @@ case "$*" in
 *" UUID connection show --active") cut -d: -f2 /run/live ;;
 *"connection up uuid "*)
 	for uuid; do :; done
-	if [ "$(field 802-11-wireless-security.psk "$uuid")" = wrong-password ]; then
+	if grep -qsx psk=wrong-password "/etc/NetworkManager/system-connections/$uuid.nmconnection"; then
 		: >/run/live; echo 'Secrets were required' >&2; exit 4
 	fi
 	echo "$(field connection.interface-name "$uuid"):$uuid" >/run/live ;;
@@ -102,7 +102,11 @@ func TestWiFi(t *testing.T) {
 		h.keeps(profiles, func() { wrong.refuses("Secrets were required", connect...) })
 		h.conceals("psk=", "/etc/NetworkManager/", connect...)
 		h.keeps(profiles, func() { wrong.refuses("Secrets were required", connect...) })
-		h.expect(liveProfile("802-11-wireless.ssid,802-11-wireless-security.psk,connection.autoconnect"), ssid+"\n"+password+"\nno")
+		saved := liveProfile("802-11-wireless.ssid,802-11-wireless-security.psk,connection.autoconnect")
+		// On a busy machine, nmcli now and then prints no secret.
+		if !eventually(func() bool { return h.sh(saved) == ssid+"\n"+password+"\nno" }) {
+			h.Errorf("NetworkManager reads the profile as %q", h.sh(saved))
+		}
 		h.expect("test ! -e /run/deleted-while-live; nmcli -g NAME connection show | grep -c home", "1")
 
 		h.keeps(profiles, func() {
