@@ -1,12 +1,20 @@
 """Where the Caddy cubes keep their configuration, and how they change it."""
 
 from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
-from .shell import script
+from pyinfra import logger
+from pyinfra.context import host
+from pyinfra.facts.files import FileContents
+from pyinfra.operations import files
+
+from .files import remove_file
+from .shell import ensure, output, require, script, words
 from .transaction import transaction
 
 CADDYFILE = "/etc/caddy/Caddyfile"
 SITES = "/etc/caddy/nopy"
+IMPORT_SITES = f"import {SITES}/*.caddy"
 
 # Holds the `tls` directive that each HTTPS site imports, and a comment if new sites are to be plain.
 TLS_FILE = f"{SITES}/tls"
@@ -39,6 +47,8 @@ _RELOAD = """
     runuser -u caddy -- caddy validate --adapter caddyfile --config "$config"
     touch "$record/reloaded"
     systemctl reload-or-restart caddy
+"""
+_KEEPS_SITES_UP = """
     grep -q ^up "$record/before" || exit 0
     start=$(date +%s)
     while
@@ -57,15 +67,94 @@ _RELOAD = """
 """
 
 
-def reloading(name: str, *, paths: list[str], sites: str, hint: str) -> AbstractContextManager[None]:
+def reloading(
+    name: str, *, paths: list[str], sites: str, hint: str, reload: bool = True
+) -> AbstractContextManager[None]:
     """Return a transaction that validates and reloads, and fails if that takes a site down.
 
-    `sites` is a pattern for the files whose sites could be affected.
+    `sites` is a pattern for the files whose sites have to stay up, if any. Turn `reload`
+    off for files that Caddy looks at for each request.
     """
+    sites = sites or "/dev/null"
+    apply = _SURVEY + (_RELOAD if reload else "") + _KEEPS_SITES_UP
     return transaction(
         name,
         paths=paths,
         save=script(_SURVEY + '    survey >"$record/before"', sites=sites),
-        apply=script(_SURVEY + _RELOAD, config=CADDYFILE, sites=sites, hint=hint),
+        apply=script(apply, config=CADDYFILE, sites=sites, hint=hint),
         undo='[ ! -e "$record/reloaded" ] || systemctl reload-or-restart caddy',
+    )
+
+
+class Site(NamedTuple):
+    """A site on the host. Its other files are named `stem`+SOMETHING."""
+
+    stem: str
+    names: list[str]
+
+    @property
+    def file(self) -> str:
+        return f"{self.stem}.caddy"
+
+
+def domain_names(domains: str) -> list[str]:
+    """Return the names in the variable DOMAIN, without any http://."""
+    return list(dict.fromkeys(word.removeprefix("http://") for word in words(domains.lower())))
+
+
+def site_for(domains: str) -> Site:
+    """Return the site that the variable DOMAIN describes."""
+    names = domain_names(domains)
+    return Site(f"{SITES}/{names[0].replace('*', '_')}", names)
+
+
+def sites_on_host() -> list[Site]:
+    """Return the sites that the cubes have added."""
+    listing = output(script("grep -sH -m 1 '^[^#[:space:]].* {$' $folder/*.caddy || true", folder=SITES))
+    rows = (line.removesuffix("{").partition(".caddy:") for line in listing.splitlines())
+    return [Site(stem, domain_names(addresses)) for stem, _, addresses in rows]
+
+
+def find_site(domains: str) -> Site | None:
+    """Return the site that serves one of the names in DOMAIN."""
+    return next((site for site in sites_on_host() if set(site.names) & set(domain_names(domains))), None)
+
+
+def write_site(domains: str, template: str, **values: Any) -> None:
+    """Add the operation that writes a site's file. The template gets `addresses` and `tls_file` too."""
+    site = site_for(domains)
+    plain = TLS_OFF in (host.get_fact(FileContents, path=TLS_FILE) or [])
+    schemes = {name: "http://" * (plain or f"http://{name}" in words(domains.lower())) for name in site.names}
+    header = next((line for line in host.get_fact(FileContents, path=site.file) or [] if line.endswith(" {")), "")
+    for name in domain_names(header.removesuffix("{")):
+        if name not in site.names:
+            host.log(f"{name} is not in DOMAIN any more, and will not be served", logger.warning)
+    files.template(
+        name=f"Serve {', '.join(site.names)}",
+        src=template,
+        dest=site.file,
+        mode="644",
+        create_remote_dir=False,
+        addresses=[scheme + name for name, scheme in schemes.items()],
+        tls_file="" if all(schemes.values()) else TLS_FILE,
+        **values,
+    )
+
+
+def remove_site(domains: str) -> None:
+    """Take a site away, provided that DOMAIN has all its names."""
+    site = find_site(domains) or Site(site_for(domains).stem, [])
+    others = " ".join(name for name in site.names if name not in domain_names(domains))
+    require(
+        name="Require that DOMAIN names the whole site",
+        that=not others,
+        problem=f"this would take {others} down too",
+        hint="name all of the site's domains in DOMAIN, or deploy the site again with fewer",
+    )
+    with reloading("Reload Caddy", paths=[site.file], sites="", hint=""):
+        remove_file(name=f"Stop serving {', '.join(domain_names(domains))}", path=site.file)
+    ensure(
+        name="Forget the site's backends",
+        do=script('rm -f "$stem"+*', stem=site.stem),
+        unless=script('! ls "$stem"+*', stem=site.stem),
     )

@@ -67,6 +67,15 @@ func TestCaddy(t *testing.T) {
 		h.serves("the built application", append(trust, "https://two.test/")...)
 		h.ends("changed", "caddy:spa", "DOMAIN=one.test", "PORT=8080")
 		h.serves("the application", "--proto", "=http", "http://one.test/")
+
+		h.removal().refuses("this would take www.two.test *.wild.test down too", "caddy:spa", "DOMAIN=two.test")
+		h.removes("- http://one.test", "caddy:spa", "DOMAIN=one.test")
+		h.serves("<0>", "-w", "<%{size_download}>", "--max-redirs", "0", "http://one.test/")
+		h.serves("the application", "http://plain.test/")
+		h.removal().ends("changed", "caddy:spa", "DOMAIN=plain.test")
+		h.removal().ends("changed", "caddy", "caddy:spa", "DOMAIN=two.test www.two.test *.wild.test")
+		h.sh("[ ! -e /etc/caddy/nopy ] && [ -e /var/www/two/index.html ] && systemctl restart caddy")
+		h.serves("the old site", "http://old.test/")
 	})
 }
 

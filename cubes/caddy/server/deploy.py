@@ -1,15 +1,12 @@
 """Install the Caddy web server."""
 
-import sys
-
-from pyinfra.context import host
-from pyinfra.operations import systemd
-
-sys.path.append("../..")
+from caddy_source import KEY_PATH, VENDOR
 from cubekit.apt import distribution, packages, repository
-from cubekit.caddy import CADDYFILE, SITES, TLS_FILE, TLS_OFF, reloading
+from cubekit.caddy import CADDYFILE, IMPORT_SITES, SITES, TLS_FILE, TLS_OFF, reloading
 from cubekit.files import edit_file, with_line
 from cubekit.login import become_root
+from pyinfra.context import host
+from pyinfra.operations import systemd
 
 RELEASES_WITHOUT_CADDY = {"bullseye", "focal", "jammy"}
 
@@ -29,11 +26,11 @@ def with_choice(text: str) -> str:
 become_root()
 if distribution().release in RELEASES_WITHOUT_CADDY:
     repository(
-        "caddy-stable",
+        VENDOR,
         url="https://dl.cloudsmith.io/public/caddy/stable/deb/debian",
         suite="any-version main",
         key_url="https://dl.cloudsmith.io/public/caddy/stable/gpg.key",
-        key_path="/etc/apt/keyrings/caddy-stable.asc",
+        key_path=KEY_PATH,
     )
 packages(name="Install Caddy", names=["caddy", "ca-certificates", "curl"])
 with reloading(
@@ -43,5 +40,5 @@ with reloading(
     hint="choose a TLS that gives every site a certificate; `journalctl -u caddy` says why this one did not",
 ):
     edit_file(name="Choose the certificates", path=TLS_FILE, content=with_choice)
-    edit_file(name="Import the folder of sites", path=CADDYFILE, content=with_line(f"import {SITES}/*.caddy"))
+    edit_file(name="Import the folder of sites", path=CADDYFILE, content=with_line(IMPORT_SITES))
 systemd.service(name="Enable and start Caddy", service="caddy", enabled=True)

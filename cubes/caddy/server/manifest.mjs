@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { textOrEmpty } from '../../cubekit/fields.mjs';
+import { textOrEmpty } from 'nopy:cubekit';
 
 const CHOICES = 'auto, internal, off, an e-mail address or the paths "CERTIFICATE KEY"';
 const TLS = /^(auto|internal|off|true|false|[\w.+-]+@[\w.-]+|\/[\w./@+-]+ \/[\w./@+-]+)$/;
@@ -12,6 +12,6 @@ export default Manifest({
     TLS: z
       .union([textOrEmpty(TLS, CHOICES), z.boolean()], `must be ${CHOICES}`)
       .default('')
-      .describe(`Certificates for caddy:spa: ${CHOICES}; empty keeps the choice, at first auto`),
+      .describe(`Certificates for the sites: ${CHOICES}; empty keeps the choice, at first auto`),
   }),
 });

@@ -1,10 +1,10 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, isPort, text, textOrEmpty, words } from '../../cubekit/fields.mjs';
+import { HOST_NAME, isPort, text, textOrEmpty, words } from 'nopy:cubekit';
 
 /** @param {string} value */
 const areDomains = (value) =>
-  words(value).length > 0 && words(value).every((name) => HOST_NAME.test(name.replace(/^\*\./, '')));
+  words(value).length > 0 && words(value).every((name) => HOST_NAME.test(name.replace(/^(http:\/\/)?(\*\.)?/, '')));
 
 export default Manifest({
   id: 'caddy:spa',

@@ -1,0 +1,129 @@
+"""Ship a release of an application, and switch to it.
+
+All is staged in /opt/APP/next, and the switch happens whenever that differs from what
+is active. So a run that was cut short at any point is finished by the next.
+"""
+
+from tempfile import NamedTemporaryFile
+
+from cubekit.apt import packages
+from cubekit.files import edit_file
+from cubekit.login import become_root, run_as_root
+from cubekit.releases import ACCOUNT_COMMENT, Application
+from cubekit.shell import Commands, ensure, require, script, succeeds
+from cubekit.users import find_account
+from cubekit.values import environment_file, items
+from pyinfra.api.command import FileUploadCommand
+from pyinfra.api.exceptions import DeployError
+from pyinfra.api.operation import operation
+from pyinfra.context import host, state
+from pyinfra.operations import files, server, systemd
+from source import Source
+
+# A release gets its name only once it is whole and on the disk. Its files are dated
+# now, so that no cache takes them for those of the release before.
+UNPACK = """
+    cd "${folder%/*}"
+    trap 'rm -rf .unpacked "$upload"' EXIT
+    rm -rf .unpacked
+    mkdir .unpacked
+    tar -xzf "$upload" -C .unpacked --touch --no-same-owner
+    sync -f .
+    mv -T .unpacked "$folder"
+"""
+ACTIVATE = """
+    since=$(date '+%F %T.%6N')
+    activate_staged && exit
+    journalctl --sync
+    journalctl -q -o cat -n 20 --since "$since" -u "$app.service"
+    echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl -u $app has its whole log"
+    exit 1
+"""
+
+app = Application(host.data.APP, host.data.HEALTH_TIMEOUT)
+source = Source(host.data.SOURCE, items(host.data.EXCLUDE))
+activate: bool = host.data.ACTIVATE
+health: str = host.data.HEALTH_URL
+environment = {**host.data.ENV, **(host.data.SECRET_ENV or {}), "PORT": host.data.PORT}
+staged = f"{app.home}/next"
+
+
+@operation()
+def ship(release: str) -> Commands:
+    """Upload a release as one archive, unless the host has it. `files.sync` takes round trips for each file."""
+    folder, upload = f"{app.home}/releases/{release}", f"{app.home}/releases/.upload.tar.gz"
+    if succeeds(script('test -d "$folder"', folder=folder)):
+        return
+    if state.is_executing:
+        with NamedTemporaryFile() as archive:
+            source.pack(archive.file)
+            archive.flush()
+            if source.name() != release:
+                raise DeployError(f"SOURCE {source.path} changed while it was packed\nlet its build end first")
+            yield FileUploadCommand(archive.name, upload)
+    yield script(UNPACK, folder=folder, upload=upload)
+
+
+become_root()
+app.require_own_name()
+# An attempt is noted before it can fail, or app:rollback would then leave a release that works.
+try:
+    release = source.name()
+except DeployError:
+    if activate and not state.check_for_changes:
+        run_as_root(app.script('[ ! -e "$home/active/release" ] || note_attempt'))
+    raise
+if activate:
+    ensure(
+        name="Note the release to go back to",
+        do=app.script("note_attempt"),
+        unless=app.script('attempt_is_noted || [ "$(release_of active)" = "$release" ]', release=release),
+    )
+
+if network := host.data.NETWORK:
+    require(
+        name=f"Require an address in {network}",
+        that=script('ip -o address show up scope global to "$network" | grep -q .', network=network),
+        problem=f"the host has no address in {network}",
+        hint="correct NETWORK; `ip address` lists what the host has",
+    )
+packages(name="Install curl", names=["curl"])
+if not find_account(app.name):
+    server.user(
+        name=f"Add the user {app.name}",
+        user=app.name,
+        system=True,
+        comment=ACCOUNT_COMMENT,
+        home=app.data,
+        ensure_home=False,
+        shell="/usr/sbin/nologin",
+    )
+files.directory(name=f"Create {app.data}", path=app.data, user=app.name, group=app.name, mode="750")
+files.directory(name=f"Create {app.home}", path=app.home, mode="755")
+files.directory(name="Create the folder of releases", path=f"{app.home}/releases", group=app.name, mode="750")
+files.directory(name="Create the folder for staging", path=staged, mode="755")
+files.link(name="Link to the active release", path=f"{app.home}/current", target="active/release")
+files.template(name="Write the script for one-off commands", src="run.j2", dest=f"{app.home}/run", mode="755", app=app)
+
+ship(name=f"Ship the release {release}", release=release)
+files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}")
+edit_file(name="Stage the command", path=f"{staged}/start", content=f"{host.data.COMMAND}\n", mode="644")
+edit_file(
+    name="Stage the health URL",
+    path=f"{staged}/health",
+    content=f"http://127.0.0.1:{host.data.PORT}{health}\n" if health.startswith("/") else f"{health}\n",
+    mode="644",
+)
+edit_file(
+    name="Stage the environment", path=f"{staged}/env", content=environment_file(environment), mode="600", secret=True
+)
+
+if activate:
+    with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched="staged_is_active"):
+        files.template(name="Write the unit", src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
+    systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
+ensure(
+    name="Delete old releases",
+    do=app.script('prune "$keep"', keep=str(host.data.KEEP)),
+    unless=app.script('[ -z "$(surplus "$keep")" ]', keep=str(host.data.KEEP)),
+)

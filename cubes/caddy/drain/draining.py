@@ -1,0 +1,72 @@
+"""Moves a backend out of a site and back, so that it gets no request at any point while it is drained."""
+
+from cubekit.backends import HEALTH_INTERVAL, backends_on_host
+from cubekit.caddy import find_site, reloading
+from cubekit.files import edit_file
+from cubekit.shell import ensure, require, script
+from pyinfra import logger
+from pyinfra.context import host
+from pyinfra.operations import files, server
+
+# A WebSocket may stay open for ever, so the wait has an end. If Caddy does not tell, it lasts that long.
+_IDLE = """
+    idle() {
+        ! systemctl -q is-active caddy || curl -qfs --noproxy '*' --max-time 2 localhost:2019/reverse_proxy/upstreams |
+            tr '}' '\\n' | grep -F "\\"address\\":\\"$address\\"" | grep -q '"num_requests":0'
+    }
+"""
+_WAIT = """
+    deadline=$(($(date +%s) + wait))
+    until idle || [ "$(date +%s)" -ge $deadline ]; do sleep 0.2; done
+"""
+
+
+def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: bool) -> None:
+    """Add the operations that drain a backend of a site, or put it back."""
+    address = address.lower()
+    site = find_site(domains)
+    if not site:
+        host.log(f"there is no site {domains} yet, so nothing to do", logger.warning)
+        return
+    before = backends_on_host(site)
+    marker = before.marker(address)
+    require(
+        name="Require a site with backends",
+        that=bool(before.addresses),
+        problem=f"{site.names[0]} is not a site of caddy:proxy",
+        hint="check DOMAIN, or deploy the site with caddy:proxy",
+    )
+    if address not in before.addresses and marker not in before.markers:
+        host.log(f"{address} is not yet among the backends {' '.join(before.addresses)}", logger.warning)
+        return
+
+    after = before._replace(markers=before.markers | {marker} if drained else before.markers - {marker})
+    hint = "first mend or put back another backend, or go ahead with FORCE=true"
+    require(
+        name="Require that a backend is left",
+        that=force or after.drained != after.addresses or before.drained == after.drained,
+        problem=f"this would take {site.names[0]} down: {address} is the last backend that is not drained",
+        hint=hint,
+    )
+    protected = "" if force or not drained else site.file
+
+    def route() -> None:
+        with reloading("Reload Caddy", paths=[after.file], sites=protected, hint=hint):
+            edit_file(name="Route around the drained backends", path=after.file, content=after.routes())
+
+    # The routes that are ready know of one marker at a time, so a second one exists only while another route rules.
+    if drained:
+        route()
+        with reloading("Check that the site stays up", paths=[marker], sites=protected, hint=hint, reload=False):
+            files.file(name=f"Drain {address}", path=marker, mode="644", create_remote_dir=False)
+        if wait and address in after.addresses:
+            ensure(
+                name="Let its requests end",
+                do=script(_IDLE + _WAIT, address=address, wait=str(wait)),
+                unless=script(_IDLE + "    idle", address=address),
+            )
+    else:
+        put_back = files.file(name=f"Put {address} back", path=marker, present=False)
+        route()
+        # Or the next backend could be drained while this one still counts as unhealthy.
+        server.shell(name="Wait for a health check", commands=f"sleep {HEALTH_INTERVAL}", _if=put_back.did_change)

@@ -1,0 +1,39 @@
+"""Put a site in front of its backends."""
+
+from cubekit.backends import backends_on_host
+from cubekit.caddy import reloading, site_for, write_site
+from cubekit.files import edit_file
+from cubekit.login import become_root
+from cubekit.shell import script, succeeds
+from cubekit.values import items
+from pyinfra import logger
+from pyinfra.context import host
+
+# Without curl, as in a check before Caddy is installed, nothing can be said.
+ONE_ANSWERS = """
+    command -v curl || exit 0
+    set -f
+    for address in $addresses; do
+        ! curl -qfsg --noproxy '*' --max-time 2 -o /dev/null "http://$address$path" || exit 0
+    done
+    exit 1
+"""
+
+site = site_for(host.data.DOMAIN)
+addresses = [address.lower() for address in items(host.data.BACKENDS)]
+health_path: str = host.data.HEALTH_PATH
+
+become_root()
+backends = backends_on_host(site)._replace(addresses=addresses, health_path=health_path)
+for address in backends.drained:
+    host.log(f"{address} stays drained until caddy:drain puts it back", logger.warning)
+if health_path and not succeeds(script(ONE_ANSWERS, addresses=" ".join(addresses), path=health_path)):
+    host.log(f"no backend answers at HEALTH_PATH={health_path}; until one does, the site is down", logger.warning)
+with reloading(
+    "Reload Caddy",
+    paths=[site.file, backends.file],
+    sites=site.file,
+    hint="check that BACKENDS answer at HEALTH_PATH; to go ahead all the same, uninstall the site first",
+):
+    edit_file(name=f"List the backends {', '.join(addresses)}", path=backends.file, content=backends.routes())
+    write_site(host.data.DOMAIN, "site.caddy.j2", backends_file=backends.file)
