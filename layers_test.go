@@ -20,7 +20,7 @@ var mayImport = map[string]string{
 	"store":      "model internal run",
 	"resolve":    "model internal dag js project store",
 	"deploy":     "model internal connection project store resolve run",
-	"cli":        "model internal js connection project store resolve run deploy",
+	"cli":        "model internal cubes js connection project store resolve run deploy",
 }
 
 func TestPackagesKeepToTheirLayers(t *testing.T) {

@@ -78,6 +78,11 @@ func (d *installation) prepare(opened replay) error {
 		left := len(d.prepared.Remaining.Steps)
 		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
 	}
+	if verb := map[bool]string{false: "Run it", true: "Remove these"}[d.request.Removal]; d.executors != nil && !d.flags.Check && len(d.prepared.Remaining.Steps) > 0 {
+		if err := d.flags.obtain(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb); err != nil {
+			return err
+		}
+	}
 	if d.flags.SaveSession != "" && len(d.prepared.Whole.Steps) > 0 {
 		return d.prepared.Session().Save(sessionFile)
 	}
@@ -166,11 +171,6 @@ func (d *installation) deploy() error {
 func (d *installation) runSteps() error {
 	remaining, conf := d.prepared.Remaining, d.project.Config
 	d.console.Differences(remaining)
-	if verb := map[bool]string{false: "Run it", true: "Remove these"}[d.request.Removal]; !d.flags.Check {
-		if err := d.flags.obtain(d.interview, conf, remaining, d.settings.Auth, verb); err != nil {
-			return err
-		}
-	}
 	executor, err := d.executors.open(d.prepared, d.settings, d.flags.Check)
 	if err != nil {
 		return err

@@ -40,10 +40,10 @@ func (d *Deployment) lock(ctx context.Context, manner Manner) error {
 		switch {
 		case !errors.Is(err, connection.ErrLocked):
 			return err
+		case !told && manner.Wait > 0:
+			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", manner.Wait, err))
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w\nnothing was changed; run it again later, or pass --wait 10m", err)
-		case !told:
-			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", manner.Wait, err))
 		}
 		select {
 		case <-ctx.Done():

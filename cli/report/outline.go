@@ -33,6 +33,7 @@ func (p Printer) Outline(resolved *plan.Plan) {
 		}
 		hosts[list.String()] = append(hosts[list.String()], share.Host.Spec)
 	}
+	p.Differences(resolved)
 	p.Linef("The plan has %s.", Count(len(resolved.Steps), "step"))
 	for _, list := range lists {
 		p.Linef("On %s:%s", display.Line(strings.Join(hosts[list], ", ")), list)

@@ -14,7 +14,7 @@ func FuzzInertWriter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		var got strings.Builder
-		writer := &inertWriter{out: &got}
+		writer := &inertWriter{out: &got, flush: true}
 		for rest := []byte(text); len(rest) > 0; {
 			n, _ := writer.Write(rest[:min(1+int(size), len(rest))])
 			rest = rest[n:]

@@ -123,13 +123,13 @@ func TestSources(t *testing.T) {
 		files
 		want string
 	}{
-		"a folder":         {files{".nopyrc.json": `{"cubeDirs": ["link"]}`, "link": "-> real", "real/x": ""}, "[{real ./link}] <nil>"},
-		"a marked folder":  {files{".npcubes": ""}, " .}] <nil>"},
+		"a folder":         {files{".nopyrc.json": `{"cubeDirs": ["link"]}`, "link": "-> real", "real/x": ""}, "[{real ./link false true}] <nil>"},
+		"a marked folder":  {files{".npcubes": ""}, " . false true}] <nil>"},
 		"a missing folder": {files{".nopyrc.json": `{"cubeDirs": ["cubse"]}`, "cubes/x": ""}, `did you mean "cubes"?`},
 		"a package": {files{".nopyrc.json": packaged, "node_modules/p/package.json": "{}", "node_modules/p/cubes/x": ""},
-			"[{node_modules/p/cubes package p}] <nil>"},
+			"[{node_modules/p/cubes package p false false}] <nil>"},
 		"a package's own folders": {files{".nopyrc.json": packaged, "node_modules/p/package.json": `{"nopy": {"cubes": ["dist"]}}`, "node_modules/p/dist/x": ""},
-			"[{node_modules/p/dist package p}] <nil>"},
+			"[{node_modules/p/dist package p false false}] <nil>"},
 		"a missing package":       {files{".nopyrc.json": packaged}, `cube package "p" is not installed`},
 		"a package with no cubes": {files{".nopyrc.json": packaged, "node_modules/p/package.json": "{}"}, "has neither a cubes/ folder"},
 		"a link out of a package": {files{".nopyrc.json": packaged, "node_modules/p/package.json": `{"nopy": {"cubes": ["out"]}}`, "node_modules/p/out": "-> ../.."},

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	_ "nopy/cli" // so that go test's cache sees a change to the product
 )
@@ -104,4 +105,14 @@ func Contains(t *testing.T, text string, wanted ...string) {
 			t.Errorf("%q is missing from:\n%.3000s", want, text)
 		}
 	}
+}
+
+// Eventually reports whether a condition comes to hold within a minute.
+func Eventually(condition func() bool) bool {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if condition() {
+			return true
+		}
+	}
+	return false
 }

@@ -35,7 +35,7 @@ func TestWholeWorkflow(t *testing.T) {
 	s := sitDown(p, "--json")
 	s.on("Which cubes?", "shop"+tick+wipe+"filler199"+tick+enter).on("Which hosts?", enter)
 	s.on("Heading", "it's $5"+enter+"000"+enter).on("too-high", wipe+"8080"+enter+"y"+enter+down+enter+wipe+`["a b"]`+enter+"zq7 zq8"+enter)
-	screen := s.on("DAYS", wipe+"90"+enter).end(0)
+	screen := s.on("DAYS", wipe+"90"+enter).on(`shop TITLE="it's $5"`, "").on(agreement, yes).end(0)
 
 	deployed := []string{
 		`tls @local {"DAYS": 90, "NAME": "fixed", "PORT": 81}`,
@@ -55,7 +55,7 @@ func TestWholeWorkflow(t *testing.T) {
 }
 
 func TestCancellingDeploysNothing(t *testing.T) {
-	pages := [][2]string{{"Which cubes?", "second" + enter}, {"Which hosts?", enter}, {"A name, user@host", "@local" + enter}, {"SECOND", enter}, {"FIRST", ""}}
+	pages := [][2]string{{"Which cubes?", "second" + enter}, {"Which hosts?", enter}, {"A name, user@host", "@local" + enter}, {"SECOND", enter}, {"FIRST", enter}, {agreement, ""}}
 	for last, page := range pages {
 		for name, key := range map[string]string{"Esc": escape, "Ctrl-C": ctrlC} {
 			t.Run(name+" at "+page[0], func(t *testing.T) {
@@ -162,7 +162,7 @@ func TestFormCanLeaveKeysToTheInventory(t *testing.T) {
 	p, recorder := deployable(t)
 	p.Write("inventory.py", `hosts = [("@local", {"NAME": "shop", "ZONE": "south"})]`)
 	p.Cube("app", `schema: z.object({ NAME: z.string(), ZONE: z.string().default("north") })`, recorder)
-	sitDown(p, "app", "--host", "inventory.py", "--ssh-user", "me").on("NAME", enter+enter).end(0)
+	sitDown(p, "app", "--host", "inventory.py", "--ssh-user", "me").on("NAME", enter+enter).on(agreement, yes).end(0)
 	expectLog(p, `app @local {"NAME": "shop", "ZONE": "south"}`)
 }
 
@@ -185,7 +185,7 @@ func TestRepeatCommand(t *testing.T) {
 			for _, page := range c.pages {
 				s.on(page[0], page[1])
 			}
-			screen := s.end(0)
+			screen := s.on(agreement, yes).end(0)
 			first := strings.TrimSpace(p.Read("log"))
 			repeat(p, screen, "")
 			expectLog(p, first, first)
@@ -197,7 +197,7 @@ func TestFormHidesAConfiguredSecret(t *testing.T) {
 	p, recorder := deployable(t)
 	p.Write(".nopyrc.json", `{"cubeDirs": ["cubes"], "env": {"TOKEN": "zq7zq8", "URL": "db://zq7zq8@x"}}`)
 	p.Cube("app", `secrets: ["TOKEN"], schema: z.object({ TOKEN: z.string(), URL: z.string() })`, recorder)
-	screen := sitDown(p, "app", "--host", "@local").on("TOKEN", enter+enter).end(0)
+	screen := sitDown(p, "app", "--host", "@local").on("TOKEN", enter+enter).on(agreement, yes).end(0)
 	expectHidden(t, map[string]string{"the screen": screen}, "zq")
 	expectLog(p, `app @local {"TOKEN": "zq7zq8", "URL": "db://zq7zq8@x"}`)
 }
@@ -210,11 +210,11 @@ func TestReplayAsksOnlyForWhatItCannotHold(t *testing.T) {
 	p.Write("session.json", `{"cubes": [{"key": "app", "variables": {"OLD": "kept"}}], "auth": {"method": "ssh"}}`)
 
 	// A bare Enter must not take the secret's default.
-	s := sitDown(p, "-l", "session.json").on("Which hosts?", enter).on("TOKEN", enter).on("value", "zq7zq8"+enter+"new"+enter)
+	s := sitDown(p, "-l", "session.json", "--yes").on("Which hosts?", enter).on("TOKEN", enter).on("value", "zq7zq8"+enter+"new"+enter)
 	expectHidden(t, map[string]string{"the screen": s.end(0)}, "zq", "changeme", "OLD", "QUIET")
 	expectLog(p, `app @local {"GAINED": "new", "OLD": "kept", "QUIET": 7, "TOKEN": "zq7zq8"}`)
 
-	expectHidden(t, map[string]string{"the screen": sitDown(p, "-R").on("TOKEN", "other"+enter).end(0)}, "GAINED")
+	expectHidden(t, map[string]string{"the screen": sitDown(p, "-R", "--yes").on("TOKEN", "other"+enter).end(0)}, "GAINED")
 	expectLog(p, `app @local {"GAINED": "new", "OLD": "kept", "QUIET": 7, "TOKEN": "other"}`)
 	expectShown(t, sitDown(p, "-R", "-D").end(1), "TOKEN")
 }

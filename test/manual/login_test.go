@@ -136,7 +136,7 @@ func TestAgent(t *testing.T) {
 	p.Env = append(p.Env, "SSH_AUTH_SOCK="+socket)
 	p.Run(1, "one", "--host", server.Host(0))
 
-	if !eventually(func() bool {
+	if !harness.Eventually(func() bool {
 		add := exec.Command("ssh-add", server.KeyFile)
 		add.Env = p.Env
 		return add.Run() == nil

@@ -49,15 +49,6 @@ func asJSON(value any) string {
 }
 
 // eventually reports whether the condition came true in time.
-func eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if condition() {
-			return true
-		}
-	}
-	return false
-}
-
 // filesOf returns the text of each file in the project and its home folder, by path.
 func filesOf(p *harness.Project) map[string]string {
 	p.T.Helper()

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"nopy/test/harness"
 )
 
 // pauseIn returns a shell command that stays in a folder until whilePaused has looked around.
@@ -21,7 +23,7 @@ func whilePaused(t *testing.T, dir string, root int) (arguments, environments ma
 	if runtime.GOOS != "linux" {
 		t.Skip("this test reads /proc")
 	}
-	if !eventually(func() bool { _, err := os.Stat(filepath.Join(dir, "paused")); return err == nil }) {
+	if !harness.Eventually(func() bool { _, err := os.Stat(filepath.Join(dir, "paused")); return err == nil }) {
 		t.Fatal("the deploy never reached its pause")
 	}
 	read := func(path string) string {

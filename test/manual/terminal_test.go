@@ -25,6 +25,9 @@ const (
 	wipe   = "\x15"
 	escape = "\x1b"
 	ctrlC  = "\x03"
+	yes    = "y" + enter
+	// agreement is the question that follows the plan.
+	agreement = "Run it?"
 )
 
 // sitting is nopy on an 80x24 terminal, with its standard output in a pipe.
@@ -43,15 +46,20 @@ type sitting struct {
 }
 
 func sitDown(p *harness.Project, arguments ...string) *sitting {
+	p.T.Helper()
+	return sitDownTo(p, p.Command(arguments...))
+}
+
+func sitDownTo(p *harness.Project, command *exec.Cmd) *sitting {
 	t := p.T
 	t.Helper()
 	keyboard, tty, err := pty.Open()
 	must(t, err)
 	must(t, pty.Setsize(tty, &pty.Winsize{Cols: 80, Rows: 24}))
-	s := &sitting{t: t, command: p.Command(arguments...), keyboard: keyboard, tty: tty, exited: make(chan struct{}), drawn: make(chan struct{})}
+	s := &sitting{t: t, command: command, keyboard: keyboard, tty: tty, exited: make(chan struct{}), drawn: make(chan struct{})}
 	s.modes, err = term.GetState(int(keyboard.Fd()))
 	must(t, err)
-	s.command.Env = append([]string{"TERM=xterm-256color"}, p.Env...)
+	s.command.Env = append([]string{"TERM=xterm-256color"}, command.Env...)
 	s.command.Stdin, s.command.Stdout, s.command.Stderr = tty, &s.stdout, tty
 	s.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	must(t, s.command.Start())
@@ -77,7 +85,7 @@ func (s *sitting) shown() string {
 // on waits for a text to appear, and then presses keys.
 func (s *sitting) on(text, keys string) *sitting {
 	s.t.Helper()
-	if !eventually(func() bool { return strings.Contains(s.shown()[s.seen:], text) }) {
+	if !harness.Eventually(func() bool { return strings.Contains(s.shown()[s.seen:], text) }) {
 		s.t.Fatalf("never saw %q after\n%s", text, s.shown())
 	}
 	s.seen += strings.Index(s.shown()[s.seen:], text) + len(text)
@@ -89,7 +97,7 @@ func (s *sitting) on(text, keys string) *sitting {
 // end waits for nopy to exit, which it cannot while a prompt is unanswered, and returns what it showed.
 func (s *sitting) end(status int) string {
 	s.t.Helper()
-	if !eventually(func() bool { return isClosed(s.exited) && isClosed(s.drawn) }) {
+	if !harness.Eventually(func() bool { return isClosed(s.exited) && isClosed(s.drawn) }) {
 		s.t.Fatalf("nopy still waits after\n%s", s.shown())
 	}
 	if got := s.command.ProcessState.ExitCode(); got != status {

@@ -27,7 +27,7 @@ places: dict[str, str] = {}
 
 
 def tell(kind: str, text: str) -> None:
-    channel.tell(printed=kind, text=click.unstyle(text))
+    channel.tell(printed=kind, text=text if kind in ("stdout", "stderr") else click.unstyle(text))
 
 
 def is_kept() -> bool:

@@ -1,0 +1,50 @@
+package tasks
+
+import (
+	"strings"
+	"testing"
+
+	"nopy/test/harness"
+)
+
+// Each entry is written on the lines from 4 on, after a sound task that has the same fields.
+func TestAMistakeIsAnErrorWithItsLine(t *testing.T) {
+	for entry, want := range map[string]string{
+		"{ id: 'b',\n sorces: ['a'], run: 'true' }":                   ":5: task b: unknown field \"sorces\"\n  did you mean \"sources\"?",
+		"{\n id: 'a', run: 'true' }":                                  ":5: task a: an earlier task has the same id",
+		"{ id: 'b', run: 'true',\n deploy: 'x.py' }":                  ":5: task b: deploy and run cannot both be set",
+		"{ id: 'b', run: 'true', sources: [\n'ok',\n'src/[a'] }":      ":6: task b: sources has the bad pattern \"src/[a\"",
+		"{ sudo: true,\n id: 'b', run: 'true' }":                      ":4: task b: sudo needs remote to be spelled out",
+		"{ id: 'b', run: 'true', remote: true,\n sources: ['a'] }":    ":5: task b: sources works only in a local task",
+		"{ id: 'b',\n sources: ['a'] }":                               ":5: task b: sources needs run",
+		"{ id: 'b', run: 'true',\n sources: 'a' }":                    ":5: task b: sources must be an array",
+		"{ id: 'b', run: 'true',\n sources: ['!a'] }":                 ":5: task b: sources has no pattern",
+		"{ id: 'b',\n run: ['true'] }":                                ":5: task b: run must be a string, not an array",
+		"{ id: 'b',\n run: 'x'.repeat(70000) }":                       ":5: task b: run must be text of at most 64 KiB",
+		"{ id: 'b', run: 'true',\n remote: 'yes' }":                   ":5: task b: remote must be true or false",
+		"{ id: 'b',\n deploy: 'none.py' }":                            ":5: task b: deploy names none.py, and there is no such file",
+		"{ id: 'b=c' }":                                               ":4: task b=c: id must be a word",
+		"{ id: 'b', run: 'x',\n schema: z.object({'A-B': z.any()}) }": ":5: task b: the key \"A-B\" cannot be an environment variable",
+		"...['b'].map((id) => ({ id,\n cmd: 'true' }))":               ":5: task b: unknown field \"cmd\"",
+		"{ run: 'true' }":                                             "task number 2: id must be a word",
+		"'b'":                                                         "task number 2: it is a string, not a task",
+	} {
+		t.Run(strings.SplitN(want, "\n", 2)[0], func(t *testing.T) {
+			p := withTasks(t, "{ id: 'a', run: 'touch ran', sources: ['*'], remote: false },\n"+entry)
+			harness.Contains(t, p.Run(1, "a").Stderr, "nopyfile.mjs:", want)
+			harness.Equal(t, "what ran", p.Read("ran"), "")
+		})
+	}
+}
+
+func TestAValueThatNoVariableCanHoldStopsTheRunBeforeItBegins(t *testing.T) {
+	p := withTasks(t, `{ id: 'a', run: 'echo a' },
+		{ id: 'big', run: 'true', schema: z.object({ V: z.string().default('x'.repeat(140000)) }) },
+		{ id: 'zero', run: 'true', schema: z.object({ V: z.string().default('a\0b') }) },
+		{ id: 'pattern', run: 'true', schema: z.object({ V: z.string() }), sources: ({ V }) => [V] }`)
+	for _, c := range [][]string{{"less than 128 KiB", "big"}, {"no zero byte", "zero"}, {"bad pattern", "pattern", "V={a"}} {
+		result := p.Run(1, append([]string{"a"}, c[1:]...)...)
+		harness.Contains(t, result.Stderr, c[0])
+		harness.Equal(t, "what ran", result.Stdout, "")
+	}
+}
