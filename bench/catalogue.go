@@ -41,7 +41,9 @@ func newCatalogue(w *workspace, folder string, size, chain int) catalogue {
 	}
 	w.write(c.path("Taskfile.yml"), taskfile.String())
 	w.write(c.path("justfile"), justfile.String())
-	c.writeJSON(".nopyrc.json", map[string]any{"cubeDirs": []string{"cubes"}, "env": map[string]string{"ROOT": c.root()}})
+	lock := filepath.Base(w.dir) // as `nopy init` writes one
+	w.closers = append(w.closers, func() { _ = os.RemoveAll("/tmp/nopy-lock-" + lock) })
+	c.writeJSON(".nopyrc.json", map[string]any{"cubeDirs": []string{"cubes"}, "lock": lock, "env": map[string]string{"ROOT": c.root()}})
 	return c
 }
 

@@ -26,6 +26,13 @@ func rows() []row {
 		{"far-first", "20 cubes at 100 ms round trip", 1, overLink(far, false, noTarget)},
 		{"far-rerun", "20 cubes that change nothing, at 100 ms", 1, overLink(far, true, noTarget)},
 		{"one", "One cube over SSH", 7, oneCube},
+		{"tasks-one", "One small task", 31, oneTask},
+		{"tasks-many", "100 small tasks, side by side", 15, manyTasks},
+		{"tasks-fresh", "100 up-to-date tasks over 10,000 sources", 7, freshTasks},
+		{"exec", "One command on 50 hosts, 8 at once", 3, execOnHosts},
+		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 7, lockCost(20, 1, near)},
+		{"lock-fleet", "The lock and the log: 5 cubes that change nothing on 50 hosts", 3, lockCost(5, 50, 0)},
+		{"log", "nopy log with 100 runs of 1,000 steps", 15, logAnswers},
 	}
 	for _, family := range []struct {
 		name, work string
@@ -222,20 +229,22 @@ func ownZod(w *workspace) trial {
 			t.runners = append(t.runners, r)
 		}
 	}
-	t.targets = []target{slower(t.runners[2], t.runners[0]), slower(t.runners[3], t.runners[1])}
+	task := own.peer("task", "--dry")
+	t.runners = append(t.runners, task)
+	t.targets = []target{slower(t.runners[2], t.runners[0]), slower(t.runners[3], t.runners[1]), faster(t.runners[3], task, 1.5)}
 	return t
 }
 
 func longPlans(w *workspace) trial {
 	var t trial
-	for _, steps := range []int{w.size(50, 5), w.size(500, 20)} {
+	for i, steps := range []int{w.size(50, 5), w.size(500, 20)} {
 		c := newCatalogue(w, fmt.Sprint("chain-", steps), steps, steps)
 		nopy, task := c.printOnly(), c.peer("task", "--dry")
 		for _, r := range []*runner{nopy, task} {
 			r.name += fmt.Sprintf(", %d steps", steps)
 			t.runners = append(t.runners, r)
 		}
-		t.targets = append(t.targets, faster(nopy, task, noTarget))
+		t.targets = append(t.targets, faster(nopy, task, []float64{1.5, 1}[i]))
 	}
 	return t.warmedByItself()
 }

@@ -115,7 +115,7 @@ func TestGettingStarted(t *testing.T) {
 	if greeting, _ := os.ReadFile(filepath.Join(server.Home, "greeting.txt")); string(greeting) != "Good morning\n" {
 		t.Errorf("the server's greeting is %q", greeting)
 	}
-	for _, want := range []string{"would change hello on web-01", "unchanged    hello on web-01", "net:tailscale on web-01"} {
+	for _, want := range []string{"Hello, Ada", "hello on web-01: would change", "hello on web-01: unchanged", "net:tailscale on web-01"} {
 		if !strings.Contains(output, want) {
 			t.Errorf("no %q in\n%s", want, output)
 		}
@@ -145,7 +145,7 @@ func TestComingFromPyinfra(t *testing.T) {
 		}
 	}
 	output := shell(p, dir, codeBlocks(t, page, "sh")[0])
-	if strings.Count(output, "Starting operation: Serve shop on port 8080") != 2 {
+	if strings.Count(output, "Starting operation: Serve shop on port 8080") != 1 || !strings.Contains(output, "~ Serve shop on port 8080") {
 		t.Errorf("pyinfra and nopy do not both deploy the inventory's values:\n%s", output)
 	}
 }

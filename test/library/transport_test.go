@@ -57,14 +57,18 @@ func TestTransportWaitsOutUFWLimit(t *testing.T) {
 }
 
 // A container cannot restart, so a stand-in does what shows of that: sessions end, sshd is away, and the uptime is short.
-func TestTransportSurvivesAReboot(t *testing.T) {
-	h := boot(t, "admin")
+func (h *host) standInForReboot() {
 	h.put("/usr/local/sbin/reboot", "#!/bin/sh\nexec systemd-run /root/restart")
 	h.put("/root/restart", `#!/bin/sh
 		systemctl stop ssh; loginctl kill-user -s KILL admin
 		for pid in $(grep -ls '^sshd' /proc/[0-9]*/comm | cut -d/ -f3); do kill -KILL $pid; done
 		echo 1.0 1.0 >/run/uptime; mount --bind /run/uptime /proc/uptime
 		sleep 3; systemctl start ssh`)
+}
+
+func TestTransportSurvivesAReboot(t *testing.T) {
+	h := boot(t, "admin")
+	h.standInForReboot()
 	h.ends("changed", h.scripts(`server.reboot(delay=3, _sudo=True); server.shell("cat /proc/uptime >seen")`, `server.shell("id -un >>~admin/seen", _sudo=True)`)...)
 	h.expect("cat ~admin/seen; "+adminLogins, "1.0 1.0\nroot\n2")
 }

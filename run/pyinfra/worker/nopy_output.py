@@ -38,7 +38,8 @@ def place_in_cube(frames: Iterable[tuple[FrameType, int]]) -> str:
     """Return the file and line of the first frame that is the user's own."""
     for frame, line in frames:
         path = frame.f_code.co_filename
-        if path.startswith(channel.job["cube"] + os.sep) and "site-packages" not in path:
+        is_library = any(folder in path for folder in ("/site-packages/", "/cubekit/", os.path.dirname(__file__)))
+        if path.startswith(channel.job["cube"] + os.sep) and not is_library:
             return f"{path}:{line}"
     return ""
 
