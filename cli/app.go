@@ -111,10 +111,11 @@ func (a *app) configure() (resolve.Project, error) {
 	conf, err := config.Load(a.place)
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
+	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
 	return resolve.Project{
 		Config: conf, Masker: a.masker, Warn: a.console.Warn,
 		Supply: secrets,
-		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, Log: a.console.Say}),
+		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say}),
 	}, err
 }
 
@@ -130,11 +131,10 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	return errors.Join(sourcesErr, err)
 }
 
-// loadProject is for a command that will evaluate manifests, and gets ready for that while it searches.
+// loadProject returns the configuration with its cubes.
 func (a *app) loadProject() (resolve.Project, error) {
 	project, err := a.configure()
 	if err == nil {
-		project.Engine.Preload(nil)
 		err = a.findCubes(&project)
 	}
 	return project, err

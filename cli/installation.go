@@ -89,9 +89,9 @@ func (d *installation) prepare(opened replay) error {
 	return nil
 }
 
-// warmUp has pyinfra's imports and the schema module's compiling overlap the planning.
+// warmUp has pyinfra's imports overlap the planning.
 func (d *installation) warmUp() {
-	if d.project.Engine.Preload(nil); d.executors != nil {
+	if d.executors != nil {
 		d.executors.warmUp()
 	}
 }

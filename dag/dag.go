@@ -16,11 +16,16 @@ type Graph[N comparable] struct {
 	store *dag.DAG
 	ids   map[N]string
 	next  map[N][]N
+	// waits holds the nodes that an edge leads to.
+	waits map[N]bool
+	// unstored holds the edges that could close no cycle. The store works out a closure for
+	// each edge, which is quadratic in a chain, so it gets them only once it is asked something.
+	unstored [][2]N
 }
 
 // New returns an empty graph.
 func New[N comparable]() *Graph[N] {
-	return &Graph[N]{store: dag.NewDAG(), ids: map[N]string{}, next: map[N][]N{}}
+	return &Graph[N]{store: dag.NewDAG(), ids: map[N]string{}, next: map[N][]N{}, waits: map[N]bool{}}
 }
 
 func (g *Graph[N]) id(node N) string {
@@ -34,15 +39,21 @@ func (g *Graph[N]) id(node N) string {
 // Connect makes first run before then. Where that would close a cycle it changes
 // nothing, and returns the nodes that already lead from then to first, both included.
 func (g *Graph[N]) Connect(first, then N) (cycle []N) {
-	switch err := g.store.AddEdge(g.id(first), g.id(then)); {
-	case err == nil:
-		g.next[first] = append(g.next[first], then)
-		return nil
-	case errors.As(err, new(dag.EdgeDuplicateError)):
-		return nil
-	default:
+	if first != then && (!g.waits[first] || g.next[then] == nil) {
+		g.unstored = append(g.unstored, [2]N{first, then})
+	} else if err := g.stored().AddEdge(g.id(first), g.id(then)); err != nil && !errors.As(err, new(dag.EdgeDuplicateError)) {
 		return g.path(then, first, map[N]bool{})
 	}
+	g.next[first], g.waits[then] = append(g.next[first], then), true
+	return nil
+}
+
+func (g *Graph[N]) stored() *dag.DAG {
+	for _, edge := range g.unstored {
+		_ = g.store.AddEdge(g.id(edge[0]), g.id(edge[1])) // it may be there already
+	}
+	g.unstored = nil
+	return g.store
 }
 
 func (g *Graph[N]) path(from, to N, tried map[N]bool) []N {
@@ -63,7 +74,8 @@ func (g *Graph[N]) path(from, to N, tried map[N]bool) []N {
 
 // Dependents returns, in no order, every node that must run after the given one.
 func (g *Graph[N]) Dependents(node N) []N {
-	descendants, _ := g.store.GetDescendants(g.ids[node]) // a node without edges is not stored
+	store := g.stored()
+	descendants, _ := store.GetDescendants(g.ids[node]) // a node without edges is not stored
 	dependents := make([]N, 0, len(descendants))
 	for _, descendant := range descendants {
 		dependents = append(dependents, descendant.(N))

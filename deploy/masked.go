@@ -61,7 +61,6 @@ func (f writerFunc) Write(text []byte) (int, error) {
 
 func (p *printing) print(event run.Event) {
 	if event.Channel == run.Doing {
-		p.close()
 		p.ofCommands, p.ofAll, event.Text = p.ofCommands[:0], p.ofAll[:0], []byte(p.masker.Text(string(event.Text)))
 		p.next(event)
 		return

@@ -17,13 +17,21 @@ func (e *Engine) cachedBundle(id string) (string, error) {
 	header, body, _ := bytes.Cut(file.Read(), []byte("\n"))
 	var known []stamp.File
 	if json.Unmarshal(header, &known) == nil && !slices.ContainsFunc(known, func(input stamp.File) bool { return !input.Current() }) {
+		e.bundled.Store(id, known)
 		return string(body), nil
 	}
 	started := time.Now()
 	code, inputs, err := bundleZod(id)
-	if err == nil && !slices.ContainsFunc(inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
+	if e.bundled.Store(id, inputs); err == nil && !slices.ContainsFunc(inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
 		header, _ = json.Marshal(inputs) // they hold only plain data
 		file.Write(slices.Concat(header, []byte("\n"), []byte(code)))
 	}
 	return code, err
+}
+
+func (e *Engine) bundledFiles() (files []stamp.File) {
+	for _, inputs := range e.bundled.Range {
+		files = append(files, inputs.([]stamp.File)...)
+	}
+	return files
 }

@@ -26,8 +26,8 @@ func (m *Manifest) Probe(luck Luck, call Call) (Expansion, error) {
 	e := m.engine
 	if e.probes[luck] == nil {
 		options := e.options
-		options.Log = nil
-		e.probes[luck] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, fixed: &fixedChance{luck: luck}}
+		options.Log, options.HoldsSecret = nil, nil
+		e.probes[luck] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{luck: luck}}
 	}
 	probe := e.probes[luck]
 	probe.fixed.drawn.Store(0)

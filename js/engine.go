@@ -6,7 +6,7 @@
 // a realm, which is one goja runtime. Manifests share a realm so that zod is
 // loaded once, unless they could change it (sharing.go), and each has its own copy
 // of the files it imports. Every call into a realm is watched for time and memory
-// (guard.go, sizes.go).
+// (guard.go, sizes.go). What a manifest has answered before comes from the cache (transcript.go).
 //
 // Values enter and leave as JSON texts. No goja value leaves the package.
 package js
@@ -36,8 +36,10 @@ type Options struct {
 	Env []string
 	// Dir is what process.cwd() returns.
 	Dir string
-	// CacheDir keeps the bundle of a project's zod. An empty or unwritable one only costs time.
+	// CacheDir keeps the bundle of a project's zod, and transcripts. An empty or unwritable one only costs time.
 	CacheDir string
+	// HoldsSecret keeps a text out of the transcripts. Without it there are none.
+	HoldsSecret func(text string) bool
 	// Kit returns the folder that holds cubekit, for the module nopy:cubekit.
 	Kit func() (string, error)
 	// Log receives each line written to the console.
@@ -49,6 +51,7 @@ type Engine struct {
 	ctx     context.Context
 	options Options
 	limit   time.Duration
+	started time.Time
 
 	realDirs  memo[string]
 	stamps    memo[stamp.File]
@@ -57,6 +60,9 @@ type Engine struct {
 	exports   memo[[]string]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
+	recalled  memo[*Manifest]
+	// bundled holds the files of each bundle of a project's zod.
+	bundled   *sync.Map
 	taskFiles memo[outcome[taskFile]]
 	shared    *realm
 	overruns  atomic.Int64
@@ -68,12 +74,13 @@ type Engine struct {
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
-	return &Engine{ctx: ctx, options: o, limit: timeLimit, libraries: &memo[outcome[*goja.Program]]{}}
+	return &Engine{ctx: ctx, options: o, limit: timeLimit, started: time.Now(), bundled: &sync.Map{}, libraries: &memo[outcome[*goja.Program]]{}}
 }
 
 // Forget lets go of the manifests loaded so far. One that is asked for again is evaluated again.
 func (e *Engine) Forget() {
 	e.manifests.entries.Clear()
+	e.recalled.entries.Clear()
 	e.scripts.entries.Clear()
 	e.shared, e.probes = nil, [2]*Engine{}
 }
@@ -87,25 +94,26 @@ func (e *Engine) Load(path string) (*Manifest, error) {
 }
 
 func (e *Engine) load(path string) (*Manifest, error) {
-	source, err := e.script(path)
-	if err != nil {
-		return nil, err
+	if manifest := e.recall(path); manifest != nil {
+		return manifest, nil
 	}
-	manifest := &Manifest{Path: path, engine: e, script: source}
-	if err := manifest.evaluate(); err != nil {
+	manifest := &Manifest{Path: path, engine: e}
+	if err := manifest.catchUp(); err != nil {
 		return nil, err
 	}
 	return manifest, nil
 }
 
-// Preload compiles, in the background, the built-in schema module and manifests
-// that are about to be loaded. An early call with no paths hides the former's cost.
+// Preload gets manifests that are about to be loaded ready in the background: it reads their transcripts, or else compiles them.
 func (e *Engine) Preload(paths []string) {
 	paths = slices.Clone(paths)
-	go e.compileBuiltinZod()
 	go func() {
+		compileZod := sync.OnceFunc(func() { go e.compileBuiltinZod() })
 		for _, path := range paths {
-			_, _ = e.script(path) // Load reports the error
+			if e.recall(path) == nil {
+				compileZod()
+				_, _ = e.script(path) // Load reports the error
+			}
 		}
 	}()
 }

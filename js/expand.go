@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -51,15 +52,18 @@ type Expansion struct {
 }
 
 // Has reports whether the manifest has anything for a phase.
-func (m *Manifest) Has(phase Phase) bool {
-	return len(m.loaded.hooks[phase]) > 0 || phase == Dependencies && m.loaded.dependencies != nil
-}
+func (m *Manifest) Has(phase Phase) bool { return slices.Contains(m.phases, phase) }
 
 // Expand runs a phase's hooks, or the dependencies function.
 func (m *Manifest) Expand(call Call) (Expansion, error) {
 	if !m.Has(call.Phase) {
 		return Expansion{}, nil
 	}
+	call.Values, call.Hidden = maps.Clone(call.Values), maps.Clone(call.Hidden) // the question may be put later
+	return ask(m, call.walk, walkExpansion, func() (Expansion, error) { return m.expand(call) })
+}
+
+func (m *Manifest) expand(call Call) (Expansion, error) {
 	var read sync.Map // a call that ran away may still be reading
 	draws := m.engine.draws.Load()
 	specs, err := run(m, string(call.Phase), func(d *definition) []vars.Spec {
@@ -111,6 +115,7 @@ func (d *definition) hostContext(call Call) members {
 		if err != nil {
 			d.throw("hosts takes a pattern or a list of them")
 		}
+		d.impure = true
 		names, err := call.Hosts(options.On)
 		if err != nil {
 			d.throw("%v", err)

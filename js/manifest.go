@@ -33,11 +33,17 @@ type Manifest struct {
 	// Task is set for an entry of a task file.
 	Task *plan.Task
 
-	engine *Engine
-	script *script
-	loaded *definition
+	// phases lists those that it has anything for.
+	phases          []Phase
+	transformsWhole bool
 
-	drewWhileLoading bool
+	engine *Engine
+	// script and loaded are nil for as long as the transcript has the answers.
+	script     *script
+	loaded     *definition
+	transcript transcript
+
+	drewWhileLoading, pureOnLoading bool
 }
 
 // definition is a checked default export, in the realm that holds it.
@@ -77,7 +83,8 @@ func (m *Manifest) evaluate() error {
 	})
 	if err == nil {
 		*m = fresh
-		m.drewWhileLoading = e.draws.Load() > draws
+		m.drewWhileLoading, m.pureOnLoading = e.draws.Load() > draws, m.isPure()
+		m.transcript.ended = m.transcript.ended || !m.pureOnLoading || e.options.HoldsSecret == nil
 	}
 	return err
 }
@@ -85,6 +92,12 @@ func (m *Manifest) evaluate() error {
 // adopt runs within a call into the realm.
 func (m *Manifest) adopt(d *definition) {
 	m.Facts, m.Outputs, m.Confirm, m.loaded, m.Fields = d.facts, d.outputs, d.confirm, d, nil
+	m.transformsWhole, m.phases = d.schema != nil && asSchema(d.schema).kind != "object", nil
+	for _, phase := range []Phase{Before, Dependencies, After, OnFailure} {
+		if len(d.hooks[phase]) > 0 || phase == Dependencies && d.dependencies != nil {
+			m.phases = append(m.phases, phase)
+		}
+	}
 	for _, key := range d.facts.Keys {
 		m.Fields = append(m.Fields, d.describe(key))
 	}
@@ -93,7 +106,13 @@ func (m *Manifest) adopt(d *definition) {
 // run calls into the manifest's realm, moving to a new one if a runaway has retired it.
 func run[T any](m *Manifest, activity string, work func(*definition) T) (T, error) {
 	var result, none T
+	if m.loaded == nil {
+		if err := m.catchUp(); err != nil {
+			return none, err
+		}
+	}
 	if m.loaded.retired.Load() {
+		m.transcript.ended = true // it starts anew, with none of its state
 		if err := m.evaluate(); err != nil {
 			return none, err
 		}

@@ -14,7 +14,10 @@ const inspectDepth = 6
 func (r *realm) consoleModule() *goja.Object {
 	write := func(call goja.FunctionCall) goja.Value {
 		message := r.format(call.Arguments) // also when muted, since it can run getters
-		if r.log != nil && !r.retired.Load() {
+		if r.retired.Load() {
+			return goja.Undefined()
+		}
+		if r.current.impure = true; r.log != nil {
 			r.log(message)
 		}
 		return goja.Undefined()

@@ -1,11 +1,13 @@
 package js
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
 
+	"nopy/internal/codec"
 	"nopy/model/vars"
 )
 
@@ -25,22 +27,23 @@ func (m *Manifest) Default(key string) (value vars.Value, final bool, err error)
 	if index < 0 || !m.Fields[index].HasDefault && !m.Fields[index].Optional {
 		return "", false, nil
 	}
-	type found struct {
-		value vars.Value
-		final bool
-	}
-	result, err := run(m, "default of "+key, func(d *definition) found {
+	result, err := query(m, "default of "+key, nil, walkDefault, func(d *definition) defaulted {
 		field := d.field(key)
 		if raw, ok := d.rawDefault(field, 0); ok {
-			return found{value: d.encode(key, raw)}
+			return defaulted{value: d.encode(key, raw)}
 		}
 		if !field.converts(0) && !d.describe(key).HasDefault {
-			return found{}
+			return defaulted{}
 		}
 		output, _ := d.safeParse(field.value, goja.Undefined()) // Parse reports the issues
-		return found{d.encode(key, output), defined(output)}
+		return defaulted{d.encode(key, output), defined(output)}
 	})
 	return result.value, result.final, err
+}
+
+type defaulted struct {
+	value vars.Value
+	final bool
 }
 
 // rawDefault evaluates the default of s, if it has one that is fit to be input.
@@ -68,7 +71,7 @@ func (d *definition) rawDefault(s schema, depth int) (goja.Value, bool) {
 
 // Check validates one field alone. The value "" stands for undefined.
 func (m *Manifest) Check(key string, value vars.Value) ([]Issue, error) {
-	return run(m, "schema of "+key, func(d *definition) []Issue {
+	return query(m, "schema of "+key, vars.Values{"check": value}, walkIssues, func(d *definition) []Issue {
 		_, issues := d.safeParse(d.field(key).value, d.decode(value), key)
 		return issues
 	})
@@ -76,16 +79,29 @@ func (m *Manifest) Check(key string, value vars.Value) ([]Issue, error) {
 
 // Parse runs the whole schema over input. It returns the defined keys of the output, or the issues.
 func (m *Manifest) Parse(input vars.Values) (vars.Values, []Issue, error) {
-	type parsed struct {
-		values vars.Values
-		issues []Issue
-	}
-	result, err := run(m, "schema", func(d *definition) parsed {
+	input = maps.Clone(input) // the question may be put later
+	result, err := query(m, "schema", input, walkParsed, func(d *definition) parsed {
 		values, issues := d.parse(input)
 		return parsed{values, issues}
 	})
 	return result.values, result.issues, err
 }
+
+type parsed struct {
+	values vars.Values
+	issues []Issue
+}
+
+// Output returns what one field alone makes of a value, or "" if it rejects it. The value "" stands for undefined.
+func (m *Manifest) Output(key string, value vars.Value) (vars.Value, error) {
+	return query(m, "schema of "+key, vars.Values{"output": value}, codec.Text, func(d *definition) vars.Value {
+		output, _ := d.safeParse(d.field(key).value, d.decode(value))
+		return d.encode(key, output)
+	})
+}
+
+// TransformsWhole reports whether the schema may make one key's value from the others'.
+func (m *Manifest) TransformsWhole() bool { return m.transformsWhole }
 
 func (d *definition) parse(input vars.Values) (vars.Values, []Issue) {
 	if d.schema == nil {

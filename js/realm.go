@@ -33,6 +33,8 @@ type instance struct {
 	activity atomic.Pointer[string]
 	// volatile is set once the script has seen anything but its own source.
 	volatile bool
+	// impure is set once it has logged or asked for hosts, which an index need not mind and a transcript must.
+	impure bool
 	// environ is the script's own process.env, so that what it assigns stays with it.
 	environ map[string]string
 }

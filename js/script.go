@@ -141,7 +141,7 @@ func (e *Engine) realPath(path string) string {
 func (e *Engine) findPackage(s *script, name, dir string) string {
 	for {
 		path := filepath.Join(dir, "node_modules", name, "package.json")
-		file := e.stamps.get(path, func() stamp.File { return stamp.Take(path) })
+		file := e.stampOf(path)
 		s.depend(file)
 		if file.Stamp != (stamp.Stamp{}) {
 			return filepath.Dir(path)

@@ -67,7 +67,7 @@ func (e *Engine) loadTasks(path string) (taskFile, error) {
 		}
 		for index, entry := range entries {
 			if entry != nil && entry.ToBoolean() {
-				file.add(&Manifest{Path: path, engine: e, script: source, drewWhileLoading: e.draws.Load() > draws}, &definition{instance: in}, index, entry)
+				file.add(&Manifest{Path: path, engine: e, script: source, transcript: transcript{ended: true}, drewWhileLoading: e.draws.Load() > draws}, &definition{instance: in}, index, entry)
 			}
 		}
 	})

@@ -118,6 +118,7 @@ func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan,
 		}
 		// A secret that a later step has fetched is at hand for the spared ones too.
 		if len(spared) == 0 || len(p.fetched) == fetched {
+			p.Engine.Remember()
 			return result, nil
 		}
 	}
@@ -262,7 +263,5 @@ func (r *resolver) preload(roots []root) {
 			}
 		}
 	}
-	if paths != nil {
-		r.Engine.Preload(paths)
-	}
+	r.Engine.Preload(paths)
 }

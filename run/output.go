@@ -7,13 +7,15 @@ import (
 	"nopy/model/plan"
 )
 
-// Channel tells what kind of text a step has printed.
+// Channel tells what kind of text a step has printed. Each has one writer at a time, so that nothing comes between the halves of a secret.
 type Channel int
 
 // The channels.
 const (
 	// Script is what a deploy script prints itself, and a task's standard error.
 	Script Channel = iota
+	// Logged is what a deploy script says through pyinfra's logger.
+	Logged
 	// Stdout is a task's standard output.
 	Stdout
 	// CommandStdout and CommandStderr are the streams of an operation's commands.

@@ -133,7 +133,7 @@ func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
 			r.lastLine = r.lastLine[max(0, len(r.lastLine)-longest):]
 		}
 	})
-	shown := channel == run.Script || channel == run.Stdout || channel == run.Detail && p.Verbose
+	shown := channel == run.Script || channel == run.Logged || channel == run.Stdout || channel == run.Detail && p.Verbose
 	switch {
 	case channel == run.Doing && r.alone && r.step.Cube.IsLocalTask():
 		p.console.Exclusive(func() { p.goLive(r) })

@@ -5,8 +5,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/google/renameio/v2"
-
 	"nopy/internal/codec"
 	"nopy/internal/stamp"
 )
@@ -33,9 +31,9 @@ func (f File) Read() []byte {
 	return codec.Unseal(thisBuild(), data)
 }
 
-// Write returns no error: without the file, the next run is only slower.
+// Write returns no error: without the file, the next run is only slower. The seal makes one that is half written count as none.
 func (f File) Write(body []byte) {
 	if f.path != "" {
-		_ = renameio.WriteFile(f.path, codec.Seal(thisBuild(), body), 0o600)
+		_ = os.WriteFile(f.path, codec.Seal(thisBuild(), body), 0o600)
 	}
 }

@@ -19,7 +19,7 @@ type message struct {
 	Result *result
 }
 
-var channels = map[string]run.Channel{"script": run.Script, "stdout": run.CommandStdout, "stderr": run.CommandStderr, "detail": run.Detail, "doing": run.Doing}
+var channels = map[string]run.Channel{"script": run.Logged, "stdout": run.CommandStdout, "stderr": run.CommandStderr, "detail": run.Detail, "doing": run.Doing}
 
 // process is one step's worker process.
 type process struct {

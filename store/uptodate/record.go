@@ -31,32 +31,27 @@ func (r record) digest() string {
 	return short(string(out))
 }
 
+func (r *record) walk(w codec.Walker) {
+	codec.Text(w, &r.script)
+	for _, files := range []*fileset.Snapshot{&r.sources, &r.generated} {
+		codec.List(w, files, func(w codec.Walker, file *fileset.File) {
+			codec.Text(w, &file.Name)
+			codec.Text(w, &file.Sum)
+			w.Stamp(&file.Stamp)
+		})
+	}
+}
+
 // save returns no error: a record that is lost or cut short only costs a run.
 func (e *examination) save() {
-	var out codec.Encoder
-	out.Text(e.now.script)
-	for _, files := range []fileset.Snapshot{e.now.sources, e.now.generated} {
-		out.Count(len(files))
-		for _, file := range files {
-			out.Text(file.Name, file.Sum)
-			out.Stamp(file.Stamp)
-		}
-	}
-	_ = os.WriteFile(e.path, codec.Seal(format, out), 0o600)
+	_ = os.WriteFile(e.path, codec.Seal(format, codec.Write(e.now.walk)), 0o600)
 }
 
 func readRecord(path string) (r record, lost bool) {
 	sealed, _ := os.ReadFile(path) // what cannot be read has no seal
-	in := codec.Decoder{Data: codec.Unseal(format, sealed)}
-	if in.Data == nil {
-		return r, true
+	body := codec.Unseal(format, sealed)
+	if body != nil {
+		codec.Read(body, r.walk)
 	}
-	r.script = in.Text()
-	for _, files := range []*fileset.Snapshot{&r.sources, &r.generated} {
-		*files = make(fileset.Snapshot, in.Count())
-		for i := range *files {
-			(*files)[i] = fileset.File{Name: in.Text(), Sum: in.Text(), Stamp: in.Stamp()}
-		}
-	}
-	return r, false
+	return r, body == nil
 }

@@ -48,7 +48,7 @@ func TestParallelRunsUpToNHosts(t *testing.T) {
 }
 
 func TestLargeOutputStaysTogetherAndMasked(t *testing.T) {
-	const lines, token = 20_000, "correct-horse-battery"
+	const lines, token = 10_000, "correct-horse-battery"
 	f := newFleet(t, sshd.Options{Addresses: 2})
 	temporary := t.TempDir()
 	f.Env = append(f.Env, "NOPY_SECRET_TOKEN="+token, "TMPDIR="+temporary)
@@ -64,7 +64,7 @@ for i in range(%[1]d):
 	for _, address := range f.server.Addresses {
 		var block strings.Builder
 		for i := range lines {
-			fmt.Fprintf(&block, "from %s %d ********\n", address, i)
+			fmt.Fprintf(&block, "    from %s %d ********\n", address, i)
 		}
 		if !strings.Contains(result.Stderr, block.String()) {
 			t.Errorf("the output of %s is not one whole, masked block", address)

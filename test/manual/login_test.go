@@ -52,7 +52,7 @@ func TestPasswordLogin(t *testing.T) {
 	p, server := served(t, withAccount(1), "")
 	p.Write(".nopyrc.json", `{"cubeDirs": ["cubes"], "hosts": ["`+server.Addr(0)+`"], "log": {"verbosity": "trace", "debug": true}}`)
 	s := sitDown(p, "one", "two", "--debug").on("Which hosts?", enter).on("log in", down+enter).on("Leave it empty", "tester"+enter)
-	first := s.on("SSH password", password+enter).end(0)
+	first := s.on(agreement, yes).on("SSH password", password+enter).end(0)
 	expectRuns(t, server, "tester", 2)
 	expectShown(t, server.Log(), "Accepted password for tester")
 

@@ -190,7 +190,7 @@ func TestCrashedWorkerFailsOnlyItsStep(t *testing.T) {
 	p.Cube("orphan", "", "import os; os.kill(os.getppid(), 9)") // its parent is the fork server
 	p.shellCube("last", "echo last >> log")
 	result := p.Run(1, "killed", "vanishes", "orphan", "last", "--host", "@local", "-c")
-	contains(t, result.Stderr, "killed on @local: the pyinfra worker ended without a result")
+	contains(t, result.Stderr, "killed on @local failed: the pyinfra worker ended without a result")
 	equal(t, "history", p.outcomes(), `[["failed","failed","unchanged","changed"]]`)
 }
 

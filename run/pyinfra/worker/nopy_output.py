@@ -27,7 +27,7 @@ places: dict[str, str] = {}
 
 
 def tell(kind: str, text: str) -> None:
-    channel.tell(printed=kind, text=text if kind in ("stdout", "stderr") else click.unstyle(text))
+    channel.tell(printed=kind, text=text)
 
 
 def is_kept() -> bool:
@@ -56,7 +56,7 @@ def sort_messages() -> None:
     @around(LogHandler, "emit")
     def by_author(_emit: Function, handler: logging.Handler, record: logging.LogRecord) -> None:
         try:
-            tell(kind_of(record), handler.format(record).removeprefix("    ") + "\n")
+            tell(kind_of(record), click.unstyle(handler.format(record)).removeprefix("    ") + "\n")
         except Exception:
             handler.handleError(record)
 
@@ -66,7 +66,7 @@ def sort_messages() -> None:
         if caller.partition(".")[0] not in ("pyinfra", "pyinfra_cli", "nopy_connector") or not hasattr(channel, "job"):
             echo(message, *arguments, nl=nl, **options)
         elif message:
-            tell("detail", str(message) + "\n" * nl)
+            tell("detail", click.unstyle(str(message)) + "\n" * nl)
 
     with suppress(AttributeError):  # early versions of pyinfra 3 call click themselves
         pyinfra.api.output.set_echo(click.echo)  # type: ignore[attr-defined]
