@@ -73,7 +73,7 @@ func TestConfirming(t *testing.T) {
 	sitDown(p, "hosted", "--host", "@local").on(agreement, yes).end(0)
 	sitDown(p, "-R").on(agreement, yes).end(0)
 	sitDown(p, "-R", "--yes").end(0)
-	expectLog(p, "next", "hosted", "hosted", "hosted")
+	expectLog(p, "hosted", "hosted", "hosted")
 }
 
 // onceReading presses keys when the task "ask" has the terminal.
