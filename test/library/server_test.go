@@ -110,7 +110,7 @@ func TestTimer(t *testing.T) {
 			h.removal().refuses("there is a unit ssh", "service:timer", "TIMER=ssh", "COMMAND=true")
 		})
 
-		h.removes("- OnCalendar=", timer...)
+		h.removes("- printf", timer...)
 		h.expect("systemctl list-units --all --no-legend 'tidy.*'; find /etc /var/lib/systemd -name '*tidy*'", "")
 	})
 }

@@ -7,6 +7,7 @@ from cubekit.login import become_root
 from cubekit.shell import require, script
 from cubekit.transaction import transaction
 from cubekit.users import require_user
+from cubekit.values import environment_file
 from pyinfra.context import host
 from pyinfra.operations import systemd
 from timer_files import MARK, own_files
@@ -15,13 +16,6 @@ WILL_COME = """
     systemd-analyze calendar -- "$schedule" | grep 'Next elapse' | grep -qv never
 """
 RELOAD = 'systemctl daemon-reload; systemctl try-restart -- "$name.timer"'
-
-
-def quoted(variables: str) -> str:
-    """Return lines of NAME=value so that systemd reads each value back exactly."""
-    escaped = re.sub(r'[\\"$`]', r"\\\g<0>", variables)
-    return "".join(f'{key}="{value}"\n' for key, value in re.findall(r"(?m)^(\w+)=(.*)", escaped))
-
 
 become_root()
 name: str = host.data.TIMER
@@ -75,9 +69,8 @@ reload = script(RELOAD, name=name)
 with transaction(f"Load {name}.timer", paths=paths, apply=reload, undo=reload):
     edit_file(name="Write the command", path=paths.command, content=f"{command}\n", mode="644")
     if variables is not None:
-        edit_file(
-            name="Write its variables", path=paths.environment, content=quoted(variables), mode="600", secret=True
-        )
+        values = environment_file(dict(re.findall(r"(?m)^(\w+)=(.*)", variables)))
+        edit_file(name="Write its variables", path=paths.environment, content=values, mode="600", secret=True)
     edit_file(name="Write the service", path=paths.service, content=service, mode="644")
     edit_file(name="Write the timer", path=paths.timer, content=timer, mode="644")
 systemd.service(name=f"Enable and start {name}.timer", service=f"{name}.timer", enabled=True)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cubekit.own_units import unit_file
 from cubekit.shell import require, script
 
 MARK = "# Written by the cube service:timer."
@@ -32,5 +33,5 @@ def own_files(name: str) -> TimerFiles:
         problem=f"there is a unit {name} that this cube did not write",
         hint="choose another TIMER",
     )
-    own, unit = f"/etc/nopy-timers/{name}", f"/etc/systemd/system/{name}"
+    own, unit = f"/etc/nopy-timers/{name}", unit_file(name)
     return TimerFiles(f"{own}.sh", f"{own}.env", f"{unit}.service", f"{unit}.timer")
