@@ -43,8 +43,12 @@ func newCatalogue(w *workspace, folder string, size, chain int) catalogue {
 	w.write(c.path("justfile"), justfile.String())
 	lock := filepath.Base(w.dir) // as `nopy init` writes one
 	w.closers = append(w.closers, func() { _ = os.RemoveAll("/tmp/nopy-lock-" + lock) })
-	c.writeJSON(".nopyrc.json", map[string]any{"cubeDirs": []string{"cubes"}, "lock": lock, "env": map[string]string{"ROOT": c.root()}})
+	c.configure(lock)
 	return c
+}
+
+func (c catalogue) configure(lock string) {
+	c.writeJSON(".nopyrc.json", map[string]any{"cubeDirs": []string{"cubes"}, "lock": lock, "env": map[string]string{"ROOT": c.root()}})
 }
 
 func (c catalogue) path(parts ...string) string { return c.w.path(c.folder, filepath.Join(parts...)) }

@@ -131,6 +131,7 @@ const growth = 1.25
 
 func scale(w *workspace) trial {
 	many := newDeployment(w, w.size(5, 1), w.sshHosts(w.size(200, 20), 0))
+	many.configure("") // with a lock, every login lasts for the whole run
 	few := many.onFirst(len(many.hosts.names) / 4)
 	var runners []*runner
 	for _, d := range []deployment{few, many} {

@@ -82,12 +82,13 @@ func (p *Progress) tick() {
 
 // footer has no lines while a task may have the terminal, or while a script waits in the middle of a line.
 func (p *Progress) footer() (lines []string) {
+	columns, _ := p.console.Size()
 	for _, r := range p.running {
 		if r.alone && r.step.Cube.IsLocalTask() || r.live && r.inert.lineOpen {
 			return nil
 		}
 		last := bytes.TrimRight(r.lastLine, " \r\n")
-		parts := []string{p.labels[r.step], r.operation, string(bytes.TrimSpace(last[bytes.LastIndexAny(last, "\r\n")+1:]))}
+		parts := []string{p.labels[r.step], shorten(r.operation, max(16, columns/4)), string(bytes.TrimSpace(last[bytes.LastIndexAny(last, "\r\n")+1:]))}
 		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 		lines = append(lines, fmt.Sprintf("%4ds %s", int(time.Since(r.started).Seconds()), display.Line(strings.Join(parts, " › "))))
 	}
