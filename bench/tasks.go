@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"nopy/internal/stamp"
@@ -134,7 +135,7 @@ func freshTasks(w *workspace) trial {
 		atMost("time for each source, at ten times as many", "x", growth, func() float64 { return large.median(wall) / 10 / nopy.median(wall) }),
 		atMost("own peak memory with ten times the sources", " MB", 200, func() float64 { return large.median(ownMemory) }),
 	}}
-	t.warmUps = append(t.runners, nopy, large) // the second time, nopy notes that the products have settled
+	t.warmUps = slices.Concat(t.runners, []*runner{nopy, large}) // the second time, nopy notes that the products have settled
 	return t
 }
 

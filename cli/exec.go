@@ -29,7 +29,7 @@ func (execCommand) Help() string {
 func (c *execCommand) run(a *app) error {
 	project, err := a.configure()
 	if err == nil {
-		err = c.Pace.override(project.Config)
+		err = c.override(project.Config)
 	}
 	if err != nil {
 		return err
@@ -46,6 +46,7 @@ func (c *execCommand) run(a *app) error {
 	}
 	executors := a.executors(project, c.JSON)
 	defer executors.close()
+	executors.pool.OneCommand = true
 	command := deploy.New(project, a.history(), a.stateDir())
 	command.Shell = executors.shell(settings.Auth)
 	if err := command.PlanCommand(c.Words, c.Sudo, hosts, settings.Auth); err != nil {

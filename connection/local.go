@@ -9,7 +9,7 @@ import (
 type thisMachine struct{ pool *Pool }
 
 func (m thisMachine) open(ctx context.Context, _ bool) (*shell, error) {
-	return startShell(ctx, m.pool.command("sh", "-c", readLoop), false)
+	return m.pool.startShell(ctx, m.pool.command("sh", "-c", readLoop), false)
 }
 
 func (thisMachine) remoteShell() []string { return nil }

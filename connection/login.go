@@ -164,7 +164,7 @@ func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error
 	if err != nil {
 		return nil, err
 	}
-	s, err := startShell(ctx, process, terminal)
+	s, err := l.pool.startShell(ctx, process, terminal)
 	unanswered := questions.close()
 	if s == nil || err != nil && ctx.Err() != nil {
 		return nil, err

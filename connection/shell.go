@@ -34,12 +34,12 @@ const remoteCommand = "exec sh -c '" + readLoop + "'"
 
 // shell is a process that leads to a shell running readLoop. The shell ends when its input does, at the latest with nopy.
 type shell struct {
-	process        *exec.Cmd
-	exited         chan struct{}
-	stdin          *os.File
-	stdout, stderr *stream
-	token          string
-	terminal       bool
+	process          *exec.Cmd
+	exited           chan struct{}
+	stdin            *os.File
+	stdout, stderr   *stream
+	token, functions string
+	terminal         bool
 	// pid and parent identify the shell on its machine.
 	pid, parent int
 	// group is the process group of the running command, where it has one.
@@ -51,8 +51,11 @@ type shell struct {
 }
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
-func startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
-	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal}
+func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
+	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, functions: markFunctions + shellFunctions}
+	if p.OneCommand {
+		s.functions += "nopy_watch() { :; }\n"
+	}
 	theirIn, stdin, inErr := os.Pipe()
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
@@ -91,7 +94,7 @@ func (s *shell) greet(ctx context.Context, first string) error {
 		lines, flag = []string{`stty -icanon -echo min 1; printf '\036%s done\n' ` + s.token}, "yes"
 	}
 	lines = append(lines, fmt.Sprintf("%s%s; eval %s; nopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
-		first, defineNewline, quoteOnOneLine(markFunctions+shellFunctions), s.token, flag))
+		first, defineNewline, quoteOnOneLine(s.functions), s.token, flag))
 	for _, line := range lines {
 		if _, err := s.exchange(line, []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}); err != nil {
 			return orCause(ctx, err)

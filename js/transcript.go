@@ -140,7 +140,7 @@ func (m *Manifest) remember(started time.Time) {
 	if len(t.answers)+len(t.exchanges) > mostAnswers || slices.ContainsFunc(t.inputs, func(input stamp.File) bool { return !input.Current() }) {
 		t.answers, t.inputs = nil, nil
 	}
-	t.inputs = append(inputs, slices.DeleteFunc(t.inputs, func(input stamp.File) bool { return slices.Contains(inputs, input) })...)
+	t.inputs = slices.Concat(inputs, slices.DeleteFunc(t.inputs, func(input stamp.File) bool { return slices.Contains(inputs, input) }))
 	answers := map[string]string{}
 	maps.Copy(answers, t.answers)
 	for _, next := range t.exchanges {

@@ -4,7 +4,7 @@
 // decides whether a planned step meets it (merge.go). A new step runs its hooks
 // and its dependencies (requests.go), whose requests are planned in turn (graph.go).
 // A request with `on` goes on in another host's graph, and adds edges between them (stages.go).
-// Last, the local tasks that several hosts have asked for become one step each (sharing.go).
+// Last, the local tasks that several hosts have asked for become one step each (localtasks.go).
 //
 // A replay is resolved the same way. The session says what was named (replay.go),
 // and each request looks up its record by id (records.go) as one more origin of values.

@@ -116,7 +116,7 @@ func look(step *plan.Step, earlier record) (now record, err error) {
 	}
 	if err != nil {
 		first, _, _ := strings.Cut(err.Error(), "\n")
-		return now, fmt.Errorf("cannot read its files: %s\nmake them readable, or leave them out with !", first)
+		return now, fmt.Errorf("cannot read its files: %s\nmake them readable, or add a pattern that leaves them out", first)
 	}
 	return now, nil
 }

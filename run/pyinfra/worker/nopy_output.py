@@ -34,6 +34,25 @@ def is_kept() -> bool:
     return gevent.getcurrent() in commanding
 
 
+def told(kind: str, lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield a local command's lines, and tell them in batches."""
+    pending: list[bytes] = []
+
+    def flush() -> None:
+        text, pending[:] = b"".join(pending), []
+        if text:
+            tell(kind, text.decode(errors="replace").removesuffix("\n") + "\n")
+
+    for line in lines:
+        if not pending:
+            gevent.spawn_later(0.05, flush)
+        pending.append(line)
+        if len(pending) == 1000:
+            flush()
+        yield line
+    flush()
+
+
 def place_in_cube(frames: Iterable[tuple[FrameType, int]]) -> str:
     """Return the file and line of the first frame that is the user's own."""
     for frame, line in frames:
@@ -69,7 +88,7 @@ def sort_messages() -> None:
             tell("detail", click.unstyle(str(message)) + "\n" * nl)
 
     with suppress(AttributeError):  # early versions of pyinfra 3 call click themselves
-        pyinfra.api.output.set_echo(click.echo)  # type: ignore[attr-defined]
+        pyinfra.api.output.set_echo(click.echo)
 
 
 def follow_operations() -> None:
@@ -95,11 +114,6 @@ def follow_operations() -> None:
 
     @around(util, "read_output_buffers")
     def of_local_commands(read: Function, stdout: Any, stderr: Any, *arguments: Any, **options: Any) -> Any:
-        def told(kind: str, lines: Iterable[bytes]) -> Iterator[bytes]:
-            for line in lines:
-                tell(kind, line.decode(errors="replace").removesuffix("\n") + "\n")
-                yield line
-
         if is_kept():
             stdout, stderr = told("stdout", stdout), told("stderr", stderr)
         return read(stdout, stderr, *arguments, **options)
