@@ -171,12 +171,12 @@ func TestBadRequestsAcrossHosts(t *testing.T) {
 
 // The rules are checked against what the manifests say, so they hold the planner and the scheduler to account together.
 func TestRandomRolloutsWithRandomFailures(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(160) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 5))
-			resolved := randomRollout(t, random)
+			resolved := randomRollout(t, random, seed%2 == 1)
 			for range 10 {
-				scheduler := run.Scheduler{Slots: 1 + random.IntN(4), Capped: random.IntN(4) == 0, ContinueOnError: random.IntN(2) == 0}
+				scheduler := run.Scheduler{Slots: 1 + random.IntN(4), Jobs: 1 + random.IntN(3), Capped: random.IntN(4) == 0, ContinueOnError: random.IntN(2) == 0}
 				outcomes := map[*plan.Step]run.Status{}
 				durations := map[*plan.Step]time.Duration{}
 				for _, step := range resolved.Steps {
@@ -195,32 +195,54 @@ func TestRandomRolloutsWithRandomFailures(t *testing.T) {
 	}
 }
 
-func randomRollout(t *testing.T, random *rand.Rand) planned {
+func randomRollout(t *testing.T, random *rand.Rand, withTasks bool) planned {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	const size = 5
-	cubes := map[string]string{}
+	cubes, tasks := map[string]string{}, ""
+	// Of the local tasks, one that only gathers can be sent to hosts.
+	const runs, gathers = 1, 2
+	var kinds [size]int
+	for n := 0; withTasks && n < size; n++ {
+		kinds[n] = random.IntN(3)
+	}
 	for n := range size {
 		requests := func(options ...string) string {
 			var all []string
 			for range random.IntN(min(2, size-n)) {
-				all = append(all, fmt.Sprintf(`["c%d", %s, %s]`, n+1+random.IntN(size-n-1), pick(`{}`, `{ V: "a" }`), pick(append(options, `{}`, `{}`, `{ on: "lb" }`)...)))
+				asked, where := n+1+random.IntN(size-n-1), pick(append(options, `{}`, `{}`, `{ on: "lb" }`)...)
+				if kinds[asked] == runs && strings.Contains(where, "on:") {
+					where = `{}`
+				}
+				all = append(all, fmt.Sprintf(`["c%d", %s, %s]`, asked, pick(`{}`, `{ V: "a" }`), where))
 			}
 			return strings.Join(all, ", ")
 		}
 		cubes[fmt.Sprint("c", n)] = fmt.Sprintf(`schema: z.object({ V: text("") }), before: asks(%s), dependencies: [%s], after: asks(%s), onFailure: asks(%s)`,
 			requests(), requests(`{ on: "db" }`, `{ on: ["w1", "w2"], parallel: 2 }`), requests(`{ ifChanged: true }`, `{ on: ["lb", "d1"] }`), pick("", "", requests()))
+		if id := fmt.Sprint("c", n); kinds[n] > 0 {
+			tasks += fmt.Sprintf("{ id: %q, %s %s },\n", id, map[int]string{runs: "run: 'true',", gathers: ""}[kinds[n]], cubes[id])
+			delete(cubes, id)
+		}
 	}
 	var entries []string
 	for range 1 + random.IntN(3) {
-		entries = append(entries, fmt.Sprintf(`["c%d", {}, %s]`, random.IntN(3), pick(`{"on": "web"}`, `{"on": "web", "parallel": 2}`, `{"on": "web", "parallel": "75%"}`, `{"on": "db"}`)))
+		asked, where := random.IntN(3), pick(`{"on": "web"}`, `{"on": "web", "parallel": 2}`, `{"on": "web", "parallel": "75%"}`, `{"on": "db"}`)
+		if kinds[asked] == runs {
+			where = `{"on": "@local"}`
+		}
+		entries = append(entries, fmt.Sprintf(`["c%d", {}, %s]`, asked, where))
 	}
 	p := newProject(t, fleet+`, "targets": {"all": [`+strings.Join(entries, ", ")+`]}`, cubes)
+	p.write("nopyfile.mjs", preamble+"export default [\n"+tasks+"];")
 	resolved := p.plan(pick("all", "all", "c1 all c0 @w1 @w2", "c0 c1 @w1 @w2 @w3"), "")
+	if withTasks && strings.Contains(fmt.Sprint(resolved.err), "no step would use --host") {
+		resolved = p.plan("all", "")
+	}
 	if resolved.err != nil {
 		t.Fatal(resolved.err)
 	}
 	hosts := ""
-	for _, target := range resolved.Hosts[:resolved.RunHosts] {
+	for _, target := range resolved.ForSession().Hosts[:resolved.RunHosts] {
 		hosts += " @" + target.Spec
 	}
 	if again := p.plan(hosts, resolved.session); again.err != nil || again.ids() != resolved.ids() || again.Differences != nil {
@@ -235,7 +257,7 @@ func checkRollout(t *testing.T, resolved *plan.Plan, scheduler run.Scheduler, re
 		moment[event] = i + 1
 	}
 	for _, result := range results {
-		if result.Step == nil {
+		if result.Status == run.Pending {
 			t.Fatal("the run ended with a step that has no result")
 		}
 		status[result.Step], anyFailed = result.Status, anyFailed || result.Status == run.Failed
@@ -262,7 +284,7 @@ func checkRollout(t *testing.T, resolved *plan.Plan, scheduler run.Scheduler, re
 			t.Fatalf("%s is %s", step.ID, status[step])
 		}
 		for _, other := range resolved.Steps {
-			if other != step && other.Host == step.Host && began > moment["+"+other.ID] && began < moment["-"+other.ID] {
+			if mayOverlap := step.For != nil && other.For != nil && scheduler.Jobs > 1; !mayOverlap && other != step && other.Host == step.Host && began > moment["+"+other.ID] && began < moment["-"+other.ID] {
 				t.Fatalf("%s and %s ran at once", step.ID, other.ID)
 			}
 		}

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"errors"
 	"slices"
 
 	"nopy/dag"
@@ -22,8 +21,10 @@ type sharing struct {
 	equal map[string][]*node
 	// late marks a planned step that an earlier stage or turn has run already.
 	late map[*plan.Step]bool
-	// preparing marks the steps of before hooks, which each turn and stage needs anew.
-	preparing          map[*plan.Step]bool
+	// inPlace marks the steps that must run where they stand: those that are named, and those of before hooks.
+	inPlace map[*plan.Step]bool
+	// mayWait lets a step wait for all that each of its hosts does before it.
+	mayWait            bool
 	names, replayNames plan.Names
 }
 
@@ -31,27 +32,37 @@ func (r *resolver) shareLocalTasks(asked *plan.Plan) *plan.Plan {
 	if len(r.localValues) == 0 {
 		return asked
 	}
-	s := &sharing{
+	shared := *asked
+	shared.AsAsked = asked
+	s, steps := r.merge(asked, true)
+	if shared.Steps = s.sorted(steps, asked); shared.Steps == nil {
+		// Hosts or turns would wait for each other. A step that waits for nothing more keeps the order as it was.
+		s, shared.Steps = r.merge(asked, false)
+	}
+	s.redirect(&shared)
+	return &shared
+}
+
+// merge returns the steps that remain, in the order in which they were first asked for.
+func (r *resolver) merge(asked *plan.Plan, mayWait bool) (s *sharing, steps []*plan.Step) {
+	s = &sharing{
 		resolver: r, moved: map[*plan.Step]*plan.Step{}, movedIDs: map[string]string{}, equal: map[string][]*node{},
-		late: map[*plan.Step]bool{}, preparing: map[*plan.Step]bool{}, names: plan.Names{}, replayNames: plan.Names{},
+		late: map[*plan.Step]bool{}, inPlace: map[*plan.Step]bool{}, mayWait: mayWait, names: plan.Names{}, replayNames: plan.Names{},
+	}
+	for _, root := range asked.Roots {
+		s.inPlace[root.Step] = true
 	}
 	for _, step := range asked.Steps {
 		for _, link := range step.Links {
-			s.preparing[link.Step] = s.preparing[link.Step] || link.Kind == plan.Before && !step.Cube.IsLocalTask()
+			s.inPlace[link.Step] = s.inPlace[link.Step] || link.Kind == plan.Before && !step.Cube.IsLocalTask()
 		}
 	}
-	shared := *asked
-	shared.AsAsked, shared.Steps = asked, nil
 	for _, step := range asked.Steps {
 		if !step.Cube.IsLocalTask() || !s.joinEqual(r.nodeOf(step)) {
-			shared.Steps = append(shared.Steps, s.move(step))
+			steps = append(steps, s.move(step))
 		}
 	}
-	s.redirect(&shared)
-	if !s.sort(&shared, true) && !s.sort(&shared, false) {
-		r.report(errors.New("hosts ask for the same local tasks, which then wait for each other\n`nopy graph` for each host shows its order; take one of the dependencies or hooks away"))
-	}
-	return &shared
+	return s, steps
 }
 
 func (s *sharing) move(planned *plan.Step) *plan.Step {
@@ -75,13 +86,15 @@ func (s *sharing) move(planned *plan.Step) *plan.Step {
 func (s *sharing) joinEqual(next *node) bool {
 	for _, first := range s.equal[next.identity] {
 		step := s.moved[first.Step]
-		if next.rescue != nil || first.rescue != nil || step.For[len(step.For)-1] == next.Host {
+		if next.rescue != nil || first.rescue != nil || slices.Contains(step.For, next.Host) {
 			continue
 		}
-		if first.Turn == nil && next.Turn == nil && first.stage == next.stage {
+		if s.mayWait && first.Turn == nil && next.Turn == nil && first.stage == next.stage {
 			step.Needs = slices.Concat(step.Needs, next.Needs)
-			if step.IfChanged = slices.Concat(step.IfChanged, next.IfChanged); first.IfChanged == nil || next.IfChanged == nil {
-				step.IfChanged, first.IfChanged = nil, nil
+			if step.IfChanged != nil && next.IfChanged != nil {
+				step.IfChanged = slices.Concat(step.IfChanged, next.IfChanged)
+			} else {
+				step.IfChanged = nil
 			}
 		} else if s.late[next.Step] = s.needsNoMore(next, first); !s.late[next.Step] {
 			continue
@@ -96,7 +109,7 @@ func (s *sharing) joinEqual(next *node) bool {
 
 // needsNoMore reports whether a step would run just as well where an earlier one stands.
 func (s *sharing) needsNoMore(next, first *node) bool {
-	return !s.preparing[next.Step] && first.IfChanged == nil && !slices.ContainsFunc(next.needs, func(needed *node) bool {
+	return !s.inPlace[next.Step] && first.IfChanged == nil && !slices.ContainsFunc(next.needs, func(needed *node) bool {
 		return needed.join == nil && !slices.ContainsFunc(first.needs, func(had *node) bool { return had.join == nil && s.now(had.Step) == s.now(needed.Step) })
 	})
 }
@@ -166,44 +179,55 @@ func (s *sharing) redirect(shared *plan.Plan) {
 	}
 }
 
-// sort puts each step behind all that it now needs, and if possible keeps the order of each host. It reports whether it could.
-func (s *sharing) sort(shared *plan.Plan, keepHostOrder bool) bool {
-	ranks, joins := map[string]int{}, len(shared.Joins)
-	for rank, join := range shared.Joins {
+// sorted returns the steps in an order that keeps each host's own, and in which a stage's turns could go one at a time. It is nil if there is none.
+func (s *sharing) sorted(steps []*plan.Step, asked *plan.Plan) []*plan.Step {
+	var edges [][2]int
+	ranks, joins := map[string]int{}, len(asked.Joins)
+	for rank, join := range asked.Joins {
 		ranks[join.ID] = rank
 	}
-	for position, step := range shared.Steps {
+	for position, step := range steps {
 		ranks[step.ID] = joins + position
 	}
-	frontier := dag.NewFrontier(len(ranks))
-	for id, needs := range shared.Needs() {
-		for _, needed := range needs {
-			frontier.Connect(ranks[needed], ranks[id])
+	for id, needs := range (&plan.Plan{Steps: steps, Joins: asked.Joins}).Needs() {
+		for _, needed := range s.idsNow(needs) {
+			edges = append(edges, [2]int{ranks[needed], ranks[id]})
 		}
 	}
-	latest := map[plan.Lane]int{}
-	for _, planned := range shared.AsAsked.Steps {
-		step, lane := s.now(planned), plan.Lane{Host: planned.Host, Visit: planned.Visit()}
-		for _, watched := range step.OnFailure {
-			frontier.Connect(ranks[watched.ID], ranks[step.ID])
+	// Each turn has a node for its end, which the steps of its stage's next turn wait for.
+	nodes, latest := len(ranks), map[plan.Lane]int{}
+	ends, previousEnds, latestEnds := map[*plan.Turn]int{}, map[*plan.Turn]int{}, map[*plan.Stage]int{}
+	for _, planned := range asked.Steps {
+		if s.late[planned] {
+			continue
 		}
-		if previous, exists := latest[lane]; exists && keepHostOrder && !s.late[planned] {
-			frontier.Connect(previous, ranks[step.ID])
+		rank, lane := ranks[s.now(planned).ID], plan.Lane{Host: planned.Host, Visit: planned.Visit()}
+		if previous, exists := latest[lane]; exists {
+			edges = append(edges, [2]int{previous, rank})
 		}
-		if !s.late[planned] {
-			latest[lane] = ranks[step.ID]
+		latest[lane] = rank
+		for _, watched := range planned.OnFailure {
+			edges = append(edges, [2]int{ranks[s.now(watched).ID], rank})
+		}
+		for turn := range planned.Turns() {
+			if ends[turn] == 0 {
+				ends[turn], previousEnds[turn], latestEnds[turn.Stage], nodes = nodes, latestEnds[turn.Stage], nodes, nodes+1
+			}
+			if edges = append(edges, [2]int{rank, ends[turn]}); previousEnds[turn] > 0 {
+				edges = append(edges, [2]int{previousEnds[turn], rank})
+			}
 		}
 	}
-	order, cycle := frontier.Order()
-	if cycle != nil {
-		return false
+	frontier := dag.NewFrontier(nodes)
+	for _, edge := range edges {
+		frontier.Connect(edge[0], edge[1])
 	}
-	steps := make([]*plan.Step, 0, len(shared.Steps))
+	var inOrder []*plan.Step
+	order, _ := frontier.Order() // with a cycle there is none
 	for _, rank := range order {
-		if rank >= joins {
-			steps = append(steps, shared.Steps[rank-joins])
+		if rank >= joins && rank < len(ranks) {
+			inOrder = append(inOrder, steps[rank-joins])
 		}
 	}
-	shared.Steps = steps
-	return true
+	return inOrder
 }

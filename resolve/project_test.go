@@ -31,6 +31,7 @@ func newProject(t *testing.T, settings string, cubes map[string]string) project 
 	t.Parallel()
 	p := project{t, t.TempDir()}
 	p.configure(settings)
+	p.write("cubes/.keep", "")
 	for id, properties := range cubes {
 		p.cube(id, properties)
 	}
@@ -50,10 +51,12 @@ func (p project) configure(settings string) {
 
 func (p project) cube(id, properties string) {
 	p.write("cubes/"+id+"/deploy.py", "")
-	p.write("cubes/"+id+"/manifest.mjs", `import { output, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';
-		const text = (value) => z.string().default(value), asks = (...specs) => [({ exec }) => specs.forEach((spec) => exec(...[spec].flat(1)))];
-		export default { name: 'x', `+properties+` };`)
+	p.write("cubes/"+id+"/manifest.mjs", preamble+`export default { name: 'x', `+properties+` };`)
 }
+
+const preamble = `import { output, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';
+	const text = (value) => z.string().default(value), asks = (...specs) => [({ exec }) => specs.forEach((spec) => exec(...[spec].flat(1)))];
+`
 
 // planned is a plan with its session, or the reason why there is none.
 type planned struct {
@@ -73,6 +76,9 @@ func (p project) plan(line, session string) planned {
 	p.must(err)
 	if whole.Catalog, err = catalog.Load(sources, whole.Engine, ""); err != nil {
 		return planned{err: err}
+	}
+	if conf.TaskFile != "" {
+		p.must(whole.Catalog.AddTasks(conf.TaskFile, p.dir, whole.Engine))
 	}
 	whole.HideConfiguredSecrets()
 

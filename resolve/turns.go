@@ -30,14 +30,14 @@ func (r *resolver) enclose(turn *plan.Turn, start mark) {
 		case next.turn != nil:
 			next.turn.Parent = turn
 		case next.shared != nil:
-			r.waitForShared(next.shared, start)
+			r.waitForShared(next.shared, turn, start)
 			r.loose = append(r.loose, next)
 		}
 	}
 }
 
 // waitForShared has a turn's steps wait for a join, but for those that the join itself needs.
-func (r *resolver) waitForShared(join *node, start mark) {
+func (r *resolver) waitForShared(join *node, turn *plan.Turn, start mark) {
 	needed := map[*node]bool{}
 	var visit func(*node)
 	visit = func(next *node) {
@@ -50,6 +50,12 @@ func (r *resolver) waitForShared(join *node, start mark) {
 		}
 	}
 	visit(join)
+	for step := range needed {
+		// A hook's step in an inner turn has met the dependency. The inner turns before that one cannot wait for it.
+		if step.join == nil && !step.shared && step.Turn != nil && step.Turn != turn {
+			return
+		}
+	}
 	for _, step := range r.made[start.made:] {
 		if step.join == nil && !step.shared && step.rescue == nil && !needed[step] {
 			step.needs = append(step.needs, join)

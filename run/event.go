@@ -36,7 +36,7 @@ type Listener func(Event)
 func Results(steps []*plan.Step) (Listener, []Result) {
 	results, positions := make([]Result, len(steps)), make(map[*plan.Step]int, len(steps))
 	for i, step := range steps {
-		positions[step] = i
+		positions[step], results[i] = i, Result{Step: step, Outcome: Outcome{Status: Pending}}
 	}
 	return func(event Event) {
 		if event.Kind == Ended {
