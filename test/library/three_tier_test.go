@@ -71,7 +71,7 @@ func (s shop) deploy(succeeds bool, args ...string) string {
 	var cubes []string
 	for _, step := range result.Results {
 		if mark, notable := map[string]string{"changed": "", "failed": "!"}[step.Status]; notable {
-			cubes = append(cubes, strings.TrimPrefix(step.Cube, "shop:")+mark)
+			cubes = append(cubes, step.Cube[strings.LastIndex(step.Cube, ":")+1:]+mark)
 		}
 	}
 	return strings.Join(cubes, " ")
@@ -84,7 +84,9 @@ func (s shop) edit(old, text string) {
 // visit opens a new connection each time, so the client never tries again by itself.
 func visit() (string, error) {
 	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get("http://" + proxyAddress)
+	request := must(http.NewRequest(http.MethodGet, "http://"+proxyAddress, nil))
+	request.Host = "lb-01"
+	response, err := client.Do(request)
 	if err != nil {
 		return "", err
 	}
@@ -107,10 +109,12 @@ func (s shop) serves(greeting string) {
 		}
 		seen[page[strings.LastIndex(page, " ")+1:]] = true
 	}
-	if drained := s.on("lb-01", "ls /var/lib/shop/drained"); len(seen) != 2 || drained != "" {
+	if drained := s.drained(); len(seen) != 2 || drained != "" {
 		s.Fatalf("%v answer, and %q is drained", seen, drained)
 	}
 }
+
+func (s shop) drained() string { return s.on("lb-01", "ls /etc/caddy/nopy | sed -n 's/.*+drained-//p'") }
 
 // keepVisiting asks for pages until the function that it returns is called.
 func (s shop) keepVisiting() (stop func()) {
@@ -149,35 +153,43 @@ func TestThreeTier(t *testing.T) {
 
 	t.Log("a second run")
 	before := s.onAll(starts)
-	expect(s.deploy(true, "shop"), "drain enable drain enable")
+	expect(s.deploy(true, "shop"), "migrate drain drain drain drain")
 	expect(fmt.Sprint(s.onAll(starts)), fmt.Sprint(before))
 
 	t.Log("a rolling release")
 	s.edit("Welcome", "Hello")
-	expect(s.deploy(true, "shop"), "build drain app restart verify enable drain app restart verify enable")
+	writeFile(t, filepath.Join(s.home, "app/migrations/002-page.sql"), "alter table visits add page text;")
+	expect(s.deploy(true, "shop"), "build release release migrate drain release drain drain release drain")
+	expect(s.on("db-01", "cd /; runuser -u postgres -- psql -XAt shop -c 'select count(page) from visits'"), "0")
 	s.serves("Hello")
 
 	t.Log("a bad release")
-	untouched := s.on("web-02", starts+"; ls /opt/shop")
+	untouched := s.on("web-02", starts+"; readlink -f /opt/shop/current")
 	s.edit("count(*)", "no_such_column")
-	expect(s.deploy(false, "shop"), "build drain app restart verify! rollback enable")
+	expect(s.deploy(false, "shop", "HEALTH_TIMEOUT=5"), "build release release migrate drain release! drain")
 	s.serves("Hello")
-	expect(s.on("web-02", starts+"; ls /opt/shop"), untouched)
+	expect(s.on("web-02", starts+"; readlink -f /opt/shop/current"), untouched)
 
-	t.Log("a run that is killed between the switch to a release and the restart")
+	t.Log("a run that is killed between the switch to a release and its start")
 	s.edit("Welcome", "Greetings")
 	const pause = "/usr/local/sbin/systemctl"
-	s.on("web-02", `printf '#!/bin/sh\ntouch /tmp/reached; exec sleep 100\n' >`+pause+`; chmod +x `+pause)
+	s.on("web-02", `cat >`+pause+` <<'END'
+#!/bin/sh
+[ "$1" = start ] || exec /usr/bin/systemctl "$@"
+cut -d ' ' -f 5 /proc/$$/stat >/tmp/reached
+exec sleep 100
+END
+chmod +x `+pause)
 	killed := s.command("shop")
 	if err := killed.Start(); err != nil {
 		t.Fatal(err)
 	}
-	reached := s.on("web-02", "timeout 120 sh -c 'until [ -e /tmp/reached ]; do sleep 0.1; done'; find /tmp -name reached")
+	reached := s.on("web-02", "timeout 300 sh -c 'until [ -s /tmp/reached ]; do sleep 0.1; done'; find /tmp -name reached")
 	if killed.Process.Kill() != nil || killed.Wait() == nil || reached == "" {
-		t.Fatal("the run did not get to the restart of web-02")
+		t.Fatal("the run did not get to the start on web-02")
 	}
-	s.on("web-02", "rm "+pause)
-	expect(s.on("lb-01", "ls /var/lib/shop/drained"), "192.0.2.13:8000")
-	expect(s.deploy(true, "--resume"), "restart verify enable")
+	s.on("web-02", "rm "+pause+"; kill -9 -- -$(cat /tmp/reached)")
+	expect(s.drained(), "192.0.2.13_8000")
+	expect(s.deploy(true, "--resume"), "release drain")
 	s.serves("Greetings")
 }

@@ -12,7 +12,7 @@ GREETING = "Welcome"
 
 class Shop(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        # libpq takes the address and the login from PGHOST, PGUSER and PGPASSFILE.
+        # libpq takes the address and the login from PGHOST, PGUSER and PGPASSWORD.
         with closing(psycopg2.connect("")) as database, database, database.cursor() as cursor:
             if self.path != "/health":
                 cursor.execute("insert into visits default values")
@@ -25,5 +25,5 @@ class Shop(BaseHTTPRequestHandler):
         self.wfile.write(page)
 
 
-def main() -> None:
+if __name__ == "__main__":
     ThreadingHTTPServer(("", int(os.environ["PORT"])), Shop).serve_forever()
