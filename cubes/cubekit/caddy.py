@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from pyinfra import logger
 from pyinfra.context import host
-from pyinfra.facts.files import FileContents
 from pyinfra.operations import files
 
 from .files import remove_file
@@ -123,9 +122,10 @@ def find_site(domains: str) -> Site | None:
 def write_site(domains: str, template: str, **values: Any) -> None:
     """Add the operation that writes a site's file. The template gets `addresses` and `tls_file` too."""
     site = site_for(domains)
-    plain = TLS_OFF in (host.get_fact(FileContents, path=TLS_FILE) or [])
+    lines = output(script('cat "$tls" "$site" 2>/dev/null || true', tls=TLS_FILE, site=site.file)).splitlines()
+    plain = TLS_OFF in lines
     schemes = {name: "http://" * (plain or f"http://{name}" in words(domains.lower())) for name in site.names}
-    header = next((line for line in host.get_fact(FileContents, path=site.file) or [] if line.endswith(" {")), "")
+    header = next((line for line in lines if line.endswith(" {")), "")
     for name in domain_names(header.removesuffix("{")):
         if name not in site.names:
             host.log(f"{name} is not in DOMAIN any more, and will not be served", logger.warning)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -81,6 +82,10 @@ func TestRelease(t *testing.T) {
 		second := h.activeRelease()
 		h.expect(shopPage, "two hi")
 		h.keeps(shopStarts, func() { h.ends("unchanged", release(`ENV={"GREETING":"hi"}`)...) })
+		check := h.deploy(append(release("COMMAND=perl -w server.pl"), "--check")...).output
+		if !strings.Contains(check, "+ perl -w server.pl") || !regexp.MustCompile(`"Switch to [^}]*"changed"`).MatchString(check) {
+			h.Errorf("the check does not show the new command and the switch\n%s", check)
+		}
 		h.previews("Go back to the release "+first, rollback...)
 		h.expect(shopPage, "one hello")
 		h.converges(append(rollback, "TO="+second)...)
@@ -137,8 +142,8 @@ func TestReleaseThatGoesWrong(t *testing.T) {
 	writeFile(t, filepath.Join(h.home, "nopyfile.mjs"), `import { output } from '@bitsquare/nopy-cubes';
 		import { z } from 'zod';
 		export default [
-			{ id: 'note', schema: z.object({ TEXT: z.string() }), run: 'echo "$TEXT" >outputs' },
-			{ id: 'tell', dependencies: () => [['note', { TEXT: output('app:release.ADDRESS') + ' ' + output('app:release.RELEASE_DIR') }]] },
+			{ id: 'note', schema: z.object({ AT: z.string(), DIR: z.string() }), run: 'echo "$AT $DIR" >outputs' },
+			{ id: 'tell', dependencies: () => [['note', { AT: output('app:release.ADDRESS'), DIR: output('app:release.RELEASE_DIR') }]] },
 		];`)
 	h.ends("unchanged", release("SOURCE=app.tgz")...)
 	h.ends("unchanged", append(release("SOURCE=app.zip"), "-C", filepath.Join(h.home, "app"))...)
@@ -240,6 +245,29 @@ func TestProxy(t *testing.T) {
 		h.removes("Remove Caddy", "caddy")
 		h.expect("set +e; command -v caddy; ls -d /var/lib/caddy", "/var/lib/caddy")
 	})
+}
+
+// The example is deployed with a copy of each cube, which must need nothing but its own folder.
+func TestExampleOfAnApplicationServer(t *testing.T) {
+	h := boot(t, "root").with("NOPY_SECRET_RESTIC_PASSWORD", "a long password")
+	project := filepath.Join(h.home, "project")
+	config := regexp.MustCompile("(?s)```json\n(.*?)```").FindStringSubmatch(local(t, "cat", "../../docs/application-server.md"))[1]
+	writeFile(t, project+"/dist/server.pl", webServer)
+	writeFile(t, project+"/dist/shop", "#!/bin/sh\nGREETING=$(psql -XAtc 'select current_database()') exec perl server.pl\n")
+	writeFile(t, project+"/dist/page", "served from")
+	for _, id := range []string{"db:postgres:database", "app:release", "caddy:proxy", "backup:restic"} {
+		create := nopy(t, project, h.env)
+		create.Args = []string{"nopy", "create-cube", "cubes/" + strings.ReplaceAll(id, ":", "-"), "--from", id, "--id", "my:" + id}
+		if output, err := create.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		config = strings.Replace(config, `"`+id, `"my:`+id, 1)
+	}
+	writeFile(t, project+"/.nopyrc.json", strings.Replace(config, "{", `{"builtinCubes": true, "cubeDirs": ["cubes"],`, 1))
+
+	h.previews("Create the database shop", "-C", project, "shop", "TLS=internal")
+	h.serves("served from shop", append(h.caddyAuthority(), "https://shop.example.com/")...)
+	h.expect("systemctl start restic-main; restic-main ls latest | grep -e dump$ -e lib/shop$", "/var/backups/restic-main/shop.dump\n/var/lib/shop")
 }
 
 func TestWrongValuesForAnApplicationServer(t *testing.T) {

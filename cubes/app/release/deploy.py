@@ -44,7 +44,7 @@ app = Application(host.data.APP, host.data.HEALTH_TIMEOUT)
 source = Source(host.data.SOURCE, items(host.data.EXCLUDE))
 activate: bool = host.data.ACTIVATE
 health: str = host.data.HEALTH_URL
-environment = {**host.data.ENV, **(host.data.SECRET_ENV or {}), "PORT": host.data.PORT}
+environment = environment_file({**host.data.ENV, **(host.data.SECRET_ENV or {}), "PORT": host.data.PORT})
 staged = f"{app.home}/next"
 
 
@@ -106,20 +106,19 @@ files.link(name="Link to the active release", path=f"{app.home}/current", target
 files.template(name="Write the script for one-off commands", src="run.j2", dest=f"{app.home}/run", mode="755", app=app)
 
 ship(name=f"Ship the release {release}", release=release)
-files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}")
-edit_file(name="Stage the command", path=f"{staged}/start", content=f"{host.data.COMMAND}\n", mode="644")
-edit_file(
-    name="Stage the health URL",
-    path=f"{staged}/health",
-    content=f"http://127.0.0.1:{host.data.PORT}{health}\n" if health.startswith("/") else f"{health}\n",
-    mode="644",
-)
-edit_file(
-    name="Stage the environment", path=f"{staged}/env", content=environment_file(environment), mode="600", secret=True
-)
+health_url = f"http://127.0.0.1:{host.data.PORT}{health}" if health.startswith("/") else health
+staging = [
+    files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}"),
+    edit_file(name="Stage the command", path=f"{staged}/start", content=f"{host.data.COMMAND}\n", mode="644"),
+    edit_file(name="Stage the health URL", path=f"{staged}/health", content=f"{health_url}\n", mode="644"),
+    edit_file(name="Stage the environment", path=f"{staged}/env", content=environment, mode="600", secret=True),
+]
 
 if activate:
-    with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched="staged_is_active"):
+    # A check stages nothing, so the host cannot tell it what would follow.
+    would_differ = state.check_for_changes and any(step.will_change for step in staging)
+    switched = "false" if would_differ else "staged_is_active"
+    with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched=switched):
         files.template(name="Write the unit", src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
     systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
 ensure(

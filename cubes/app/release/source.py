@@ -7,7 +7,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, cast
 
@@ -38,6 +38,7 @@ class Source:
     def __init__(self, path: str, exclude: list[str]) -> None:
         self.path = Path(os.environ.get("NOPY_PROJECT_DIR", "."), os.path.expanduser(path)).absolute()
         self.exclude = [pattern.rstrip("/") for pattern in NEVER_WANTED + exclude]
+        self._excludes_folder = cache(self._excludes)
 
     def name(self) -> str:
         """Return the name that the content gives the release."""
@@ -91,14 +92,14 @@ class Source:
             ) from None
 
     def _excludes(self, path: PurePosixPath) -> bool:
-        if not path.parts:
+        if not path.name:
             return False
         for pattern in reversed(self.exclude):
             if any(fnmatchcase(name, pattern.removeprefix("!")) for name in (path.name, str(path), f"/{path}")):
                 if not pattern.startswith("!"):
                     return True
                 break
-        return self._excludes(path.parent)
+        return self._excludes_folder(path.parent)
 
     def _entries(self) -> Iterator[Entry]:
         if self.path.is_dir():
