@@ -17,10 +17,10 @@ var shellName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // IsShellName reports whether a shell can have a variable of that name.
 func IsShellName(name string) bool { return shellName().MatchString(name) }
 
-// Exported returns the variables that a shell command of the step gets. A secret or a login's setting is among them only if the schema names it.
+// Exported returns the variables that a shell command of the step gets. A task gets a secret or a login's setting only if its schema names it.
 func (s *Step) Exported() []Variable {
 	return slices.DeleteFunc(slices.Clone(s.Variables), func(variable Variable) bool {
-		private := variable.Secret || strings.HasPrefix(variable.Key, "ssh_")
+		private := s.Cube.Task != nil && (variable.Secret || strings.HasPrefix(variable.Key, "ssh_"))
 		return !IsShellName(variable.Key) || variable.Value == vars.Unknown || private && variable.Input != "" && !slices.Contains(s.Cube.Keys, variable.Key)
 	})
 }

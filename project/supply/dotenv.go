@@ -47,7 +47,7 @@ func (s *Supply) ReadEnvFiles(paths []string) (map[string][]Setting, error) {
 func (s *Supply) readSettings(path, text string, settings map[string][]Setting) error {
 	unescaped := regexp.MustCompile(`(^|[^\\])\$`)
 	statement, first := "", 1
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		statement += line + "\n"
 		if statement != line+"\n" && !strings.ContainsAny(line, `"'`) {
 			continue
