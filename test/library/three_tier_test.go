@@ -114,7 +114,9 @@ func (s shop) serves(greeting string) {
 	}
 }
 
-func (s shop) drained() string { return s.on("lb-01", "ls /etc/caddy/nopy | sed -n 's/.*+drained-//p'") }
+func (s shop) drained() string {
+	return s.on("lb-01", "ls /etc/caddy/nopy | sed -n 's/.*+drained-//p'")
+}
 
 // keepVisiting asks for pages until the function that it returns is called.
 func (s shop) keepVisiting() (stop func()) {
