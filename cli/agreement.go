@@ -41,6 +41,8 @@ func wantsAgreement(conf *config.Config, resolved *plan.Plan, auth host.Auth) st
 			return "the config"
 		case guarded.Has(step.Host.WithPort(auth.Port)):
 			return "a group of " + step.Host.Spec
+		case len(guarded) > 0 && step.Host.IsMany():
+			return "a group whose hosts may be among those of " + step.Host.Spec
 		}
 	}
 	return ""

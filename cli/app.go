@@ -155,6 +155,9 @@ func (a *app) machine(project resolve.Project) pyinfra.Machine {
 	for name, value := range a.lockEnvironment(project.Config) {
 		env = append(env, name+"="+value)
 	}
+	if a.place.Profile != "" { // a nopy that a task starts must not fall back to the inherited hosts
+		env = append(env, "NOPY_PROFILE="+a.place.Profile)
+	}
 	return pyinfra.Machine{Dir: a.place.Dir, Env: env, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
 }
 

@@ -32,6 +32,8 @@ type executors struct {
 	// server starts the worker, once. It returns nil when pyinfra has yet to be set up.
 	server func() (*pyinfra.Server, error)
 	warm   bool
+	// deploys is the executor that open has made for pyinfra.
+	deploys *pyinfra.Executor
 }
 
 // executors starts no process yet. Close the result after use.
@@ -71,7 +73,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData,
 	}
-	if settings.Auth != (host.Auth{}) {
+	if e.deploys = deploys; settings.Auth != (host.Auth{}) {
 		if deploys.SSHPassword, err = e.sshPassword(); err != nil {
 			return nil, err
 		}

@@ -81,8 +81,11 @@ func errOtherCommand(opened replay) error {
 func (a *app) takeProfile(session *store.Session) error {
 	given, recorded := a.place.Profile, session.Profile
 	if given != "" && given != recorded && (recorded != "" || session.SaysNamed()) {
-		return fmt.Errorf("the run was recorded with the profile %s, and cannot be replayed with %s\nleave out --profile and NOPY_PROFILE, or name the cubes to start a new run",
-			cmp.Or(recorded, "(none)"), given)
+		with := "no profile"
+		if recorded != "" {
+			with = "the profile " + recorded
+		}
+		return fmt.Errorf("the run was recorded with %s, and cannot be replayed with %s\nleave out --profile and NOPY_PROFILE, or name the cubes to start a new run", with, given)
 	}
 	a.place.Profile = cmp.Or(given, recorded)
 	return nil

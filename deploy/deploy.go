@@ -125,6 +125,8 @@ type Manner struct {
 	// Lock is taken on the hosts unless it is nil, and Wait is how long to wait for it.
 	Lock *connection.Lock
 	Wait time.Duration
+	// Members returns the connections to the hosts of a step's inventory.
+	Members func(context.Context, *plan.Step) map[string]*connection.Connection
 	// User returns who runs the deploy.
 	User func() string
 }

@@ -28,7 +28,8 @@ func standingSteps(resolved *plan.Plan) map[*plan.Step]bool {
 	var follow func(step *plan.Step)
 	follow = func(step *plan.Step) {
 		for _, link := range step.Links {
-			elsewhere := link.Step.Host != step.Host && (link.On || link.Step.Cube.IsLocalTask())
+			// Where one machine plays several roles, `on` may lead back to it.
+			elsewhere := link.On || link.Step.Host != step.Host && link.Step.Cube.IsLocalTask()
 			if link.Kind != plan.OnFailure && !link.IfChanged && (link.Kind == plan.Dependency || !elsewhere) && !standing[link.Step] {
 				standing[link.Step] = true
 				follow(link.Step)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,24 +21,23 @@ import (
 const loginsAtOnce = 8
 
 // lock takes the run's lock on all its hosts, or on none. It never waits while it has some, so two runs cannot wait for each other.
-// A host that takes no login yet, or that only an inventory knows, is locked when a step first reaches it.
+// A host that takes no login yet is locked when a step first reaches it.
 func (d *Deployment) lock(ctx context.Context, manner Manner) error {
-	var owners []host.Host
-	var firstSteps []*plan.Step
-	for _, share := range d.Remaining.ByHost() {
-		if i := slices.IndexFunc(share.Steps, func(step *plan.Step) bool { return !step.Cube.IsLocalTask() }); i >= 0 {
-			if owners = append(owners, share.Host); share.Host.HasShell() {
-				firstSteps = append(firstSteps, share.Steps[i])
-			}
-		}
+	owners, all, err := d.toLock(ctx, manner)
+	if err != nil {
+		return err
 	}
 	for deadline, told := time.Now().Add(manner.Wait), false; ; told = true {
-		taken, err := d.tryLock(ctx, manner.Lock, firstSteps)
+		err := d.tryLock(ctx, manner.Lock, all)
 		if err == nil {
 			d.Shell.Pool.Hold(manner.Lock, owners)
 			return nil
 		}
-		eachAtOnce(taken, func(c *connection.Connection) { c.Unlock(ctx) })
+		var unlocking sync.WaitGroup
+		for _, one := range all {
+			unlocking.Go(func() { one.Unlock(ctx) })
+		}
+		unlocking.Wait()
 		switch {
 		case !errors.Is(err, connection.ErrLocked):
 			return err
@@ -53,38 +54,48 @@ func (d *Deployment) lock(ctx context.Context, manner Manner) error {
 	}
 }
 
-func (d *Deployment) tryLock(ctx context.Context, lock *connection.Lock, steps []*plan.Step) (taken []*connection.Connection, err error) {
-	names := map[*connection.Connection]string{}
-	for _, step := range steps {
-		c, err := d.Shell.ConnectionOf(step)
-		if err != nil {
-			return nil, err
+type namedConnection struct {
+	*connection.Connection
+	name string
+}
+
+// toLock returns the hosts that the run may change, and the connections to them that are known before it begins.
+func (d *Deployment) toLock(ctx context.Context, manner Manner) (owners []host.Host, all []namedConnection, err error) {
+	for _, share := range d.Remaining.ByHost() {
+		i := slices.IndexFunc(share.Steps, func(step *plan.Step) bool { return !step.Cube.IsLocalTask() })
+		if i < 0 {
+			continue
 		}
-		taken, names[c] = append(taken, c), step.Host.Spec
+		switch owners = append(owners, share.Host); {
+		case share.Host.IsMany():
+			members := manner.Members(ctx, share.Steps[i])
+			for _, name := range slices.Sorted(maps.Keys(members)) {
+				all = append(all, namedConnection{members[name], name})
+			}
+		case share.Host.HasShell():
+			c, err := d.Shell.ConnectionOf(share.Steps[i])
+			if err != nil {
+				return nil, nil, err
+			}
+			all = append(all, namedConnection{c, share.Host.Spec})
+		}
 	}
+	return owners, all, nil
+}
+
+func (d *Deployment) tryLock(ctx context.Context, lock *connection.Lock, all []namedConnection) error {
 	var attempts errgroup.Group
 	attempts.SetLimit(max(loginsAtOnce, d.project.Config.Parallel))
-	for _, c := range taken {
+	for _, one := range all {
 		attempts.Go(func() error {
-			switch err := c.TryLock(ctx, lock); {
+			switch err := one.TryLock(ctx, lock); {
 			case errors.Is(err, connection.ErrLocked):
-				return fmt.Errorf("%s %w", names[c], err)
+				return fmt.Errorf("%s %w", one.name, err)
 			case errors.Is(err, connection.ErrCannotLock):
-				return fmt.Errorf("%s: %w\nnothing was changed; a host needs flock or perl, and a /tmp that it can write to", names[c], err)
+				return fmt.Errorf("%s: %w\nnothing was changed; a host needs flock or perl, and a /tmp that it can write to", one.name, err)
 			}
 			return context.Cause(ctx)
 		})
 	}
-	return taken, attempts.Wait()
-}
-
-func eachAtOnce(connections []*connection.Connection, work func(*connection.Connection)) {
-	var group errgroup.Group
-	for _, c := range connections {
-		group.Go(func() error {
-			work(c)
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails
+	return attempts.Wait()
 }

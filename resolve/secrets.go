@@ -18,6 +18,7 @@ import (
 // HideConfiguredSecrets has every value that the config gives a secret key
 // masked, whether or not a run uses it.
 func (p Project) HideConfiguredSecrets() {
+	p.Supply.HideFiles()
 	secretKeys := p.SecretKeys()
 	envs := slices.AppendSeq([]config.Env{p.Config.Env}, maps.Values(p.Config.HostEnv))
 	for _, group := range p.Config.Groups {

@@ -106,6 +106,9 @@ func (r *resolver) planStage(by demand, own []*graph, entry listed) (steps []*no
 	if by.from == nil {
 		r.noteNamedStage(&by, entry, graphs)
 	}
+	if i := slices.IndexFunc(graphs, func(g *graph) bool { return g.host.IsMany() }); i >= 0 && entry.Parallel != "" {
+		r.report(fmt.Errorf("%s: parallel of %s: the hosts of %s all go in one step, and cannot take turns\nlist them in a group, or take parallel away", entry.passedBy, entry.Cube, graphs[i].host.Spec))
+	}
 	stage := &plan.Stage{Window: entry.Window(len(graphs))}
 	if hasOn(entry) && (by.from == nil || !slices.Equal(graphs, own)) {
 		r.placed++

@@ -56,10 +56,14 @@ func (c *Console) Progress(resolved *plan.Plan) *Progress {
 	p := &Progress{console: c, labels: map[*plan.Step]string{}, stop: make(chan struct{})}
 	titles := c.titles(resolved)
 	for _, share := range resolved.ByHost() {
-		for i, step := range share.Steps {
-			if p.labels[step] = titles[step]; !step.Cube.IsLocalTask() {
-				p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(share.Steps), titles[step])
+		var expected []*plan.Step
+		for _, step := range share.Steps {
+			if p.labels[step] = markOf(step) + titles[step]; step.OnFailure == nil && !step.Cube.IsLocalTask() {
+				expected = append(expected, step)
 			}
+		}
+		for i, step := range expected {
+			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(expected), titles[step])
 		}
 	}
 	if c.Size != nil {

@@ -88,9 +88,9 @@ func (p Printer) skippedSteps(ended deploy.Report) {
 		if result.Duration > 0 {
 			return ""
 		}
-		return result.Step.Cube.ID + " " + result.Reason
+		return markOf(result.Step) + result.Step.Cube.ID + " " + result.Reason
 	}) {
-		p.stepLines(titleOf(group), group[0].Outcome, 0, ended.Check)
+		p.stepLines(markOf(group[0].Step)+titleOf(group), group[0].Outcome, 0, ended.Check)
 	}
 }
 

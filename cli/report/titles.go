@@ -14,6 +14,14 @@ func stepName(step *plan.Step) string {
 	return display.Line(step.Cube.ID + " on " + step.Host.Spec)
 }
 
+// markOf goes before the name of a step that most runs do not need.
+func markOf(step *plan.Step) string {
+	if step.OnFailure != nil {
+		return "[onFailure] "
+	}
+	return ""
+}
+
 // titles names each step. Where a host runs a cube more than once, a value tells the uses apart.
 func (p Printer) titles(resolved *plan.Plan) map[*plan.Step]string {
 	titles := map[*plan.Step]string{}

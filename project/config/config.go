@@ -67,6 +67,7 @@ type Config struct {
 	Parallel, Jobs  int
 	Timeout         time.Duration
 
+	place    Place
 	mentions map[string][]mention
 }
 
@@ -106,6 +107,7 @@ func Load(place Place) (*Config, error) {
 	root := merged.root
 	config := &Config{
 		ProjectDir:      cmp.Or(found.projectDir, place.Dir),
+		place:           place,
 		Profile:         place.Profile,
 		ofProfile:       host.NewSet(ofProfile),
 		MarkedDirs:      found.markedDirs,
@@ -115,7 +117,7 @@ func Load(place Place) (*Config, error) {
 		HostEnv:         map[string]Env{},
 		Env:             merged.env(root.Get("env"), vars.FromEnv),
 		Targets:         map[string]Target{},
-		Secrets:         root.Get("secrets").Texts(),
+		Secrets:         slices.Concat(root.Get("secrets").Texts(), merged.unsourced),
 		SecretSources:   map[string]SecretSource{},
 		Verbosity:       max(0, slices.Index(verbosities, root.Get("log", "verbosity").Text())),
 		Debug:           root.Get("log", "debug").Bool(false),

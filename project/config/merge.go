@@ -15,6 +15,8 @@ type merger struct {
 	root *jsonfile.Node
 	// replaced keeps what each node took the place of, for `nopy explain`.
 	replaced map[*jsonfile.Node]*jsonfile.Node
+	// unsourced lists the secrets whose source gave way to a profile's value.
+	unsourced []string
 }
 
 func newMerger() *merger {
@@ -32,7 +34,7 @@ func (m *merger) add(file *jsonfile.Node) {
 		})
 	}
 	if isProfileFile(file) {
-		m.dropReplacedLists(file)
+		m.dropReplaced(file)
 	}
 	m.root = m.merge(m.root, file)
 }

@@ -113,11 +113,16 @@ func (s *Selector) Select(patterns []string) ([]string, error) {
 	}
 	unwanted := host.NewSet(excluded)
 	chosen = slices.DeleteFunc(withoutRepeats(chosen), func(spec string) bool { return unwanted.Covers(spec) })
+	if i := slices.IndexFunc(chosen, isMany); i >= 0 && slices.ContainsFunc(excluded, func(spec string) bool { return !isMany(spec) }) {
+		return nil, fmt.Errorf("! cannot leave a host out of %s, whose hosts only pyinfra knows\nname the hosts that you want, or list them in a group", chosen[i])
+	}
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("%s selects no host\nname hosts or a group before those that ! leaves out", strings.Join(patterns, ","))
 	}
 	return chosen, nil
 }
+
+func isMany(spec string) bool { return host.Host{Name: spec}.IsMany() }
 
 func withoutRepeats(names []string) []string {
 	seen := make(map[string]bool, len(names))
@@ -164,16 +169,27 @@ func (s *Selector) match(pattern string, anyName bool, earlier []string) ([]stri
 		case isKnown:
 			hosts = append(hosts, spec)
 		default:
-			hint := suggest.Hint(name, s.Config.HostNames(), "list it under hosts or in a group, in "+FileName)
+			hint := suggest.Hint(name, s.Config.HostNames(), "list it under hosts or in a group, in "+s.whereToList())
 			return nil, fmt.Errorf("%q is neither a group nor a host of the config or the run\n%s", name, hint)
 		}
 	}
 	return hosts, err
 }
 
+// whereToList names the file in which a host or a group is missing.
+func (s *Selector) whereToList() string {
+	if s.Config.Profile != "" {
+		return profileFileName(s.Config.Profile)
+	}
+	if profiles := s.Config.place.Profiles(); len(profiles) > 0 {
+		return FileName + ", or pass --profile with one of: " + strings.Join(profiles, ", ")
+	}
+	return FileName
+}
+
 func (s *Selector) ofGroup(name string) ([]string, error) {
 	if s.Config.group(name) == nil {
-		return nil, fmt.Errorf("there is no group %q\n%s", name, suggest.Hint(name, s.Config.HostNames(), "add it under groups in "+FileName))
+		return nil, fmt.Errorf("there is no group %q\n%s", name, suggest.Hint(name, s.Config.HostNames(), "add it under groups in "+s.whereToList()))
 	}
 	hosts := s.Config.ExpandGroups([]string{name})
 	if len(hosts) == 0 {

@@ -51,8 +51,8 @@ func profileHosts(files []*jsonfile.Node) (hosts []string) {
 	return hosts
 }
 
-// dropReplacedLists takes away the inherited hosts and targets for which a profile has its own.
-func (m *merger) dropReplacedLists(profile *jsonfile.Node) {
+// dropReplaced takes away the inherited hosts, targets and sources of secrets for which a profile has its own.
+func (m *merger) dropReplaced(profile *jsonfile.Node) {
 	drop := func(parent *jsonfile.Node, replaced func(key string) bool) {
 		if parent != nil {
 			parent.Children = slices.DeleteFunc(parent.Children, func(child *jsonfile.Node) bool { return replaced(child.Key) })
@@ -60,6 +60,13 @@ func (m *merger) dropReplacedLists(profile *jsonfile.Node) {
 	}
 	drop(m.root, func(key string) bool { return key == "hosts" && profile.Get(key) != nil })
 	drop(m.root.Get("targets"), func(name string) bool { return profile.Get("targets", name) != nil })
+	drop(m.root.Get("secretSources"), func(key string) bool {
+		replaced := profile.Get("env", key) != nil
+		if replaced {
+			m.unsourced = append(m.unsourced, key)
+		}
+		return replaced
+	})
 	for _, group := range m.root.Get("groups").Items() {
 		drop(group, func(key string) bool { return key == "hosts" && profile.Get("groups", group.Key, key) != nil })
 	}

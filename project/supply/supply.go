@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -76,6 +77,17 @@ func (s *Supply) FromSource(ctx context.Context, key string) (vars.Value, error)
 		s.read[key] = reading{vars.Text(text), err}
 	}
 	return s.read[key].value, s.read[key].err
+}
+
+// HideFiles has the secrets in files masked, as a host may print one that no step of this run needs.
+// A pipe can be read only once, and a command may ask a person, so those wait until they are needed.
+func (s *Supply) HideFiles() {
+	for _, source := range s.sources {
+		if info, err := os.Stat(source.File); err == nil && info.Mode().IsRegular() {
+			content, _ := textfile.Read(source.File) // a step that needs it reports the error
+			s.masker.Add(withoutLineBreak(content))
+		}
+	}
 }
 
 // CheckText refuses what cannot be a real secret. An empty one is how a CI

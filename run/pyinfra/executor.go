@@ -140,7 +140,7 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	changing, _ := e.changing.Load(step.Host.Spec)
 	job := map[string]any{
 		"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
-		"expectChanges": changing == true, "secret": step.HasSecret(),
+		"onlyList": false, "expectChanges": changing == true, "secret": step.HasSecret(),
 	}
 	maps.Copy(job, e.projectJob(step))
 	return job

@@ -57,8 +57,8 @@ func TestASecondDeployChangesNothingAndSaysWhoHoldsTheLock(t *testing.T) {
 		refused := l.Run(1, "local", "note", "--host", host)
 		harness.Contains(t, refused.Stderr, host+" is locked", fmt.Sprintf("(process %d) since 20", holder.Process.Pid), "--wait")
 	}
-	l.Write("inventory.py", fmt.Sprintf("hosts = [(%q, {'ssh_port': %d})]", l.server.Addresses[0], l.server.Port))
-	harness.Contains(t, l.Run(1, "cube", "--host", "inventory.py").Stderr, "is locked")
+	l.Write("inventory.py", fmt.Sprintf("hosts = ['@local', (%q, {'ssh_port': %d})]", l.server.Addresses[0], l.server.Port))
+	harness.Contains(t, l.Run(1, "local", "cube", "--host", "inventory.py", "--wait", "300ms").Stderr, "Waiting up to 300ms", l.server.Addresses[0]+" is locked")
 	harness.Contains(t, l.Run(1, "note", "--host", "@local", "--wait", "300ms").Stderr, "Waiting up to 300ms")
 	harness.Equal(t, "what ran", l.Read("log"), "note\n")
 

@@ -102,7 +102,7 @@ class Connector(SSHConnector):
         """Stands in for __init__, which has run for SSHConnector."""
         self.target: Message = {}
 
-    def connect(self) -> None:
+    def aim(self) -> None:
         # Only what the user set, since pyinfra's defaults would outrank the ssh config.
         self.target = {key: value for key, value in self.data.items() if self.host.data.get(key) is not None}
         self.target["ssh_hostname"] = self.data["ssh_hostname"] or self.host.name
@@ -110,6 +110,9 @@ class Connector(SSHConnector):
             self.target[key] = self.target[key] and local_path(str(self.target[key]))
         if self.state.config.CONNECT_TIMEOUT != Config.CONNECT_TIMEOUT:
             self.target["connect_timeout"] = int(self.state.config.CONNECT_TIMEOUT or 0)
+
+    def connect(self) -> None:
+        self.aim()
         retries = self.data["ssh_connect_retries"]
         while (reply := channel.ask("connect", target=self.target)).get("failure") == "unreachable" and retries > 0:
             retries -= 1
@@ -237,6 +240,17 @@ def apply() -> None:
         if type(connector) is SSHConnector and connector.data["ssh_paramiko_connect_kwargs"] is None:
             connector.__class__ = chosen
             connector.prepare()
+
+    @around(connect, "connect_all")
+    def or_only_list(connect_all: Function, state: Any) -> None:
+        if not channel.job["onlyList"]:
+            connect_all(state)
+            return
+        for host in state.inventory:
+            if isinstance(host.connector, Connector):
+                host.connector.aim()
+                channel.ask("member", host=host.name, target=host.connector.target)
+        raise SystemExit
 
     @around(connect, "disconnect_all")
     def keep_logins(disconnect_all: Function, state: Any) -> None:
