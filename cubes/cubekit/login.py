@@ -3,13 +3,12 @@
 import shlex
 from typing import Any, NamedTuple
 
-from pyinfra import logger
 from pyinfra.api.command import StringCommand
 from pyinfra.api.exceptions import DeployError
 from pyinfra.connectors.util import CommandOutput
 from pyinfra.context import host, state
 
-from .shell import output, script
+from .shell import output, script, warn
 
 # Where the host keeps an open transaction. transaction.sh names it too.
 PENDING = "/var/lib/nopy-undo/pending"
@@ -76,7 +75,7 @@ def become_root() -> Login:
                 "connect as root, or as a user who may use sudo"
             )
     if "pending" in answer.stdout_lines:
-        host.log("the host is about to undo a change that an earlier run left unfinished", logger.warning)
+        warn("the host is about to undo a change that an earlier run left unfinished")
     return login
 
 

@@ -46,9 +46,14 @@ def ensure(*, do: str, unless: str) -> Commands:
         yield do
 
 
+def warn(text: str) -> None:
+    """Tell the user something. nopy takes a warning through `host.log` for pyinfra's, and only logs it."""
+    logger.warning("%s%s", host.print_prefix, text)
+
+
 def keeping(what: str) -> None:
     """Say that a removal leaves data behind."""
-    host.log(f"keeping {what}; PURGE=true deletes it", logger.warning)
+    warn(f"keeping {what}; PURGE=true deletes it")
 
 
 @operation()
@@ -61,6 +66,6 @@ def require(*, that: str | bool, problem: str, hint: str) -> Commands:
     if that if isinstance(that, bool) else succeeds(that):
         return
     if not state.is_executing:
-        host.log(f"as things stand, this would fail: {problem}", logger.warning)
+        warn(f"as things stand, this would fail: {problem}")
     report = shlex.join(["printf", r"%s\n", problem, hint])
     yield StringCommand(f"{report} >&2; exit 1", _sudo=False, _shell_executable="sh", _stdin="")

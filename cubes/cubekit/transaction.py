@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from pyinfra import logger
 from pyinfra.api.command import FunctionCommand, StringCommand
 from pyinfra.api.exceptions import PyinfraError
 from pyinfra.api.host import Host
@@ -17,7 +16,7 @@ from pyinfra.api.state import State
 from pyinfra.context import host, state
 
 from .login import PENDING, Login, run_as_root
-from .shell import Commands, script, succeeds
+from .shell import Commands, script, succeeds, warn
 
 _PROGRAM = Path(__file__).with_name("transaction.sh").read_text()
 # The record is renamed when the host undoes it, and its program then says so.
@@ -120,6 +119,6 @@ def _commit_from_fresh_login(state: State, host: Host, change: _Change, user: st
         reason = answer.output
     except (PyinfraError, OSError) as error:
         reason = str(error)
-    host.log(f"this change would lock {user} out: a fresh login did not become root: {reason}", logger.error)
-    host.log(f"the host undoes it within a minute; {hint}", logger.error)
+    warn(f"this change would lock {user} out: a fresh login did not become root: {reason}")
+    warn(f"the host undoes it within a minute; {hint}")
     return False

@@ -2,7 +2,10 @@
 
 package library
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestUsers(t *testing.T) {
 	forEachLogin(t, func(h *host) {
@@ -137,7 +140,9 @@ func TestKeygen(t *testing.T) {
 		h.keeps("cat ~bob/.ssh/id_*", func() {
 			h.ends("unchanged", "ssh:keygen", "USER=bob", "SUFFIX=github", "ALGORITHM=rsa")
 		})
-		h.removal().ends("unchanged", "ssh:keygen", "USER=bob", "SUFFIX=github")
+		if kept := h.removal().deploy("ssh:keygen", "USER=bob", "SUFFIX=github"); !kept.Success || !strings.Contains(kept.output, "PURGE=true deletes it") {
+			h.Errorf("want a word that the key stays\n%s", kept.output)
+		}
 		h.removes("Will remove .ssh/id_github", "ssh:keygen", "USER=bob", "SUFFIX=github", "PURGE=true")
 		h.expect("ls ~bob/.ssh", "")
 

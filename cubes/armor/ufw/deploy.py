@@ -2,9 +2,8 @@
 
 from cubekit.apt import packages
 from cubekit.login import become_root, ssh_ports
-from cubekit.shell import require, words
+from cubekit.shell import require, warn, words
 from cubekit.transaction import transaction
-from pyinfra import logger
 from pyinfra.context import host
 from pyinfra.operations import server, systemd
 from ufw_rules import is_open, private_entrance, restriction
@@ -29,7 +28,7 @@ def unrestricted(ports: list[str]) -> list[str]:
             continue
         # By its number alone: 443/udp would be a way around a rule for 443/tcp.
         if rule := restriction(rules, port.partition("/")[0]) or entrance:
-            host.log(f"not opening {port}, which this rule restricts: {rule}", logger.warning)
+            warn(f"not opening {port}, which this rule restricts: {rule}")
         else:
             chosen.append(port)
     return chosen

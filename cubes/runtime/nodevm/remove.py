@@ -2,10 +2,9 @@
 
 from cubekit.files import edit_file, remove_file, without_line
 from cubekit.login import as_user, become_root
-from cubekit.shell import ensure, output, script
+from cubekit.shell import ensure, output, script, warn
 from cubekit.users import require_user
 from nodevm_layout import CSH_PATH, FISH_FILE, POSIX_PATH, version_name
-from pyinfra import logger
 from pyinfra.context import host
 from pyinfra.operations import files
 
@@ -31,7 +30,7 @@ installed = output("ls -tc .nodevm/versions 2>/dev/null || true", **in_home).spl
 others = [name for name in installed if name != version]
 if others:
     if version not in installed:
-        host.log(f"{user} has no Node.js {version}; VERSION may be {' or '.join(others)}", logger.warning)
+        warn(f"{user} has no Node.js {version}; VERSION may be {' or '.join(others)}")
     ensure(
         name=f"Remove Node.js {version}",
         do=script(REMOVE, version=version, successor=others[0]),
