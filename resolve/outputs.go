@@ -52,6 +52,9 @@ func errNotOneSource(reference vars.Reference, sources []*node) error {
 	if sources == nil {
 		return fmt.Errorf("no step of %s is planned before it there\nput that cube earlier in the target, or among the dependencies of whoever passes this", reference.Cube)
 	}
+	if !slices.ContainsFunc(sources, func(other *node) bool { return other.Host != sources[0].Host }) {
+		return fmt.Errorf("%d steps have that output, all on %s, and only a key that is an array takes several\ntake it from a cube or a task that runs there once", len(sources), sources[0].Host.Name)
+	}
 	return fmt.Errorf("%d steps have that output, and only a key that is an array takes several\nnarrow them with \"on\", as in \"on\": %q", len(sources), sources[0].Host.Name)
 }
 

@@ -16,8 +16,8 @@ var ErrNeedsHosts = errors.New("no host is named, and nopy never guesses one\npa
 // mayPlace reports whether a cube can run where it is asked for, and notes a use of the run's hosts.
 func (g *graph) mayPlace(by demand, wanted *draft) bool {
 	cube := wanted.cube
-	switch {
-	case cube.IsLocalTask() && !cube.OnlyGathers() && wanted.On != nil && g.host.Name != host.Local:
+	switch runsCommands := !cube.OnlyGathers() || wanted.manifest.Outputs != nil; {
+	case cube.IsLocalTask() && runsCommands && wanted.On != nil && g.host.Name != host.Local:
 		g.report(fmt.Errorf("%s: on sends the task %s to %s, but it runs on this machine\ntake on away, or give the task remote: true", wanted.passedBy, cube.ID, strings.Join(wanted.On, ", ")))
 	case cube.IsLocalTask() || g.NoDeps && by.from != nil:
 		return true

@@ -244,6 +244,8 @@ func TestProxy(t *testing.T) {
 		h.expect("ls /etc/caddy/nopy; curl -s -H 'Host: shop.test' 127.0.0.1/health", "tls")
 		h.removes("Remove Caddy", "caddy")
 		h.expect("set +e; command -v caddy; ls -d /var/lib/caddy", "/var/lib/caddy")
+		h.removal().converges("caddy", "PURGE=true")
+		h.sh("[ ! -e /var/lib/caddy ]")
 	})
 }
 

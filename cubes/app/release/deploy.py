@@ -33,9 +33,10 @@ UNPACK = """
 """
 ACTIVATE = """
     since=$(date '+%F %T.%6N')
-    activate_staged && exit
+    why=$(activate_staged 2>&1) && exit
     journalctl --sync
-    journalctl -q -o cat -n 20 --since "$since" -u "$app.service"
+    journalctl -q -o cat --since "$since" -u "$app.service" | tail -n 14 # with the rest, it fits nopy's report
+    echo "$why"
     echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl -u $app has its whole log"
     exit 1
 """

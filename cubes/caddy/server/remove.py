@@ -29,8 +29,10 @@ require(
 edit_file(name="Stop importing the folder of sites", path=CADDYFILE, content=without_line(IMPORT_SITES))
 files.directory(name="Delete the folder of sites", path=SITES, present=False)
 if succeeds(script(AS_PACKAGED, file=CADDYFILE, line=IMPORT_SITES)):
-    remove_packages(name="Remove Caddy", names=["caddy"])
+    remove_packages(name="Remove Caddy", names=["caddy"], purge=host.data.PURGE)
     remove_repository(VENDOR, key_path=KEY_PATH)
+    if host.data.PURGE:
+        files.directory(name="Delete Caddy's certificates and keys", path="/var/lib/caddy", present=False)
 else:
     host.log(
         f"keeping Caddy for the sites of {CADDYFILE}; to remove it too: nopy uninstall apt:install PACKAGES=caddy",

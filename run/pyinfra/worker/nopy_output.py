@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import dropwhile
 from types import FrameType
 from typing import Any
 
@@ -65,10 +66,13 @@ def place_in_cube(frames: Iterable[tuple[FrameType, int]]) -> str:
 
 def kind_of(record: logging.LogRecord) -> str:
     """What an operation or a fact says, such as a diff, counts as the script's."""
-    inner = record.pathname.removeprefix(PYINFRA_INSTALL_DIR)
-    if inner == record.pathname or inner.startswith((f"{os.sep}operations{os.sep}", f"{os.sep}facts{os.sep}")):
-        return "script"
-    return "script" if record.funcName == "log" and record.levelno == logging.INFO else "detail"
+    path = record.pathname
+    if record.funcName == "log":  # host.log speaks for its caller
+        paths = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        path = next(other for other in dropwhile(path.__ne__, paths) if other != record.pathname)
+    inner = path.removeprefix(PYINFRA_INSTALL_DIR)
+    own = inner == path or inner.startswith((f"{os.sep}operations{os.sep}", f"{os.sep}facts{os.sep}"))
+    return "script" if own else "detail"
 
 
 def sort_messages() -> None:
