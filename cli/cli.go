@@ -110,7 +110,9 @@ func (a *app) dispatch(arguments []string) (err error) {
 		return usageErrorf("--%s is given an empty value", line.emptyFlag.Name)
 	}
 	parsed, err := parser.Parse(line.inOrder())
-	if err != nil {
+	if err != nil && strings.HasPrefix(err.Error(), "unknown flag") {
+		return usageErrorf("%s\na task's own arguments go after --", withoutValues(err.Error(), arguments))
+	} else if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}
 	a.console.Debugging, a.afterDashes, a.commands = commands.Debug, line.afterDashes, parser.Model.Children

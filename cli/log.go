@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"nopy/internal/suggest"
 	"nopy/model/host"
@@ -55,7 +56,7 @@ func (c *logCommand) showRun(a *app) error {
 		return c.Cube != "" && step.Cube != c.Cube || c.Host != "" && step.Host != a.place.Abs(c.Host) && !hosts.Covers(step.Host)
 	})
 	if len(steps) == 0 {
-		return fmt.Errorf("run %s has no such step\n%s", logged.ID, suggest.Hint(c.Cube+c.Host, names, "`nopy log "+logged.ID+"` shows its steps"))
+		return fmt.Errorf("run %s has no such step: %s\n%s", logged.ID, strings.TrimSpace(c.Cube+" "+c.Host), suggest.Hint(c.Cube+c.Host, names, "`nopy log "+logged.ID+"` shows its steps"))
 	}
 	var lost []error
 	outputOf := func(step store.StepState) []byte {

@@ -21,7 +21,10 @@ const (
 
 var processName = regexp.MustCompile(`\(.*\)`)
 
-type process struct{ parent, group int }
+type process struct {
+	parent, group int
+	isCat         bool
+}
 
 // stop ends what a busy shell runs, from a second shell. sshd would let it run on, and only its own user can signal it.
 func stop(ctx context.Context, way route, busy *shell, commands []Command) error {
@@ -52,11 +55,13 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 		if doomed = offspring(running, doomed, busy); len(doomed) == 0 {
 			return nil
 		}
-		switch pids := spaced(slices.Sorted(maps.Keys(doomed))); {
+		switch pids := slices.Sorted(maps.Keys(doomed)); {
 		case round == 0:
-			action = "kill -TERM " + pids
+			// The shell's own cats carry the output. Without them, a command would die of its first word while it cleans up.
+			group := int(busy.group.Load())
+			action = "kill -TERM " + spaced(slices.DeleteFunc(pids, func(pid int) bool { return group != 0 && running[pid].isCat && running[pid].group != group }))
 		case time.Since(began) > graceTime:
-			action = "kill -KILL " + pids
+			action = "kill -KILL " + spaced(pids)
 		default:
 			action = ":"
 			time.Sleep(50 * time.Millisecond)
@@ -78,7 +83,7 @@ func survey(ctx context.Context, s *shell, users []Become, script string) (map[i
 	for line := range strings.Lines(listing.String()) {
 		var pid int
 		var state string
-		var p process
+		p := process{isCat: strings.Contains(line, " (cat) ")}
 		if _, err := fmt.Sscan(processName.ReplaceAllString(line, ""), &pid, &state, &p.parent, &p.group); err == nil && state[0] != 'Z' {
 			running[pid] = p
 		}

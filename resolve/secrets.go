@@ -18,8 +18,8 @@ import (
 // HideConfiguredSecrets has every value that the config gives a secret key
 // masked, whether or not a run uses it.
 func (p Project) HideConfiguredSecrets() {
-	p.Supply.HideFiles()
 	secretKeys := p.SecretKeys()
+	p.Supply.HideFiles(p.Config.EnvFiles, secretKeys)
 	envs := slices.AppendSeq([]config.Env{p.Config.Env}, maps.Values(p.Config.HostEnv))
 	for _, group := range p.Config.Groups {
 		envs = append(envs, group.Env)

@@ -56,13 +56,8 @@ func (h *hostState) settleTask(d *draft) (err error) {
 // fromEnvFiles returns what the config's dotenv files give to a key of a local task. Nothing else reads them.
 func (p *Planner) fromEnvFiles(key string) (assignments []vars.Assignment, err error) {
 	if p.envFiles == nil {
-		if p.envFiles, err = p.Supply.ReadEnvFiles(p.Config.EnvFiles); err != nil {
+		if p.envFiles, err = p.Supply.ReadEnvFiles(p.Config.EnvFiles, p.secretKeys); err != nil {
 			return nil, err
-		}
-		for key := range p.secretKeys {
-			for _, setting := range p.envFiles[key] {
-				p.Masker.Add(setting.Text)
-			}
 		}
 	}
 	for i, setting := range p.envFiles[key] {

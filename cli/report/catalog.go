@@ -10,12 +10,17 @@ import (
 	"nopy/project/config"
 )
 
-// List writes the cubes, then the targets.
+// List writes the tasks, the cubes and then the targets.
 func (p Printer) List(cubes catalog.Catalog, conf *config.Config) {
-	rows := make([][]string, 0, len(cubes))
+	var rows, others [][]string
 	for _, cube := range cubes.Sorted() {
-		rows = append(rows, []string{cube.ID, p.Masker.Text(cube.Name), cube.Provenance()})
+		if row := []string{cube.ID, p.Masker.Text(cube.Name), cube.Provenance()}; cube.Task != nil {
+			rows = append(rows, row)
+		} else {
+			others = append(others, row)
+		}
 	}
+	rows = append(rows, others...)
 	for _, name := range conf.TargetNames() {
 		rows = append(rows, []string{name, shorten(conf.Targets[name].String(), 40), "target"})
 	}

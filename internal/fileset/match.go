@@ -38,7 +38,11 @@ func (t *Tree) Match(patterns []string) ([]string, error) {
 				s.leftOut = append(s.leftOut, other[1:])
 			}
 		}
-		if err := s.start(pattern); err != nil {
+		err := s.start(pattern)
+		if err == nil && strings.Contains(pattern, "[") { // web frameworks name files such as [id].js
+			err = s.start(strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(pattern))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

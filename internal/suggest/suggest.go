@@ -17,7 +17,7 @@ func Nearest(typed string, known []string) string {
 		return ""
 	}
 	typed = strings.ToLower(typed)
-	allowed := max(2, len(typed)/3)
+	allowed := min(max(2, len(typed)/3), (len(typed)+1)/2)
 	best, bestDistance := "", allowed+1
 	for _, name := range known {
 		lower := strings.ToLower(name)

@@ -1,11 +1,13 @@
 package supply
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/joho/godotenv"
 
@@ -15,8 +17,18 @@ import (
 // largestEnvFile bounds the search for the end of a value whose quote is never closed.
 const largestEnvFile = 256 << 10
 
-// dollar stands in for a dollar sign while godotenv reads, which would take an unknown $NAME for empty text.
-const dollar = "\uFDD0"
+// These stand in for characters while godotenv reads. It would take an unknown $NAME for empty text, and lose a backslash or a last quote.
+const reference, dollar, quote, backslash = "\uFDD0", "\uFDD1", "\uFDD2", "\uFDD3"
+
+var (
+	// disguises go by the quote that a value starts with.
+	disguises = map[string]*strings.Replacer{
+		"":  strings.NewReplacer(`\$`, dollar, "$", reference),
+		"'": strings.NewReplacer(),
+		`"`: strings.NewReplacer(`\$`, dollar, "$", reference, `\"`, quote, `\\`, backslash, `\n`, `\n`, `\r`, `\r`, `\t`, "\t", `\`, backslash),
+	}
+	undisguise = strings.NewReplacer(reference, "$", dollar, "$", quote, `"`, backslash, `\`)
+)
 
 // Setting is one assignment of a dotenv file.
 type Setting struct {
@@ -25,9 +37,16 @@ type Setting struct {
 	Err error
 }
 
-// ReadEnvFiles returns each key's settings, the one in force first. A missing file is skipped.
-func (s *Supply) ReadEnvFiles(paths []string) (map[string][]Setting, error) {
+// ReadEnvFiles returns each key's settings, the one in force first. A missing file is skipped. The secrets among them are masked from now on.
+func (s *Supply) ReadEnvFiles(paths []string, secretKeys map[string]bool) (map[string][]Setting, error) {
 	settings := map[string][]Setting{}
+	defer func() {
+		for key := range secretKeys {
+			for _, setting := range settings[key] {
+				s.masker.Add(setting.Text)
+			}
+		}
+	}()
 	for _, path := range paths {
 		text, err := textfile.Read(path)
 		if err == nil && len(text) > largestEnvFile {
@@ -45,46 +64,62 @@ func (s *Supply) ReadEnvFiles(paths []string) (map[string][]Setting, error) {
 
 // readSettings gives godotenv one assignment at a time, so that each has its line. Its errors would quote secrets.
 func (s *Supply) readSettings(path, text string, settings map[string][]Setting) error {
-	unescaped := regexp.MustCompile(`(^|[^\\])\$`)
 	statement, first := "", 1
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		statement += line + "\n"
 		if statement != line+"\n" && !strings.ContainsAny(line, `"'`) {
 			continue
 		}
-		expanded, err := godotenv.Unmarshal(statement)
-		if _, nameless := expanded[""]; err != nil || nameless {
+		values, err := godotenv.Unmarshal(disguises[openingQuote(statement)].Replace(statement))
+		if _, nameless := values[""]; err != nil || nameless {
 			continue
 		}
-		spelled, _ := godotenv.Unmarshal(unescaped.ReplaceAllString(statement, "$1"+dollar)) // it parses as the other did
-		for key, value := range expanded {
-			setting := Setting{Text: value, Place: fmt.Sprintf("%s:%d", path, first)}
-			if strings.ReplaceAll(spelled[key], dollar, "$") != value {
-				s.expand(&setting, spelled[key], settings)
-			}
+		for key, value := range values {
+			setting := Setting{Place: fmt.Sprintf("%s:%d", path, first)}
+			s.expand(&setting, value, settings)
 			settings[key] = append([]Setting{setting}, settings[key]...)
 		}
 		statement, first = "", i+2
 	}
 	if statement != "" {
-		return fmt.Errorf("%s:%d: the line is no assignment, or a quote is never closed\nwrite KEY=value or KEY='value'", path, first)
+		return fmt.Errorf("%s:%d: the line is no assignment, or a quote is never closed\nwrite KEY=value or KEY='value', with letters, digits and _ in the key", path, first)
 	}
 	return nil
 }
 
-// expand puts earlier settings, and else the environment's variables, in the place of $NAME and ${NAME}.
-func (s *Supply) expand(setting *Setting, spelled string, earlier map[string][]Setting) {
-	setting.Text = regexp.MustCompile(dollar+`(\{[^}]*\}|\w*)`).ReplaceAllStringFunc(spelled, func(reference string) string {
-		name := strings.Trim(reference, dollar+"{}")
-		if known := earlier[name]; known != nil && known[0].Err == nil {
-			return known[0].Text
+func openingQuote(statement string) string {
+	value := strings.TrimLeft(statement[strings.IndexAny(statement, "=:")+1:], " \t")
+	if value[0] == '"' || value[0] == '\'' {
+		return value[:1]
+	}
+	return ""
+}
+
+var references = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(reference + `(\{[^}]*\}|[A-Za-z_]\w*)`) })
+
+// expand puts earlier settings, and else the environment's variables, in the place of $NAME, ${NAME} and ${NAME:-fallback}.
+func (s *Supply) expand(setting *Setting, disguised string, earlier map[string][]Setting) {
+	setting.Text = undisguise.Replace(references().ReplaceAllStringFunc(disguised, func(spelled string) string {
+		name, fallback, hasFallback := strings.Cut(strings.Trim(spelled, reference+"{}"), ":-")
+		value, isSet := s.lookUp(name, earlier)
+		if hasFallback && !strings.Contains(fallback, reference) {
+			return cmp.Or(value, fallback)
 		}
-		for _, entry := range s.Environ {
-			if value, found := strings.CutPrefix(entry, name+"="); found {
-				return value
-			}
+		if !isSet || hasFallback {
+			setting.Err = fmt.Errorf("%s: a dollar sign starts a name that neither an earlier line nor the environment sets\nput the value in single quotes to keep it as it is", setting.Place)
 		}
-		setting.Err = fmt.Errorf("%s: a dollar sign starts a name that neither an earlier line nor the environment sets\nput the value in single quotes to keep it as it is", setting.Place)
-		return ""
-	})
+		return value
+	}))
+}
+
+func (s *Supply) lookUp(name string, earlier map[string][]Setting) (value string, isSet bool) {
+	if known := earlier[name]; known != nil && known[0].Err == nil {
+		return known[0].Text, true
+	}
+	for _, entry := range s.Environ {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
 }

@@ -81,13 +81,19 @@ func (s *Supply) FromSource(ctx context.Context, key string) (vars.Value, error)
 
 // HideFiles has the secrets in files masked, as a host may print one that no step of this run needs.
 // A pipe can be read only once, and a command may ask a person, so those wait until they are needed.
-func (s *Supply) HideFiles() {
+func (s *Supply) HideFiles(envFiles []string, secretKeys map[string]bool) {
 	for _, source := range s.sources {
-		if info, err := os.Stat(source.File); err == nil && info.Mode().IsRegular() {
+		if isRegular(source.File) {
 			content, _ := textfile.Read(source.File) // a step that needs it reports the error
 			s.masker.Add(withoutLineBreak(content))
 		}
 	}
+	_, _ = s.ReadEnvFiles(slices.DeleteFunc(slices.Clone(envFiles), func(path string) bool { return !isRegular(path) }), secretKeys) // likewise
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // CheckText refuses what cannot be a real secret. An empty one is how a CI

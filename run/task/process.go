@@ -33,9 +33,11 @@ var (
 )
 
 // KillAll ends every local task at once, with its children.
-func KillAll() {
+func KillAll() { signalAll(syscall.SIGKILL) }
+
+func signalAll(signal syscall.Signal) {
 	for group := range groups.Range {
-		_ = syscall.Kill(-group.(int), syscall.SIGKILL) // it may just have ended
+		_ = syscall.Kill(-group.(int), signal) // it may just have ended
 	}
 }
 
@@ -81,6 +83,7 @@ func (e *Executor) runHere(ctx context.Context, s script) error {
 		return fmt.Errorf("cannot start sh in %s: %w", dir, err)
 	}
 	groups.Store(p.pid, true)
+	shareSuspension()
 	defer groups.Delete(p.pid)
 	return p.follow(ctx, e.Interrupt)
 }

@@ -64,7 +64,7 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 		}
 	}
 	if unless := step.Cube.Task.Unless; unless != "" && !step.Forced {
-		err := e.execute(ctx, script{step: step, text: unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.CommandStderr)})
+		err := e.execute(ctx, script{step: step, text: unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
 		if err == nil {
 			return run.Outcome{Status: run.Unchanged, Reason: "unless holds"}
 		} else if !errors.As(err, new(exitStatus)) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,7 +22,7 @@ func (p *process) stopped(by syscall.Signal) {
 			return // whoever stopped it will let it go on
 		}
 		p.takeTerminalBack()
-		suspend()
+		suspend(0, syscall.SIGTSTP) // all of nopy's own job
 	default:
 		return
 	}
@@ -36,12 +37,25 @@ func (p *process) stopped(by syscall.Signal) {
 	p.signal(syscall.SIGCONT)
 }
 
-// suspend passes Ctrl-Z on to nopy's own job, and returns when that goes on. With no shell to bring it back, it is not stopped.
-func suspend() {
+// shareSuspension has Ctrl-Z stop the tasks along with nopy, since the terminal does not reach their groups.
+var shareSuspension = sync.OnceFunc(func() {
+	suspensions := make(chan os.Signal, 1)
+	signal.Notify(suspensions, syscall.SIGTSTP)
+	go func() {
+		for range suspensions {
+			signalAll(syscall.SIGSTOP)
+			suspend(os.Getpid(), syscall.SIGTTIN) // once Go has caught SIGTSTP, that no longer stops the process
+			signalAll(syscall.SIGCONT)
+		}
+	}()
+})
+
+// suspend stops nopy, and returns when it goes on. With no shell to bring it back, the system does not stop it.
+func suspend(whom int, by syscall.Signal) {
 	continued := make(chan os.Signal, 1)
 	signal.Notify(continued, syscall.SIGCONT)
 	defer signal.Stop(continued)
-	_ = syscall.Kill(0, syscall.SIGTSTP) // a process may signal its own group
+	_ = syscall.Kill(whom, by) // a process may signal itself and its group
 	select {
 	case <-continued:
 	case <-time.After(time.Second):

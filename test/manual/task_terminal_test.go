@@ -19,6 +19,7 @@ func tasksAtATerminal(t *testing.T) *harness.Project {
 		export default [
 			{ id: 'ask', run: 'echo $$ > pid; test -t 0; test -t 2; printf "name? " >&2; read -r name < /dev/tty; echo "$name" >> log' },
 			{ id: 'sleeps', run: 'trap "echo cleaned >> log; exit 0" INT; echo asleep >&2; while :; do sleep 0.05; done' },
+			{ id: 'waits', run: 'sleep 0.1; echo waiting >&2; until test -e go; do sleep 0.02; done; echo went on >> log' },
 			{ id: 'next', run: 'echo next >> log' },
 			{ id: 'secret', secrets: ['S'], schema: z.object({ S: z.string() }), run: 'echo "is $S" >&2' },
 			{ id: 'form', schema: z.object({ NEEDED: z.string(), QUIET: z.string().default('q') }), run: 'echo "$NEEDED $QUIET" >> log' },
@@ -50,6 +51,15 @@ func TestCtrlZSuspendsATaskThatHasTheTerminal(t *testing.T) {
 	s := sitDownTo(p, shell).on("ready>", "nopy ask next"+enter).on("name? ", "").onceReading(p, "\x1a").on("Stopped", "fg"+enter)
 	s.on("fg", "").onceReading(p, "ada"+enter).on("next: changed", "exit"+enter).end(0)
 	expectLog(p, "ada", "next")
+}
+
+func TestCtrlZSuspendsATaskThatHasNotAskedForTheTerminal(t *testing.T) {
+	p := tasksAtATerminal(t)
+	shell := exec.Command("bash", "--norc", "-i")
+	shell.Dir, shell.Env = p.Dir, append([]string{"PS1=ready>"}, p.Env...)
+	s := sitDownTo(p, shell).on("ready>", "nopy waits"+enter).on("waiting", "\x1a")
+	s.on("Stopped", "touch go; sleep 0.5; echo paused >> log; fg"+enter).on("waits: changed", "exit"+enter).end(0)
+	expectLog(p, "paused", "went on")
 }
 
 func TestATaskAsksOnlyForWhatIsRequired(t *testing.T) {

@@ -106,3 +106,12 @@ func TestOutputThatCannotBeWrittenFailsTheRun(t *testing.T) {
 	output, _ := command.CombinedOutput()
 	harness.Contains(t, string(output), "cannot write to standard output", "status 1\n")
 }
+
+func TestATaskOnAHostMaySpeakWhileItCleansUp(t *testing.T) {
+	p := withTasks(t, `{ id: 'slow', remote: true, dir: import.meta.dirname, run: 'trap "sleep 0.3; echo cleaning; echo cleaned > log; exit 1" TERM; echo > ready; sleep 30 & wait' }`)
+	command := startInGroup(p, "slow", "--host", "@local")
+	awaitFile(p, "ready")
+	harness.Must(t, command.Process.Signal(syscall.SIGTERM))
+	expectStatus(t, command, 143)
+	harness.Equal(t, "the log", p.Read("log"), "cleaned\n")
+}
