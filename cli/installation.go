@@ -187,7 +187,7 @@ func (d *installation) runSteps() error {
 	}
 	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
 		Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
-		Lock: d.lock(conf), Wait: d.wait, Members: d.executors.deploys.Members, User: who,
+		Lock: d.lock(conf), Wait: d.wait, Members: d.executors.deploys.Members, User: who, Distinctions: progress.Distinctions,
 	})
 	if err = cmp.Or(err, progress.Close()); err != nil {
 		return err

@@ -129,6 +129,8 @@ type Manner struct {
 	Members func(context.Context, *plan.Step) map[string]*connection.Connection
 	// User returns who runs the deploy.
 	User func() string
+	// Distinctions tell the steps of one cube on one host apart in the log. They hold no secret.
+	Distinctions map[*plan.Step]string
 }
 
 // Run carries out the remaining steps. An error means that the run could not be locked or recorded, and that nothing was deployed.
@@ -154,7 +156,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			d.folder.Warn(fmt.Sprintf("cannot note that this run is not recorded: %v\ndo not use --resume after it, which would continue an older run", err))
 		}
 	default:
-		started := d.startedRun(manner.User())
+		started := d.startedRun(manner)
 		journal, err := d.folder.Begin(started, d.addGains(started.Session))
 		if err != nil {
 			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)

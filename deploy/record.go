@@ -10,8 +10,8 @@ import (
 )
 
 // startedRun returns the run as its journal begins.
-func (d *Deployment) startedRun(user string) *store.Run {
-	started := &store.Run{Session: d.Session(), Images: d.Images(), About: d.about(user)}
+func (d *Deployment) startedRun(manner Manner) *store.Run {
+	started := &store.Run{Session: d.Session(), Images: d.Images(), About: d.about(manner.User())}
 	if !d.isNewDeployment() {
 		started.Entry = d.Entry
 	}
@@ -20,7 +20,7 @@ func (d *Deployment) startedRun(user string) *store.Run {
 		toRun[step] = true
 	}
 	for _, step := range d.Whole.Steps {
-		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Outcome: run.Outcome{Status: run.Pending}}
+		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
 		if toRun[step] {
 			state.Digests = d.digests.of(step)
 		} else if earlier := d.earlierState(step); earlier.ID != "" {

@@ -68,7 +68,7 @@ func (j *Journal) writePlan() (err error) {
 	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, About: r.About})
 	j.add(line{Event: values, Session: session})
 	for _, step := range r.Steps {
-		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Digests: step.Digests, Status: step.Status})
+		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Digests: step.Digests, Status: step.Status})
 	}
 	return errors.Join(j.alive.Lock(), j.write(), j.file.Sync())
 }

@@ -42,19 +42,20 @@ type line struct {
 
 	Session json.RawMessage `json:"session,omitempty"`
 
-	Step       string            `json:"step,omitempty"`
-	Cube       string            `json:"cube,omitempty"`
-	Host       string            `json:"host,omitempty"`
-	Digests    map[string]string `json:"digests,omitempty"`
-	Status     run.Status        `json:"status,omitempty"`
-	Reason     string            `json:"reason,omitempty"`
-	DurationMs int64             `json:"durationMs,omitempty"`
-	Operations []run.Operation   `json:"operations,omitempty"`
-	Hosts      []run.HostOutcome `json:"hosts,omitempty"`
-	Image      string            `json:"image,omitempty"`
-	Place      string            `json:"place,omitempty"`
-	LastLines  []string          `json:"lastLines,omitempty"`
-	ExitStatus int               `json:"exitStatus,omitempty"`
+	Step        string            `json:"step,omitempty"`
+	Cube        string            `json:"cube,omitempty"`
+	Host        string            `json:"host,omitempty"`
+	Distinction string            `json:"distinction,omitempty"`
+	Digests     map[string]string `json:"digests,omitempty"`
+	Status      run.Status        `json:"status,omitempty"`
+	Reason      string            `json:"reason,omitempty"`
+	DurationMs  int64             `json:"durationMs,omitempty"`
+	Operations  []run.Operation   `json:"operations,omitempty"`
+	Hosts       []run.HostOutcome `json:"hosts,omitempty"`
+	Image       string            `json:"image,omitempty"`
+	Place       string            `json:"place,omitempty"`
+	LastLines   []string          `json:"lastLines,omitempty"`
+	ExitStatus  int               `json:"exitStatus,omitempty"`
 	// Output is the name of the step's file, and OutputBytes its size.
 	Output      string `json:"output,omitempty"`
 	OutputBytes int64  `json:"outputBytes,omitempty"`

@@ -36,6 +36,8 @@ type Run struct {
 // StepState is how far one step of a run has got.
 type StepState struct {
 	ID, Cube, Host string
+	// Distinction is a value that tells it from the other steps of its cube on that host.
+	Distinction string
 	// Its Digests stand for all that the step runs with. A run from before the journal has none.
 	run.Outcome
 	Duration    time.Duration
@@ -179,7 +181,7 @@ func (r *Run) readPlan(lines *lineReader, steps int) error {
 		if err != nil {
 			return err
 		}
-		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests}})
+		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Distinction: event.Distinction, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests}})
 	}
 	r.index()
 	return nil

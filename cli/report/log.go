@@ -67,7 +67,7 @@ func (p Printer) LogJSON(runs []*store.Run) {
 func (p Printer) Run(r *store.Run, steps []store.StepState, outputOf func(store.StepState) []byte) {
 	p.Log([]*store.Run{r})
 	for _, step := range steps {
-		p.stepLines(display.Line(step.Cube+" on "+step.Host), step.Outcome, step.Duration, false)
+		p.stepLines(display.Line(distinguished(step.Cube+" on "+step.Host, step.Distinction)), step.Outcome, step.Duration, false)
 		printed := inertWriter{out: p.Out}
 		_, _ = printed.Write(outputOf(step)) // the writer keeps its error for the end
 		if printed.Close(); step.Status == run.Failed || step.Status == run.Interrupted {

@@ -26,6 +26,8 @@ type Progress struct {
 	Check, Verbose bool
 	// Stdout takes the standard output of local tasks.
 	Stdout io.Writer
+	// Distinctions tell the steps of one cube on one host apart.
+	Distinctions map[*plan.Step]string
 
 	console *Console
 	labels  map[*plan.Step]string
@@ -53,17 +55,18 @@ type runningStep struct {
 
 // Progress starts to follow a run. Close it before the recap.
 func (c *Console) Progress(resolved *plan.Plan) *Progress {
-	p := &Progress{console: c, labels: map[*plan.Step]string{}, stop: make(chan struct{})}
-	titles := c.titles(resolved)
+	p := &Progress{console: c, labels: map[*plan.Step]string{}, stop: make(chan struct{}), Distinctions: c.distinctions(resolved)}
 	for _, share := range resolved.ByHost() {
 		var expected []*plan.Step
 		for _, step := range share.Steps {
-			if p.labels[step] = markOf(step) + titles[step]; step.OnFailure == nil && !step.Cube.IsLocalTask() {
+			if p.labels[step] = distinguished(stepName(step), p.Distinctions[step]); step.OnFailure == nil && !step.Cube.IsLocalTask() {
 				expected = append(expected, step)
+			} else {
+				p.labels[step] = markOf(step) + p.labels[step]
 			}
 		}
 		for i, step := range expected {
-			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(expected), titles[step])
+			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(expected), p.labels[step])
 		}
 	}
 	if c.Size != nil {

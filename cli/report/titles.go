@@ -22,22 +22,28 @@ func markOf(step *plan.Step) string {
 	return ""
 }
 
-// titles names each step. Where a host runs a cube more than once, a value tells the uses apart.
-func (p Printer) titles(resolved *plan.Plan) map[*plan.Step]string {
-	titles := map[*plan.Step]string{}
+// distinctions returns, where a host runs a cube more than once, a value that tells the uses apart.
+func (p Printer) distinctions(resolved *plan.Plan) map[*plan.Step]string {
+	found := map[*plan.Step]string{}
 	for _, share := range resolved.ByHost() {
 		uses := map[*plan.Cube][]*plan.Step{}
 		for _, step := range share.Steps {
 			uses[step.Cube] = append(uses[step.Cube], step)
 		}
 		for _, step := range share.Steps {
-			titles[step] = stepName(step)
 			if i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool {
 				return !own.Secret && slices.ContainsFunc(uses[step.Cube], func(other *plan.Step) bool { return other.Variable(own.Key).Value != own.Value })
 			}); i >= 0 {
-				titles[step] += " (" + shorten(display.Line(p.assignment(step.Variables[i])), 40) + ")"
+				found[step] = shorten(display.Line(p.assignment(step.Variables[i])), 40)
 			}
 		}
 	}
-	return titles
+	return found
+}
+
+func distinguished(name, distinction string) string {
+	if distinction == "" {
+		return name
+	}
+	return name + " (" + distinction + ")"
 }
