@@ -92,8 +92,7 @@ func TestIDsAndVariablesStay(t *testing.T) {
 }
 
 func TestVariablesAreDeclaredReadAndDocumented(t *testing.T) {
-	application, _ := os.ReadFile("../docs/application-server.md")
-	page := read(t, "../docs/library.md") + string(application)
+	page := read(t, "../docs/library.md") + read(t, "../docs/application-server.md")
 	for id, manifest := range manifests(t) {
 		folder := filepath.Dir(manifest.Path)
 		used := map[string]bool{}
@@ -128,7 +127,11 @@ func TestEveryFileOfACubeIsEmbedded(t *testing.T) {
 		case entry.IsDir() || path.Dir(file) == ".":
 			return nil
 		}
-		_, err = fs.Stat(Files, file)
+		if path.Dir(file) == "cubekit" {
+			_, err = fs.Stat(Kit, file)
+		} else {
+			_, err = fs.Stat(Files, file)
+		}
 		return err
 	})
 	if err != nil {
