@@ -3,12 +3,10 @@
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from pyinfra import logger
-from pyinfra.context import host
 from pyinfra.operations import files
 
 from .files import remove_file
-from .shell import ensure, output, require, script, words
+from .shell import ensure, output, require, script, warn, words
 from .transaction import transaction
 
 CADDYFILE = "/etc/caddy/Caddyfile"
@@ -128,7 +126,7 @@ def write_site(domains: str, template: str, **values: Any) -> None:
     header = next((line for line in lines if line.endswith(" {")), "")
     for name in domain_names(header.removesuffix("{")):
         if name not in site.names:
-            host.log(f"{name} is not in DOMAIN any more, and will not be served", logger.warning)
+            warn(f"{name} is not in DOMAIN any more, and will not be served")
     files.template(
         name=f"Serve {', '.join(site.names)}",
         src=template,

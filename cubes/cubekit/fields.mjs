@@ -41,6 +41,12 @@ const obeys = (rule, value) => (typeof rule === 'function' ? rule(value) : rule.
 export const words = (list) => list.split(/[\s,]+/).filter(Boolean);
 
 /**
+ * A list that is given as an array, or as such text.
+ * @param {string | string[]} value
+ */
+export const items = (value) => (typeof value === 'string' ? words(value) : value);
+
+/**
  * Text that obeys a rule.
  * @param {Rule} rule
  * @param {string} expected what the rule asks for, in words
@@ -84,6 +90,7 @@ export const isPlainLine = (value) => ONE_LINE.test(value) && !EXPANSION.test(va
 export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65535;
 
 export const user = () => text(ACCOUNT, 'a user name such as deploy');
+export const schedule = () => text(/^[\w*][\w*:,./~+ -]*$/, 'a calendar event such as daily, 03:30 or "Mon *-*-* 06:00"');
 export const groups = () => list(ACCOUNT, 'group names').default('');
 /**
  * The switch with which a removal deletes data too.

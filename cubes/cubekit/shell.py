@@ -47,8 +47,7 @@ def ensure(*, do: str, unless: str) -> Commands:
 
 
 def warn(text: str) -> None:
-    """Tell the user something. nopy takes a warning through `host.log` for pyinfra's, and only logs it."""
-    logger.warning("%s%s", host.print_prefix, text)
+    host.log(text, logger.warning)
 
 
 def keeping(what: str) -> None:

@@ -1,13 +1,10 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { list, purge, text, words } from 'nopy:cubekit';
+import { items, list, purge, schedule, text, words } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isRepository = (value) =>
   /^(\/.|(sftp|rest|s3|b2|azure|gs|swift|rclone):)[ -~]*$/.test(value) && !/:\/\/[^/@]*:[^/]*@/.test(value);
-
-/** @param {string | string[]} value */
-const items = (value) => (typeof value === 'string' ? words(value) : value);
 
 const texts = () => z.union([z.string(), z.array(z.string())]).default('');
 
@@ -39,7 +36,7 @@ export default Manifest({
       DATABASES: list(/^[A-Za-z_][\w-]{0,62}$/, 'names of databases')
         .default('')
         .describe("Databases of the host's PostgreSQL to dump"),
-      SCHEDULE: text(/^[\w*][\w*:,./~+ -]*$/, 'a calendar event such as daily or 03:30')
+      SCHEDULE: schedule()
         .default('daily')
         .describe("When to back up, as systemd's OnCalendar"),
       KEEP_LAST: z.number().int().min(1).default(3).describe('Keep this many of the latest snapshots'),

@@ -3,9 +3,7 @@
 from cubekit.backends import HEALTH_INTERVAL, backends_on_host
 from cubekit.caddy import find_site, reloading
 from cubekit.files import edit_file
-from cubekit.shell import ensure, require, script
-from pyinfra import logger
-from pyinfra.context import host
+from cubekit.shell import ensure, require, script, warn
 from pyinfra.operations import files, server
 
 # A WebSocket may stay open for ever, so the wait has an end. If Caddy does not tell, it lasts that long.
@@ -26,7 +24,7 @@ def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: 
     address = address.lower()
     site = find_site(domains)
     if not site:
-        host.log(f"there is no site {domains} yet, so nothing to do", logger.warning)
+        warn(f"there is no site {domains} yet, so nothing to do")
         return
     before = backends_on_host(site)
     marker = before.marker(address)
@@ -37,7 +35,7 @@ def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: 
         hint="check DOMAIN, or deploy the site with caddy:proxy",
     )
     if address not in before.addresses and marker not in before.markers:
-        host.log(f"{address} is not yet among the backends {' '.join(before.addresses)}", logger.warning)
+        warn(f"{address} is not yet among the backends {' '.join(before.addresses)}")
         return
 
     after = before._replace(markers=before.markers | {marker} if drained else before.markers - {marker})

@@ -4,9 +4,8 @@ from cubekit.backends import backends_on_host
 from cubekit.caddy import reloading, site_for, write_site
 from cubekit.files import edit_file
 from cubekit.login import become_root
-from cubekit.shell import script, succeeds
+from cubekit.shell import script, succeeds, warn
 from cubekit.values import items
-from pyinfra import logger
 from pyinfra.context import host
 
 # Without curl, as in a check before Caddy is installed, nothing can be said.
@@ -26,9 +25,9 @@ health_path: str = host.data.HEALTH_PATH
 become_root()
 backends = backends_on_host(site)._replace(addresses=addresses, health_path=health_path)
 for address in backends.drained:
-    host.log(f"{address} stays drained until caddy:drain puts it back", logger.warning)
+    warn(f"{address} stays drained until caddy:drain puts it back")
 if health_path and not succeeds(script(ONE_ANSWERS, addresses=" ".join(addresses), path=health_path)):
-    host.log(f"no backend answers at HEALTH_PATH={health_path}; until one does, the site is down", logger.warning)
+    warn(f"no backend answers at HEALTH_PATH={health_path}; until one does, the site is down")
 with reloading(
     "Reload Caddy",
     paths=[site.file, backends.file],

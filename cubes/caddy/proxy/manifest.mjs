@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, isPort, text, textOrEmpty, words } from 'nopy:cubekit';
+import { HOST_NAME, isPort, items, text, textOrEmpty, words } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isDomain = (value) => HOST_NAME.test(value.replace(/^(http:\/\/)?(\*\.)?/, ''));
@@ -10,9 +10,6 @@ const isBackend = (value) => {
   const [, name = '', port = ''] = /^(.+):(\d+)$/.exec(value) ?? [];
   return isPort(port) && (HOST_NAME.test(name) || /^\[[\da-fA-F:.]+\]$/.test(name));
 };
-
-/** @param {string | string[]} value */
-const items = (value) => (typeof value === 'string' ? words(value) : value);
 
 export default Manifest({
   id: 'caddy:proxy',

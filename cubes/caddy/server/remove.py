@@ -5,8 +5,7 @@ from cubekit.apt import remove_packages, remove_repository
 from cubekit.caddy import CADDYFILE, IMPORT_SITES, SITES, sites_on_host
 from cubekit.files import edit_file, without_line
 from cubekit.login import become_root
-from cubekit.shell import require, script, succeeds
-from pyinfra import logger
+from cubekit.shell import require, script, succeeds, warn
 from pyinfra.context import host
 from pyinfra.operations import files
 
@@ -34,7 +33,4 @@ if succeeds(script(AS_PACKAGED, file=CADDYFILE, line=IMPORT_SITES)):
     if host.data.PURGE:
         files.directory(name="Delete Caddy's certificates and keys", path="/var/lib/caddy", present=False)
 else:
-    host.log(
-        f"keeping Caddy for the sites of {CADDYFILE}; to remove it too: nopy uninstall apt:install PACKAGES=caddy",
-        logger.warning,
-    )
+    warn(f"keeping Caddy for the sites of {CADDYFILE}; to remove it too: nopy uninstall apt:install PACKAGES=caddy")

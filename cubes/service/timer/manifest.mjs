@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { text, textOrEmpty, user } from 'nopy:cubekit';
+import { schedule, text, textOrEmpty, user } from 'nopy:cubekit';
 
 /** @param {string} value */
 const areVariables = (value) => value.split('\n').every((line) => /^([A-Za-z_]\w*=[\t -~\u00a0-\uffff]*)?$/.test(line));
@@ -17,7 +17,7 @@ export default Manifest({
       .regex(/^[^\0]*$/, 'must be text')
       .refine((command) => command.trim() !== '', 'must be a command')
       .describe('What to run, as a script for sh'),
-    SCHEDULE: text(/^[\w*][\w*:,./~+ -]*$/, 'a calendar event such as hourly, 03:30 or "Mon *-*-* 06:00"')
+    SCHEDULE: schedule()
       .default('daily')
       .describe("When to run it, as systemd's OnCalendar"),
     USER: user().default('root').describe('An existing account, which runs it'),
