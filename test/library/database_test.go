@@ -24,7 +24,7 @@ func (h *host) ownerGets(want, address, password, sql string) {
 func TestDatabaseAndItsBackup(t *testing.T) {
 	forEachLogin(t, func(h *host) {
 		// A client turns the ligature into two letters before it hashes.
-		const password, serverStarts = `it's "$x" \ ﬁne 4711`, "systemctl show -p InvocationID 'postgresql@*'"
+		const password, serverStarts = `it's "$x" \ ﬁne zq4711`, "systemctl show -p InvocationID 'postgresql@*'"
 		const endpoint = "postgres-endpoint address; postgres-endpoint port"
 		database := []string{"db:postgres:database", "DATABASE=shop"}
 
@@ -37,8 +37,8 @@ func TestDatabaseAndItsBackup(t *testing.T) {
 		h.ownerGets("UTF8", "127.0.0.1", password, "create table orders as select generate_series(1, 5000) id; show server_encoding")
 		h.ownerGets("authentication failed", "127.0.0.1", "the first", "select 1")
 		h.ownerGets("Connection refused", hostAddress, password, "select 1")
-		h.neverSent("4711", "psql")
-		h.expect(`grep -c 'create role' /var/log/postgresql/*.log; grep -E '4711|SCRAM-SHA-256\$4096' /var/log/postgresql/*.log || true`, "1")
+		h.neverSent("zq4711", "psql")
+		h.expect(`grep -c 'create role' /var/log/postgresql/*.log; grep -E 'zq4711|SCRAM-SHA-256\$4096' /var/log/postgresql/*.log || true`, "1")
 		h.refuses("the database shop belongs to shop", append(database, "OWNER=other")...)
 
 		h.Log("networks")
@@ -52,14 +52,14 @@ func TestDatabaseAndItsBackup(t *testing.T) {
 		h.ownerGets("no pg_hba.conf entry", hostAddress, password, "select 1")
 
 		h.Log("a backup")
-		h = h.with("NOPY_SECRET_RESTIC_PASSWORD", `restic's "$key" 0815`)
+		h = h.with("NOPY_SECRET_RESTIC_PASSWORD", `restic's "$key" zq0815`)
 		backup := []string{
 			"backup:restic", "REPOSITORY=/srv/backup", `PATHS=["/srv/the shop's files"]`, "EXCLUDE_PATHS=*.tmp", "DATABASES=shop",
 			"KEEP_LAST=1", "KEEP_DAILY=0", "KEEP_WEEKLY=0", "KEEP_MONTHLY=0",
 		}
 		const files, snapshots = `files="/srv/the shop's files"; `, "restic-main list snapshots -q | wc -l"
 		h.sh(files + `mkdir "$files"; head -c 100000 /dev/urandom >"$files/photo"; touch "$files/a.tmp"`)
-		h.conceals("0815", "/etc/nopy-backup/main/env", backup...)
+		h.conceals("zq0815", "/etc/nopy-backup/main/env", backup...)
 		h.expect("systemctl is-enabled restic-main.timer; stat -c %a /etc/nopy-backup/main/env", "enabled\n600")
 		h.sh("systemctl start restic-main.service")
 		h.sh(files + `echo later >"$files/note"`)
@@ -75,7 +75,7 @@ func TestDatabaseAndItsBackup(t *testing.T) {
 		h.expect(`cd /; runuser -u postgres -- createdb copy
 			restic-main dump latest /var/backups/restic-main/shop.dump | runuser -u postgres -- pg_restore -d copy
 			runuser -u postgres -- psql copy`+orders, h.sh("cd /; runuser -u postgres -- psql shop"+orders))
-		h.neverSent("0815", "restic-main")
+		h.neverSent("zq0815", "restic-main")
 		h.keeps("cat /etc/nopy-backup/main/env", func() {
 			h.with("NOPY_SECRET_RESTIC_PASSWORD", "mistyped").refuses("cannot open or create the repository", backup...)
 		})

@@ -57,20 +57,20 @@ func (h *host) activeRelease() string { return h.sh("basename $(readlink -f /opt
 
 func TestRelease(t *testing.T) {
 	forEachLogin(t, func(h *host) {
-		const secret = "it's \"$HOME\" `id` \\n 100% #4711"
+		const secret = "it's \"$HOME\" `id` \\n 100% #zq4711"
 		h = h.with("NOPY_SECRET_SECRET_ENV", fmt.Sprintf(`{"TOKEN": %q}`, secret+"\nline two"))
 		rollback := []string{"app:rollback", "APP=shop"}
 		h.writeApp("one")
 		writeFile(h.T, filepath.Join(h.home, "app/.env"), "private")
 
-		h.conceals("4711", "/opt/shop/next/env", release(`ENV={"GREETING":"hello"}`)...)
+		h.conceals("zq4711", "/opt/shop/next/env", release(`ENV={"GREETING":"hello"}`)...)
 		first := h.activeRelease()
 		h.expect(shopPage, "one hello")
 		h.expect("ls -A /opt/shop/current/; systemctl is-enabled shop; stat -c '%U %a' /opt/shop/active/env /var/lib/shop",
 			"page\nserver.pl\nenabled\nroot 600\nshop 750")
 		h.expect(`pid=$(systemctl show --value -p MainPID shop); stat -c %U /proc/$pid; grep -z ^TOKEN= /proc/$pid/environ | tr -d '\0'`,
 			"shop\nTOKEN="+secret+"\nline two")
-		h.neverSent("4711", "/opt/shop/next/env")
+		h.neverSent("zq4711", "/opt/shop/next/env")
 
 		h.Log("shipping alone")
 		h.writeApp("two")
