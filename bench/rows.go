@@ -30,7 +30,7 @@ func rows() []row {
 		{"tasks-many", "100 small tasks, side by side", 15, manyTasks},
 		{"tasks-fresh", "100 up-to-date tasks over 10,000 sources", 7, freshTasks},
 		{"exec", "One command on 50 hosts, 8 at once", 3, execOnHosts},
-		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 7, lockCost(20, 1, near)},
+		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 21, lockCost(20, 1, near)},
 		{"lock-fleet", "The lock and the log: 5 cubes that change nothing on 50 hosts", 3, lockCost(5, 50, 0)},
 		{"log", "nopy log with 100 runs of 1,000 steps", 15, logAnswers},
 	}
