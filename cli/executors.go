@@ -73,7 +73,8 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData,
 	}
-	if e.deploys = deploys; settings.Auth != (host.Auth{}) {
+	e.deploys = deploys
+	if settings.Auth != (host.Auth{}) {
 		if deploys.SSHPassword, err = e.sshPassword(); err != nil {
 			return nil, err
 		}

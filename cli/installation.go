@@ -78,7 +78,11 @@ func (d *installation) prepare(opened replay) error {
 		left := len(d.prepared.Remaining.Steps)
 		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
 	}
-	if verb := map[bool]string{false: "Run it", true: "Remove these"}[d.request.Removal]; d.executors != nil && !d.flags.Check && len(d.prepared.Remaining.Steps) > 0 {
+	if d.executors != nil && !d.flags.Check && len(d.prepared.Remaining.Steps) > 0 {
+		verb := "Run it"
+		if d.request.Removal {
+			verb = "Remove these"
+		}
 		if err := d.flags.obtain(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"nopy/model/plan"
 	"nopy/store"
 )
 
@@ -23,7 +22,7 @@ func (d *Deployment) about(user string) store.About {
 		}
 	}
 	for _, share := range d.Remaining.ByHost() {
-		if slices.ContainsFunc(share.Steps, func(step *plan.Step) bool { return !step.Cube.IsLocalTask() }) {
+		if slices.ContainsFunc(share.Steps, touchesHost) {
 			about.Hosts = append(about.Hosts, share.Host.Spec)
 		}
 	}

@@ -22,16 +22,13 @@ func (r *Report) JudgeDrift() {
 // standingSteps returns the steps that describe a state. The others, such as a drain or a restart, only go along with a change.
 func standingSteps(resolved *plan.Plan) map[*plan.Step]bool {
 	standing := map[*plan.Step]bool{}
-	for _, root := range resolved.Roots {
-		standing[root.Step] = true
-	}
 	var follow func(step *plan.Step)
 	follow = func(step *plan.Step) {
+		standing[step] = true
 		for _, link := range step.Links {
 			// Where one machine plays several roles, `on` may lead back to it.
 			elsewhere := link.On || link.Step.Host != step.Host && link.Step.Cube.IsLocalTask()
 			if link.Kind != plan.OnFailure && !link.IfChanged && (link.Kind == plan.Dependency || !elsewhere) && !standing[link.Step] {
-				standing[link.Step] = true
 				follow(link.Step)
 			}
 		}

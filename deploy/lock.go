@@ -54,6 +54,8 @@ func (d *Deployment) lock(ctx context.Context, manner Manner) error {
 	}
 }
 
+func touchesHost(step *plan.Step) bool { return !step.Cube.IsLocalTask() }
+
 type namedConnection struct {
 	*connection.Connection
 	name string
@@ -62,7 +64,7 @@ type namedConnection struct {
 // toLock returns the hosts that the run may change, and the connections to them that are known before it begins.
 func (d *Deployment) toLock(ctx context.Context, manner Manner) (owners []host.Host, all []namedConnection, err error) {
 	for _, share := range d.Remaining.ByHost() {
-		i := slices.IndexFunc(share.Steps, func(step *plan.Step) bool { return !step.Cube.IsLocalTask() })
+		i := slices.IndexFunc(share.Steps, touchesHost)
 		if i < 0 {
 			continue
 		}
