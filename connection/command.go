@@ -17,7 +17,9 @@ type Command struct {
 	Script string
 	// Shell is the program that gets -c and the script: sh by default, or NoShell.
 	Shell string
-	As    Become
+	// Program is a program with its arguments, to run in the place of a script.
+	Program []string `json:"-"`
+	As      Become
 	// Env reaches the script through sudo too, and is on no command line.
 	Env   map[string]string `json:"-"`
 	Stdin Content           `json:"-"`
@@ -34,6 +36,9 @@ type Command struct {
 	ReadOnly bool
 	// Optional keeps the command from making anybody type sudo's password.
 	Optional bool
+
+	// last leaves the command the login's own session and pipes, and ends the shell after it, which saves seven processes.
+	last bool
 }
 
 // NoShell is the Shell that leaves the script to the account's login shell, and makes its first word sudo's command.
@@ -95,6 +100,8 @@ func (c Command) words() string {
 	words := cmp.Or(c.Shell, "sh") + " -c " + shellescape.Quote(c.Script)
 	if c.Shell == NoShell {
 		words = c.Script
+	} else if c.Program != nil {
+		words = shellescape.QuoteCommand(c.Program)
 	}
 	if c.preamble(false) != "" {
 		reader := readPreamble
@@ -126,6 +133,8 @@ func (c Command) call(onTerminal bool) (string, error) {
 	}
 	if onTerminal {
 		runner = "nopy_on_terminal"
+	} else if c.last {
+		runner, words = "nopy_contained", "exec "+words
 	} else if c.Contained {
 		runner = "nopy_contained"
 		if cmp.Or(c.Shell, "sh") == "sh" && !c.As.changesUser() && len(c.Env) == 0 {

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"nopy/internal/patience"
@@ -92,17 +91,10 @@ func (l *login) configure(ctx context.Context, fresh bool) error {
 		}
 	}
 	l.options = append(when(config != "", "-F", config), l.target.options()...)
-	var listed, complaint strings.Builder
-	query := l.ssh("-G", "-T", "--", l.target.Name)
-	query.Stdout, query.Stderr, query.WaitDelay = &listed, &complaint, time.Second
-	if err := query.Start(); err != nil {
+	s, err := l.settings(ctx)
+	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-query.Process.Pid, syscall.SIGKILL) })() // a Match may run anything
-	if err := query.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return orCause(ctx, fmt.Errorf("ssh refuses its settings: %s", cmp.Or(oneLine(complaint.String()), err.Error())))
-	}
-	s := parseSettings(listed.String())
 	l.options = append(l.options, s.overrides()...)
 	if home != nil {
 		l.options = append(l.options, home.options(s)...)

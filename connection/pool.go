@@ -35,6 +35,8 @@ type Pool struct {
 	hosts map[string]map[Target]*Connection
 	// locks holds, by its owner, the lock that a connection must have.
 	locks sync.Map
+	// sharedSettings holds a func() settings for each target, less its name, user and port.
+	sharedSettings sync.Map
 }
 
 // Hold has every connection of these hosts take the lock before its next command, and keep it until the pool is closed.

@@ -3,7 +3,6 @@ package connection
 import (
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -18,12 +17,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 )
-
-//go:embed shell.sh
-var shellFunctions string
-
-//go:embed marks.sh
-var markFunctions string
 
 // readLoop reads no further than each line's end, so that raw input can follow a line.
 // It has nothing in it that fish or csh would read differently between single quotes.
@@ -40,6 +33,8 @@ type shell struct {
 	stdout, stderr   *stream
 	token, functions string
 	terminal         bool
+	// knowsAll is true once it has been sent shell.sh.
+	knowsAll bool
 	// pid and parent identify the shell on its machine.
 	pid, parent int
 	// group is the process group of the running command, where it has one.
@@ -52,10 +47,7 @@ type shell struct {
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
-	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, functions: markFunctions + shellFunctions}
-	if p.OneCommand {
-		s.functions += "nopy_watch() { :; }\n"
-	}
+	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, functions: p.firstFunctions()}
 	theirIn, stdin, inErr := os.Pipe()
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
@@ -88,13 +80,14 @@ func closeAll(files ...*os.File) {
 
 func (s *shell) greet(ctx context.Context, first string) error {
 	defer context.AfterFunc(ctx, s.kill)()
+	s.knowsAll = false
 	var lines []string
 	flag := ""
 	if s.terminal { // it would echo secrets, and cut long lines
 		lines, flag = []string{`stty -icanon -echo min 1; printf '\036%s done\n' ` + s.token}, "yes"
 	}
-	lines = append(lines, fmt.Sprintf("%s%s; eval %s; nopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
-		first, defineNewline, quoteOnOneLine(s.functions), s.token, flag))
+	lines = append(lines, fmt.Sprintf("%s%s; %snopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
+		first, defineNewline, define(s.functions), s.token, flag))
 	for _, line := range lines {
 		if _, err := s.exchange(line, []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}); err != nil {
 			return orCause(ctx, err)
@@ -114,12 +107,20 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 	if err != nil {
 		return nil, err
 	}
+	if !s.knowsAll && !commands[0].last {
+		line, s.knowsAll = define(shellFunctions)+line, true
+	}
 	stopped := make(chan error, 1)
 	leaveRunning := context.AfterFunc(ctx, func() {
 		stopped <- stop()
 		s.kill()
 	})
-	statuses, err := s.exchange(line, commands)
+	var statuses []int
+	if commands[0].last {
+		statuses, err = s.exchangeLast(line, commands[0])
+	} else {
+		statuses, err = s.exchange(line, commands)
+	}
 	if leaveRunning() {
 		return statuses, err
 	}
@@ -127,6 +128,18 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 		return statuses, fmt.Errorf("%w; %w: %s", context.Cause(ctx), ErrStillRunning, err.Error())
 	}
 	return statuses, context.Cause(ctx)
+}
+
+// exchangeLast has the shell exit, and passes on what the command's background jobs print until ssh ends.
+func (s *shell) exchangeLast(line string, command Command) ([]int, error) {
+	// The shell shares the command's process group, and must outlive a `kill 0`.
+	statuses, err := s.exchange("trap : HUP INT TERM; "+line+"; exit", []Command{command})
+	if err == nil {
+		defer s.stdout.relay(command.Stdout)()
+		defer s.stderr.relay(command.Stderr)()
+		<-s.exited
+	}
+	return statuses, err
 }
 
 // exchange sends a line, and hands what comes back to the commands' writers.

@@ -42,23 +42,34 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 		}
 	}
 	running, err := survey(ctx, second, users[:1], ":")
-	if found, there := running[busy.pid]; err != nil || !there || found.parent != busy.parent {
+	found, there := running[busy.pid]
+	there = there && found.parent == busy.parent
+	// After its last command a shell is gone, and a sibling of it can tell the machine.
+	if err != nil || !there && (!commands[0].last || second.parent != busy.parent) {
 		return errors.Join(err, errors.New("its shell is not on the machine that answers now"))
 	}
-	// The shell is held, so that it starts no further command.
-	defer survey(ctx, second, users[:1], fmt.Sprint("kill -KILL ", busy.pid)) //nolint:errcheck // a held shell does no harm
-	action, doomed := fmt.Sprint("kill -STOP ", busy.pid), map[int]bool{}
+	action, doomed := ":", map[int]bool{}
+	if there { // it is held, so that it starts no further command
+		action = fmt.Sprint("kill -STOP ", busy.pid)
+		defer survey(ctx, second, users[:1], fmt.Sprint("kill -KILL ", busy.pid)) //nolint:errcheck // a held shell does no harm
+	}
+	group := func() int {
+		if commands[0].last {
+			return busy.pid
+		}
+		return int(busy.group.Load())
+	}
 	for round, began := 0, time.Now(); ; round++ {
 		if running, err = survey(ctx, second, users, action); err != nil {
 			return err
 		}
-		if doomed = offspring(running, doomed, busy); len(doomed) == 0 {
+		if doomed = offspring(running, doomed, busy.pid, group()); len(doomed) == 0 {
 			return nil
 		}
 		switch pids := slices.Sorted(maps.Keys(doomed)); {
 		case round == 0:
 			// The shell's own cats carry the output. Without them, a command would die of its first word while it cleans up.
-			group := int(busy.group.Load())
+			group := group()
 			action = "kill -TERM " + spaced(slices.DeleteFunc(pids, func(pid int) bool { return group != 0 && running[pid].isCat && running[pid].group != group }))
 		case time.Since(began) > graceTime:
 			action = "kill -KILL " + spaced(pids)
@@ -93,12 +104,12 @@ func survey(ctx context.Context, s *shell, users []Become, script string) (map[i
 
 // offspring returns the running command's processes: those found before, its group, and all below them or the shell.
 // What an earlier command detached is none of these.
-func offspring(running map[int]process, before map[int]bool, busy *shell) map[int]bool {
-	found, group := map[int]bool{}, int(busy.group.Load())
+func offspring(running map[int]process, before map[int]bool, shell, group int) map[int]bool {
+	found := map[int]bool{}
 	for count := -1; count != len(found); {
 		count = len(found)
 		for pid, p := range running {
-			if before[pid] || p.parent == busy.pid || found[p.parent] || group != 0 && p.group == group {
+			if before[pid] || p.parent == shell || found[p.parent] || group != 0 && p.group == group && pid != shell {
 				found[pid] = true
 			}
 		}

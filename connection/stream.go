@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"sync"
+
+	"nopy/internal/pipe"
 )
 
 // stream is a shell's output: commands' bytes, with marks between them that no command can guess.
@@ -46,6 +48,12 @@ func (s *stream) copyToMark(to io.Writer) ([]string, error) {
 		}
 		wanted = len(data) - plain + 1
 	}
+}
+
+// relay passes on all that follows, as pipe.Relay does.
+func (s *stream) relay(to io.Writer) (flush func()) {
+	_, _ = io.CopyN(orDiscard(to), s.reader, int64(s.reader.Buffered())) // as for all output
+	return pipe.Relay(s.file, orDiscard(to))
 }
 
 func orDiscard(to io.Writer) io.Writer {

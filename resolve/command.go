@@ -14,10 +14,11 @@ import (
 // Command returns the plan of `nopy exec`: a remote task on each host. One word is a shell line, and several are a program with its arguments.
 // Of the config's values it has only those that say how to log in.
 func (p Project) Command(words []string, sudo bool, hosts []host.Host, port int) (*plan.Plan, error) {
+	script := `exec "$@"`
 	if len(words) == 1 {
-		words = []string{"sh", "-c", words[0]}
+		script = "set +eu --; " + words[0] // as for sh -c
 	}
-	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: `exec "$@"`, Remote: true, Sudo: sudo}}
+	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: script, Remote: true, Sudo: sudo}}
 	result, secretKeys := &plan.Plan{Hosts: hosts, RunHosts: len(hosts)}, p.SecretKeys()
 	var problems []error
 	for _, target := range hosts {

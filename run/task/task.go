@@ -114,8 +114,12 @@ func (e *Executor) execute(ctx context.Context, s script) error {
 	}
 	env := s.step.Environment()
 	maps.Copy(env, e.HostEnv)
+	program := Words(s.step, s.text)
+	if s.step.Cube.TaskDir() != "" {
+		program = []string{"sh", "-c", Spell(s.step, s.text)}
+	}
 	status, err := e.Shell.Run(ctx, s.step, connection.Command{
-		Script: Spell(s.step, s.text), Env: env, As: connection.Become{Sudo: s.step.Cube.Task.Sudo},
+		Program: program, Env: env, As: connection.Become{Sudo: s.step.Cube.Task.Sudo},
 		Stdout: s.stdout, Stderr: s.stderr, ReadOnly: s.readOnly,
 	})
 	if err == nil && status != 0 {
