@@ -170,7 +170,7 @@ func (e *examination) stayed(before fileset.Snapshot, began time.Time) bool {
 	return !slices.ContainsFunc(before, func(file fileset.File) bool {
 		now := stamp.Of(tree.Path(file.Name))
 		if file.Stamp == (stamp.Stamp{}) { // it was written just before the task began
-			return now.Modified > began.UnixNano()
+			return min(now.Modified, now.Changed) > began.UnixNano() // a file may be dated in the future
 		}
 		return now.Modified != file.Stamp.Modified || now.Inode != file.Stamp.Inode
 	})

@@ -112,3 +112,11 @@ func TestProductsEqualACleanBuildsAndNothingRunsNeedlessly(t *testing.T) {
 		})
 	}
 }
+
+func TestASourceThatWasJustDatedInTheFutureIsNoChangeDuringTheRun(t *testing.T) {
+	p := withTasks(t, `{ id: 'unpack', run: 'touch -t 209901010000 source' },
+		{ id: 'build', dependencies: ['unpack'], sources: ['source'], run: 'echo built >> log' }`)
+	p.Run(0, "build")
+	p.Run(0, "build")
+	harness.Equal(t, "runs", p.Read("log"), "built\n")
+}
