@@ -25,13 +25,17 @@ type chores struct {
 	list []chore
 }
 
-func newChores(w *workspace, folder string, count, sourcesEach int) chores {
+// echoes is the smallest script that leaves a product. Task and nopy start no process for it.
+const echoes = "echo NAME > out/NAME"
+
+func newChores(w *workspace, folder, script string, count, sourcesEach int) chores {
 	c := chores{catalogue: catalogue{w: w, folder: folder}}
 	var names, products []string
 	texts := map[string]string{"nopyfile.mjs": "export default [\n", "Taskfile.yml": "version: '3'\ntasks:\n"}
 	for n := range count {
 		next := chore{name: fmt.Sprint("t", n)}
-		next.script = "echo " + next.name + " > out/" + next.name
+		next.script = strings.ReplaceAll(script, "NAME", next.name)
+		w.write(c.path("in", next.name), next.name+"\n")
 		for i := range sourcesEach {
 			next.folder = "src/" + next.name
 			next.files = append(next.files, fmt.Sprintf("%s/d%d/f%d.txt", next.folder, i/50, i))
@@ -62,7 +66,6 @@ func (c chore) spellings() map[string]string {
 	}
 	return map[string]string{
 		"nopyfile.mjs": fmt.Sprintf("  { id: '%s',%s run: '%s' },\n", c.name, nopy, c.script),
-		// Task has a shell built in, so it starts no process for these.
 		"Taskfile.yml": fmt.Sprintf("  %s:\n%s    cmds: [%q]\n", c.name, task, c.script),
 		"justfile":     fmt.Sprintf("%s:\n    %s\n\n", c.name, c.script),
 		"Makefile":     fmt.Sprintf("out/%s: %s\n\t%s\n", c.name, sources, c.script),
@@ -106,7 +109,7 @@ func (c chores) runner(args ...string) *runner {
 }
 
 func oneTask(w *workspace) trial {
-	c := newChores(w, "project", 1, 0)
+	c := newChores(w, "project", echoes, 1, 0)
 	nopy, task := c.runner("nopy", "t0"), c.runner("task", "t0")
 	return trial{
 		runners: []*runner{nopy, task, c.runner("make", "out/t0"), c.runner("just", "t0"), c.runner("ninja", "out/t0")},
@@ -114,19 +117,21 @@ func oneTask(w *workspace) trial {
 	}.warmedByItself()
 }
 
-func manyTasks(w *workspace) trial {
-	c := newChores(w, "project", w.size(100, 5), 0)
-	nopy, task, gnuMake := c.runner("nopy", "--jobs=0", "all"), c.runner("task", "all"), c.runner("make", fmt.Sprint("-j", runtime.NumCPU()), "all")
-	return trial{
-		runners: []*runner{nopy, task, gnuMake, c.runner("just", "all"), c.runner("ninja", "all")},
-		targets: []target{faster(nopy, task, 1), faster(nopy, gnuMake, 1)},
-	}.warmedByItself()
+func manyTasks(script string) func(*workspace) trial {
+	return func(w *workspace) trial {
+		c := newChores(w, "project", script, w.size(100, 5), 0)
+		nopy, task, gnuMake := c.runner("nopy", "--jobs=0", "all"), c.runner("task", "all"), c.runner("make", fmt.Sprint("-j", runtime.NumCPU()), "all")
+		return trial{
+			runners: []*runner{nopy, task, gnuMake, c.runner("just", "all"), c.runner("ninja", "all")},
+			targets: []target{faster(nopy, task, 1), faster(nopy, gnuMake, 1)},
+		}.warmedByItself()
+	}
 }
 
 // freshTasks gives each runner a project of its own, since one's build would outdate the others' records.
 func freshTasks(w *workspace) trial {
 	inOwnProject := func(sourcesEach int, args ...string) *runner {
-		return newChores(w, fmt.Sprint(args[0], sourcesEach), w.size(100, 5), sourcesEach).runner(args...)
+		return newChores(w, fmt.Sprint(args[0], sourcesEach), echoes, w.size(100, 5), sourcesEach).runner(args...)
 	}
 	nopy, task, large := inOwnProject(100, "nopy", "all"), inOwnProject(100, "task", "all"), inOwnProject(w.size(1000, 200), "nopy", "all")
 	large.name, large.watchMemory = "nopy, ten times the sources", true

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -26,8 +24,7 @@ const (
 )
 
 var (
-	shellPath = sync.OnceValues(func() (string, error) { return exec.LookPath("sh") })
-	noInput   = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+	noInput = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 	// groups holds the process group of each running task.
 	groups sync.Map
 )
@@ -41,7 +38,7 @@ func signalAll(signal syscall.Signal) {
 	}
 }
 
-// process is a local task's shell. It leads a group of its own, so that only nopy decides which signals reach it.
+// process is a local task's shell, or its plain command. It leads a group of its own, so that only nopy decides which signals reach it.
 type process struct {
 	pid int
 	// family ends when the last of the task's processes does, as each inherits its other end.
@@ -53,7 +50,13 @@ type process struct {
 func (e *Executor) runHere(ctx context.Context, s script) error {
 	ctx, cancel := patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
 	defer cancel()
-	program, lookErr := shellPath()
+	dir := s.step.Cube.TaskDir()
+	command := readPlain(s.text, dir)
+	if text, known := command.output(); known && ctx.Err() == nil {
+		if done, err := command.print(text, s.stdout); done {
+			return err
+		}
+	}
 	stdin, inErr := noInput()
 	var stdout, stderr *os.File
 	if s.alone {
@@ -66,19 +69,14 @@ func (e *Executor) runHere(ctx context.Context, s script) error {
 	stdout, stderr = ends.relayed(stdout, s.stdout), ends.relayed(stderr, s.stderr)
 	var inherited *os.File
 	p.family, inherited = ends.open()
-	if err := cmp.Or(context.Cause(ctx), lookErr, inErr, ends.err); err != nil {
+	if err := cmp.Or(context.Cause(ctx), inErr, ends.err); err != nil {
 		return err
 	}
-	env := slices.Clone(e.Env)
-	for name, value := range s.step.Environment() {
-		env = append(env, name+"="+value)
-	}
-	dir := s.step.Cube.TaskDir()
+	how := launch{dir: dir, env: e.environment(s.step), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: s.alone}
 	var err error
-	p.pid, err = syscall.ForkExec(program, Words(s.step, s.text), &syscall.ProcAttr{
-		Dir: dir, Env: env, Files: []uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd(), inherited.Fd()},
-		Sys: &syscall.SysProcAttr{Setpgid: s.alone, Setsid: !s.alone}, // with no terminal a prompt fails, where it would hang
-	})
+	if p.pid = how.startPlain(command); p.pid == 0 {
+		p.pid, err = how.startShell(Words(s.step, s.text))
+	}
 	if closeAll(ends.theirs); err != nil {
 		return fmt.Errorf("cannot start sh in %s: %w", dir, err)
 	}

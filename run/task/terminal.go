@@ -14,6 +14,11 @@ import (
 // A task starts in the background, so that Ctrl-C reaches nopy. When it first reads from the terminal or
 // changes its settings, the system stops it. nopy then makes it the foreground, as a shell would.
 
+var onTerminal = sync.OnceValue(func() bool {
+	terminal, err := os.Open("/dev/tty")
+	return err == nil && terminal.Close() == nil
+})
+
 func (p *process) stopped(by syscall.Signal) {
 	switch by {
 	case syscall.SIGTTIN, syscall.SIGTTOU:
