@@ -131,11 +131,12 @@ func (c Command) call(onTerminal bool) (string, error) {
 	if strings.ContainsRune(words+c.preamble(false), 0) {
 		return "", errors.New("a command or one of its variables holds a zero byte, which no shell can take; send it as input")
 	}
-	if onTerminal {
+	switch {
+	case onTerminal:
 		runner = "nopy_on_terminal"
-	} else if c.last {
+	case c.last:
 		runner, words = "nopy_contained", "exec "+words
-	} else if c.Contained {
+	case c.Contained:
 		runner = "nopy_contained"
 		if cmp.Or(c.Shell, "sh") == "sh" && !c.As.changesUser() && len(c.Env) == 0 {
 			words = c.Script // a subshell is as good as a new sh

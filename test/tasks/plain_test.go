@@ -44,19 +44,19 @@ func randomCommand(random *rand.Rand) string {
 
 // furnish makes the folder anew, and returns a function that lists its files.
 func furnish(p *harness.Project) (files func() string) {
-	real := filepath.Join(p.Dir, "real")
-	harness.Must(p.T, os.RemoveAll(real))
+	folder := filepath.Join(p.Dir, "real")
+	harness.Must(p.T, os.RemoveAll(folder))
 	p.Write("real/old", "what was there before\n")
 	p.Write("real/a/b/.keep", "")
 	for name, text := range map[string]string{"show": "#!/bin/sh\nprintf '[%s]' \"$@\"; exit $#\n", "bare": "echo no first line\n"} {
 		p.Write(name, text) // a copy, since a file that this process has written may be busy
-		harness.Must(p.T, exec.Command("install", "-D", filepath.Join(p.Dir, name), filepath.Join(real, "bin", name)).Run())
+		harness.Must(p.T, exec.Command("install", "-D", filepath.Join(p.Dir, name), filepath.Join(folder, "bin", name)).Run())
 	}
 	for link, target := range map[string]string{"to-stdout": "/dev/stdout", "to-old": "old", "deep": "a/b"} {
-		harness.Must(p.T, os.Symlink(target, filepath.Join(real, link)))
+		harness.Must(p.T, os.Symlink(target, filepath.Join(folder, link)))
 	}
 	return func() (listing string) {
-		harness.Must(p.T, fs.WalkDir(os.DirFS(real), ".", func(name string, entry fs.DirEntry, err error) error {
+		harness.Must(p.T, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 			if info, _ := entry.Info(); info.Mode().IsRegular() {
 				listing += fmt.Sprintf("%s %s %q\n", name, info.Mode(), p.Read("real/"+name))
 			}
