@@ -60,6 +60,11 @@ func (c Command) streamsInput() bool {
 // travelsAlone is true for streamed input too, because `head` may read past its end.
 func (c Command) travelsAlone() bool { return c.Terminal || c.streamsInput() }
 
+// canBeLast leaves out sudo, which may take a second try, and all that needs shell.sh.
+func (c Command) canBeLast() bool {
+	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.Terminal
+}
+
 func (c Command) successes() []int {
 	if len(c.Success) == 0 {
 		return []int{0}

@@ -145,8 +145,7 @@ func (c *Connection) RemoteShell(ctx context.Context) ([]string, error) {
 // Run returns a command's exit status once it has ended and its output is written.
 // When the context ends first, so does the command, with all its children.
 func (c *Connection) Run(ctx context.Context, command Command) (int, error) {
-	// sudo may take a second try.
-	command.last = c.pool.OneCommand && c.name != "" && !command.As.changesUser() && len(command.Env) == 0 && command.Stdin == nil && !command.Terminal
+	command.last = c.pool.OneCommand && c.name != "" && command.canBeLast()
 	statuses, err := c.RunAll(ctx, []Command{command})
 	if err != nil {
 		return -1, err

@@ -27,7 +27,7 @@ type Pool struct {
 	Ask func(ctx context.Context, question Question) (string, error)
 	// Say tells the user of a new host key, a wait or a security key to touch.
 	Say func(message string)
-	// OneCommand tells that no host runs a second, so none need be watched for what would call for a new login.
+	// OneCommand tells that no host runs a second, which spares much of what prepares a login for more.
 	OneCommand bool
 
 	mutex sync.Mutex

@@ -72,7 +72,7 @@ func TestStoppingExecEndsItsProcesses(t *testing.T) {
 func TestExecAsksForEachHostsSettingsOnlyIfTheyMayDiffer(t *testing.T) {
 	s := newSite(t, sshd.Options{Addresses: 3})
 	ssh, _ := exec.LookPath("ssh")
-	s.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\necho \"$*\" >>\"$WORK/calls\"\nexec %s \"$@\"\n", ssh))
+	s.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\necho \"$*\" >>\"$WORK/calls\"\nexec %s $OWN \"$@\"\n", ssh))
 	must(t, os.Chmod(s.Dir+"/bin/ssh", 0o755))
 	s.Env = append(s.Env, "PATH="+s.Dir+"/bin:"+os.Getenv("PATH"))
 	s.Write(".nopyrc.json", `{"env": {"ssh_config_file": "config"}}`)
@@ -86,6 +86,10 @@ func TestExecAsksForEachHostsSettingsOnlyIfTheyMayDiffer(t *testing.T) {
 	}
 	equal(t, "calls", calls(""), "1 queries, 3 with nopy's timeout")
 	equal(t, "calls", calls("connecttimeout=20\n"), "3 queries, 2 with nopy's timeout")
+
+	s.Env = append(s.Env, "OWN=-oControlPath="+s.Dir+"/%h")
+	contains(t, calls(""), "3 queries")
+	s.Env = s.Env[:len(s.Env)-1]
 
 	s.Write("more", "Nonsense yes\n")
 	said := s.Run(1, s.exec(3, "true")...).Stderr
