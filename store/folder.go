@@ -33,7 +33,7 @@ type Folder struct {
 // the entry that it names, whose session amend may change, or else to a new one.
 // A removal belongs to none, so that no replay removes anything.
 func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal, err error) {
-	err = f.locked(func() error {
+	err = f.locked("record the run in "+f.Dir, func() error {
 		if started.Session.Removal {
 			journal, err = f.createJournal(started)
 		} else {
@@ -111,7 +111,7 @@ func MakeState(dir, name string) error {
 
 // Clear deletes the history and the journal, and returns the number of entries that there were.
 func (f Folder) Clear() (count int, err error) {
-	err = f.locked(func() error {
+	err = f.locked("clear the history "+f.historyPath(), func() error {
 		text, _ := f.readHistory()
 		count = len(entriesOf(text))
 		return errors.Join(ignoreMissing(os.Remove(f.historyPath())), f.removeRuns(0), ignoreMissing(os.Remove(f.unrecordedMark())))
@@ -120,7 +120,7 @@ func (f Folder) Clear() (count int, err error) {
 }
 
 // locked locks the folder: the history is replaced by each write, and a lock file would be litter.
-func (f Folder) locked(change func() error) error {
+func (f Folder) locked(purpose string, change func() error) error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 30*time.Second, errors.New("another process keeps its folder locked"))
 	defer cancel()
 	lock := flock.New(f.Dir, flock.SetFlag(os.O_RDONLY))
@@ -132,7 +132,7 @@ func (f Folder) locked(change func() error) error {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the history %s: %w", f.historyPath(), err)
+		return fmt.Errorf("cannot %s: %w", purpose, err)
 	}
 	return nil
 }

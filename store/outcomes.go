@@ -66,7 +66,7 @@ func (r *Run) outcomes() []Outcome {
 
 // saveOutcomes writes how a run ended into its entry. An entry that has been rotated out stays gone.
 func (f Folder) saveOutcomes(ended *Run) error {
-	return f.locked(func() error {
+	return f.locked("write the history "+f.historyPath(), func() error {
 		text, corruption := f.readHistory()
 		entries := entriesOf(text)
 		position := positionOf(entries, ended.Entry)

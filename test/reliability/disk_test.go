@@ -37,7 +37,7 @@ cmp session.json ../session.json
 cmp .nopy.history.json ../.nopy.history.json
 echo "files:" $(ls -A)
 status nopy a --host @local --no-save-history`)
-	contains(t, output, "no space left", "--no-save-history\nstatus 1", "cannot save the session", "files: .nopy .nopy.history.json filler session.json\n", "status 0")
+	contains(t, output, "cannot record the run in ", "no space left", "--no-save-history\nstatus 1", "cannot save the session", "files: .nopy .nopy.history.json filler session.json\n", "status 0")
 	equal(t, "deploys", p.Read("log"), "a\na\n")
 }
 
