@@ -58,10 +58,12 @@ func (h *host) activeRelease() string { return h.sh("basename $(readlink -f /opt
 func TestRelease(t *testing.T) {
 	forEachLogin(t, func(h *host) {
 		const secret = "it's \"$HOME\" `id` \\n 100% #zq4711"
+		withoutSecrets := h
 		h = h.with("NOPY_SECRET_SECRET_ENV", fmt.Sprintf(`{"TOKEN": %q}`, secret+"\nline two"))
 		rollback := []string{"app:rollback", "APP=shop"}
 		h.writeApp("one")
 		writeFile(h.T, filepath.Join(h.home, "app/.env"), "private")
+		writeFile(h.T, filepath.Join(h.home, "app/.nopy.history.json"), `{"entries": []}`)
 
 		h.conceals("zq4711", "/opt/shop/next/env", release(`ENV={"GREETING":"hello"}`)...)
 		first := h.activeRelease()
@@ -71,6 +73,9 @@ func TestRelease(t *testing.T) {
 		h.expect(`pid=$(systemctl show --value -p MainPID shop); stat -c %U /proc/$pid; grep -z ^TOKEN= /proc/$pid/environ | tr -d '\0'`,
 			"shop\nTOKEN="+secret+"\nline two")
 		h.neverSent("zq4711", "/opt/shop/next/env")
+
+		h.Log("secrets that were forgotten")
+		h.keeps(shopStarts+"; cat /opt/shop/next/env", func() { withoutSecrets.refuses("SECRET_ENV is not given", release()...) })
 
 		h.Log("shipping alone")
 		h.writeApp("two")
@@ -96,6 +101,14 @@ func TestRelease(t *testing.T) {
 		h.refuses("did not answer at http://127.0.0.1:8000/health", release("HEALTH_TIMEOUT=3")...)
 		h.expect(shopPage, "two hi")
 		h.ends("unchanged", rollback...)
+
+		h.Log("secrets that are taken away")
+		if err := os.Remove(filepath.Join(h.home, "app/sick")); err != nil {
+			h.Fatal(err)
+		}
+		withoutSecrets.with("NOPY_SECRET_SECRET_ENV", "{}").ends("changed", release()...)
+		h.expect("cat /opt/shop/active/env", `PORT="8000"`)
+		withoutSecrets.ends("unchanged", release()...)
 
 		h.sh("touch /var/lib/shop/orders")
 		h.removes("Stop and remove shop.service", release()...)

@@ -40,12 +40,17 @@ ACTIVATE = """
     echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl -u $app has its whole log"
     exit 1
 """
+# The first line of an environment file that holds secrets.
+WITH_SECRETS = "# With SECRET_ENV"
+HAS_NO_SECRETS = '! head -qn 1 "$home/active/env" "$home/next/env" | grep -qxF "$mark"'
 
 app = Application(host.data.APP, host.data.HEALTH_TIMEOUT)
 source = Source(host.data.SOURCE, items(host.data.EXCLUDE))
 activate: bool = host.data.ACTIVATE
 health: str = host.data.HEALTH_URL
-environment = environment_file({**host.data.ENV, **(host.data.SECRET_ENV or {}), "PORT": host.data.PORT})
+secrets: dict[str, str] | None = host.data.SECRET_ENV
+heading = f"{WITH_SECRETS}\n" if secrets else ""
+environment = heading + environment_file({**host.data.ENV, **(secrets or {}), "PORT": host.data.PORT})
 staged = f"{app.home}/next"
 
 
@@ -81,6 +86,13 @@ if activate:
         unless=app.script('attempt_is_noted || [ "$(release_of active)" = "$release" ]', release=release),
     )
 
+if secrets is None:
+    require(
+        name="Require that no secret would be lost",
+        that=app.script(HAS_NO_SECRETS, mark=WITH_SECRETS),
+        problem=f"{app.name} has secrets, and SECRET_ENV is not given",
+        hint="give them again in NOPY_SECRET_SECRET_ENV, or set it to {} once to take them away",
+    )
 if network := host.data.NETWORK:
     require(
         name=f"Require an address in {network}",

@@ -15,7 +15,7 @@ from pyinfra.api.exceptions import DeployError
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # What lies in a project's folder and may hold secrets, or changes by itself.
-NEVER_WANTED = [".git", ".nopy", ".nopyrc*", ".env", ".env.*", "__pycache__"]
+NEVER_WANTED = [".git", ".nopy*", ".env", ".env.*", "__pycache__"]
 
 
 class Entry(NamedTuple):
