@@ -46,7 +46,7 @@ func gitRevision(dir string, env []string) (commit string, dirty bool) {
 		if id, found := strings.CutPrefix(line, "# branch.oid "); found && id[0] != '(' {
 			commit = strings.TrimSpace(id)
 		}
-		dirty = dirty || line[0] != '#' && !strings.Contains(line, store.HistoryName)
+		dirty = dirty || line[0] != '#' && !store.Owns(line)
 	}
 	return commit, dirty
 }

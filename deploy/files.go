@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"nopy/internal/stamp"
 	"nopy/store"
@@ -49,5 +48,5 @@ func digestOfFiles(skip func(path string) bool, paths ...string) string {
 
 // isByProduct reports whether tools write to a file or folder of that name all by themselves.
 func isByProduct(name string) bool {
-	return slices.Contains([]string{".git", ".venv", "__pycache__", "node_modules", store.StateName}, name) || strings.Contains(name, store.HistoryName)
+	return slices.Contains([]string{".git", ".venv", "__pycache__", "node_modules"}, name) || store.Owns(name)
 }

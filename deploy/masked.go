@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"nopy/internal/pipe"
 	"nopy/model/secret"
 	"nopy/run"
 )
@@ -50,15 +51,6 @@ type printing struct {
 	ofCommands, ofAll []byte
 }
 
-type writerFunc func(text []byte)
-
-func (f writerFunc) Write(text []byte) (int, error) {
-	if len(text) > 0 {
-		f(text)
-	}
-	return len(text), nil
-}
-
 func (p *printing) print(event run.Event) {
 	if event.Channel == run.Doing {
 		p.ofCommands, p.ofAll, event.Text = p.ofCommands[:0], p.ofAll[:0], []byte(p.masker.Text(string(event.Text)))
@@ -66,7 +58,7 @@ func (p *printing) print(event run.Event) {
 		return
 	}
 	if p.streams[event.Channel] == nil {
-		p.streams[event.Channel] = p.masker.Writer(writerFunc(func(text []byte) {
+		p.streams[event.Channel] = p.masker.Writer(pipe.Func(func(text []byte) {
 			if p.ofAll = keepEnd(p.ofAll, text); event.Channel == run.CommandStdout || event.Channel == run.CommandStderr {
 				p.ofCommands = keepEnd(p.ofCommands, text)
 			}

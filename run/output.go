@@ -4,6 +4,7 @@ import (
 	"io"
 	"sync"
 
+	"nopy/internal/pipe"
 	"nopy/model/plan"
 )
 
@@ -40,18 +41,10 @@ type Output struct {
 }
 
 // To returns the writer of one channel.
-func (o *Output) To(channel Channel) io.Writer { return channelWriter{o, channel} }
-
-type channelWriter struct {
-	*Output
-	channel Channel
-}
-
-func (w channelWriter) Write(text []byte) (int, error) {
-	if len(text) > 0 {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		w.emit(Event{Kind: Printed, Result: Result{Step: w.step}, Channel: w.channel, Text: text})
-	}
-	return len(text), nil
+func (o *Output) To(channel Channel) io.Writer {
+	return pipe.Func(func(text []byte) {
+		o.mutex.Lock()
+		defer o.mutex.Unlock()
+		o.emit(Event{Kind: Printed, Result: Result{Step: o.step}, Channel: channel, Text: text})
+	})
 }

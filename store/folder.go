@@ -20,6 +20,9 @@ import (
 // StateName is the name of the folder, beside the history, that holds the journal.
 const StateName = ".nopy"
 
+// Owns reports whether a file's name is that of the state folder, or of the history or one of its drafts and damaged copies.
+func Owns(name string) bool { return name == StateName || strings.Contains(name, HistoryName) }
+
 // Folder is what nopy remembers in one working directory: the history and the journal.
 type Folder struct {
 	Dir string

@@ -157,15 +157,8 @@ type transcript struct {
 	size   int
 }
 
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(data []byte) (int, error) {
-	f(data)
-	return len(data), nil
-}
-
 func (t *transcript) writer(command int, stream string) io.Writer {
-	return writerFunc(func(data []byte) {
+	return pipe.Func(func(data []byte) {
 		t.mutex.Lock()
 		defer t.mutex.Unlock()
 		t.pieces = append(t.pieces, piece{command, stream, bytes.Clone(data)})

@@ -90,9 +90,7 @@ func short(text string) string {
 }
 
 func treeOf(step *plan.Step) *fileset.Tree {
-	return &fileset.Tree{Dir: step.Cube.TaskDir(), Hidden: func(name string) bool {
-		return name[0] == '.' && (name == ".git" || name == store.StateName || strings.HasPrefix(name, store.HistoryName))
-	}}
+	return &fileset.Tree{Dir: step.Cube.TaskDir(), Hidden: func(name string) bool { return name == ".git" || store.Owns(name) }}
 }
 
 // look returns the task as it is now. What it generates is none of its sources.
