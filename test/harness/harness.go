@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,6 +37,12 @@ func Main(m *testing.M) {
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	if output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-s", "-o", Binary, Root()).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building nopy: %v\n%s", err, output))
+	}
+	// Children inherit an ignored signal, as under nohup, but not one that is caught.
+	for _, inherited := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(inherited) {
+			signal.Notify(make(chan os.Signal, 1), inherited)
+		}
 	}
 	m.Run()
 }

@@ -21,11 +21,12 @@ func TestConcurrentRunsLoseNoEntry(t *testing.T) {
 	var commands []*exec.Cmd
 	for n := range runs {
 		commands = append(commands, p.Command("app", fmt.Sprint("N=", n), "--host", "@local"))
+		commands[n].Stderr = &strings.Builder{}
 		must(t, commands[n].Start())
 	}
 	for _, command := range commands {
 		if err := command.Wait(); err != nil {
-			t.Errorf("%q: %v", command.Args, err)
+			t.Errorf("%q: %v\n%s", command.Args, err, command.Stderr)
 		}
 	}
 	history := p.Read(historyFile)

@@ -73,6 +73,15 @@ func TestSameResultsAsStockPyinfra(t *testing.T) {
 	}
 }
 
+// Stock pyinfra is no measure here: it fails such a command if that ends before the input is sent.
+func TestUnreadInputIsNotTakenForCommands(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.cube("a", `server.shell("exit 0", _stdin="echo unread >>log\n" * 50_000)
+server.shell("echo next >>log")`)
+	s.Run(0, s.on("a")...)
+	equal(t, "log", read(s.remote("log")), "next\n")
+}
+
 func TestOnlyPyinfrasReadOnlyFactsAreAskedAhead(t *testing.T) {
 	s := newSite(t, sshd.Options{})
 	s.cube("a", `from pyinfra.api import operation

@@ -58,6 +58,13 @@ print(*seen, file=open("log", "a"), flush=True)
 	}
 }
 
+func TestUnderNohupAHangUpStopsNothing(t *testing.T) {
+	p := withTasks(t, `{ id: 'long', run: 'kill -HUP $PPID; sleep 0.3' }`)
+	command := exec.Command("nohup", harness.Binary, "long")
+	command.Dir, command.Env = p.Dir, p.Env
+	harness.Must(t, command.Run())
+}
+
 func TestAnInterruptedTaskIsNotUpToDateEvenIfItExitsZero(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

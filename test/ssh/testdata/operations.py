@@ -98,7 +98,6 @@ do(server.shell, ["printf 'no line end'", "printf 'a\\r\\n\\n\\036\\n'", "echo '
 do(server.shell, ["(sleep 0.2; echo late) &", "echo next"])
 do(server.shell, ["trap '' TERM; kill 0; echo survived", "grep SigIgn /proc/self/status", "ls /proc/self/fd"])
 do(server.shell, 'cat; echo "$A"; pwd', _stdin=["in", "put"], _env={"A": "a b"}, _chdir=at("a"))
-do(server.shell, "exit 0", _stdin="unread " * 100_000)
 do(server.shell, "echo ${BASH_VERSION:+bash}", _shell_executable="bash")
 config.SHELL = None
 do(server.shell, "echo ${BASH_VERSION:+the login shell}")
