@@ -36,7 +36,7 @@ func NewToken() string { return rand.Text()[:12] }
 type holding struct {
 	route route
 	shell *shell
-	// secured is true once the lock no longer depends on the shell being idle.
+	// secured is true once no command can keep the lock from ending with nopy.
 	secured bool
 }
 
@@ -105,11 +105,11 @@ func (c *Connection) keepLocked(ctx context.Context, loggedInAnew bool) error {
 			return err
 		}
 	}
-	if c.holding == nil || c.holding.secured {
-		return nil
+	if c.holding != nil && !c.holding.secured {
+		c.holding.secured = true
+		c.holding.shell.introduce("nopy_secure " + shellescape.Quote(readLoop))
 	}
-	c.holding.secured = true
-	return c.shell.greet(ctx, "nopy_secure "+shellescape.Quote(readLoop)+"\n")
+	return nil
 }
 
 func (h *holding) answers(ctx context.Context) bool {

@@ -35,8 +35,10 @@ type shell struct {
 	terminal         bool
 	// knowsAll is true once it has been sent shell.sh.
 	knowsAll bool
-	// pid and parent identify the shell on its machine.
-	pid, parent int
+	// ahead goes out with the next line, and so needs no round trip of its own.
+	ahead string
+	// self identifies the shell on its machine.
+	self atomic.Pointer[identity]
 	// group is the process group of the running command, where it has one.
 	group atomic.Int64
 	// loginState is what nopy_watch printed last.
@@ -44,6 +46,8 @@ type shell struct {
 	// prelude is the end of what was printed before the shell answered.
 	prelude tail
 }
+
+type identity struct{ pid, parent int }
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
@@ -78,27 +82,32 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (s *shell) greet(ctx context.Context, first string) error {
-	defer context.AfterFunc(ctx, s.kill)()
-	s.knowsAll = false
-	var lines []string
+// introduce has the next line begin with all that a new shell needs. The line first, if any, is what starts that shell.
+func (s *shell) introduce(first string) {
 	flag := ""
+	if s.terminal {
+		flag = "yes"
+	}
+	s.knowsAll = false
+	s.ahead += fmt.Sprintf("%s\n%s; %snopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; ", first, defineNewline, define(s.functions), s.token, flag)
+}
+
+// greet introduces a shell, and waits for its answer.
+func (s *shell) greet(ctx context.Context, first string) (err error) {
+	defer context.AfterFunc(ctx, s.kill)()
+	unasked := []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}
 	if s.terminal { // it would echo secrets, and cut long lines
-		lines, flag = []string{`stty -icanon -echo min 1; printf '\036%s done\n' ` + s.token}, "yes"
+		_, err = s.exchange(`stty -icanon -echo min 1; printf '\036%s done\n' `+s.token, unasked)
 	}
-	lines = append(lines, fmt.Sprintf("%s%s; %snopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; nopy_watch; nopy_mark done",
-		first, defineNewline, define(s.functions), s.token, flag))
-	for _, line := range lines {
-		if _, err := s.exchange(line, []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}); err != nil {
-			return orCause(ctx, err)
-		}
+	if s.introduce(first); err == nil {
+		_, err = s.exchange("nopy_watch; nopy_mark done", unasked)
 	}
-	return nil
+	return orCause(ctx, err)
 }
 
 // restart has the login shell read its files again, as it would for each command that sshd gave it.
 func (s *shell) restart(ctx context.Context) error {
-	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand)+"\n")
+	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand))
 }
 
 // run sends the commands in one line. If the context ends first, it calls stop. After an error the shell is of no more use.
@@ -144,6 +153,7 @@ func (s *shell) exchangeLast(line string, command Command) ([]int, error) {
 
 // exchange sends a line, and hands what comes back to the commands' writers.
 func (s *shell) exchange(line string, commands []Command) (statuses []int, err error) {
+	line, s.ahead = s.ahead+line, ""
 	var helpers sync.WaitGroup
 	var inputErr error
 	sendInput := func() {
@@ -187,7 +197,7 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 		}
 		switch mark[0] {
 		case "shell":
-			s.pid, s.parent = number(1), number(2)
+			s.self.Store(&identity{pid: number(1), parent: number(2)})
 		case "group":
 			s.group.Store(int64(number(1)))
 		case "typing":

@@ -42,20 +42,21 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 		}
 	}
 	running, err := survey(ctx, second, users[:1], ":")
-	found, there := running[busy.pid]
-	there = there && found.parent == busy.parent
+	target := busy.self.Load()
+	found, there := running[target.pid]
+	there = there && found.parent == target.parent
 	// After its last command a shell is gone, and a sibling of it can tell the machine.
-	if err != nil || !there && (!commands[0].last || second.parent != busy.parent) {
+	if err != nil || !there && (!commands[0].last || second.self.Load().parent != target.parent) {
 		return errors.Join(err, errors.New("its shell is not on the machine that answers now"))
 	}
 	action, doomed := ":", map[int]bool{}
 	if there { // it is held, so that it starts no further command
-		action = fmt.Sprint("kill -STOP ", busy.pid)
-		defer survey(ctx, second, users[:1], fmt.Sprint("kill -KILL ", busy.pid)) //nolint:errcheck // a held shell does no harm
+		action = fmt.Sprint("kill -STOP ", target.pid)
+		defer survey(ctx, second, users[:1], fmt.Sprint("kill -KILL ", target.pid)) //nolint:errcheck // a held shell does no harm
 	}
 	group := func() int {
 		if commands[0].last {
-			return busy.pid
+			return target.pid
 		}
 		return int(busy.group.Load())
 	}
@@ -63,7 +64,7 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 		if running, err = survey(ctx, second, users, action); err != nil {
 			return err
 		}
-		if doomed = offspring(running, doomed, busy.pid, group()); len(doomed) == 0 {
+		if doomed = offspring(running, doomed, target.pid, group()); len(doomed) == 0 {
 			return nil
 		}
 		switch pids := slices.Sorted(maps.Keys(doomed)); {

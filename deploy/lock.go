@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,21 +26,19 @@ func (d *Deployment) lock(ctx context.Context, manner Manner) error {
 	if err != nil {
 		return err
 	}
-	for deadline, told := time.Now().Add(manner.Wait), false; ; told = true {
+	for deadline, waited := time.Now().Add(manner.Wait), false; ; waited = true {
 		err := d.tryLock(ctx, manner.Lock, all)
 		if err == nil {
-			d.Shell.Pool.Hold(manner.Lock, owners)
+			if d.Shell.Pool.Hold(manner.Lock, owners); waited {
+				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
+			}
 			return nil
 		}
-		var unlocking sync.WaitGroup
-		for _, one := range all {
-			unlocking.Go(func() { one.Unlock(ctx) })
-		}
-		unlocking.Wait()
+		_ = d.onEach(all, func(one namedConnection) error { one.Unlock(ctx); return nil })
 		switch {
 		case !errors.Is(err, connection.ErrLocked):
 			return err
-		case !told && manner.Wait > 0:
+		case !waited && manner.Wait > 0:
 			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", manner.Wait, err))
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w\nnothing was changed; run it again later, or pass --wait 10m", err)
@@ -86,18 +83,31 @@ func (d *Deployment) toLock(ctx context.Context, manner Manner) (owners []host.H
 }
 
 func (d *Deployment) tryLock(ctx context.Context, lock *connection.Lock, all []namedConnection) error {
-	var attempts errgroup.Group
-	attempts.SetLimit(max(loginsAtOnce, d.project.Config.Parallel))
-	for _, one := range all {
-		attempts.Go(func() error {
-			switch err := one.TryLock(ctx, lock); {
-			case errors.Is(err, connection.ErrLocked):
-				return fmt.Errorf("%s %w", one.name, err)
-			case errors.Is(err, connection.ErrCannotLock):
-				return fmt.Errorf("%s: %w\nnothing was changed; a host needs flock or perl, and a /tmp that it can write to", one.name, err)
-			}
-			return context.Cause(ctx)
-		})
+	return d.onEach(all, func(one namedConnection) error {
+		switch err := one.TryLock(ctx, lock); {
+		case errors.Is(err, connection.ErrLocked):
+			return fmt.Errorf("%s %w", one.name, err)
+		case errors.Is(err, connection.ErrCannotLock):
+			return fmt.Errorf("%s: %w\nnothing was changed; a host needs flock or perl, and a /tmp that it can write to", one.name, err)
+		}
+		return context.Cause(ctx)
+	})
+}
+
+// catchUp renews the login if the run that held the lock has changed what it depends on. Any command finds that out.
+func (c namedConnection) catchUp(ctx context.Context) error {
+	if _, err := c.Run(ctx, connection.Command{Script: ":", Contained: true}); err != nil {
+		return err
 	}
-	return attempts.Wait()
+	return c.Refresh(ctx)
+}
+
+// onEach works on several hosts at a time, and returns the first error when all have ended.
+func (d *Deployment) onEach(all []namedConnection, work func(namedConnection) error) error {
+	var hosts errgroup.Group
+	hosts.SetLimit(max(loginsAtOnce, d.project.Config.Parallel))
+	for _, one := range all {
+		hosts.Go(func() error { return work(one) })
+	}
+	return hosts.Wait()
 }
