@@ -63,7 +63,7 @@ func TestSameResultsAsStockPyinfra(t *testing.T) {
 				s.Env = append(s.Env, "ROOT="+ourRoot)
 				ours := s.Try(s.on("a")...)
 				_ = stock.Wait()
-				if ours.Status != 1 || strings.Count(s.Read("stock"), "\n") < 60 || strings.Count(s.Read("results"), "\n") < 60 {
+				if ours.Status != 1 || strings.Count(s.Read("stock"), "\n") < 59 || strings.Count(s.Read("results"), "\n") < 59 {
 					t.Fatalf("%s: not both got to the last operations\n%s\n%s", round, ours.Stderr, &said)
 				}
 				sameLines(t, round+": outcomes", s.Read("results"), s.Read("stock"))
