@@ -27,17 +27,14 @@ func outputPath(runDir string, position int) string {
 func createOutput(path string) *output {
 	o := &output{}
 	o.file, o.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	o.To = outputFile{o}
+	o.To = pipe.Func(o.keep)
 	return o
 }
 
-type outputFile struct{ *output }
-
-func (o outputFile) Write(text []byte) (int, error) {
+func (o *output) keep(text []byte) {
 	if o.size += int64(len(text)); o.err == nil {
 		_, o.err = o.file.Write(text)
 	}
-	return len(text), nil
 }
 
 func (o *output) close() error { return cmp.Or(o.Close(), o.err, o.file.Close()) }
