@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+from pyinfra.api.exceptions import DeployError
 from pyinfra.operations import files
 
 from .files import remove_file
@@ -113,8 +114,12 @@ def sites_on_host() -> list[Site]:
 
 
 def find_site(domains: str) -> Site | None:
-    """Return the site that serves one of the names in DOMAIN."""
-    return next((site for site in sites_on_host() if set(site.names) & set(domain_names(domains))), None)
+    """Return the site that serves one of the names in DOMAIN, and fail if several do."""
+    sites = [site for site in sites_on_host() if set(site.names) & set(domain_names(domains))]
+    if len(sites) > 1:
+        names = " and ".join(site.names[0] for site in sites)
+        raise DeployError(f"DOMAIN names several sites: {names}\nrun the cube once for each")
+    return sites[0] if sites else None
 
 
 def write_site(domains: str, template: str, **values: Any) -> None:

@@ -1,6 +1,6 @@
 """Units that a cube has written itself."""
 
-from .shell import ensure, script
+from .shell import ensure, require, script
 
 # systemd remembers a unit until it is reloaded, so a run that is cut short here is finished by the next.
 _REMOVE = """
@@ -12,11 +12,41 @@ _REMOVE = """
     systemctl daemon-reload
 """
 _REMOVED = '[ ! -e "$file" ] && [ "$(systemctl show --value -p LoadState "$unit")" = not-found ]'
+# A unit in /etc would hide one of the same name that a package brought, such as ssh.service.
+_OURS_OR_FREE = """
+    for unit in "$name.service" "$name.timer"; do
+        [ "$(systemctl show --value -p LoadState -- "$unit")" = not-found ] ||
+            grep -qsxF "$mark" "/etc/systemd/system/$unit"
+    done
+    [ ! -e "$other" ] || grep -qF "$mark" "$other"
+"""
+# The stamp holds the last run. With an old one, systemd would make up for a time that only the new schedule has.
+_RELOAD_TIMER = """
+    systemctl stop -- "$timer" 2>/dev/null || true
+    touch -c "/var/lib/systemd/timers/stamp-$timer"
+    systemctl daemon-reload
+    [ ! -e "$file" ] || systemctl start -- "$timer"
+"""
 
 
 def unit_file(unit: str) -> str:
     """Return the path of a unit's file."""
     return f"/etc/systemd/system/{unit}"
+
+
+def require_own_timer(name: str, *, mark: str, variable: str, other: str = "") -> None:
+    """Fail if a timer or a service of that name, or the file `other`, lacks the line `mark` of the cube."""
+    require(
+        name=f"Require that no other unit is called {name}",
+        that=script(_OURS_OR_FREE, name=name, mark=mark, other=other),
+        problem=f"there is a unit {name}{other and f' or a file {other}'} that this cube did not write",
+        hint=f"choose another {variable}",
+    )
+
+
+def reload_timer(timer: str) -> str:
+    """Return a script after which a timer waits for the next time in its file."""
+    return script(_RELOAD_TIMER, timer=timer, file=unit_file(timer))
 
 
 def remove_unit(unit: str) -> None:

@@ -10,22 +10,23 @@ release_of() { linked "$1/release" | sed 's|.*/||'; }
 newest_first() { find "$home/versions" -mindepth 1 -maxdepth 1 -printf 'versions/%f\n' 2>/dev/null | sort -t / -k 2nr; }
 staged_is_active() { diff -rq --no-dereference "$home/next/" "$home/active/" >/dev/null 2>&1; }
 
-attempt_is_noted() { [ "$(linked previous)" = "$(linked active)" ]; }
-note_attempt() { attempt_is_noted || point previous "$(linked active)"; }
+# An attempt that fails before it comes to the switch leaves nothing to go back from.
+begin_attempt() { [ ! -e "$home/active/release" ] || touch "$home/attempt"; }
+end_attempt() { rm -f "$home/attempt"; }
+way_back() { if [ -e "$home/attempt" ]; then linked active; else linked previous; fi; }
 
 invocation() { systemctl show --value -p InvocationID "$app.service"; }
 running() { systemctl -q is-active "$app.service"; }
 health_url() { cat "$home/active/health"; }
-answers() { curl -qfsSg --noproxy '*' --max-time 5 -o /dev/null -- "$(health_url)"; }
+answers() { curl -qfsSg --noproxy '*' --max-time 5 -o /dev/null "$@" -- "$(health_url)"; }
+answered_on_this_host() { ends=$(answers -w '%{remote_ip} %{local_ip}' 2>/dev/null) && [ "${ends% *}" = "${ends#* }" ]; }
 healthy() { running && { [ -z "$(health_url)" ] || answers; }; }
 
 # restart succeeds once the active version answers, or has run for three seconds if it has no health URL.
 restart() {
   systemctl daemon-reload
   systemctl stop "$app.service"
-  case $(health_url) in http://127.0.0.1:*)
-    ! answers 2>/dev/null || { echo "another program answers at $(health_url); choose another PORT" && return 1; } ;;
-  esac
+  ! answered_on_this_host || { echo "another program answers at $(health_url); choose another PORT" && return 1; }
   systemctl start "$app.service" || return 1
   started=$(invocation)
   deadline=$(($(date +%s) + timeout))
@@ -45,7 +46,8 @@ restart() {
 
 activate_staged() {
   if ! staged_is_active; then
-    note_attempt || return
+    [ ! -L "$home/active" ] || point previous "$(linked active)" || return
+    end_attempt
     latest=$(newest_first | sed -n '1s|.*/||p')
     version=versions/$((${latest:-0} + 1))
     echo "$version" >"$record/added" && mkdir -p "$home/versions" && cp -a "$home/next" "$home/$version" &&

@@ -4,10 +4,11 @@
 """
 
 from cubekit.files import edit_file
+from cubekit.kernel import AFTER_UFW, FILE, UFW_DROP_IN
 from cubekit.login import become_root
 from cubekit.shell import require
 from pyinfra.context import host
-from sysctl_file import FILE, applying, exists, file_text, live_values, parse, read_file
+from sysctl_file import applying, exists, file_text, live_values, parse, read_file
 
 login = become_root()
 wanted = parse(host.data.SETTINGS)
@@ -24,3 +25,5 @@ if wanted:
     content = file_text(settings | wanted, live_values(wanted) | former)
     with applying(wanted, login):
         edit_file(name="Set the parameters at boot", path=FILE, content=content, mode="644")
+    reload = "[ ! -d /run/systemd/system ] || systemctl daemon-reload"
+    edit_file(name="Set them again after ufw starts", path=UFW_DROP_IN, content=AFTER_UFW, mode="644", then=reload)

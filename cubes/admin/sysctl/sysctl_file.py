@@ -3,12 +3,10 @@
 import re
 from contextlib import AbstractContextManager
 
+from cubekit.kernel import FILE
 from cubekit.login import Login
 from cubekit.shell import output, script
 from cubekit.transaction import transaction
-
-# After 99-sysctl.conf, which is /etc/sysctl.conf.
-FILE = "/etc/sysctl.d/99-zz-nopy.conf"
 
 Settings = dict[str, str]
 

@@ -70,21 +70,19 @@ def ship(release: str) -> Commands:
     yield script(UNPACK, folder=folder, upload=upload)
 
 
+@operation()
+def end_attempt() -> Commands:
+    """Note that the deploy has come this far, which by itself is no change."""
+    if state.is_executing:
+        run_as_root(app.script("end_attempt"))
+    yield from ()
+
+
 become_root()
 app.require_own_name()
-# An attempt is noted before it can fail, or app:rollback would then leave a release that works.
-try:
-    release = source.name()
-except DeployError:
-    if activate and not state.check_for_changes:
-        run_as_root(app.script('[ ! -e "$home/active/release" ] || note_attempt'))
-    raise
-if activate:
-    ensure(
-        name="Note the release to go back to",
-        do=app.script("note_attempt"),
-        unless=app.script('attempt_is_noted || [ "$(release_of active)" = "$release" ]', release=release),
-    )
+if activate and not state.check_for_changes:
+    run_as_root(app.script("begin_attempt"))
+release = source.name()
 
 if secrets is None:
     require(
@@ -133,6 +131,7 @@ if activate:
     switched = "false" if would_differ else "staged_is_active"
     with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched=switched):
         files.template(name="Write the unit", src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
+    end_attempt(name="Note that the release is active")
     systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
 ensure(
     name="Delete old releases",

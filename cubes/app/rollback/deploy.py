@@ -7,7 +7,7 @@ from pyinfra.context import host
 
 # The active version comes first, so that going to its release changes nothing.
 LIST = """
-    for version in previous $(linked active) $(newest_first); do
+    for version in $(linked active) $(newest_first); do
         [ ! -d "$home/$version/release" ] || echo "$version $(release_of "$version")"
     done
 """
@@ -21,21 +21,20 @@ wanted: str = host.data.TO
 
 become_root()
 releases = dict(line.split() for line in output(app.script(LIST)).splitlines())
-previous = releases.pop("previous", "")
 if wanted:
     version = next((version for version, release in releases.items() if release == wanted), "")
 else:
-    version = previous and output(app.script("linked previous"))
+    version = output(app.script("way_back"))
 known = " ".join(dict.fromkeys(releases.values()))
 require(
     name="Require a release to go back to",
-    that=bool(version),
+    that=version in releases,
     problem=f"{app.name} has no {f'release {wanted} that was ever active' if wanted else 'earlier release'}",
     hint=f"set TO to one of: {known}" if known else "check APP, or deploy it with app:release",
 )
-if version:
+if version in releases:
     with app.switching(
-        f"Go back to the release {wanted or previous}",
+        f"Go back to the release {releases[version]}",
         switch=SWITCH,
         switched='[ "$(linked active)" = "$version" ]',
         version=version,

@@ -1,6 +1,7 @@
 """Turn on the firewall."""
 
 from cubekit.apt import packages
+from cubekit.kernel import SET_AGAIN
 from cubekit.login import become_root, ssh_ports
 from cubekit.shell import require, warn, words
 from cubekit.transaction import transaction
@@ -58,7 +59,8 @@ packages(name="Install ufw", names=["ufw"])
 with transaction(
     "Prove that SSH gets through",
     paths=FILES,
-    undo="ufw reload" if active else "ufw disable",
+    apply=SET_AGAIN,
+    undo=f"ufw {'reload' if active else 'disable'}; {SET_AGAIN}",
     keep_login=login,
     hint=f"see which of `ufw show added` bars {login.client} from port {login.server_port}",
 ):

@@ -1,5 +1,6 @@
 """Turn off the firewall, and take the cube's rules away."""
 
+from cubekit.kernel import SET_AGAIN
 from cubekit.login import become_root
 from cubekit.shell import require, words
 from cubekit.transaction import transaction
@@ -29,7 +30,7 @@ if firewall.active:
 with transaction(
     "Prove that SSH gets through",
     paths=FILES,
-    undo="ufw disable; ufw --force enable" if firewall.active else "",
+    undo=f"ufw disable; ufw --force enable; {SET_AGAIN}" if firewall.active else "",
     keep_login=login,
     hint="see whether the login relies on a rule in /etc/ufw/before.rules",
 ):

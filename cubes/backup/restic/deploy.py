@@ -1,13 +1,14 @@
 """Back up folders and database dumps with restic, on a timer."""
 
+import posixpath
 import shlex
 from pathlib import Path
 
 from cubekit.apt import packages
 from cubekit.files import edit_file
 from cubekit.login import become_root
-from cubekit.own_units import unit_file
-from cubekit.shell import require, script, words
+from cubekit.own_units import reload_timer, unit_file
+from cubekit.shell import output, require, script, warn, words
 from cubekit.transaction import transaction
 from cubekit.values import environment_file, items
 from jinja2 import Template
@@ -32,9 +33,11 @@ HAS_DATABASE = """
 backup = Backup(host.data.BACKUP)
 repository: str = host.data.REPOSITORY
 schedule: str = host.data.SCHEDULE
-paths = items(host.data.PATHS)
+# With a slash at its end, a link would not be seen to be one.
+paths = [posixpath.normpath(path) for path in items(host.data.PATHS)]
 databases = words(host.data.DATABASES)
 excludes = [*items(host.data.EXCLUDE_PATHS), backup.cache, *([repository] if repository.startswith("/") else [])]
+covered = [*paths, *(f"the database {database}" for database in databases)]
 retention = {
     "last": host.data.KEEP_LAST,
     "daily": host.data.KEEP_DAILY,
@@ -49,6 +52,7 @@ environment = {
 }
 program = Template(Path("run.j2").read_text(), keep_trailing_newline=True).render(
     backup=backup,
+    covered=covered,
     paths=shlex.join(paths),
     databases=shlex.join(databases),
     excludes=shlex.join(f"--exclude={pattern}" for pattern in excludes),
@@ -56,6 +60,17 @@ program = Template(Path("run.j2").read_text(), keep_trailing_newline=True).rende
 )
 
 become_root()
+backup.require_own_name()
+former = output(script('sed -n "s/^# It covers //p" "$program" 2>/dev/null || true', program=backup.program)).splitlines()
+dropped = [item for item in former if item not in covered]
+require(
+    name="Require that no other backup is replaced",
+    that=not former or dropped != former,
+    problem=f"the backup {host.data.BACKUP} is that of {', '.join(former)}, which would no longer be backed up",
+    hint="give this one another name with BACKUP, add those to it, or uninstall that one first",
+)
+if dropped and dropped != former:
+    warn(f"no longer backing up {', '.join(dropped)}")
 require(
     name="Require a schedule that comes round",
     that=script('systemd-analyze calendar -- "$schedule" | grep "Next elapse" | grep -qv never', schedule=schedule),
@@ -98,12 +113,8 @@ with transaction(
 # A backup may be running, so its script is replaced and not written in place.
 edit_file(name="Say what to back up", path=backup.program, mode="700", content=program)
 units = {"backup.service.j2": unit_file(backup.service), "backup.timer.j2": unit_file(backup.timer)}
-with transaction(
-    "Start the timer",
-    paths=list(units.values()),
-    apply=script('systemctl daemon-reload; systemctl restart "$timer"', timer=backup.timer),
-    undo="systemctl daemon-reload",
-):
+reload = reload_timer(backup.timer)
+with transaction("Start the timer", paths=list(units.values()), apply=reload, undo=reload):
     for template, path in units.items():
         files.template(name=f"Write {path}", src=template, dest=path, mode="644", backup=backup)
 systemd.service(name="Start the timer at boot", service=backup.timer, enabled=True)

@@ -2,7 +2,7 @@
 
 from cubekit.login import become_root
 from cubekit.own_units import remove_unit
-from cubekit.shell import ensure, keeping, script
+from cubekit.shell import ensure, keeping, require, script
 from layout import Backup
 from pyinfra.context import host
 from pyinfra.operations import files
@@ -16,10 +16,23 @@ FORGET = """
     "$restic" prune
     rm "$environment"
 """
+IS_ITS_REPOSITORY = """
+    [ -e "$environment" ] || exit 0
+    . "$environment"
+    [ "${RESTIC_REPOSITORY%/}" = "${repository%/}" ]
+"""
 
 backup = Backup(host.data.BACKUP)
 
 become_root()
+backup.require_own_name()
+if host.data.PURGE:
+    require(
+        name="Require that REPOSITORY is where the backup goes",
+        that=script(IS_ITS_REPOSITORY, environment=backup.environment, repository=host.data.REPOSITORY),
+        problem=f"refusing to delete snapshots: this backup does not go to {host.data.REPOSITORY}",
+        hint=f"check BACKUP and REPOSITORY; {backup.environment} names the one in use",
+    )
 remove_unit(backup.timer)
 remove_unit(backup.service)
 files.file(name=f"Delete {backup.program}", path=backup.program, present=False)

@@ -4,6 +4,7 @@ import re
 
 from cubekit.files import edit_file
 from cubekit.login import become_root
+from cubekit.own_units import reload_timer
 from cubekit.shell import require, script
 from cubekit.transaction import transaction
 from cubekit.users import require_user
@@ -15,7 +16,6 @@ from timer_files import MARK, own_files
 WILL_COME = """
     systemd-analyze calendar -- "$schedule" | grep 'Next elapse' | grep -qv never
 """
-RELOAD = 'systemctl daemon-reload; systemctl try-restart -- "$name.timer"'
 
 become_root()
 name: str = host.data.TIMER
@@ -65,7 +65,7 @@ Persistent=true
 WantedBy=timers.target
 """
 
-reload = script(RELOAD, name=name)
+reload = reload_timer(f"{name}.timer")
 with transaction(f"Load {name}.timer", paths=paths, apply=reload, undo=reload):
     edit_file(name="Write the command", path=paths.command, content=f"{command}\n", mode="644")
     if variables is not None:

@@ -2,18 +2,9 @@
 
 from typing import NamedTuple
 
-from cubekit.own_units import unit_file
-from cubekit.shell import require, script
+from cubekit.own_units import require_own_timer, unit_file
 
 MARK = "# Written by the cube service:timer."
-
-# A unit in /etc would hide one of the same name that a package brought, such as ssh.service.
-NAME_IS_OURS = """
-    for unit in "$name.service" "$name.timer"; do
-        [ "$(systemctl show --value -p LoadState -- "$unit")" = not-found ] ||
-            grep -qsxF "$mark" "/etc/systemd/system/$unit"
-    done
-"""
 
 
 class TimerFiles(NamedTuple):
@@ -27,11 +18,6 @@ class TimerFiles(NamedTuple):
 
 def own_files(name: str) -> TimerFiles:
     """Return the files of a timer, and fail if its units are someone else's."""
-    require(
-        name=f"Require that no other unit is called {name}",
-        that=script(NAME_IS_OURS, name=name, mark=MARK),
-        problem=f"there is a unit {name} that this cube did not write",
-        hint="choose another TIMER",
-    )
+    require_own_timer(name, mark=MARK, variable="TIMER")
     own, unit = f"/etc/nopy-timers/{name}", unit_file(name)
     return TimerFiles(f"{own}.sh", f"{own}.env", f"{unit}.service", f"{unit}.timer")
