@@ -140,7 +140,12 @@ func (a *app) loadProject() (resolve.Project, error) {
 	return project, err
 }
 
-func (a *app) history() store.Folder { return store.Folder{Dir: a.place.Dir, Warn: a.console.Warn} }
+// deployDirVariable tells a nopy that a task starts in which folder a deploy is going on.
+const deployDirVariable = "NOPY_DEPLOY_DIR"
+
+func (a *app) history() store.Folder {
+	return store.Folder{Dir: a.place.Dir, Nested: os.Getenv(deployDirVariable) == a.place.Dir, Warn: a.console.Warn}
+}
 
 // stateDir is nopy's folder for what belongs to the user and to no project.
 func (a *app) stateDir() string {

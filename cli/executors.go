@@ -90,9 +90,13 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 			return nil, err
 		}
 	}
+	env := e.pool.Env
+	if !prepared.Transient() {
+		env = append(slices.Clip(env), deployDirVariable+"="+e.place.Dir)
+	}
 	return &task.Executor{
 		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Check: check,
-		Env: e.pool.Env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.app.cancel,
+		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.app.cancel,
 	}, nil
 }
 

@@ -28,7 +28,8 @@ func standingSteps(resolved *plan.Plan) map[*plan.Step]bool {
 		for _, link := range step.Links {
 			// Where one machine plays several roles, `on` may lead back to it.
 			elsewhere := link.On || link.Step.Host != step.Host && link.Step.Cube.IsLocalTask()
-			if link.Kind != plan.OnFailure && !link.IfChanged && (link.Kind == plan.Dependency || !elsewhere) && !standing[link.Step] {
+			builds := link.Kind == plan.Before && link.Step.Files.Sources != nil
+			if link.Kind != plan.OnFailure && !link.IfChanged && (link.Kind == plan.Dependency || builds || !elsewhere) && !standing[link.Step] {
 				follow(link.Step)
 			}
 		}

@@ -1,10 +1,6 @@
 package deploy
 
-import (
-	"slices"
-
-	"nopy/model/plan"
-)
+import "nopy/model/plan"
 
 // rerun gathers the steps of a resume. Each that runs takes others along, so that no two versions stay behind.
 type rerun struct {
@@ -74,7 +70,7 @@ func (r *rerun) follow(id string) {
 		}
 		// In on, off, on the last step is there to have the last word, though -c may have let it go first.
 		for later := r.nextOfCube[step]; later != nil; later = r.nextOfCube[later] {
-			if _, count := plan.SplitName(later.Cube.ID, plan.NameOf(later.Host, later.ID)); count > 1 && !slices.EqualFunc(later.Variables, step.Variables, sameValue) {
+			if _, count := plan.SplitName(later.Cube.ID, plan.NameOf(later.Host, later.ID)); count > 1 && !later.HasValuesOf(step) {
 				r.add(later)
 				break
 			}
@@ -97,5 +93,3 @@ func (r *rerun) again(step *plan.Step) {
 		}
 	}
 }
-
-func sameValue(a, b plan.Variable) bool { return a.Key == b.Key && a.Value == b.Value }

@@ -103,7 +103,7 @@ func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
 			return true
 		}
 	}
-	if ranWith := state.Digests[task.DigestName]; ranWith != "" && step.Files.Sources != nil {
+	if ranWith := state.Digests[task.DigestName]; ranWith != "" && len(step.Files.Sources)+len(step.Files.Generates) > 0 {
 		now, err := d.Ledger(true).Digest(step)
 		return err != nil || now != ranWith
 	}

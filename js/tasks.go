@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/dop251/goja"
@@ -166,6 +167,9 @@ func checkDeploy(cube *plan.Cube) {
 	}
 }
 
+// unlistedInBraces matches an alternative that no listing of a folder would hold.
+var unlistedInBraces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|/)\{([^}]*,)?(\.\.?|\.git)[/,}]|^\{([^}]*,)?/`) })
+
 func readPatterns(name string, value goja.Value) (patterns []string) {
 	entries, isArray := elements(value)
 	if present(value) && (!isArray || slices.ContainsFunc(entries, func(entry goja.Value) bool { return !isText(entry) })) {
@@ -175,6 +179,9 @@ func readPatterns(name string, value goja.Value) (patterns []string) {
 		pattern, leavesOut := strings.CutPrefix(entry.String(), "!")
 		if pattern == "" || !doublestar.ValidatePattern(pattern) || strings.ContainsRune(pattern, 0) {
 			fail("%s has the bad pattern %q\nclose each [ and {, or put a backslash before it", name, entry.String())
+		}
+		if strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
+			fail("%s has the pattern %q, in whose braces ., .., .git and an absolute path match nothing\nwrite such a path as a pattern of its own", name, entry.String())
 		}
 		if pattern = path.Clean(pattern); leavesOut {
 			pattern = "!" + pattern

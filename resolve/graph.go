@@ -77,7 +77,7 @@ func (r *resolver) graphOf(target host.Host) *graph {
 // planEntry gives a step to a request for one cube on this host, and plans what a new step asks for. It is nil after a problem.
 func (g *graph) planEntry(by demand, entry request) *node {
 	wanted := g.draftOf(entry, by.from)
-	if wanted == nil || !g.mayPlace(by, wanted) {
+	if wanted == nil || !g.mayPlace(by, wanted) || !g.keepsEnvFilesLocal(wanted) {
 		return nil
 	}
 	if by.from == nil || by.isHook() { // only dependencies may overlap
@@ -172,7 +172,7 @@ func (g *graph) add(by demand, asked *asking, wanted *draft) *node {
 func (g *graph) link(by demand, step *node, wanted *draft) {
 	link := plan.Link{Kind: by.kind, Step: step.Step, Params: wanted.Params.Keys(), On: wanted.On != nil, IfChanged: wanted.IfChanged}
 	if step.wantedPlainly = step.wantedPlainly || !wanted.IfChanged; wanted.IfChanged {
-		step.IfChanged = append(step.IfChanged, by.from.Step)
+		step.IfChanged = append(step.IfChanged, changersOf(by.from.Step)...)
 	}
 	if by.from == nil {
 		g.roots = append(g.roots, plan.Root{Link: link, Target: by.target, Segment: by.segment, Stage: by.stage})

@@ -207,7 +207,9 @@ func (r *resolver) resolve() *plan.Plan {
 		r.checkOverridesUsed(result)
 		r.applyLimit(result)
 		r.markNamed(result)
-		result = r.shareLocalTasks(result)
+		if result = r.shareLocalTasks(result); r.Purpose == Deploy {
+			r.checkProductsLast(result.Limited().Steps)
+		}
 	}
 	return result
 }

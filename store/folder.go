@@ -28,21 +28,23 @@ type Folder struct {
 	Dir string
 	// MaxEntries and MaxRuns say how much a new run leaves of the older ones.
 	MaxEntries, MaxRuns int
+	// Nested tells that a task of a deploy in this folder has started this process. -R and --resume go on meaning that deploy.
+	Nested bool
 	// Warn is told of trouble that does not stop the work.
 	Warn func(message string)
 }
 
 // Begin records the start of a run, and returns its journal. The run belongs to
 // the entry that it names, whose session amend may change, or else to a new one.
-// A removal belongs to none, so that no replay removes anything.
+// A removal belongs to none, so that no replay removes anything, and neither does a nested run.
 func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal, err error) {
 	err = f.locked("record the run in "+f.Dir, func() error {
-		if started.Session.Removal {
+		if started.Nested = f.Nested; started.Session.Removal || f.Nested {
 			journal, err = f.createJournal(started)
 		} else {
 			journal, err = f.beginWithEntry(started, amend)
 		}
-		if err != nil {
+		if err != nil || f.Nested {
 			return err
 		}
 		_ = f.removeRuns(f.MaxRuns) // the next run tries again
@@ -91,7 +93,7 @@ func (f Folder) unrecordedMark() string { return filepath.Join(f.Dir, StateName,
 
 // BeginUnrecorded notes that a run starts without a journal, so that --resume does not take an older one for it.
 func (f Folder) BeginUnrecorded() error {
-	if _, err := os.Lstat(f.historyPath()); err != nil && len(f.runIDs()) == 0 {
+	if _, err := os.Lstat(f.historyPath()); f.Nested || err != nil && len(f.runIDs()) == 0 {
 		return nil
 	}
 	if err := MakeState(f.Dir, runsName); err != nil {

@@ -25,6 +25,8 @@ type About struct {
 	Named   []string `json:"named,omitempty"`
 	Hosts   []string `json:"on,omitempty"`
 	Removal bool     `json:"removal,omitempty"`
+	// Nested marks a run that a task of another has started.
+	Nested bool `json:"nested,omitempty"`
 }
 
 // The results of a run that has no last line, or no sound first one.

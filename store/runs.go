@@ -86,11 +86,15 @@ func (f Folder) ToResume(id string) (*Run, error) {
 	ids := f.runIDs()
 	if !slices.Contains(ids, id) {
 		entry, session, err := f.Find(id)
+		latest := slices.IndexFunc(ids, func(id string) bool {
+			head, err := f.readHead(id)
+			return err != nil || !head.Nested
+		})
 		switch {
 		case err == nil && entry.Run == "":
 			return runFromOutcomes(entry, session)
-		case id == "" && len(ids) > 0 && (err != nil || numberOf(ids[0]) >= numberOf(entry.Run)):
-			id = ids[0]
+		case id == "" && latest >= 0 && (err != nil || numberOf(ids[latest]) >= numberOf(entry.Run)):
+			id = ids[latest]
 		case err != nil:
 			return nil, err
 		default:

@@ -98,8 +98,18 @@ func child(dir, name string) string {
 	return dir + "/" + name
 }
 
+// leavesOut lets no wildcard stand for "..", which would pass for a name that starts with a dot.
 func (s *search) leavesOut(name string) bool {
-	return slices.ContainsFunc(s.leftOut, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+	below := name
+	for below == ".." || strings.HasPrefix(below, "../") {
+		below = strings.TrimPrefix(below[len(".."):], "/")
+	}
+	return slices.ContainsFunc(s.leftOut, func(pattern string) bool {
+		if below == name || strings.HasPrefix(pattern, "..") {
+			return doublestar.MatchUnvalidated(pattern, name)
+		}
+		return below != "" && strings.HasPrefix(pattern, "**") && doublestar.MatchUnvalidated(pattern, below)
+	})
 }
 
 // visit goes depth folders further down, or all the way if that is negative or the name has matched.

@@ -99,6 +99,29 @@ func (s *Step) Variable(key string) Variable {
 	return Variable{}
 }
 
+// HasValuesOf reports whether another step of the cube has the same values.
+func (s *Step) HasValuesOf(other *Step) bool {
+	return slices.EqualFunc(s.Variables, other.Variables, func(a, b Variable) bool {
+		return a.Key == b.Key && a.Value == b.Value && (!a.Awaited || a.Input == b.Input)
+	})
+}
+
+// Prerequisites returns the steps that this one asks to run ahead of it, and those of each that only gathers others.
+func (s *Step) Prerequisites() (found []*Step) {
+	seen := map[*Step]bool{}
+	for askers := []*Step{s}; len(askers) > 0; askers = askers[1:] {
+		for _, link := range askers[0].Links {
+			if link.Kind != Dependency && link.Kind != Before || seen[link.Step] {
+				continue
+			}
+			if seen[link.Step], found = true, append(found, link.Step); link.Step.Cube.OnlyGathers() {
+				askers = append(askers, link.Step)
+			}
+		}
+	}
+	return found
+}
+
 // Known reports whether every value of the step is known, or will be from outputs.
 func (s *Step) Known() bool {
 	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected })

@@ -70,7 +70,12 @@ func (s *Supply) readSettings(path, text string, settings map[string][]Setting) 
 		if statement != line+"\n" && !strings.ContainsAny(line, `"'`) {
 			continue
 		}
-		values, err := godotenv.Unmarshal(disguises[openingQuote(statement)].Replace(statement))
+		opening := openingQuote(statement)
+		text := disguises[opening].Replace(statement)
+		if opening == "" { // godotenv would cut at the last #, and at none that is all of the value
+			text = comment().ReplaceAllString(text, "")
+		}
+		values, err := godotenv.Unmarshal(text)
 		if _, nameless := values[""]; err != nil || nameless {
 			continue
 		}
@@ -86,6 +91,8 @@ func (s *Supply) readSettings(path, text string, settings map[string][]Setting) 
 	}
 	return nil
 }
+
+var comment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ \t]+#.*`) })
 
 func openingQuote(statement string) string {
 	value := strings.TrimLeft(statement[strings.IndexAny(statement, "=:")+1:], " \t")

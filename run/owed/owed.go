@@ -2,6 +2,9 @@
 // that none is lost. Before a step that asks for one starts, a mark is left on
 // the host of the step asked for. The mark stays until that step has run or has
 // proved needless, so a later run finds it, from whatever folder or machine.
+//
+// A step of the same id with another script or other values may be the same restart
+// after a repair, or another project's. So it runs once too, but only leaves a receipt.
 package owed
 
 import (
@@ -11,6 +14,7 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +39,7 @@ func Around(inner run.Executor, hosts *shell.Runner, resolved *plan.Plan, check 
 		if step.IfChanged == nil || !step.Host.HasShell() {
 			continue
 		}
-		e.debts[step.ID] = &debt{step: step}
+		e.debts[step.ID] = &debt{step: step, variant: variantOf(step)}
 		for _, asker := range step.IfChanged {
 			e.askedBy[asker.ID] = append(e.askedBy[asker.ID], e.debts[step.ID])
 		}
@@ -68,8 +72,9 @@ type executor struct {
 
 // debt is an ifChanged step, which this run may come to owe.
 type debt struct {
-	step  *plan.Step
-	mutex sync.Mutex
+	step    *plan.Step
+	variant string
+	mutex   sync.Mutex
 	// marked is true while this run's mark is on the host, and due once a step that asks may have changed something.
 	marked, due bool
 }
@@ -85,24 +90,50 @@ func (d *debt) stem() string {
 	return digest(stem)
 }
 
-func (e *executor) markOf(d *debt) string {
-	return strings.Join([]string{d.stem(), digest(d.step.Host.Name), e.run, digest(d.step.ID)}, ".")
+// variantOf stands for what a step does: its script, and the values of its schema less the secrets.
+func variantOf(step *plan.Step) string {
+	script, _ := os.ReadFile(step.Cube.ScriptPath()) // a shell task has none
+	if step.Cube.Task != nil {
+		script = fmt.Append(script, *step.Cube.Task)
+	}
+	for _, variable := range step.Variables {
+		if !variable.Secret && slices.Contains(step.Cube.Keys, variable.Key) {
+			script = fmt.Append(script, variable.Key, variable.Input)
+		}
+	}
+	return digest(string(script))
 }
 
-// update changes the marks on a host, and returns those that earlier runs have left for the step.
-func (e *executor) update(ctx context.Context, d *debt, create string, remove ...string) (earlier []string, err error) {
-	env := map[string]string{"STEP": d.stem(), "MAKE": create, "REMOVE": strings.Join(remove, " ")}
+// A mark's name has these parts. That of a receipt adds the variant that has paid.
+const stemPart, hostPart, runPart, idPart, variantPart, markParts = 0, 1, 2, 3, 4, 5
+
+func (e *executor) markOf(d *debt) string {
+	return strings.Join([]string{stemPart: d.stem(), hostPart: digest(d.step.Host.Name), runPart: e.run, idPart: digest(d.step.ID), variantPart: d.variant}, ".")
+}
+
+// update changes the marks on a host, and returns all that it has for the step.
+func (e *executor) update(ctx context.Context, d *debt, create, remove []string) ([]string, error) {
+	env := map[string]string{"STEP": d.stem(), "MAKE": strings.Join(create, " "), "REMOVE": strings.Join(remove, " ")}
 	listing, err := e.shell.Read(ctx, d.step, connection.Command{Script: marksScript, Env: env, Contained: true})
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep track of %s in ~/.local/state/nopy on %s: %w", d.step.Cube.ID, d.step.Host.Spec, err)
 	}
-	for mark := range strings.FieldsSeq(listing) {
-		// A mark with the name of another host of the plan is that host's, even if the two are one machine.
-		if parts := strings.Split(mark, "."); len(parts) == 4 && parts[2] != e.run && (parts[1] == digest(d.step.Host.Name) || !e.names[parts[1]]) {
-			earlier = append(earlier, mark)
+	return strings.Fields(listing), nil
+}
+
+// settlement returns the receipts to write and the marks to remove, once the step has paid what earlier runs left.
+func (e *executor) settlement(d *debt, listed []string) (receipts, paid []string) {
+	for _, mark := range listed {
+		switch parts := strings.Split(mark, "."); {
+		case len(parts) < markParts || parts[runPart] == e.run:
+		case parts[hostPart] != digest(d.step.Host.Name) && e.names[parts[hostPart]]: // it is another host's, even if the two are one machine
+		case parts[variantPart] == d.variant:
+			paid = append(paid, mark)
+		case len(parts) == markParts && !slices.Contains(listed, mark+"."+d.variant):
+			receipts = append(receipts, mark+"."+d.variant)
 		}
 	}
-	return earlier, nil
+	return receipts, paid
 }
 
 func (e *executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
@@ -110,18 +141,20 @@ func (e *executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 	if d == nil {
 		return e.runAsker(ctx, step, output)
 	}
-	earlier, err := e.update(ctx, d, "")
+	listed, err := e.update(ctx, d, nil, nil)
 	if err != nil {
 		return run.Failure(ctx, err)
 	}
+	receipts, paid := e.settlement(d, listed)
+	isOwed := len(receipts)+len(paid) > 0
 	outcome := run.Outcome{Status: run.Unchanged, Reason: run.NotNeeded}
-	if d.due || earlier != nil { // every step that asks has ended
+	if d.due || isOwed { // every step that asks has ended
 		outcome = e.runAsker(ctx, step, output)
-		outcome.Owed = earlier != nil
+		outcome.Owed = isOwed
 	}
-	if d.due = d.due && !outcome.Status.Done(); outcome.Status.Done() && !e.check && (d.marked || earlier != nil) {
+	if d.due = d.due && !outcome.Status.Done(); outcome.Status.Done() && !e.check && (d.marked || isOwed) {
 		// A mark that stays only costs a run of the step.
-		if _, err := e.update(ctx, d, "", append(earlier, e.markOf(d))...); err != nil {
+		if _, err := e.update(ctx, d, receipts, append(paid, e.markOf(d))); err != nil {
 			fmt.Fprintln(output.To(run.Script), "warning:", err)
 		}
 		d.marked = false
@@ -149,7 +182,7 @@ func (e *executor) mark(ctx context.Context, d *debt) (err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if !d.marked && !e.check {
-		_, err = e.update(ctx, d, e.markOf(d))
+		_, err = e.update(ctx, d, []string{e.markOf(d)}, nil)
 		d.marked = err == nil
 	}
 	return err
@@ -162,7 +195,7 @@ func (e *executor) Leave(finished host.Host) {
 	isLast := e.hostsLeft.Add(-1) == 0
 	for _, d := range e.debts {
 		if (d.step.LeftOut && isLast || !d.step.LeftOut && d.step.Host == finished) && d.marked && !d.due {
-			_, _ = e.update(ctx, d, "", e.markOf(d)) // a mark that stays only costs a run of the step
+			_, _ = e.update(ctx, d, nil, []string{e.markOf(d)}) // a mark that stays only costs a run of the step
 		}
 	}
 	e.Executor.Leave(finished)

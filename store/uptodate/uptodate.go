@@ -45,7 +45,10 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 		if err = build("it has no sources"); err == nil && !l.ReadOnly {
 			err = checkGenerated(step)
 		}
-		return "", err
+		if err == nil && step.Files.Generates != nil {
+			digest, _ = l.Digest(step) // without one, a resume takes the files to be as they were
+		}
+		return digest, err
 	}
 	e, err := l.examine(step)
 	if err != nil {
@@ -66,7 +69,10 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 // Digest stands for a task's files as they are now.
 func (l Ledger) Digest(step *plan.Step) (string, error) {
 	e, err := l.examine(step)
-	return e.now.digest(), err
+	if err != nil {
+		return "", err
+	}
+	return e.now.digest(), nil
 }
 
 func (l Ledger) examine(step *plan.Step) (e *examination, err error) {
@@ -97,7 +103,7 @@ func treeOf(step *plan.Step) *fileset.Tree {
 func look(step *plan.Step, earlier record) (now record, err error) {
 	tree := treeOf(step)
 	sources, err := tree.Match(step.Files.Sources)
-	if err == nil && sources == nil {
+	if err == nil && sources == nil && step.Files.Sources != nil {
 		return now, fmt.Errorf("its sources match no file in %s: %s\nmend the patterns, or depend on the task that makes the files", tree.Dir, strings.Join(step.Files.Sources, " "))
 	}
 	generated, generatedErr := tree.Match(step.Files.Generates)

@@ -19,6 +19,7 @@ func TestAMistakeIsAnErrorWithItsLine(t *testing.T) {
 		"{ id: 'b',\n sources: ['a'] }":                               ":5: task b: sources needs run",
 		"{ id: 'b', run: 'true',\n sources: 'a' }":                    ":5: task b: sources must be an array",
 		"{ id: 'b', run: 'true',\n sources: ['!a'] }":                 ":5: task b: sources has no pattern",
+		"{ id: 'b', run: 'true',\n sources: ['{src,../lib}/**'] }":    ":5: task b: sources has the pattern \"{src,../lib}/**\", in whose braces",
 		"{ id: 'b',\n run: ['true'] }":                                ":5: task b: run must be a string, not an array",
 		"{ id: 'b',\n run: 'x'.repeat(70000) }":                       ":5: task b: run must be text of at most 64 KiB",
 		"{ id: 'b', run: 'true',\n remote: 'yes' }":                   ":5: task b: remote must be true or false",

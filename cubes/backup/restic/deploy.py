@@ -25,6 +25,7 @@ OPEN_OR_CREATE = f"""
     echo "check REPOSITORY, REPOSITORY_ENV and RESTIC_PASSWORD; to change the password, first run: $restic key passwd"
     exit 1
 """
+COVERED = 'sed -n "s/^# It covers //p" "$program" 2>/dev/null || true'
 HAS_DATABASE = """
     cd /
     runuser -u postgres -- psql -XqAt -d "$database" -c 'select 1'
@@ -61,7 +62,7 @@ program = Template(Path("run.j2").read_text(), keep_trailing_newline=True).rende
 
 become_root()
 backup.require_own_name()
-former = output(script('sed -n "s/^# It covers //p" "$program" 2>/dev/null || true', program=backup.program)).splitlines()
+former = output(script(COVERED, program=backup.program)).splitlines()
 dropped = [item for item in former if item not in covered]
 require(
     name="Require that no other backup is replaced",
