@@ -162,7 +162,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 		}
 		defer journal.Close()
-		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, journal.Record)
+		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.digests.notingReads(d.project.Masker, journal.Record))
 	}
 
 	began := time.Now()

@@ -6,15 +6,18 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"maps"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/model/secret"
 	"nopy/model/vars"
 	"nopy/project/catalog"
 	"nopy/project/config"
+	"nopy/run"
 	"nopy/store"
 )
 
@@ -82,6 +85,29 @@ func (d *digester) ofCube(cube *plan.Cube) string {
 		d.files[cube.ManifestPath()] = digestOfFiles(d.catalog.BelongsToOther(cube), cube.Dir)
 	}
 	return d.files[cube.ManifestPath()]
+}
+
+// readPrefix starts the name of the digest of a file that a step has read. Its path follows.
+const readPrefix = "read "
+
+// ofRead is keyed, since the file may hold no more than a secret.
+func (d *digester) ofRead(step *plan.Step, path string) string {
+	return d.keyed(digestOfFiles(func(string) bool { return false }, filepath.Join(step.Cube.Dir, path)))
+}
+
+// notingReads adds to the event of a step's end a digest of each file that the step has read.
+func (d *digester) notingReads(masker *secret.Masker, next run.Listener) run.Listener {
+	return func(event run.Event) {
+		if event.Read != nil {
+			digests := map[string]string{}
+			maps.Copy(digests, event.Digests)
+			for _, path := range event.Read {
+				digests[readPrefix+masker.Text(path)] = d.ofRead(event.Step, path)
+			}
+			event.Digests = digests
+		}
+		next(event)
+	}
 }
 
 // scriptOf returns the file that a task deploys, or that defines its function.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -100,6 +101,11 @@ func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
 	}
 	for name, digest := range d.digests.of(step) {
 		if state.Digests[name] != digest {
+			return true
+		}
+	}
+	for name, digest := range state.Digests {
+		if path, wasRead := strings.CutPrefix(name, readPrefix); wasRead && d.digests.ofRead(step, path) != digest {
 			return true
 		}
 	}

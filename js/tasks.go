@@ -180,7 +180,7 @@ func readPatterns(name string, value goja.Value) (patterns []string) {
 		if pattern == "" || !doublestar.ValidatePattern(pattern) || strings.ContainsRune(pattern, 0) {
 			fail("%s has the bad pattern %q\nclose each [ and {, or put a backslash before it", name, entry.String())
 		}
-		if strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
+		if !leavesOut && strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
 			fail("%s has the pattern %q, in whose braces ., .., .git and an absolute path match nothing\nwrite such a path as a pattern of its own", name, entry.String())
 		}
 		if pattern = path.Clean(pattern); leavesOut {

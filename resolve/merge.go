@@ -125,8 +125,9 @@ func (g *graph) mayMeet(by demand, step *node) bool {
 		return true
 	}
 	for _, later := range g.byCube[step.Cube] {
-		// A target's entries keep their order, and what a before hook asks for must still hold.
-		if later.position > step.position && later.rescue == step.rescue && (by.met[later] || by.kind == plan.Before && later.identity != step.identity) {
+		// A target's entries keep their order. What a before hook asks for must still hold, and so must a task's files.
+		undoes := later.identity != step.identity && (by.kind == plan.Before || step.files.SharedProduct(later.files) != "")
+		if later.position > step.position && later.rescue == step.rescue && (by.met[later] || undoes) {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"nopy/model/plan"
@@ -10,32 +11,31 @@ import (
 
 // checkProductsLast refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
 func (r *resolver) checkProductsLast(steps []*plan.Step) {
-	type product struct {
-		cube     *plan.Cube
-		patterns string
-	}
-	productOf := func(step *plan.Step) product { return product{step.Cube, fmt.Sprint(step.Files.Generates)} }
-	makers, positions := map[product][]*plan.Step{}, map[*plan.Step]int{}
+	makers, positions := map[*plan.Cube][]*plan.Step{}, map[*plan.Step]int{}
 	for position, step := range steps {
 		if positions[step] = position; step.Files.Generates != nil {
-			makers[productOf(step)] = append(makers[productOf(step)], step)
+			makers[step.Cube] = append(makers[step.Cube], step)
 		}
 	}
-	for i := 0; len(makers) > 0 && i < len(steps); i++ {
-		user := steps[i]
+	if maps.DeleteFunc(makers, func(_ *plan.Cube, own []*plan.Step) bool { return len(own) == 1 }); len(makers) == 0 {
+		return
+	}
+	for _, user := range steps {
 		if user.Cube.OnlyGathers() {
 			continue
 		}
-		// A step that asks for both says that their files can stand side by side.
-		needed := user.Prerequisites()
+		// A task with no product of its own, such as a test, is asked for along with what it has tested.
+		needed := user.Prerequisites(func(step *plan.Step) bool { return step.Cube.IsLocalTask() && step.Files.Generates == nil })
 		for _, maker := range needed {
-			if slices.ContainsFunc(makers[productOf(maker)], func(other *plan.Step) bool {
-				between := positions[maker] < positions[other] && positions[other] < i
-				return (between || r.mayOverlap(maker, other)) && !slices.Contains(needed, other) && !maker.HasValuesOf(other)
-			}) {
-				r.report(fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
-					"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, maker.Files.Generates[0], user.Cube.ID))
-				return
+			for _, other := range makers[maker.Cube] {
+				between := positions[maker] < positions[other] && positions[other] < positions[user]
+				shared := maker.Files.SharedProduct(other.Files)
+				// A step that asks for both says that their files can stand side by side.
+				if shared != "" && (between || r.mayOverlap(maker, other)) && !slices.Contains(needed, other) && !maker.HasValuesOf(other) {
+					r.report(fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
+						"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, shared, user.Cube.ID))
+					return
+				}
 			}
 		}
 	}

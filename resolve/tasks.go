@@ -3,7 +3,6 @@ package resolve
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"nopy/model/host"
@@ -54,54 +53,12 @@ func (h *hostState) settleTask(d *draft) (err error) {
 	return err
 }
 
-// fromEnvFiles returns what the config's dotenv files give to a key of a local task. Nothing else reads them.
-func (p *Planner) fromEnvFiles(key string) (assignments []vars.Assignment, err error) {
-	if p.envFiles == nil {
-		if p.envFiles, err = p.Supply.ReadEnvFiles(p.Config.EnvFiles, p.secretKeys); err != nil {
-			return nil, err
-		}
-	}
-	for i, setting := range p.envFiles[key] {
-		if i == 0 && setting.Err != nil {
-			return nil, setting.Err
-		}
-		assignments = append(assignments, vars.Assignment{Value: vars.Text(setting.Text), Origin: vars.FromEnv, Place: setting.Place})
-	}
-	return assignments, nil
-}
-
-// keepsEnvFilesLocal refuses a request that passes a value from a dotenv file on to a server.
-func (g *graph) keepsEnvFilesLocal(wanted *draft) bool {
-	if len(g.envFiles) == 0 || wanted.cube.IsLocalTask() || g.host.Name == host.Local {
-		return true
-	}
-	for _, asker := range g.open {
-		for _, variable := range asker.Variables {
-			settings := g.envFiles[variable.Key]
-			if settings == nil || len(variable.Assignments) == 0 || variable.Assignments[0].Place != settings[0].Place {
-				continue
-			}
-			holdsIt := func(leaf string) bool {
-				return variable.Value.IsText() && len(settings[0].Text) >= shortestTelling && strings.Contains(leaf, settings[0].Text)
-			}
-			for _, key := range wanted.Params.Keys() {
-				if value := wanted.Params[key]; key == variable.Key && value.Equal(variable.Value) || slices.ContainsFunc(value.Leaves(), holdsIt) {
-					g.report(fmt.Errorf("%s: %s of %s comes from %s, and a dotenv file never changes a server\n"+
-						"pass %s=VALUE, or let %[3]s take its value from the config", wanted.passedBy, key, wanted.cube.ID, settings[0].Place, variable.Key))
-					return false
-				}
-			}
-		}
-	}
-	return true
-}
-
 // changersOf returns the steps whose changes count as those of a step. A task that only gathers others has none of its own.
 func changersOf(step *plan.Step) []*plan.Step {
 	if !step.Cube.OnlyGathers() {
 		return []*plan.Step{step}
 	}
-	return append(step.Prerequisites(), step)
+	return append(step.Prerequisites(func(needed *plan.Step) bool { return needed.Cube.OnlyGathers() }), step)
 }
 
 // markNamed applies --force and --no-deps, which tell the named steps from the others.

@@ -61,6 +61,8 @@ type Outcome struct {
 	Unreachable bool
 	// Image is the container image that the step committed.
 	Image string
+	// Read lists what the script of a task has read, from the task file's folder. A cube's folder is known without that.
+	Read []string
 	// Digests stand for what the step ran with and that was not known before it started.
 	Digests map[string]string
 }

@@ -106,15 +106,15 @@ func (s *Step) HasValuesOf(other *Step) bool {
 	})
 }
 
-// Prerequisites returns the steps that this one asks to run ahead of it, and those of each that only gathers others.
-func (s *Step) Prerequisites() (found []*Step) {
+// Prerequisites returns the steps that this one asks to run ahead of it, and in turn those of each that it looks through.
+func (s *Step) Prerequisites(looksThrough func(*Step) bool) (found []*Step) {
 	seen := map[*Step]bool{}
 	for askers := []*Step{s}; len(askers) > 0; askers = askers[1:] {
 		for _, link := range askers[0].Links {
 			if link.Kind != Dependency && link.Kind != Before || seen[link.Step] {
 				continue
 			}
-			if seen[link.Step], found = true, append(found, link.Step); link.Step.Cube.OnlyGathers() {
+			if seen[link.Step], found = true, append(found, link.Step); looksThrough(link.Step) {
 				askers = append(askers, link.Step)
 			}
 		}

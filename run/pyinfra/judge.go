@@ -22,6 +22,7 @@ type result struct {
 	Image       string
 	// Place is the file and line at which the script raised an exception.
 	Place string
+	Read  []string
 }
 
 // judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.
@@ -29,7 +30,7 @@ func (r *result) judge(check bool) run.Outcome {
 	if r == nil {
 		return run.Outcome{Status: run.Failed, Reason: "the pyinfra worker ended without a result, so the step may be partly applied"}
 	}
-	outcome := run.Outcome{Status: run.Failed, Operations: r.Operations, Place: r.Place}
+	outcome := run.Outcome{Status: run.Failed, Operations: r.Operations, Place: r.Place, Read: r.Read}
 	failed := slices.IndexFunc(r.Operations, func(op run.Operation) bool { return op.Status == run.Failed })
 	switch {
 	case r.Hosts == nil:

@@ -21,6 +21,7 @@ from typing import Any, NoReturn
 import gevent
 import nopy_check
 import nopy_output
+import nopy_reading
 import pyinfra
 from nopy_channel import channel
 from nopy_patch import Function, around
@@ -122,6 +123,8 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
     sys.path += channel.job["pythonPath"]
     sys.argv = ["pyinfra", *channel.job["arguments"]]
+    if channel.job["noteReading"]:
+        sys.addaudithook(nopy_reading.note)
     try:
         entry_point.load()()
     except SystemExit as stop:
@@ -137,6 +140,8 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
             failedHosts=sorted(host.name for host in state.failed_hosts),
             operations=operations(state),
         )
+    if channel.job["noteReading"]:
+        result["read"] = nopy_reading.below(channel.job["cube"])
     finalize()
     ended = True
     channel.tell(result=result)
