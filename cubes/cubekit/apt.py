@@ -171,6 +171,8 @@ _UNARMOR = """
 _VERIFY = """
     patiently apt-get update -q -o Dir::Etc::SourceList="$list" -o Dir::Etc::SourceParts=- \\
         -o APT::Get::List-Cleanup=0 -o APT::Update::Error-Mode=any
+    # Of a component or an architecture that the repository lacks, apt only warns.
+    case $said in *"Skipping acquire of configured file"*/Packages*) exit 1 ;; esac
 """
 
 

@@ -8,7 +8,7 @@ _REMOVE = """
     [ ! -e "$file" ] || systemctl disable "$unit"
     ! systemctl -q is-active "$unit" && [ ! -e "$file" ] || systemctl stop "$unit"
     systemctl reset-failed "$unit" 2>/dev/null || true
-    rm -f "$file"
+    rm -f "$file" "/var/lib/systemd/timers/stamp-$unit"
     systemctl daemon-reload
 """
 _REMOVED = '[ ! -e "$file" ] && [ "$(systemctl show --value -p LoadState "$unit")" = not-found ]'
@@ -22,9 +22,11 @@ _OURS_OR_FREE = """
 """
 # The stamp holds the last run. With an old one, systemd would make up for a time that only the new schedule has.
 _RELOAD_TIMER = """
+    schedule() { systemctl show --value -p TimersCalendar -- "$timer" | cut -d ';' -f 1; }
+    before=$(schedule)
     systemctl stop -- "$timer" 2>/dev/null || true
-    touch -c "/var/lib/systemd/timers/stamp-$timer"
     systemctl daemon-reload
+    [ "$(schedule)" = "$before" ] || touch -c "/var/lib/systemd/timers/stamp-$timer"
     [ ! -e "$file" ] || systemctl start -- "$timer"
 """
 
@@ -45,7 +47,7 @@ def require_own_timer(name: str, *, mark: str, variable: str, other: str = "") -
 
 
 def reload_timer(timer: str) -> str:
-    """Return a script after which a timer waits for the next time in its file."""
+    """Return a script that has a timer follow its file, and starts no run that was not due."""
     return script(_RELOAD_TIMER, timer=timer, file=unit_file(timer))
 
 

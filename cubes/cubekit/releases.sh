@@ -19,15 +19,17 @@ invocation() { systemctl show --value -p InvocationID "$app.service"; }
 running() { systemctl -q is-active "$app.service"; }
 health_url() { cat "$home/active/health"; }
 answers() { curl -qfsSg --noproxy '*' --max-time 5 -o /dev/null "$@" -- "$(health_url)"; }
-answered_on_this_host() { ends=$(answers -w '%{remote_ip} %{local_ip}' 2>/dev/null) && [ "${ends% *}" = "${ends#* }" ]; }
+# A port of up to three digits is a proxy's, whose other backends may well answer.
+answered_on_this_host() { answers -w '%{remote_ip} %{local_ip} %{remote_port} %{exitcode}\n' 2>/dev/null | grep -qE '^(\S+) \1 [0-9]{4,} 0$'; }
 healthy() { running && { [ -z "$(health_url)" ] || answers; }; }
 
 # restart succeeds once the active version answers, or has run for three seconds if it has no health URL.
 restart() {
   systemctl daemon-reload
   systemctl stop "$app.service"
-  ! answered_on_this_host || { echo "another program answers at $(health_url); choose another PORT" && return 1; }
+  answered_on_this_host && taken=true || taken=false
   systemctl start "$app.service" || return 1
+  ! $taken || { echo "another program answers at $(health_url); choose another PORT" && return 1; }
   started=$(invocation)
   deadline=$(($(date +%s) + timeout))
   [ -n "$(health_url)" ] || sleep 3
@@ -47,12 +49,12 @@ restart() {
 activate_staged() {
   if ! staged_is_active; then
     [ ! -L "$home/active" ] || point previous "$(linked active)" || return
-    end_attempt
     latest=$(newest_first | sed -n '1s|.*/||p')
     version=versions/$((${latest:-0} + 1))
     echo "$version" >"$record/added" && mkdir -p "$home/versions" && cp -a "$home/next" "$home/$version" &&
       sync "$home/$version/env" "$home/$version/start" && point active "$version" || return
   fi
+  end_attempt
   restart
 }
 

@@ -31,6 +31,14 @@ func TestBackupSavesAllOrFails(t *testing.T) {
 		h.Errorf("want a warning\n%s", result.output)
 	}
 
+	h.ends("changed", "backup:restic", repository, "PATHS=/srv")
+
+	h.Log("a role that has been given another's rights")
+	h.ends("changed", "db:postgres:database", "DATABASE=reports")
+	h.sh("cd /; runuser -u postgres -- psql -c 'grant shop to reports'")
+	h.removal().ends("changed", "db:postgres:database", "DATABASE=reports", "PURGE=true")
+	h.expect(`cd /; runuser -u postgres -- psql -XAtc "select rolcanlogin from pg_roles where rolname = 'reports'"`, "t")
+
 	h.Log("two backups in one repository at the same time")
 	h.ends("changed", append(blog, "BACKUP=blog")...)
 	h.sh(`systemd-run -u holder sh -c 'sleep 8 | restic-blog backup --stdin'
@@ -53,6 +61,12 @@ func TestANewScheduleStartsNoRun(t *testing.T) {
 	h.sh("systemctl stop job.timer; touch -d '3 hours ago' /var/lib/systemd/timers/stamp-job.timer; systemctl start job.timer")
 	h.ends("changed", append(timer, "SCHEDULE="+h.sh("date -d '1 hour ago' +%H:%M"))...)
 	h.expect("sleep 3; systemctl is-active job.timer; test ! -e /root/ran", "active")
+
+	h.Log("a run that is due stays so while the schedule does")
+	const stamp = "stat -c %Y /var/lib/systemd/timers/stamp-job.timer"
+	h.ends("changed", append(timer, "SCHEDULE=2150-01-01")...)
+	h.sh("touch -d '1 hour ago' /var/lib/systemd/timers/stamp-job.timer")
+	h.keeps(stamp, func() { h.ends("changed", "service:timer", "TIMER=job", "COMMAND=sleep 1", "SCHEDULE=2150-01-01") })
 }
 
 func TestKernelParametersOutlastUfw(t *testing.T) {
@@ -63,6 +77,25 @@ func TestKernelParametersOutlastUfw(t *testing.T) {
 	h.expect(value+"; systemctl restart ufw; "+value, "1\n1")
 	h.removal().ends("changed", "admin:sysctl")
 	h.expect("find /etc -name '*nopy*.conf'", "")
+}
+
+func TestUsersGetAndLoseNothingUnasked(t *testing.T) {
+	h := boot(t, "root")
+	h.refuses("there is a group operator", "user:add", "USER=operator")
+	h.ends("changed", "user:add", "USER=operator", "GROUPS=operator")
+
+	h.sh("useradd -m -d /srv/carl carl; runuser -u carl touch /srv/carl/data")
+	h.removal().ends("changed", "user:add", "USER=carl")
+	h.ends("changed", "user:add", "USER=carl")
+	h.expect("stat -c %U ~carl ~carl/data", "carl\ncarl")
+
+	h.ends("changed", "apt:install", "PACKAGES=dbus libpam-systemd")
+	h.put("/srv/carl/.config/systemd/user/web.service", "[Service]\nExecStart=/bin/sleep 999")
+	h.sh(`cd ~carl/.config/systemd/user; mkdir default.target.wants; ln -s ../web.service default.target.wants
+		systemctl start dbus; loginctl enable-linger carl; timeout 20 sh -c 'until pgrep -u carl sleep; do sleep 0.1; done'`)
+	h.removal().refuses("carl still runs sleep", "user:add", "USER=carl", "PURGE=true")
+	h.sh("kill $(pgrep -u carl sleep); sleep 1")
+	h.removal().ends("changed", "user:add", "USER=carl", "PURGE=true")
 }
 
 func TestSeveralApplications(t *testing.T) {
@@ -77,6 +110,13 @@ func TestSeveralApplications(t *testing.T) {
 	h.refuses("no address in", release(`ENV={"GREETING":"hi"}`, "NETWORK=10.9.0.0/24")...)
 	h.ends("unchanged", rollback...)
 	h.ends("unchanged", release()...)
+	h.ends("changed", rollback...)
+	h.expect(shopPage, "one")
+
+	h.Log("a release that has fallen sick is left, though it was deployed again")
+	h.ends("changed", release()...)
+	h.sh("touch /opt/shop/current/sick")
+	h.refuses("did not answer", release("HEALTH_TIMEOUT=1")...)
 	h.ends("changed", rollback...)
 	h.expect(shopPage, "one")
 
@@ -98,5 +138,8 @@ func TestSeveralApplications(t *testing.T) {
 	for _, name := range []string{"a", "b"} {
 		h.ends("changed", "caddy:proxy", "DOMAIN=http://"+name+".test", "BACKENDS=127.0.0.1:8000")
 	}
+	h.sh("echo 127.0.0.1 c.test >>/etc/hosts; systemd-run -E PORT=8001 --working-directory=/opt/shop/current perl server.pl")
+	h.ends("changed", "caddy:proxy", "DOMAIN=http://c.test", "BACKENDS=127.0.0.1:8001")
+	h.ends("changed", release("HEALTH_URL=http://c.test/health")...) // A proxy may answer while the application is stopped.
 	h.removal().refuses("several sites: a.test and b.test", "caddy:proxy", "DOMAIN=http://a.test,http://b.test", "BACKENDS=127.0.0.1:8000")
 }

@@ -143,6 +143,9 @@ func addsRepository(h *host, vendor standIn) {
 	h.install("tool")
 	member.ends("changed", repo("extra", "new.key")...)
 
+	h.keeps("cat /etc/apt/sources.list.d/extra.list", func() {
+		member.refuses("Skipping acquire", append(repo("extra", "new.key"), "COMPONENTS=stable")...)
+	})
 	h.refuses("is in /etc/apt/sources.list.d/extra.list already", repo("again", "new.key")...)
 	h.put("/etc/apt/sources.list.d/mine.list", "# mine")
 	h.removal().refuses("was not written by this cube", repo("mine", "new.key")...)

@@ -63,7 +63,7 @@ program = Template(Path("run.j2").read_text(), keep_trailing_newline=True).rende
 become_root()
 backup.require_own_name()
 former = output(script(COVERED, program=backup.program)).splitlines()
-dropped = [item for item in former if item not in covered]
+dropped = [item for item in former if not any(Path(item).is_relative_to(wider) for wider in covered)]
 require(
     name="Require that no other backup is replaced",
     that=not former or dropped != former,

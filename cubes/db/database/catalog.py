@@ -46,7 +46,10 @@ def look_up(cluster: Cluster, database: str, owner: str) -> Facts:
         (select rolcanlogin from pg_roles where rolname = '{owner}'),
         (select pg_get_userbyid(datdba) from pg_database where datname = '{database}'),
         (select count(*) from pg_shdepend where pg_get_userbyid(refobjid) = '{owner}'
-            and not exists (select from pg_database d where datname = '{database}' and d.oid in (dbid, objid))),
+            and not exists (select from pg_database d where datname = '{database}' and d.oid in (dbid, objid)))
+            + (select count(*) from pg_auth_members
+                where '{owner}' in (pg_get_userbyid(member), pg_get_userbyid(roleid)))
+            + (select count(*) from pg_roles where rolname = '{owner}' and rolsuper),
         (select pg_encoding_to_char(encoding) from pg_database where datname = 'template1')"""
     facts = Facts(*query(cluster, sql).split("|"))
     require(

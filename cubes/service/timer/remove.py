@@ -4,7 +4,6 @@ from cubekit.files import remove_file
 from cubekit.login import become_root
 from cubekit.own_units import remove_unit
 from pyinfra.context import host
-from pyinfra.operations import files
 from timer_files import own_files
 
 become_root()
@@ -15,4 +14,3 @@ remove_unit(f"{name}.timer")
 remove_unit(f"{name}.service")
 remove_file(name="Remove the command", path=paths.command)
 remove_file(name="Remove its variables", path=paths.environment, secret=True)
-files.file(name="Forget when it last ran", path=f"/var/lib/systemd/timers/stamp-{name}.timer", present=False)

@@ -11,7 +11,7 @@ from cubekit.users import (
     require_groups,
     set_password,
 )
-from kept_home import GIVE_BACK, settle_kept_home
+from kept_home import GIVE_BACK, kept_home, settle_kept_home
 from pyinfra.context import host
 from pyinfra.operations import server
 
@@ -24,6 +24,13 @@ account = find_account(user)
 
 keys = public_keys(host.data.PUBKEY)
 require_groups([group for group in groups if group != user])
+if not account and user not in groups:
+    require(
+        name=f"Require that there is no group {user}",
+        that=script('! getent group "$name"', name=user),
+        problem=f"there is a group {user}, and the new user would get all that it may do",
+        hint="choose another USER, or name that group in GROUPS",
+    )
 if shell:
     require(
         name=f"Require the shell {shell}",
@@ -38,6 +45,7 @@ with changing_account(user, login, password):
             name=f"Add the user {user}",
             user=user,
             shell=shell or "/bin/bash",
+            home=kept_home(user) or None,
             create_home=True,
             ensure_home=False,
             # This matches no password. The usual "!" would also bar keys on an sshd without PAM.

@@ -4,7 +4,7 @@ The next new user gets the same number, and would own its files. So root takes t
 folder itself, and a note says whose it was.
 """
 
-from cubekit.shell import ensure, script
+from cubekit.shell import ensure, output, script
 
 NOTE = """
     note=/var/lib/nopy/kept-homes/$account
@@ -44,6 +44,11 @@ DELETE = """
 def about_home(user: str, commands: str) -> str:
     """Return a script that knows the user and the functions of NOTE."""
     return script(NOTE + commands, account=user)
+
+
+def kept_home(user: str) -> str:
+    """Return the home that a removal of this user has kept, if any."""
+    return output(about_home(user, '    ! noted || echo "$home"'))
 
 
 def settle_kept_home(name: str, user: str, commands: str) -> None:
