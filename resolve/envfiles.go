@@ -57,10 +57,10 @@ func (p *phaseRun) markMadeFromEnvFiles() {
 				if !found || other[key] == p.steady[i].Params[key] {
 					continue
 				}
-				if asked.settings == nil {
-					asked.settings = map[string]envSetting{}
+				if asked.envSettings == nil {
+					asked.envSettings = map[string]envSetting{}
 				}
-				asked.settings[key] = setting
+				asked.envSettings[key] = setting
 			}
 		}
 	}
@@ -81,11 +81,11 @@ func anotherOfItsKind(value vars.Value) vars.Value {
 
 // keepsEnvFilesLocal refuses a request that passes a value from a dotenv file on to a server.
 func (g *graph) keepsEnvFilesLocal(wanted *draft) bool {
-	if wanted.settings == nil || wanted.cube.IsLocalTask() || g.host.Name == host.Local {
+	if wanted.envSettings == nil || wanted.cube.IsLocalTask() || g.host.Name == host.Local {
 		return true
 	}
 	for _, key := range wanted.Params.Keys() {
-		if setting, found := wanted.settings[key]; found {
+		if setting, found := wanted.envSettings[key]; found {
 			g.report(fmt.Errorf("%s: %s of %s comes from %s, and a dotenv file never changes a server\n"+
 				"pass %s=VALUE, or let %[3]s take its value from the config", wanted.passedBy, key, wanted.cube.ID, setting.place, setting.key))
 			return false

@@ -9,8 +9,8 @@ import (
 	"nopy/model/plan"
 )
 
-// checkProductsLast refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
-func (r *resolver) checkProductsLast(steps []*plan.Step) {
+// checkNoProductIsOverwritten refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
+func (r *resolver) checkNoProductIsOverwritten(steps []*plan.Step) {
 	makers, positions := map[*plan.Cube][]*plan.Step{}, map[*plan.Step]int{}
 	for position, step := range steps {
 		if positions[step] = position; step.Files.Generates != nil {

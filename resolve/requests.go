@@ -18,8 +18,8 @@ type request struct {
 	inTarget bool
 	// drawn holds, for each parameter that comes from the clock or from chance, the text that is always around the draw.
 	drawn map[string]string
-	// settings holds, for each parameter that is made from a dotenv file, the line there.
-	settings map[string]envSetting
+	// envSettings holds, for each parameter that is made from a dotenv file, the line there.
+	envSettings map[string]envSetting
 	// kept lists those of them that a replay takes from its record.
 	kept []string
 	// recordedParams are the parameters as the replayed run passed them, where today's differ only through an override.

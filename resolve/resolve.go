@@ -208,7 +208,7 @@ func (r *resolver) resolve() *plan.Plan {
 		r.applyLimit(result)
 		r.markNamed(result)
 		if result = r.shareLocalTasks(result); r.Purpose == Deploy {
-			r.checkProductsLast(result.Limited().Steps)
+			r.checkNoProductIsOverwritten(result.Limited().Steps)
 		}
 	}
 	return result

@@ -42,7 +42,7 @@ type settled struct {
 	record    *record
 	variables []plan.Variable
 	files     plan.Files
-	// paramSettings are the settings of the request.
+	// paramSettings are the envSettings of the request, which its own requests inherit.
 	paramSettings map[string]envSetting
 	// env holds the host's own values, of which a local task gets none.
 	env config.Env
@@ -100,7 +100,7 @@ func (h *hostState) settle(asked *asking, d *draft) (sound bool) {
 		return asked.settled.identity != ""
 	}
 	spared := asked.record != nil && h.spared[plan.ID(on, asked.record.ID)]
-	d.settled = &settled{cube: d.cube, record: asked.record, paramSettings: d.settings, env: env, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared, takesData: h.takesData(d.cube)}
+	d.settled = &settled{cube: d.cube, record: asked.record, paramSettings: d.envSettings, env: env, typedOnHost: h.typedSecrets, lenient: h.Purpose != Deploy || d.speculative || spared, takesData: h.takesData(d.cube)}
 	sound, err := h.assign(d)
 	if err != nil {
 		h.halt(err)

@@ -13,7 +13,7 @@ IS_ORDINARY = """
     uid=$(id -u "$account")
     [ "$uid" -ge "${first:-1000}" ] && [ "$uid" != 65534 ]
 """
-# A user's own systemd stays for a while after a logout, or for good if it lingers. Its services count, less its helpers.
+# A user's own systemd and its helpers stay for a while after a logout, or for good if it lingers.
 PROGRAMS = """
     ps -u "$account" -o unit:80=,uunit:80=,comm= |
         awk '$1 !~ /^user@/ || $2 !~ /^(-$|init.scope|dbus|gpg-agent|dirmngr|ssh-agent)/ { print $3 }' | sort -u

@@ -4,6 +4,8 @@ import os
 import sys
 from typing import Any
 
+NOT_THE_USERS = {"__pycache__", "site-packages"}
+
 paths: set[str] = set()
 
 
@@ -17,4 +19,4 @@ def below(folder: str) -> list[str]:
     """Return the files and folders so far, from `folder`. A module may have been loaded without its source."""
     sources = {getattr(module, "__dict__", {}).get("__file__") or "" for module in list(sys.modules.values())}
     own = (path for path in paths | sources if f"{path}/".startswith(f"{folder}/"))
-    return [os.path.relpath(path, folder) for path in own if "/__pycache__/" not in path and "/site-packages/" not in path]
+    return [os.path.relpath(path, folder) for path in own if not NOT_THE_USERS.intersection(path.split("/"))]
