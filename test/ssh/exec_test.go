@@ -55,16 +55,7 @@ func TestStoppingExecEndsItsProcesses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, withAccount(""))
-			nopy, finish := s.start(s.exec(1, line)...)
-			pids := strings.Fields(await(t, s.remote("pids")))
-			must(t, nopy.Signal(os.Interrupt))
-			finish(130)
-			for _, pid := range pids {
-				if running(pid) {
-					t.Errorf("process %s of %s runs on", pid, pids)
-					_ = exec.Command("kill", "-KILL", pid).Run()
-				}
-			}
+			s.expectInterruptEndsAll(s.exec(1, line)...)
 		})
 	}
 }

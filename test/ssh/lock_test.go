@@ -37,14 +37,6 @@ func TestARunThatWaitedSeesWhatTheHolderDidToTheLogin(t *testing.T) {
 // That command travels with the start of the shell that runs it.
 func TestStoppingEndsTheFirstCommandUnderALock(t *testing.T) {
 	s := lockedSite(t, fmt.Sprintf(`{ id: 'long', remote: true, run: %q }, { id: 'short', remote: true, run: 'true' }`, stubborn))
-	nopy, finish := s.start(s.on("long")...)
-	pids := strings.Fields(await(t, s.remote("pids")))
-	must(t, nopy.Signal(os.Interrupt))
-	finish(130)
-	for _, pid := range pids {
-		if running(pid) {
-			t.Errorf("process %s of %s runs on", pid, pids)
-		}
-	}
+	s.expectInterruptEndsAll(s.on("long")...)
 	s.Run(0, s.on("short")...)
 }

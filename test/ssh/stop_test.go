@@ -3,6 +3,7 @@ package ssh
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,6 +18,20 @@ const stubborn = `sleep 300 & a=$!; b=$(sleep 300 >/dev/null 2>&1 & echo $!); (t
 func running(pid string) bool {
 	stat := read("/proc/" + pid + "/stat")
 	return stat != "" && !strings.Contains(stat, ") Z ")
+}
+
+// expectInterruptEndsAll stops a run whose command has written the file pids.
+func (s *site) expectInterruptEndsAll(arguments ...string) {
+	nopy, finish := s.start(arguments...)
+	pids := strings.Fields(await(s.T, s.remote("pids")))
+	must(s.T, nopy.Signal(os.Interrupt))
+	finish(130)
+	for _, pid := range pids {
+		if running(pid) {
+			s.T.Errorf("process %s of %s runs on", pid, pids)
+			_ = exec.Command("kill", "-KILL", pid).Run()
+		}
+	}
 }
 
 func TestStoppingEndsTheRemoteCommand(t *testing.T) {
