@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/metrics"
+	"syscall"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -19,12 +20,14 @@ const (
 	callDepth   = 2000
 	watchPeriod = 40 * time.Millisecond
 	stopGrace   = 250 * time.Millisecond
+	// idleFactor is how many times its limit a call may take while the process gets no processor.
+	idleFactor = 4
 )
 
 func init() {
 	// A match cannot be interrupted, and JavaScript could catch its timeout. So
 	// watch gives up on it long before; this only ends the abandoned goroutine.
-	regexp2.DefaultMatchTimeout = 5 * timeLimit
+	regexp2.DefaultMatchTimeout = 3 * idleFactor * timeLimit
 	// The default refuses honest matches on values of some 50 KB; watch bounds memory instead.
 	regexp2.DefaultOptimizationOptions.MaxBacktrackingStackSize = -1
 }
@@ -51,14 +54,15 @@ func (in *instance) call(activity string, limit time.Duration, work func()) erro
 	return in.script.errorAt(e.locate(in.script, f.stack), *in.activity.Load()+f.message)
 }
 
-// watch waits for a call to end, and ends it at a limit. It counts ticks, not
-// the clock, so time in which the process was suspended or starved is free.
+// watch waits for a call to end, and ends it at a limit. It counts ticks, not the clock, so time in
+// which the process was suspended is free. A tick counts for as long as the process has worked in it.
 func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 	period, grace := min(watchPeriod, limit), min(stopGrace, limit)
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	var baseline uint64
-	for spent := period; ; spent += period {
+	var spent, worked time.Duration
+	for {
 		select {
 		case f := <-done:
 			return f
@@ -66,7 +70,9 @@ func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 			return r.stop(done, period, "interrupted")
 		case <-ticker.C:
 		}
-		if spent >= limit && len(done) == 0 {
+		before := worked
+		worked = processorTime()
+		if spent += min(period, max(period/idleFactor, worked-before)); spent >= limit && len(done) == 0 {
 			return r.stop(done, grace, r.engine.tooSlow(limit))
 		}
 		if used := memoryInUse(); baseline == 0 {
@@ -101,6 +107,12 @@ func (r *realm) stop(done <-chan *failure, grace time.Duration, message string) 
 	case <-time.After(grace):
 	}
 	return stopped
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // the arguments are valid
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func memoryInUse() uint64 {

@@ -38,7 +38,7 @@ func TestUsers(t *testing.T) {
 		h.refuses("primary group", "user:edit", "USER=alice", "GROUPS_ABSENT=alice")
 
 		// Debian has a group of this name already.
-		h.previews("Add the user operator", "user:add", "USER=operator", "LOGIN_SHELL=/bin/sh")
+		h.previews("Add the user operator", "user:add", "USER=operator", "GROUPS=operator", "LOGIN_SHELL=/bin/sh")
 		h.expect("getent shadow operator | cut -d: -f2; getent passwd operator | cut -d: -f7", "*\n/bin/sh")
 
 		h.removes("Take alice out of the group audio", "user:edit", "USER=alice", "GROUPS=audio")

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -68,6 +69,23 @@ func TestManyRunawaysShareTheLimit(t *testing.T) {
 				p.Cube(fmt.Sprint("runaway", i), properties, "")
 			}
 			contains(t, p.capped(1, "validate"), "manifest.mjs", "still running")
+		})
+	}
+}
+
+// A pipe stands in for a machine so busy that nopy gets no processor.
+func TestTimeWithoutWorkCountsLessButEnds(t *testing.T) {
+	t.Parallel()
+	for name, status := range map[string]int{"it comes late": 0, "it never comes": 1} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			must(t, syscall.Mkfifo(p.Dir+"/pipe", 0o600))
+			p.Write("nopyfile.mjs", `import { readFileSync } from 'node:fs';
+				export default [{ id: 'late', name: readFileSync('pipe', 'utf8'), run: 'true' }];`)
+			if status == 0 {
+				time.AfterFunc(6*time.Second, func() { _ = os.WriteFile(p.Dir+"/pipe", []byte("name"), 0o600) })
+			}
+			p.Run(status, "late")
 		})
 	}
 }

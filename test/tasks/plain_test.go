@@ -78,6 +78,9 @@ func TestARandomCommandDoesWhatItDoesInSh(t *testing.T) {
 		sh.Dir, sh.Env = filepath.Join(p.Dir, "linked"), append(slices.Clone(p.Env), "KEY=value")
 		wantOut, wantComplaint, wantStatus := withoutTerminal(sh)
 		wantFiles := files()
+		if strings.Contains(script, "| cat") { // the two sides of a pipe complain in any order
+			wantComplaint = ""
+		}
 
 		furnish(p)
 		nopy := p.Command("task")
