@@ -72,7 +72,7 @@ func (d *Deployment) Transient() bool {
 
 // Ledger returns what knows which tasks are up to date.
 func (d *Deployment) Ledger(readOnly bool) uptodate.Ledger {
-	return uptodate.Ledger{Keyed: d.digests.keyed, ReadOnly: readOnly}
+	return uptodate.Ledger{Keyed: d.digests.keyed, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
 }
 
 // Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.

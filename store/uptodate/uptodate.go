@@ -29,6 +29,8 @@ type Ledger struct {
 	Keyed func(text string) string
 	// ReadOnly has it leave the records as they are.
 	ReadOnly bool
+	// Resumable tells that a resume may follow, which is all that needs a digest of a task with no sources.
+	Resumable bool
 }
 
 // examination compares a task's files with its record.
@@ -45,7 +47,7 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 		if err = build("it has no sources"); err == nil && !l.ReadOnly {
 			err = checkGenerated(step)
 		}
-		if err == nil && step.Files.Generates != nil {
+		if err == nil && l.Resumable && step.Files.Generates != nil {
 			digest, _ = l.Digest(step) // without one, a resume takes the files to be as they were
 		}
 		return digest, err
