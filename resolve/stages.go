@@ -125,7 +125,7 @@ func (r *resolver) planStage(by demand, own []*graph, entry listed) (steps []*no
 			continue
 		}
 		if steps = append(steps, step); by.takesTurns {
-			r.enclose(&plan.Turn{Stage: stage, Visit: step.visits}, start)
+			r.enclose(&plan.Turn{Stage: stage, Cube: step.Cube, Host: step.Host, Visit: step.visits}, start)
 		}
 		if step.sendsVisits && stage.Window == 0 {
 			stage.Window = 1

@@ -72,7 +72,7 @@ func (r *resolver) takeTurnsOneAtATime(step *node, start mark) {
 	}
 	// A turn within a turn of the same stage would wait for itself.
 	if !slices.ContainsFunc(r.made[step.index+1:], func(inner *node) bool { return inner.join == nil && inner.Cube == step.Cube }) {
-		r.enclose(&plan.Turn{Stage: stage}, start)
+		r.enclose(&plan.Turn{Stage: stage, Cube: step.Cube, Host: step.Host}, start)
 	}
 }
 

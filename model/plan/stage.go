@@ -27,6 +27,9 @@ type Stage struct {
 // Turn is one host's step in a stage, with all that its hooks ask for.
 type Turn struct {
 	Stage *Stage
+	// Cube and Host say whose turn it is. Host is the stage's, also where the cube is a local task.
+	Cube *Cube
+	Host host.Host
 	// Parent is the turn that this one is part of, if any.
 	Parent *Turn
 	// Visit marks the turn of a hook's request on another host.
