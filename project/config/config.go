@@ -34,6 +34,8 @@ type Config struct {
 	// Profile is the name of the profile in force, if one is, and ofProfile holds the hosts that its files list.
 	Profile   string
 	ofProfile host.Set
+	// Inherit lists the secrets that a profile takes from the files below it, although it replaces their hosts.
+	Inherit []Entry
 	// MarkedDirs lists the folders that hold a .npcubes marker.
 	MarkedDirs   []string
 	CubeDirs     []Entry
@@ -69,6 +71,10 @@ type Config struct {
 
 	place    Place
 	mentions map[string][]mention
+	// hostFiles are the files that list a host, and replacesHosts says that both a profile's and another are among them.
+	hostFiles     []string
+	replacesHosts bool
+	blends        map[blend]string
 }
 
 // Pyinfra is what a pyinfra project brings along. Dir is the user's working directory, where its inventories are loaded.
@@ -98,9 +104,9 @@ func Load(place Place) (*Config, error) {
 	problems := []error{err}
 	for _, file := range found.files {
 		anchorPaths(file, place.Home)
-		problems = append(problems, expandHostRanges(file))
+		problems = append(problems, expandHostRanges(file), checkInherit(file))
 	}
-	ofProfile := profileHosts(found.files)
+	listed := listedHosts(found.files) // merging changes the files
 	for _, file := range found.files {
 		merged.add(file)
 	}
@@ -109,7 +115,8 @@ func Load(place Place) (*Config, error) {
 		ProjectDir:      cmp.Or(found.projectDir, place.Dir),
 		place:           place,
 		Profile:         place.Profile,
-		ofProfile:       host.NewSet(ofProfile),
+		Inherit:         entries(root.Get("inherit")),
+		blends:          findBlends(root),
 		MarkedDirs:      found.markedDirs,
 		CubeDirs:        entries(root.Get("cubeDirs")),
 		CubePackages:    entries(root.Get("cubePackages")),
@@ -139,6 +146,7 @@ func Load(place Place) (*Config, error) {
 	for _, file := range found.files {
 		config.Files = append(config.Files, file.File)
 	}
+	config.noteHosts(listed)
 	for _, group := range root.Get("groups").Items() {
 		config.Groups = append(config.Groups, Group{Name: group.Key, Hosts: group.Get("hosts").Texts(), Confirm: group.Get("confirm").Bool(false), Env: merged.env(group.Get("env"), vars.FromHost)})
 	}
@@ -158,6 +166,7 @@ func Load(place Place) (*Config, error) {
 	for _, source := range root.Get("secretSources").Items() {
 		problems = append(problems, config.readSecretSource(source))
 	}
+	config.preferOwnSources()
 	return config, errors.Join(problems...)
 }
 

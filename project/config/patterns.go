@@ -169,7 +169,7 @@ func (s *Selector) match(pattern string, anyName bool, earlier []string) ([]stri
 		case isKnown:
 			hosts = append(hosts, spec)
 		default:
-			hint := suggest.Hint(name, s.Config.HostNames(), "list it under hosts or in a group, in "+s.whereToList())
+			hint := s.hintAt(name, "list it under hosts or in a group,")
 			return nil, fmt.Errorf("%q is neither a group nor a host of the config or the run\n%s", name, hint)
 		}
 	}
@@ -181,19 +181,26 @@ func (s *Selector) whereToList() string {
 	if s.Config.Profile != "" {
 		return profileFileName(s.Config.Profile)
 	}
-	if profiles := s.Config.place.Profiles(); len(profiles) > 0 {
-		return FileName + ", or pass --profile with one of: " + strings.Join(profiles, ", ")
+	return FileName + s.Config.ProfileHint()
+}
+
+// hintAt returns the way out for a name that the config lacks. A near name does not hide the profiles, as one of them may have it.
+func (s *Selector) hintAt(name, mend string) string {
+	wayOut := mend + " in " + s.whereToList()
+	hint := suggest.Hint(name, s.Config.HostNames(), wayOut)
+	if hint != wayOut && s.Config.ProfileHint() != "" {
+		return hint + " If not, " + wayOut
 	}
-	return FileName
+	return hint
 }
 
 func (s *Selector) ofGroup(name string) ([]string, error) {
 	if s.Config.group(name) == nil {
-		return nil, fmt.Errorf("there is no group %q\n%s", name, suggest.Hint(name, s.Config.HostNames(), "add it under groups in "+s.whereToList()))
+		return nil, fmt.Errorf("there is no group %q\n%s", name, s.hintAt(name, "add it under groups"))
 	}
 	hosts := s.Config.ExpandGroups([]string{name})
 	if len(hosts) == 0 {
-		return nil, fmt.Errorf("the group %q has no hosts\nlist them under groups in %s", name, FileName)
+		return nil, fmt.Errorf("the group %q has no hosts\nlist them under groups in %s", name, s.whereToList())
 	}
 	return s.asInRun(hosts), nil
 }
@@ -206,7 +213,7 @@ func (s *Selector) ofWildcard(pattern string, earlier []string) ([]string, error
 		return !doublestar.MatchUnvalidated(glob, spec) && !doublestar.MatchUnvalidated(glob, parsed.Name)
 	})
 	if len(hosts) == 0 {
-		return nil, fmt.Errorf("%s matches no host of the config\nlist the hosts under hosts or in a group, in %s", pattern, FileName)
+		return nil, fmt.Errorf("%s matches no host of the config\nlist the hosts under hosts or in a group, in %s", pattern, s.whereToList())
 	}
 	return s.asInRun(hosts), nil
 }

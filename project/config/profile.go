@@ -9,11 +9,14 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nopy/internal/jsonfile"
+	"nopy/model/host"
 )
 
 func profileFileName(profile string) string { return ".nopyrc." + profile + ".json" }
 
-func isProfileFile(file *jsonfile.Node) bool { return filepath.Base(file.File) != FileName }
+func isProfilePath(path string) bool { return filepath.Base(path) != FileName }
+
+func isProfileFile(file *jsonfile.Node) bool { return isProfilePath(file.File) }
 
 // Profiles returns the names of the profiles that have a file here or above.
 func (p Place) Profiles() (names []string) {
@@ -26,6 +29,24 @@ func (p Place) Profiles() (names []string) {
 	return withoutRepeats(names)
 }
 
+// ProfileHint returns words to end a way out with, which name the profiles while none is chosen.
+func (c *Config) ProfileHint() string {
+	if c.Profile != "" {
+		return ""
+	}
+	profiles := c.place.Profiles()
+	if len(profiles) == 0 {
+		return ""
+	}
+	return ", or pass --profile with one of: " + strings.Join(profiles, ", ")
+}
+
+// ListsHosts reports whether a file of the project lists a host. The home folder's file serves every project, so it does not count.
+func (c *Config) ListsHosts() bool {
+	ofHome := filepath.Join(c.place.Home, FileName)
+	return slices.ContainsFunc(c.hostFiles, func(path string) bool { return path != ofHome || c.ProjectDir == c.place.Home })
+}
+
 // hostLists returns a file's hosts, and those of each of its groups.
 func hostLists(file *jsonfile.Node) []*jsonfile.Node {
 	lists := []*jsonfile.Node{file.Get("hosts")}
@@ -35,20 +56,48 @@ func hostLists(file *jsonfile.Node) []*jsonfile.Node {
 	return slices.DeleteFunc(lists, func(list *jsonfile.Node) bool { return list == nil })
 }
 
-// profileHosts returns the hosts that the profile's own files name.
-func profileHosts(files []*jsonfile.Node) (hosts []string) {
+// listedHosts returns the hosts that each file names, by its path. A member that is another group is none.
+func listedHosts(files []*jsonfile.Node) map[string][]string {
+	isGroup := map[string]bool{}
 	for _, file := range files {
-		if !isProfileFile(file) {
-			continue
+		for _, group := range file.Get("groups").Items() {
+			isGroup[group.Key] = true
 		}
-		for _, list := range hostLists(file) {
-			hosts = append(hosts, list.Texts()...)
+	}
+	listed := map[string][]string{}
+	for _, file := range files {
+		hosts := slices.DeleteFunc(file.Get("hosts").Texts(), func(name string) bool { return isGroup[name] })
+		for _, group := range file.Get("groups").Items() {
+			members := group.Get("hosts").Texts()
+			hosts = append(hosts, slices.DeleteFunc(members, func(name string) bool { return isGroup[name] && name != group.Key })...)
 		}
 		for _, env := range file.Get("hostEnv").Items() {
 			hosts = append(hosts, env.Key)
 		}
+		if len(hosts) > 0 {
+			listed[file.File] = hosts
+		}
 	}
-	return hosts
+	return listed
+}
+
+// noteHosts works out which hosts are the profile's, and whether they take the place of others.
+func (c *Config) noteHosts(listed map[string][]string) {
+	var ofProfile []string
+	listsBelow := false
+	for _, path := range c.Files {
+		switch {
+		case listed[path] == nil:
+			continue
+		case isProfilePath(path):
+			ofProfile = append(ofProfile, listed[path]...)
+		default:
+			listsBelow = true
+		}
+		c.hostFiles = append(c.hostFiles, path)
+	}
+	c.ofProfile = host.NewSet(ofProfile)
+	c.replacesHosts = listsBelow && ofProfile != nil
 }
 
 // dropReplaced takes away the inherited hosts, targets and sources of secrets for which a profile has its own.

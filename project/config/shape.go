@@ -20,6 +20,7 @@ func fileShape() *jf.Shape {
 		"lock":         jf.String().Doc("The name of a lock that each deploy holds on its hosts. Empty for none."),
 		"confirm":      jf.Boolean().Doc("Show the plan and ask before any host is touched."),
 		"secrets":      names().Doc("Keys to treat as secrets, besides those that manifests declare."),
+		"inherit":      names().Doc("In a profile that replaces hosts: the secrets that it still takes from the files below it."),
 		"secretSources": jf.Map(jf.Closed(jf.Fields{
 			"env":     jf.String().Doc("An environment variable."),
 			"file":    jf.String().Doc("A file, relative to this one."),
