@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"nopy/internal/textfile"
@@ -50,7 +51,7 @@ func New(environ []string, sources map[string]config.SecretSource, masker *secre
 	return supply
 }
 
-// Saying has say show what a source command writes to its standard error.
+// Saying has say show what a source command writes to its standard error, and doubts about a file.
 func (s *Supply) Saying(say func(message string)) *Supply {
 	s.say = say
 	return s
@@ -74,6 +75,9 @@ func (s *Supply) FromSource(ctx context.Context, key string) (vars.Value, error)
 			err = fmt.Errorf("%s: cannot read the secret %s: %w\nmend its source, or set %s", source.Place, key, err, secret.Variable(key))
 		}
 		s.masker.Add(text)
+		if source.File != "" && endsInSpace(text) {
+			s.say(fmt.Sprintf("%s: the line ends in a space, which nopy takes as part of the secret %s\nif it is not, remove it from the file", source.File, key))
+		}
 		s.read[key] = reading{vars.Text(text), err}
 	}
 	return s.read[key].value, s.read[key].err
@@ -85,7 +89,7 @@ func (s *Supply) HideFiles(envFiles []string, secretKeys map[string]bool) {
 	for _, source := range s.sources {
 		if isRegular(source.File) {
 			content, _ := textfile.Read(source.File) // a step that needs it reports the error
-			s.masker.Add(withoutLineBreak(content))
+			s.masker.Add(fileSecret(content))
 		}
 	}
 	_, _ = s.ReadEnvFiles(slices.DeleteFunc(slices.Clone(envFiles), func(path string) bool { return !isRegular(path) }), secretKeys) // likewise
@@ -117,10 +121,24 @@ func (s *Supply) fetch(ctx context.Context, source config.SecretSource) (string,
 		return "", fmt.Errorf("the environment variable %s is not set", source.Env)
 	case source.File != "":
 		content, err := textfile.Read(source.File)
-		return withoutLineBreak(content), err
+		return fileSecret(content), err
 	default:
 		return s.run(ctx, source)
 	}
+}
+
+// fileSecret returns the line of a file that has only blank ones after it, and any other file less its last line break.
+func fileSecret(content []byte) string {
+	first, rest, _ := strings.Cut(string(content), "\n")
+	if strings.TrimSpace(rest) == "" {
+		return strings.TrimSuffix(first, "\r")
+	}
+	return withoutLineBreak(content)
+}
+
+// endsInSpace is true of one line whose last character an editor does not show.
+func endsInSpace(text string) bool {
+	return !strings.Contains(text, "\n") && strings.TrimRightFunc(text, unicode.IsSpace) != text
 }
 
 // withoutLineBreak drops the one that editors and commands put at the end, which is not part of the secret.

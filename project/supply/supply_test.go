@@ -67,3 +67,26 @@ func TestFailingCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOfOneLineGivesThatLine(t *testing.T) {
+	for content, want := range map[string]string{
+		"s3cret": "s3cret", "s3cret\n\n\n": "s3cret", "s3cret\r\n\r\n": "s3cret", "s3cret\n \t\n ": "s3cret",
+		"s3cret \n\n": "s3cret ", "s3cret\t": "s3cret\t", "first\nsecond \n": "first\nsecond ", "first\nsecond\n\n": "first\nsecond\n",
+	} {
+		path := filepath.Join(t.TempDir(), "key")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		shown, masker := "", secret.NewMasker()
+		supply := New(nil, map[string]config.SecretSource{"KEY": {File: path}}, masker).Saying(func(message string) { shown += message })
+		supply.HideFiles(nil, nil)
+		if masked := masker.Text(want); strings.Contains(masked, "s3cret") {
+			t.Errorf("%q is not masked before it is read: %q", content, masked)
+		}
+		value, err := supply.FromSource(t.Context(), "KEY")
+		endsInSpace := strings.HasPrefix(want, "s3cret") && want != "s3cret"
+		if value.Plain() != want || err != nil || strings.Contains(shown, path+": the line ends in a space") != endsInSpace {
+			t.Errorf("%q gives %q and shows %q, want %q; error: %v", content, value.Plain(), shown, want, err)
+		}
+	}
+}
