@@ -1,10 +1,7 @@
 package connection
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"io/fs"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -48,49 +45,7 @@ func (u Upload) Command(as Become) Command {
 	return command
 }
 
-// Put writes a file that is never readable more widely than mode.
-func (c *Connection) Put(ctx context.Context, path string, content Content, mode fs.FileMode, as Become) error {
-	var clauses []string
-	for i, class := range []string{"u=", "g=", "o="} {
-		clauses = append(clauses, class+strings.ReplaceAll(mode.Perm().String()[1+3*i:][:3], "-", ""))
-	}
-	return c.transfer(ctx, "write "+path, Upload{Path: path, Content: content, Narrow: strings.Join(clauses, ",")}.Command(as))
-}
-
 // Download returns the command that prints a file.
 func Download(path string, as Become) Command {
 	return Command{Script: "exec cat <" + shellescape.Quote(path), As: as, Contained: true, ReadOnly: true}
-}
-
-// Get reads a file.
-func (c *Connection) Get(ctx context.Context, path string, to io.Writer, as Become) error {
-	sink, command := &checkedWriter{to: to}, Download(path, as)
-	command.Stdout = sink
-	if err := c.transfer(ctx, "read "+path, command); err != nil {
-		return err
-	}
-	return sink.err
-}
-
-func (c *Connection) transfer(ctx context.Context, what string, command Command) error {
-	var complaint strings.Builder
-	command.Stderr = &complaint
-	status, err := c.Run(ctx, command)
-	if err == nil && status != 0 {
-		err = fmt.Errorf("cannot %s: %s", what, strings.TrimSpace(complaint.String()))
-	}
-	return err
-}
-
-// checkedWriter remembers its first error.
-type checkedWriter struct {
-	to  io.Writer
-	err error
-}
-
-func (w *checkedWriter) Write(data []byte) (n int, err error) {
-	if w.err == nil {
-		n, w.err = w.to.Write(data)
-	}
-	return n, w.err
 }

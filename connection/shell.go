@@ -268,3 +268,16 @@ func orCause(ctx context.Context, err error) error {
 	}
 	return err
 }
+
+// checkedWriter remembers its first error.
+type checkedWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(data []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.to.Write(data)
+	}
+	return n, w.err
+}

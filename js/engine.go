@@ -6,7 +6,7 @@
 // a realm, which is one goja runtime. Manifests share a realm so that zod is
 // loaded once, unless they could change it (sharing.go), and each has its own copy
 // of the files it imports. Every call into a realm is watched for time and memory
-// (guard.go, sizes.go). What a manifest has answered before comes from the cache (transcript.go).
+// (guard.go). What a manifest has answered before comes from the cache (transcript.go).
 //
 // Values enter and leave as JSON texts. No goja value leaves the package.
 package js

@@ -51,7 +51,6 @@ func (e *Engine) newRealm(log func(string)) *realm {
 		}
 	})
 	r.installGlobals()
-	r.limitSizes()
 	return r
 }
 

@@ -51,12 +51,6 @@ func (e *Executor) runHere(ctx context.Context, s script) error {
 	ctx, cancel := patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
 	defer cancel()
 	dir := s.step.Cube.TaskDir()
-	command := readPlain(s.text, dir)
-	if text, known := command.output(); known && ctx.Err() == nil {
-		if done, err := command.print(text, s.stdout); done {
-			return err
-		}
-	}
 	stdin, inErr := noInput()
 	var stdout, stderr *os.File
 	if s.alone {
@@ -74,7 +68,7 @@ func (e *Executor) runHere(ctx context.Context, s script) error {
 	}
 	how := launch{dir: dir, env: e.environment(s.step), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: s.alone}
 	var err error
-	if p.pid = how.startPlain(command); p.pid == 0 {
+	if p.pid = how.startPlain(readPlain(s.text)); p.pid == 0 {
 		p.pid, err = how.startShell(Words(s.step, s.text))
 	}
 	if closeAll(ends.theirs); err != nil {

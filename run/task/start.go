@@ -14,9 +14,6 @@ import (
 
 var shellPath = sync.OnceValues(func() (string, error) { return exec.LookPath("sh") })
 
-// starting keeps the file that one task writes from another's child. While that held it, the file could not be run.
-var starting sync.RWMutex
-
 // launch is how a local task's process starts.
 type launch struct {
 	dir string
@@ -42,12 +39,12 @@ func (l launch) startShell(words []string) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return l.startBesideOthers(program, words)
+	return l.start(program, words)
 }
 
 // startPlain returns 0 if a shell has to do it: also for a file with no #! line, and to say what is wrong.
 // On a terminal the shell is what tells that Ctrl-C was pressed, whatever the program makes of it.
-func (l launch) startPlain(command *plain) (pid int) {
+func (l launch) startPlain(command plain) (pid int) {
 	if command == nil || l.alone && onTerminal() {
 		return 0
 	}
@@ -57,15 +54,7 @@ func (l launch) startPlain(command *plain) (pid int) {
 	}
 	l.env = maps.Clone(l.env)
 	l.env["PWD"] = shellsNameOf(l.dir, l.env["PWD"])
-	if command.to == "" {
-		pid, _ = l.startBesideOthers(program, command.words)
-		return pid
-	}
-	_ = command.redirect(func(file *os.File) (err error) {
-		l.files[1] = file
-		pid, err = l.start(program, command.words)
-		return err
-	})
+	pid, _ = l.start(program, command)
 	return pid
 }
 
@@ -77,12 +66,6 @@ func shellsNameOf(dir, inherited string) string {
 	}
 	physical, _ := filepath.EvalSymlinks(dir)
 	return physical
-}
-
-func (l launch) startBesideOthers(program string, words []string) (pid int, err error) {
-	starting.RLock()
-	defer starting.RUnlock()
-	return l.start(program, words)
 }
 
 func (l launch) start(program string, words []string) (pid int, err error) {

@@ -42,8 +42,6 @@ func TestRunawayManifestEndsAndIsNamed(t *testing.T) {
 		"regular expression":    {`schema: z.object({ A: z.string().regex(/^(?=a)(a+)+\1$/).default('a'.repeat(60) + '!') })`, "A"},
 		"hoards memory":         {"before: [() => { for (const all = []; ; ) all.push('x'.repeat(1e6) + all.length); }]", "before"},
 		"doubles a string":      {"before: [() => { for (let s = 'x'; ; ) s = (s + s).toUpperCase(); }]", "before"},
-		"one huge buffer":       {"id: new ArrayBuffer(1e12)", "256 MiB"},
-		"one huge text":         {"before: [() => Array(1e9).join('text')]", "256 MiB"},
 		"new parameters":        {counter + "dependencies: (v) => [['runaway', { N: v.N + 1 }]]", "ever new parameters"},
 		"branching parameters":  {counter + "dependencies: (v) => [['runaway', { N: v.N + 1 }], ['runaway', { N: v.N + 1e6 }]]", "ever new parameters"},
 		"slow new parameters":   {counter + "dependencies: (v) => { for (let i = 0; i < 1e6; i++); return [['runaway', { N: v.N + 1 }]]; }", "dependencies"},
@@ -133,7 +131,6 @@ func TestRefusalPastALimit(t *testing.T) {
 		"value of 5 MiB":               {config(`"` + strings.Repeat("x", 5<<20) + `"`), []string{"A", "limit of 4 MiB"}},
 		"value nested 65 deep":         {config(nested(65)), []string{"A", "limit of 64 levels"}},
 		"default of 5 MB":              {defaultOf("'x'.repeat(5e6)"), []string{"A", "MiB"}},
-		"default of 2 GB":              {defaultOf("'x'.repeat(2e9)"), []string{"manifest.mjs"}},
 		"default that holds itself":    {defaultOf("{ const o = {}; return o.o = o; }"), []string{"manifest.mjs", "A"}},
 		"default with a billion holes": {defaultOf("new Array(1e9)"), []string{"manifest.mjs", "A"}},
 		"2001 steps": {func(p project) {

@@ -51,12 +51,14 @@ func TestConnectionsWorkAlike(t *testing.T) {
 			equal(t, "result", fmt.Sprint(status, err, stdout.String(), stderr.String()), fmt.Sprint(7, nil, value+"\x00input", "0\n"))
 
 			content, got := bytes.Repeat([]byte("\x00\x1e\xff\n"), 100_000), &bytes.Buffer{}
-			must(t, c.Put(ctx, "a file", bytes.NewReader(content), 0o640, sudo))
-			must(t, c.Get(ctx, "a file", got, sudo))
+			upload := connection.Upload{Path: "a file", Content: bytes.NewReader(content), Narrow: "u=rw,g=r,o="}
+			download := connection.Download("a file", sudo)
+			download.Stdout = got
+			transfers, err := c.RunAll(ctx, []connection.Command{upload.Command(sudo), download})
+			equal(t, "upload and download", fmt.Sprint(transfers, err), "[0 0] <nil>")
 			info, err := os.Stat(s.remote("a file"))
 			must(t, err)
 			equal(t, "mode, sameness, questions", fmt.Sprint(info.Mode(), bytes.Equal(got.Bytes(), content), asked == 1), fmt.Sprint("-rw-r----- true ", sudo.Sudo))
-			contains(t, fmt.Sprint(c.Get(ctx, "missing", got, sudo)), "cannot read missing")
 
 			stopped, cancel := context.WithCancel(ctx)
 			pid := &cancelOnWrite{cancel: cancel}

@@ -94,17 +94,16 @@ func TestARandomCommandDoesWhatItDoesInSh(t *testing.T) {
 }
 
 func TestOnlyAScriptThatNeedsAShellStartsOne(t *testing.T) {
-	scripts := []string{"echo 'a b' > file", "cat file >> copy", "true", "cmp file copy", "echo a > link", "A=b cat file", "echo $0", "touch a; touch b", "printf x"}
+	scripts := []string{"touch file 'a b'", "cp file copy", "cmp file copy", "echo a", "true", "cat file >> copy", "A=b cat file", "echo $0", "touch a; touch b", "printf x"}
 	listed, _ := json.Marshal(scripts)
 	p := withTasks(t, `...`+string(listed)+`.map((run, n) => ({ id: 't' + n, run }))`)
-	harness.Must(t, os.Symlink("/dev/stderr", filepath.Join(p.Dir, "link")))
 	sh, _ := exec.LookPath("sh")
 	p.Write("logging", "#!"+sh+"\necho \"$2\" >> shells\nexec "+sh+" \"$@\"\n")
 	harness.Must(t, exec.Command("install", "-D", filepath.Join(p.Dir, "logging"), filepath.Join(p.Dir, "bin", "sh")).Run())
 	p.Env = append(p.Env, "PATH="+p.Dir+"/bin:"+os.Getenv("PATH"))
-	stdout, stderr, _ := withoutTerminal(p.Command("--json", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8"))
+	stdout, stderr, _ := withoutTerminal(p.Command("--json", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9"))
 	if !gjson.Get(stdout, "success").Bool() {
 		t.Fatal(stderr)
 	}
-	harness.Equal(t, "what sh was given", p.Read("shells"), strings.Join(scripts[4:], "\n")+"\n")
+	harness.Equal(t, "what sh was given", p.Read("shells"), strings.Join(scripts[3:], "\n")+"\n")
 }
