@@ -112,11 +112,11 @@ func (a *app) configure() (resolve.Project, error) {
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
 	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
-	return resolve.Project{
-		Config: conf, Masker: a.masker, Warn: a.console.Warn,
-		Supply: secrets,
-		Engine: js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say}),
-	}, err
+	engine := js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say})
+	if !conf.AutoSave {
+		engine.KeepNothing()
+	}
+	return resolve.Project{Config: conf, Masker: a.masker, Warn: a.console.Warn, Supply: secrets, Engine: engine}, err
 }
 
 // findCubes fills in the project's catalogue. With an error it still holds the sound cubes.

@@ -37,7 +37,7 @@ type grammar struct {
 	Validate     validateCommand     `cmd:"" help:"Check the configuration and every cube."`
 	Log          logCommand          `cmd:"" help:"List the runs in this folder, or show one with its output."`
 	History      historyCommand      `cmd:"" aliases:"h" help:"List the sessions that can be replayed."`
-	ClearHistory clearHistoryCommand `cmd:"" help:"Delete the recorded runs."`
+	ClearHistory clearHistoryCommand `cmd:"" help:"Delete the recorded runs, and the values in the cache."`
 	Init         initCommand         `cmd:"" help:"Start a project in this folder."`
 	CreateCube   createCubeCommand   `cmd:"" help:"Write a new cube."`
 	Doctor       doctorCommand       `cmd:"" help:"Say which pyinfra, config files and cube sources are in use."`

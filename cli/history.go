@@ -1,6 +1,12 @@
 package cli
 
-import "nopy/cli/report"
+import (
+	"errors"
+	"fmt"
+
+	"nopy/cli/report"
+	"nopy/js"
+)
 
 type historyCommand struct {
 	JSON bool `short:"j" help:"Print the entries as JSON."`
@@ -22,6 +28,9 @@ type clearHistoryCommand struct{}
 
 func (clearHistoryCommand) run(a *app) error {
 	count, err := a.history().Clear()
+	if cacheErr := js.DeleteTranscripts(a.cache()); cacheErr != nil {
+		err = errors.Join(err, fmt.Errorf("cannot delete the values in the cache: %w\ndelete %s by hand", cacheErr, a.cache()))
+	}
 	if err == nil {
 		a.console.Say("Deleted " + report.Count(count, "recorded run") + ".")
 	}

@@ -84,6 +84,9 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 	if err != nil {
 		return err
 	}
+	if c.NoSaveHistory {
+		project.Engine.KeepNothing()
+	}
 	d := &installation{app: a, flags: c, project: project, request: request, interview: &interview{app: a, unattended: c.UseDefaults}}
 	if d.wait, err = c.override(project.Config); err != nil {
 		return err

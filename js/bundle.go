@@ -56,6 +56,7 @@ func (e *Engine) bundle(s *script, maps api.SourceMap) api.BuildResult {
 		build.OnLoad(api.OnLoadOptions{Filter: ".*"}, b.load)
 	})
 	options.Define = map[string]string{"import.meta": "__nopy_meta"}
+	options.PreserveSymlinks = true // resolve follows them, to record each
 	options.TreeShaking = api.TreeShakingFalse
 	options.Sourcemap = maps
 	options.SourcesContent = api.SourcesContentExclude
@@ -106,8 +107,14 @@ func (b *bundler) resolve(build api.PluginBuild, args api.OnResolveArgs) api.OnR
 	if found.External { // one of Node's own modules; the realm refuses it by name
 		return api.OnResolveResult{Path: "node:" + args.Path, Namespace: providedSpace}
 	}
-	// With no path, esbuild reports the failure, unless the import is inside a try block.
-	return api.OnResolveResult{Path: found.Path}
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	if found.Path == "" { // esbuild reports the failure, unless the import is inside a try block
+		b.script.volatile = true
+		return api.OnResolveResult{}
+	}
+	b.engine.dependOnFolder(b.script, filepath.Dir(found.Path)) // an export of x.js may have led to x.ts
+	return api.OnResolveResult{Path: b.engine.follow(b.script, found.Path)}
 }
 
 // resolveAlone settles provided modules and exact paths. For any other import
@@ -120,7 +127,7 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 	}
 	path, isPath := b.engine.fileOf(args.Path, args.ResolveDir)
 	if !isPath {
-		b.dependOnPackage(args.Path, args.ResolveDir)
+		b.engine.dependOnPackage(b.script, args.Path, args.ResolveDir)
 		return result, false
 	}
 	if !isFile(path) {
@@ -133,8 +140,7 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 	if isFile(realPath) {
 		return api.OnResolveResult{Path: realPath}, true
 	}
-	b.script.depend(stamp.Take(filepath.Dir(path)))
-	b.script.depend(stamp.Take(filepath.Join(path, "package.json")))
+	b.engine.dependOnCandidates(b.script, path)
 	return result, false
 }
 
@@ -161,18 +167,6 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (b *bundler) dependOnPackage(specifier, dir string) {
-	parts := strings.SplitN(specifier, "/", 3)
-	name := parts[0]
-	if strings.HasPrefix(name, "@") && len(parts) > 1 {
-		name += "/" + parts[1]
-	}
-	// Without a package.json to watch, this is a "#name" import, a bare folder or a missing package.
-	if b.engine.findPackage(b.script, name, dir) == "" {
-		b.script.volatile = true
-	}
-}
-
 func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	if args.Namespace == providedSpace {
 		// esbuild copies own properties and keeps the prototype, which is left to explain unknown names.
@@ -184,7 +178,7 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	b.script.depend(file)
-	b.script.private = b.script.private || mayChangeObjects(source)
+	b.script.private = b.script.private || mayChangeObjects(source) && !b.engine.isOwn(args.Path)
 	result := api.OnLoadResult{Contents: &source, ResolveDir: filepath.Dir(args.Path), Loader: api.LoaderJS}
 	switch filepath.Ext(args.Path) {
 	case ".json":

@@ -6,7 +6,8 @@
 // a realm, which is one goja runtime. Manifests share a realm so that zod is
 // loaded once, unless they could change it (sharing.go), and each has its own copy
 // of the files it imports. Every call into a realm is watched for time and memory
-// (guard.go). What a manifest has answered before comes from the cache (transcript.go).
+// (guard.go). What a manifest has answered before comes from the cache (transcript.go),
+// while its imports lead to the same files (route.go).
 //
 // Values enter and leave as JSON texts. No goja value leaves the package.
 package js
@@ -52,8 +53,11 @@ type Engine struct {
 	options Options
 	limit   time.Duration
 	started time.Time
+	// keepsNothing says that no transcript is written.
+	keepsNothing bool
 
-	realDirs  memo[string]
+	waypoints memo[waypoint]
+	listings  memo[[]stamp.File]
 	stamps    memo[stamp.File]
 	libraries *memo[outcome[*goja.Program]]
 	units     memo[*unit]

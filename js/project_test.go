@@ -9,7 +9,7 @@ import (
 
 const imports = "import { Manifest, uniqid } from '@bitsquare/nopy-cubes'; import { z } from 'zod';"
 
-// files maps paths to contents. A content of "-> target" makes a symbolic link.
+// files maps paths to contents. A content of "-> target" makes a symbolic link, and one of "== path" a hard link.
 type files map[string]string
 
 type project struct {
@@ -34,6 +34,8 @@ func (p *project) write(contents files) {
 		if target, ok := strings.CutPrefix(content, "-> "); ok {
 			check(os.RemoveAll(p.path(name)))
 			check(os.Symlink(target, p.path(name)))
+		} else if original, ok := strings.CutPrefix(content, "== "); ok {
+			defer func() { check(os.Link(p.path(original), p.path(name))) }() // once the original is there
 		} else {
 			check(os.WriteFile(p.path(name), []byte(content), 0o600))
 		}

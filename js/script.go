@@ -13,7 +13,6 @@ import (
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
 
-	"nopy/internal/stamp"
 	"nopy/internal/textfile"
 )
 
@@ -33,7 +32,7 @@ type script struct {
 	main     *module
 	// packages are the ids of the project's zod, for each way it is imported.
 	packages []string
-	inputs   []stamp.File
+	inputList
 	// volatile is set when inputs cannot list all that the script depends on.
 	volatile bool
 	// private is set when the script may change what other scripts in a realm see.
@@ -45,11 +44,9 @@ type script struct {
 // compile returns a script even with an error, for the sake of its inputs.
 func (e *Engine) compile(path string) (*script, error) {
 	s := &script{path: path}
-	absolute := path
-	if !filepath.IsAbs(path) {
-		absolute = filepath.Join(e.options.Dir, path)
-	}
-	s.realPath = e.follow(s, absolute)
+	absolute := e.absolute(path)
+	s.realPath = e.realPath(absolute)
+	e.follow(s, absolute)
 	source, err := readSource(absolute)
 	if err != nil {
 		return s, err
@@ -59,6 +56,13 @@ func (e *Engine) compile(path string) (*script, error) {
 		return s, nil
 	}
 	return s, e.compileBundle(s)
+}
+
+func (e *Engine) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(e.options.Dir, path)
 }
 
 func parseProgram(name, code string) (*ast.Program, error) {
@@ -105,58 +109,11 @@ func tooDeep(source []byte) (offset int) {
 	return -1
 }
 
-// follow records a file that is about to be read, and returns its real path.
-func (e *Engine) follow(s *script, path string) string {
-	s.depend(stamp.Take(path))
-	realPath := e.realPath(path)
-	if realPath != path {
-		// pnpm hard-links equal files, so after a link is retargeted only the folder may differ.
-		s.depend(stamp.Take(filepath.Dir(path)))
-	}
-	return realPath
-}
-
-func (s *script) depend(file stamp.File) {
-	if !slices.Contains(s.inputs, file) {
-		s.inputs = append(s.inputs, file)
-	}
-}
-
-// realPath resolves symbolic links, looking at each folder only once.
-func (e *Engine) realPath(path string) string {
-	dir := filepath.Dir(path)
-	if dir == path {
-		return path
-	}
-	if _, err := os.Readlink(path); err == nil {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			return target
-		}
-	}
-	return filepath.Join(e.realDirs.get(dir, func() string { return e.realPath(dir) }), filepath.Base(path))
-}
-
-// findPackage returns the folder of the package that an import from dir
-// reaches, or "". The places where it is absent are inputs too.
-func (e *Engine) findPackage(s *script, name, dir string) string {
-	for {
-		path := filepath.Join(dir, "node_modules", name, "package.json")
-		file := e.stampOf(path)
-		s.depend(file)
-		if file.Stamp != (stamp.Stamp{}) {
-			return filepath.Dir(path)
-		}
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-		dir = filepath.Dir(dir)
-	}
-}
-
-// isOwn reports whether dir is in the cache. The built-in library is there, and must not pick up a zod from some folder above.
-func (e *Engine) isOwn(dir string) bool {
+// isOwn reports whether a path is in the cache, as the built-in library is. That must not pick up a zod from some
+// folder above, and is known to change no shared object.
+func (e *Engine) isOwn(path string) bool {
 	cache := e.options.CacheDir
-	return cache != "" && strings.HasPrefix(dir, e.realDirs.get(cache, func() string { return e.realPath(cache) })+"/")
+	return cache != "" && strings.HasPrefix(path, e.realPath(cache)+"/")
 }
 
 // provided returns the id under which a realm supplies an import, if one does.
@@ -173,7 +130,7 @@ func (e *Engine) provided(s *script, specifier, dir string) (id string, ok bool)
 		if folder == "" {
 			return builtinZod, specifier != "zod/v3"
 		}
-		id = packageID(specifier, e.realDirs.get(folder, func() string { return e.realPath(folder) }))
+		id = packageID(specifier, folder)
 		if !slices.Contains(s.packages, id) {
 			s.packages = append(s.packages, id)
 		}

@@ -2,7 +2,12 @@ package js
 
 import (
 	"fmt"
+	"path/filepath"
 	"testing"
+
+	"nopy/cubes"
+	"nopy/internal/cache"
+	"nopy/model/vars"
 )
 
 func TestChangesStayWithTheirManifest(t *testing.T) {
@@ -55,4 +60,42 @@ func TestDeclarativeManifestsShareARealm(t *testing.T) {
 	equal(t, mayChangeObjects(imports+`const port = z.number().refine((n) => n >= 1 && n <= 9 && n !== 5 && n != 6);
 // Sets A=1 -- always.
 export default { name: 'Run --delete', id: "a=b's", before: [(_, vars) => { const { A, B } = vars; let same = A === B }] }`), false)
+}
+
+// surveyOfShared returns a function that lists what has changed since, among all that a manifest can reach from the globals and zod.
+const surveyOfShared = `(z) => {
+	const known = new Map();
+	const partsOf = (object) => new Map(Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key).value]));
+	const visit = (value) => {
+		if (Object(value) !== value || known.has(value)) return;
+		known.set(value, partsOf(value));
+		[...known.get(value).values(), Object.getPrototypeOf(value)].forEach(visit);
+	};
+	[globalThis, z, Object.getPrototypeOf(z.string())].forEach(visit);
+	return () => [...known].flatMap(([object, before]) =>
+		[...partsOf(object)].filter(([key, value]) => !Object.is(value, before.get(key))).map(([key]) => String(key))).join();
+}`
+
+func TestTheLibrarySharesARealmAndChangesNothingInIt(t *testing.T) {
+	store := cache.Dir(t.TempDir())
+	kit := func() (string, error) { return store.Unpack("kit", cubes.Kit) }
+	e := New(t.Context(), Options{CacheDir: string(store), Kit: kit})
+	e.shared = e.newRealm(nil)
+	shared := e.shared
+	changes := invoke(must(shared.vm.RunString(surveyOfShared)), nil, shared.require(builtinZod))
+	manifests := must(filepath.Glob(must(store.Unpack("library", cubes.Files)) + "/*/*/manifest.mjs"))
+	for _, path := range manifests {
+		m := must(e.Load(path))
+		for _, key := range m.Keys {
+			_, _, _ = m.Default(key) // only what these change is of interest
+			_, _ = m.Check(key, vars.Text("text"))
+		}
+		if m.loaded.realm != shared {
+			t.Errorf("%s has a realm of its own", path)
+		}
+	}
+	equal(t, len(manifests) > 30, true)
+	equal(t, invoke(changes, nil).String(), "")
+	must(shared.vm.RunString("Math.leak = 1"))
+	equal(t, invoke(changes, nil).String(), "leak")
 }

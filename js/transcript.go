@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"nopy/internal/cache"
@@ -16,49 +17,107 @@ import (
 // A manifest that has seen nothing but its own files gives the same answers to the same series of questions. So the
 // cache keeps a transcript of them, and a manifest is compiled and run only at the first question that is new.
 // An answer is filed under all the questions so far, which makes this hold for a manifest that keeps state too.
+// A transcript is kept in pages, each in a file of its own, so a small plan does not read what a large one has left.
 
-// The bounds of a transcript: the questions of one run, the answers of all runs, and the size of one exchange.
 const (
-	longestSeries   = 1024
-	mostAnswers     = 2 * longestSeries
+	// transcriptKind names the files in the cache.
+	transcriptKind = "answers"
+	// A page has the answers to so many questions of one run, and up to mostAnswers from all runs.
+	pageLength  = 1024
+	mostAnswers = 2 * pageLength
+	// The bytes that one exchange may take, and those of a run.
 	largestExchange = 16 << 10
+	largestSeries   = 64 << 20
 )
 
 type transcript struct {
-	// inputs are the files that the answers rest on, and answers those of earlier runs.
-	inputs  []stamp.File
-	answers map[string]string
+	// pages are those of earlier runs, as far as they have been read.
+	pages []page
 	// series stands for this run's questions so far, and exchanges lists them while they can be kept.
 	series    string
 	exchanges []exchange
+	size      int
 	ended     bool
 	// unasked holds the questions that were answered before the manifest was evaluated.
 	unasked []func() error
 }
 
-type exchange struct{ series, question, answer string }
-
-func (e *Engine) transcriptFile(path string) cache.File {
-	// A date's local fields depend on the time zone, though no clock is read.
-	return cache.Dir(e.options.CacheDir).File("answers", path, os.Getenv("TZ"))
+// page holds answers by their series, and the files that they rest on.
+type page struct {
+	inputs  []stamp.File
+	answers map[string]string
 }
 
-// recall returns the manifest as its transcript has it, or nil.
+type exchange struct{ series, question, answer string }
+
+// KeepNothing has the engine add no value to the cache. What is there still answers.
+func (e *Engine) KeepNothing() { e.keepsNothing = true }
+
+// DeleteTranscripts deletes every value that a cache holds, for all projects.
+func DeleteTranscripts(dir cache.Dir) error { return dir.Remove(transcriptKind) }
+
+func (m *Manifest) pageFile(number int) cache.File {
+	e := m.engine
+	// A date's local fields depend on the time zone, though no clock is read.
+	return cache.Dir(e.options.CacheDir).File(transcriptKind, e.realPath(e.absolute(m.Path)), os.Getenv("TZ"), strconv.Itoa(number))
+}
+
+// recall returns the manifest as its transcript has it, or nil. The first page has its outline too.
 func (e *Engine) recall(path string) *Manifest {
 	return e.recalled.get(path, func() *Manifest {
 		if e.options.HoldsSecret == nil {
 			return nil
 		}
-		data := e.transcriptFile(path).Read()
-		if data == nil {
-			return nil
-		}
 		m := &Manifest{Path: path, engine: e}
-		if codec.Read(data, m.walkTranscript); slices.ContainsFunc(m.transcript.inputs, func(input stamp.File) bool { return e.stampOf(input.Path) != input }) {
+		first := m.readPage(0)
+		if first.answers == nil {
 			return nil
 		}
+		m.transcript.pages = []page{first}
 		return m
 	})
+}
+
+// readPage returns an empty page in place of one whose files have changed.
+func (m *Manifest) readPage(number int) (read page) {
+	data := m.pageFile(number).Read()
+	if data == nil {
+		return page{}
+	}
+	codec.Read(data, m.walkPage(number, &read))
+	if slices.ContainsFunc(read.inputs, m.engine.hasChanged) {
+		return page{}
+	}
+	return read
+}
+
+func (m *Manifest) walkPage(number int, p *page) func(codec.Walker) {
+	return func(w codec.Walker) {
+		codec.List(w, &p.inputs, codec.File)
+		codec.Map(w, &p.answers)
+		if number == 0 {
+			m.walkOutline(w)
+		}
+	}
+}
+
+// page returns what earlier runs have left on a page. Without a first page that recall has read, that is nothing.
+func (m *Manifest) page(number int) page {
+	t := &m.transcript
+	if t.pages == nil {
+		return page{}
+	}
+	for len(t.pages) <= number {
+		t.pages = append(t.pages, m.readPage(len(t.pages)))
+	}
+	return t.pages[number]
+}
+
+func (e *Engine) hasChanged(input stamp.File) bool {
+	if input.OfLink {
+		return e.waypoint(input.Path).File != input
+	}
+	return e.stampOf(input.Path) != input
 }
 
 func (e *Engine) stampOf(path string) stamp.File {
@@ -74,14 +133,17 @@ func ask[T any](m *Manifest, question func(codec.Walker), walk func(codec.Walker
 	asked := string(codec.Write(question))
 	sum := sha256.Sum256([]byte(t.series + asked))
 	t.series = string(sum[:16])
-	known, isKnown := t.answers[t.series]
+	known, isKnown := m.page(len(t.exchanges) / pageLength).answers[t.series]
 	if isKnown && m.loaded == nil {
 		t.unasked = append(t.unasked, func() error { _, err := live(); return err })
 		codec.Read([]byte(known), func(w codec.Walker) { walk(w, &answer) })
 	} else if answer, err = live(); err == nil {
 		known = string(codec.Write(func(w codec.Walker) { walk(w, &answer) }))
 	}
-	if t.ended = t.ended || err != nil || !m.isPure() || len(t.exchanges) == longestSeries || len(asked)+len(known) > largestExchange; !t.ended {
+	size := len(asked) + len(known)
+	t.size += size
+	t.ended = t.ended || err != nil || !m.isPure() || size > largestExchange || t.size > largestSeries
+	if !t.ended {
 		t.exchanges = append(t.exchanges, exchange{t.series, asked, known})
 	}
 	return answer, err
@@ -120,8 +182,11 @@ func (m *Manifest) catchUp() (err error) {
 // Remember writes down what the manifests have answered so far, up to the first exchange with a secret in it.
 // Call it once every secret of the plan is known.
 func (e *Engine) Remember() {
+	if e.keepsNothing || e.options.HoldsSecret == nil {
+		return
+	}
 	for _, entry := range e.manifests.entries.Range {
-		if m, err := entry.(func() outcome[*Manifest])().unpack(); err == nil && m.loaded != nil && m.pureOnLoading && e.options.HoldsSecret != nil {
+		if m, err := entry.(func() outcome[*Manifest])().unpack(); err == nil && m.loaded != nil && m.pureOnLoading {
 			m.remember(e.started)
 		}
 	}
@@ -136,22 +201,42 @@ func (m *Manifest) remember(started time.Time) {
 	if slices.ContainsFunc(inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
 		return
 	}
-	// The earlier answers may rest on more files, such as a part of zod that this run has not needed.
-	if len(t.answers)+len(t.exchanges) > mostAnswers || slices.ContainsFunc(t.inputs, func(input stamp.File) bool { return !input.Current() }) {
-		t.answers, t.inputs = nil, nil
-	}
-	t.inputs = slices.Concat(inputs, slices.DeleteFunc(t.inputs, func(input stamp.File) bool { return slices.Contains(inputs, input) }))
-	answers := map[string]string{}
-	maps.Copy(answers, t.answers)
-	for _, next := range t.exchanges {
-		if e.options.HoldsSecret(next.question + next.answer) {
-			break
-		}
-		answers[next.series] = next.answer
-	}
-	if t.answers != nil && len(answers) == len(t.answers) || e.options.HoldsSecret(string(codec.Write(m.walkOutline))) {
+	if e.options.HoldsSecret(string(codec.Write(m.walkOutline))) {
 		return
 	}
-	t.answers = answers
-	e.transcriptFile(m.Path).Write(codec.Write(m.walkTranscript))
+	exchanges := t.exchanges
+	firstSecret := slices.IndexFunc(exchanges, func(next exchange) bool { return e.options.HoldsSecret(next.question + next.answer) })
+	if firstSecret >= 0 {
+		exchanges = exchanges[:firstSecret]
+	}
+	for number := 0; number == 0 || number*pageLength < len(exchanges); number++ {
+		rest := exchanges[number*pageLength:]
+		m.writePage(number, inputs, rest[:min(len(rest), pageLength)])
+	}
+}
+
+// writePage adds exchanges to a page, unless it has them all.
+func (m *Manifest) writePage(number int, inputs []stamp.File, exchanges []exchange) {
+	earlier := m.page(number)
+	isNew := func(next exchange) bool {
+		_, isKnown := earlier.answers[next.series]
+		return !isKnown
+	}
+	if earlier.answers != nil && !slices.ContainsFunc(exchanges, isNew) {
+		return
+	}
+	if len(earlier.answers)+len(exchanges) > mostAnswers || slices.ContainsFunc(earlier.inputs, func(input stamp.File) bool { return !input.Current() }) {
+		earlier = page{}
+	}
+	// The earlier answers may rest on more files, such as a part of zod that this run has not needed.
+	var all inputList
+	for _, input := range slices.Concat(inputs, earlier.inputs) {
+		all.depend(input)
+	}
+	written := page{inputs: all.inputs, answers: map[string]string{}}
+	maps.Copy(written.answers, earlier.answers)
+	for _, next := range exchanges {
+		written.answers[next.series] = next.answer
+	}
+	m.pageFile(number).Write(codec.Write(m.walkPage(number, &written)))
 }

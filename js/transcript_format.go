@@ -6,12 +6,6 @@ import (
 	"nopy/model/vars"
 )
 
-func (m *Manifest) walkTranscript(w codec.Walker) {
-	codec.List(w, &m.transcript.inputs, codec.File)
-	m.walkOutline(w)
-	codec.Map(w, &m.transcript.answers)
-}
-
 // walkOutline visits all that is known of a manifest without a question.
 func (m *Manifest) walkOutline(w codec.Walker) {
 	codec.Text(w, &m.ID)

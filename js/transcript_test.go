@@ -103,6 +103,20 @@ func TestATranscriptAnswersAsTheManifestWould(t *testing.T) {
 	}
 }
 
+func TestATranscriptHoldsAPlanOfAnyLength(t *testing.T) {
+	r := newRemembering(t, map[string]string{"manifest.mjs": "let asked = 0; export default { name: 'n', after: [({ exec }) => exec('x', { N: ++asked })] }"})
+	long := strings.Repeat("e", 2*pageLength+7)
+	for _, run := range []struct {
+		questions string
+		evaluates bool
+	}{{long, true}, {long, false}, {"f", true}, {long, false}, {long[:pageLength+1] + "fe", true}, {long[:pageLength+1] + "fe", false}, {long, false}} {
+		got, evaluated := r.run(run.questions, true)
+		if want, _ := r.run(run.questions, false); got != want || evaluated != run.evaluates {
+			t.Fatalf("%d questions: evaluated is %t, and the answers are right: %t", len(run.questions), evaluated, got == want)
+		}
+	}
+}
+
 func TestWhatLooksOutsideItsFilesIsAskedEachTime(t *testing.T) {
 	for _, source := range []string{
 		"export default { name: process.env.V }",

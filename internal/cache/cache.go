@@ -41,3 +41,18 @@ func (d Dir) Path(kind string, facts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(facts, "\x00")))
 	return filepath.Join(string(d), kind+"-"+hex.EncodeToString(sum[:8]))
 }
+
+// Remove deletes every file of one kind.
+func (d Dir) Remove(kind string) error {
+	if d == "" {
+		return nil
+	}
+	entries, err := os.ReadDir(string(d))
+	problems := []error{err}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), kind+"-") {
+			problems = append(problems, os.RemoveAll(filepath.Join(string(d), entry.Name())))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -108,3 +108,15 @@ func Unseal(format string, sealed []byte) []byte {
 	}
 	return sealed[:end]
 }
+
+// Flag writes a boolean.
+func (e *Encoder) Flag(flag bool) {
+	if flag {
+		e.Count(1)
+	} else {
+		e.Count(0)
+	}
+}
+
+// Flag reads a boolean.
+func (d *Decoder) Flag() bool { return d.Count() == 1 }

@@ -44,12 +44,11 @@ func (w Walker) Stamp(s *stamp.Stamp) {
 // Flags visits booleans.
 func (w Walker) Flags(flags ...*bool) {
 	for _, flag := range flags {
-		n := 0
-		if *flag {
-			n = 1
+		if w.in != nil {
+			*flag = w.in.Flag()
+		} else {
+			w.out.Flag(*flag)
 		}
-		w.Count(&n)
-		*flag = n == 1
 	}
 }
 
@@ -66,6 +65,7 @@ func Text[T ~string](w Walker, text *T) {
 func File(w Walker, file *stamp.File) {
 	Text(w, &file.Path)
 	w.Stamp(&file.Stamp)
+	w.Flags(&file.OfLink)
 }
 
 // List visits each item. An empty list is read as nil.

@@ -23,14 +23,20 @@ type Stamp struct {
 type File struct {
 	Path  string
 	Stamp Stamp
+	// OfLink says that the stamp is that of a symbolic link itself. It is then zero for anything else.
+	OfLink bool
 }
 
 // Of stamps path, following symbolic links.
-func Of(path string) Stamp { return within(unix.AT_FDCWD, path) }
+func Of(path string) Stamp { return within(unix.AT_FDCWD, path, false) }
 
-func within(folder int, path string) Stamp {
+func within(folder int, path string, ofLink bool) Stamp {
+	flags := 0
+	if ofLink {
+		flags = unix.AT_SYMLINK_NOFOLLOW
+	}
 	var info unix.Stat_t
-	if unix.Fstatat(folder, path, &info, 0) != nil {
+	if unix.Fstatat(folder, path, &info, flags) != nil || ofLink && info.Mode&unix.S_IFMT != unix.S_IFLNK {
 		return Stamp{}
 	}
 	return Stamp{Inode: info.Ino, Size: info.Size, Modified: info.Mtim.Nano(), Changed: info.Ctim.Nano()}
@@ -39,8 +45,13 @@ func within(folder int, path string) Stamp {
 // Take stamps path. Call it before reading the file, so that an edit in between shows.
 func Take(path string) File { return File{Path: path, Stamp: Of(path)} }
 
+// TakeLink stamps the symbolic link at path, or that there is none.
+func TakeLink(path string) File {
+	return File{Path: path, Stamp: within(unix.AT_FDCWD, path, true), OfLink: true}
+}
+
 // Current reports whether the file is unchanged since it was stamped.
-func (f File) Current() bool { return Of(f.Path) == f.Stamp }
+func (f File) Current() bool { return within(unix.AT_FDCWD, f.Path, f.OfLink) == f.Stamp }
 
 // Checker is File.Current for many files, most of them below a few folders, whose paths it then walks only once.
 type Checker struct{ folders []*os.File }
@@ -60,7 +71,7 @@ func NewChecker(dirs []string) Checker {
 func (c Checker) Current(file File) bool {
 	for _, folder := range c.folders {
 		if rest, below := strings.CutPrefix(file.Path, folder.Name()); below {
-			return within(int(folder.Fd()), rest) == file.Stamp
+			return within(int(folder.Fd()), rest, file.OfLink) == file.Stamp
 		}
 	}
 	return file.Current()

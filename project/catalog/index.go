@@ -44,7 +44,7 @@ func (f indexFile) read() index {
 	// Every folder and input is listed once, however many cubes share it, and checked while the rest is decoded.
 	files := make([]watched, in.Count())
 	for i := range files {
-		files[i].File = stamp.File{Path: in.Text(), Stamp: in.Stamp()}
+		files[i].File = stamp.File{Path: in.Text(), Stamp: in.Stamp(), OfLink: in.Flag()}
 	}
 	var checking sync.WaitGroup
 	checking.Go(func() {
@@ -83,6 +83,7 @@ func (f indexFile) write(visits []visit) {
 			positions[file] = len(positions)
 			table.Text(file.Path)
 			table.Stamp(file.Stamp)
+			table.Flag(file.OfLink)
 		}
 		listings.Count(positions[file])
 	}
