@@ -18,6 +18,7 @@ import (
 	"nopy/model/vars"
 	"nopy/resolve"
 	"nopy/run"
+	"nopy/run/fingerprint"
 	"nopy/run/outputs"
 	"nopy/run/owed"
 	"nopy/run/shell"
@@ -35,13 +36,13 @@ type Deployment struct {
 	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
 	Whole, Remaining *plan.Plan
 
-	project resolve.Project
-	folder  store.Folder
-	digests *digester
-	request resolve.Request
-	auth    host.Auth
-	planner *resolve.Planner
-	outputs *outputs.Table
+	project      resolve.Project
+	folder       store.Folder
+	fingerprints *fingerprint.Taker
+	request      resolve.Request
+	auth         host.Auth
+	planner      *resolve.Planner
+	outputs      *outputs.Table
 	// revision returns the project's commit, and whether its files differ from that.
 	revision func() (commit string, dirty bool)
 	// isCommand is true for `nopy exec`.
@@ -52,7 +53,11 @@ type Deployment struct {
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
 	return &Deployment{
-		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, digests: newDigester(project.Catalog, project.Config.Pyinfra, stateDir),
+		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder,
+		fingerprints: &fingerprint.Taker{
+			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
+			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
+		},
 		outputs:  &outputs.Table{Masker: project.Masker},
 		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
 	}
@@ -72,7 +77,7 @@ func (d *Deployment) Transient() bool {
 
 // Ledger returns what knows which tasks are up to date.
 func (d *Deployment) Ledger(readOnly bool) uptodate.Ledger {
-	return uptodate.Ledger{Keyed: d.digests.keyed, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
+	return uptodate.Ledger{Fingerprints: d.fingerprints, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
 }
 
 // Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.
@@ -81,7 +86,8 @@ func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth hos
 		d.planner = d.project.Planner(request)
 	}
 	d.request, d.auth, d.planner.Hosts, d.planner.Port = request, auth, request.Hosts, auth.Port
-	d.outputs.Shell, d.outputs.Complete, d.outputs.Digest = d.Shell, d.planner.WithOutputs, d.digests.keyed
+	d.outputs.Shell, d.outputs.Complete, d.outputs.Digest = d.Shell, d.planner.WithOutputs, d.fingerprints.Keyed
+	d.fingerprints.Awaited = d.outputs.DigestOfAwaited
 	if d.Resumes != nil {
 		return d.planResume(ctx)
 	}
@@ -162,7 +168,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 		}
 		defer journal.Close()
-		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.digests.notingReads(d.project.Masker, journal.Record))
+		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.notingReads(journal.Record))
 	}
 
 	began := time.Now()

@@ -1,11 +1,13 @@
 package deploy
 
 import (
+	"maps"
 	"slices"
 
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run"
+	"nopy/run/fingerprint"
 	"nopy/store"
 )
 
@@ -22,9 +24,9 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	for _, step := range d.Whole.Steps {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
 		if toRun[step] {
-			state.Digests = d.digests.of(step)
+			state.Digests = d.fingerprints.Planned(step)
 		} else if earlier := d.earlierState(step); earlier.ID != "" {
-			state.Status, state.Digests = earlier.Status, earlier.Digests
+			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames}
 		} else {
 			continue // --limit leaves it out
 		}
@@ -35,6 +37,22 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 		d.carryOtherHosts(started)
 	}
 	return started
+}
+
+// notingReads completes the fingerprint of a step that has finished with the files that it has read.
+func (d *Deployment) notingReads(next run.Listener) run.Listener {
+	return func(event run.Event) {
+		if len(event.Read) > 0 && event.Status.Done() {
+			digest, names := d.fingerprints.OfRead(event.Step, event.Read)
+			parts := fingerprint.Fingerprint{fingerprint.Read: digest}
+			maps.Copy(parts, event.Digests)
+			event.Digests = parts
+			for _, name := range names {
+				event.ReadNames = append(event.ReadNames, d.project.Masker.Text(name))
+			}
+		}
+		next(event)
+	}
 }
 
 // isNewDeployment reports whether a replay has values or a host that its entry lacks.

@@ -4,13 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"nopy/model/plan"
-	"nopy/model/vars"
 	"nopy/run"
-	"nopy/run/outputs"
-	"nopy/run/task"
+	"nopy/run/fingerprint"
 	"nopy/store"
 )
 
@@ -59,10 +56,10 @@ func (d *Deployment) earlierState(step *plan.Step) store.StepState {
 // findOutdated reads the outputs that finished steps were given, and reports whether any is different now, or cannot be read.
 func (d *Deployment) findOutdated(ctx context.Context, toRun map[*plan.Step]bool, outdated map[string]bool) (found bool) {
 	for _, step := range d.Whole.Steps {
-		if step.Awaits == nil || toRun[step] || step.LeftOut || step.OnFailure != nil {
+		if toRun[step] || step.LeftOut || step.OnFailure != nil {
 			continue
 		}
-		if digest, err := d.outputs.DigestOfAwaited(ctx, step); err != nil || digest != d.earlierState(step).Digests[outputs.DigestName] {
+		if d.fingerprints.OutputsDiffer(ctx, step, d.earlierState(step).Digests) {
 			outdated[step.ID], found = true, true
 		}
 	}
@@ -94,26 +91,9 @@ func (d *Deployment) stepsToRun(outdated map[string]bool) map[*plan.Step]bool {
 // differs reports whether a finished step would now run with something else than it did.
 func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
 	if state.Digests == nil {
-		// Nothing tells what it ran with. Only a secret that a manifest makes can be seen to be another.
-		return slices.ContainsFunc(step.Variables, func(variable plan.Variable) bool {
-			return variable.Secret && variable.Origin() == vars.FromParam && (variable.Drawn || len(d.request.Overrides) > 0)
-		})
+		return fingerprint.HasFreshSecret(step, len(d.request.Overrides) > 0)
 	}
-	for name, digest := range d.digests.of(step) {
-		if state.Digests[name] != digest {
-			return true
-		}
-	}
-	for name, digest := range state.Digests {
-		if path, wasRead := strings.CutPrefix(name, readPrefix); wasRead && d.digests.ofRead(step, path) != digest {
-			return true
-		}
-	}
-	if ranWith := state.Digests[task.DigestName]; ranWith != "" && len(step.Files.Sources)+len(step.Files.Generates) > 0 {
-		now, err := d.Ledger(true).Digest(step)
-		return err != nil || now != ranWith
-	}
-	return step.Forced && step.Cube.Task != nil
+	return d.fingerprints.Differs(step, state.Digests, state.ReadNames, d.Ledger(true).Known(step)) || step.Forced && step.Cube.Task != nil
 }
 
 // lackingSecrets returns the steps whose unknown values stand in the way: those that
@@ -148,15 +128,12 @@ func (d *Deployment) lackingSecrets(toRun map[*plan.Step]bool) (needy []*plan.St
 			needy = append(needy, step)
 		}
 		for _, await := range step.Awaits {
-			needy = append(needy, slices.DeleteFunc(slices.Clone(await.Steps), outputsCanBeRead)...)
+			for _, source := range await.Steps {
+				if fingerprint.LacksValueForOutputs(source) {
+					needy = append(needy, source)
+				}
+			}
 		}
 	}
 	return needy
-}
-
-// outputsCanBeRead reports whether no command of a step's outputs names a value that is unknown.
-func outputsCanBeRead(step *plan.Step) bool {
-	return !slices.ContainsFunc(step.Variables, func(variable plan.Variable) bool {
-		return variable.Value == vars.Unknown && !variable.Awaited && step.OutputsName(variable.Key)
-	})
 }

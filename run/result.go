@@ -61,11 +61,15 @@ type Outcome struct {
 	Unreachable bool
 	// Image is the container image that the step committed.
 	Image string
-	// Read lists what the script of a task has read, from the task file's folder. A cube's folder is known without that.
-	Read []string
+	// Read holds the local files that the step's script has read, and ReadNames their names in the journal.
+	Read      Reading
+	ReadNames []string
 	// Digests stand for what the step ran with and that was not known before it started.
 	Digests map[string]string
 }
+
+// Reading tells when each path was first read, in nanoseconds since 1970, or 0. A path that ends in a slash stands for all below it.
+type Reading map[string]int64
 
 // Failure is the outcome of a step that an error has stopped, or the end of the run.
 func Failure(ctx context.Context, err error) Outcome {

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"nopy/run"
+	"nopy/run/fingerprint"
 )
 
 // Journal appends the events of a run to its folder.
@@ -30,6 +31,8 @@ type Journal struct {
 	written   int64
 	outputs   map[string]*output
 	warned    bool
+	// named holds the digests whose files a line has named.
+	named map[string]bool
 
 	// syncing lets one flush carry the events of all the steps that waited for it.
 	syncing sync.Mutex
@@ -43,7 +46,7 @@ func (f Folder) createJournal(started *Run) (*Journal, error) {
 	}
 	started.ID, started.PID, started.Began = f.nextRunID(), os.Getpid(), time.Now()
 	started.index()
-	j := &Journal{folder: f, dir: filepath.Join(f.runsDir(), draftName), run: started, outputs: map[string]*output{}}
+	j := &Journal{folder: f, dir: filepath.Join(f.runsDir(), draftName), run: started, outputs: map[string]*output{}, named: map[string]bool{}}
 	j.alive = flock.New(j.dir, flock.SetFlag(os.O_RDONLY))
 	err := errors.Join(os.RemoveAll(j.dir), os.Mkdir(j.dir, 0o700))
 	if err == nil {
@@ -68,7 +71,7 @@ func (j *Journal) writePlan() (err error) {
 	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, About: r.About})
 	j.add(line{Event: values, Session: session})
 	for _, step := range r.Steps {
-		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Digests: step.Digests, Status: step.Status})
+		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Digests: step.Digests, Read: step.ReadNames, Status: step.Status})
 	}
 	return errors.Join(j.alive.Lock(), j.write(), j.file.Sync())
 }
@@ -79,7 +82,15 @@ func (j *Journal) discard() {
 	os.RemoveAll(j.dir)
 }
 
-func (j *Journal) add(event line) { j.unwritten = j.sum.appendLine(j.unwritten, event) }
+func (j *Journal) add(event line) {
+	// A release has thousands of files, and each host gets the same.
+	if digest := event.Digests[fingerprint.Read]; j.named[digest] {
+		event.Read = nil
+	} else {
+		j.named[digest] = true
+	}
+	j.unwritten = j.sum.appendLine(j.unwritten, event)
+}
 
 // write keeps what the disk does not take for the next attempt, so a full disk leaves no gap.
 func (j *Journal) write() error {
@@ -98,7 +109,7 @@ func (j *Journal) Record(event run.Event) {
 	}
 	entry := line{
 		Event: event.Kind, Time: event.Time, Step: event.Step.ID, Status: event.Status, Reason: event.Reason,
-		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Hosts: event.Hosts, Image: event.Image, Digests: event.Digests,
+		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Hosts: event.Hosts, Image: event.Image, Digests: event.Digests, Read: event.ReadNames,
 		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus,
 	}
 	if event.Kind == run.Ended {

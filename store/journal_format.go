@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"nopy/run"
+	"nopy/run/fingerprint"
 )
 
 // journalVersion is the version of the journal's format.
@@ -47,15 +48,17 @@ type line struct {
 	Host        string            `json:"host,omitempty"`
 	Distinction string            `json:"distinction,omitempty"`
 	Digests     map[string]string `json:"digests,omitempty"`
-	Status      run.Status        `json:"status,omitempty"`
-	Reason      string            `json:"reason,omitempty"`
-	DurationMs  int64             `json:"durationMs,omitempty"`
-	Operations  []run.Operation   `json:"operations,omitempty"`
-	Hosts       []run.HostOutcome `json:"hosts,omitempty"`
-	Image       string            `json:"image,omitempty"`
-	Place       string            `json:"place,omitempty"`
-	LastLines   []string          `json:"lastLines,omitempty"`
-	ExitStatus  int               `json:"exitStatus,omitempty"`
+	// Read names the files behind the digest of that name, unless an earlier line with that digest has.
+	Read       []string          `json:"read,omitempty"`
+	Status     run.Status        `json:"status,omitempty"`
+	Reason     string            `json:"reason,omitempty"`
+	DurationMs int64             `json:"durationMs,omitempty"`
+	Operations []run.Operation   `json:"operations,omitempty"`
+	Hosts      []run.HostOutcome `json:"hosts,omitempty"`
+	Image      string            `json:"image,omitempty"`
+	Place      string            `json:"place,omitempty"`
+	LastLines  []string          `json:"lastLines,omitempty"`
+	ExitStatus int               `json:"exitStatus,omitempty"`
 	// Output is the name of the step's file, and OutputBytes its size.
 	Output      string `json:"output,omitempty"`
 	OutputBytes int64  `json:"outputBytes,omitempty"`
@@ -83,6 +86,8 @@ type lineReader struct {
 	text   *bufio.Reader
 	sum    checksum
 	number int
+	// named holds the files behind each digest so far.
+	named map[string][]string
 }
 
 // next returns io.EOF after the last whole line: one that a kill cut short does not count.
@@ -98,6 +103,11 @@ func (r *lineReader) next() (event line, err error) {
 	}
 	if event.Event == "" || !bytes.Equal(r.sum.seal(body), text[len(body):]) {
 		return event, errors.New("the line is not as nopy wrote it")
+	}
+	if digest := event.Digests[fingerprint.Read]; event.Read == nil {
+		event.Read = r.named[digest]
+	} else if r.named != nil {
+		r.named[digest] = event.Read
 	}
 	return event, nil
 }

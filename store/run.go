@@ -96,7 +96,7 @@ func (r *Run) apply(event line) {
 	step.Duration, step.OutputBytes = time.Duration(event.DurationMs)*time.Millisecond, event.OutputBytes
 	step.Outcome = run.Outcome{
 		Status: event.Status, Reason: event.Reason, Operations: event.Operations, Hosts: event.Hosts, Image: event.Image,
-		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus, Digests: step.Digests,
+		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus, Digests: step.Digests, ReadNames: event.Read,
 	}
 	if event.Image != "" {
 		r.Images[step.Host] = event.Image
@@ -112,7 +112,7 @@ func (f Folder) readJournal(id string, read func(lines *lineReader, path string)
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		lines := &lineReader{text: bufio.NewReader(file)}
+		lines := &lineReader{text: bufio.NewReader(file), named: map[string][]string{}}
 		if err = read(lines, path); err == nil {
 			return nil
 		}
@@ -181,7 +181,7 @@ func (r *Run) readPlan(lines *lineReader, steps int) error {
 		if err != nil {
 			return err
 		}
-		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Distinction: event.Distinction, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests}})
+		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Distinction: event.Distinction, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests, ReadNames: event.Read}})
 	}
 	r.index()
 	return nil

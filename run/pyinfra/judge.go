@@ -22,7 +22,7 @@ type result struct {
 	Image       string
 	// Place is the file and line at which the script raised an exception.
 	Place string
-	Read  []string
+	Read  run.Reading
 }
 
 // judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.

@@ -23,6 +23,7 @@ func (e *Executor) Members(ctx context.Context, step *plan.Step) map[string]*con
 	defer context.AfterFunc(ctx, func() { p.signal(syscall.SIGKILL) })()
 	job := e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), "")
 	job["onlyList"], job["open"], job["expects"] = true, []string{}, false
+	job["noteReading"] = false
 	p.answer(job)
 	members := map[string]*connection.Connection{}
 	for said := range p.messages {

@@ -14,11 +14,9 @@ import (
 	"nopy/connection"
 	"nopy/model/plan"
 	"nopy/run"
+	"nopy/run/fingerprint"
 	"nopy/run/shell"
 )
-
-// DigestName is the name under which an outcome holds the digest of a task's files.
-const DigestName = "sources"
 
 // Ledger knows which tasks are up to date.
 type Ledger interface {
@@ -95,7 +93,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			outcome.ExitStatus = int(status)
 		}
 	} else if digest != "" {
-		outcome.Digests = map[string]string{DigestName: digest}
+		outcome.Digests = fingerprint.Fingerprint{fingerprint.Sources: digest}
 	}
 	return outcome
 }

@@ -6,6 +6,7 @@ import (
 
 	"nopy/internal/codec"
 	"nopy/internal/fileset"
+	"nopy/run/fingerprint"
 )
 
 // format is part of each record's checksum, so that a record of another format counts as lost.
@@ -13,27 +14,17 @@ const format = "tasks 1"
 
 // record is a task with its files, at one moment.
 type record struct {
-	script             string
-	sources, generated fileset.Snapshot
+	script string
+	fingerprint.Declared
 }
 
 func (r record) equal(other record) bool {
-	return slices.Equal(r.sources, other.sources) && slices.Equal(r.generated, other.generated)
-}
-
-func (r record) digest() string {
-	var out codec.Encoder
-	for _, files := range []fileset.Snapshot{r.sources, r.generated} {
-		for _, file := range files {
-			out.Text(file.Name, file.Sum)
-		}
-	}
-	return short(string(out))
+	return slices.Equal(r.Sources, other.Sources) && slices.Equal(r.Generated, other.Generated)
 }
 
 func (r *record) walk(w codec.Walker) {
 	codec.Text(w, &r.script)
-	for _, files := range []*fileset.Snapshot{&r.sources, &r.generated} {
+	for _, files := range []*fileset.Snapshot{&r.Sources, &r.Generated} {
 		codec.List(w, files, func(w codec.Walker, file *fileset.File) {
 			codec.Text(w, &file.Name)
 			codec.Text(w, &file.Sum)

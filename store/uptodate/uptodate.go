@@ -2,17 +2,13 @@
 package uptodate
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,13 +16,13 @@ import (
 	"nopy/internal/fileset"
 	"nopy/internal/stamp"
 	"nopy/model/plan"
+	"nopy/run/fingerprint"
 	"nopy/store"
 )
 
 // Ledger keeps a record for each task and set of values, beside the task file.
 type Ledger struct {
-	// Keyed returns a digest from which no secret can be guessed.
-	Keyed func(text string) string
+	Fingerprints *fingerprint.Taker
 	// ReadOnly has it leave the records as they are.
 	ReadOnly bool
 	// Resumable tells that a resume may follow, which is all that needs a digest of a task with no sources.
@@ -35,6 +31,7 @@ type Ledger struct {
 
 // examination compares a task's files with its record.
 type examination struct {
+	Ledger
 	step       *plan.Step
 	path       string
 	last, now  record
@@ -45,10 +42,13 @@ type examination struct {
 func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why string) error) (digest string, err error) {
 	if step.Files.Sources == nil {
 		if err = build("it has no sources"); err == nil && !l.ReadOnly {
-			err = checkGenerated(step)
+			err = l.checkGenerated(step)
 		}
 		if err == nil && l.Resumable && step.Files.Generates != nil {
-			digest, _ = l.Digest(step) // without one, a resume takes the files to be as they were
+			// Without a digest, a resume takes the files to be as they were.
+			if files, err := l.Fingerprints.Declared(step, fingerprint.Declared{}); err == nil {
+				digest = files.Digest()
+			}
 		}
 		return digest, err
 	}
@@ -65,66 +65,28 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 	default:
 		err = e.rebuild(ctx, func() error { return build(why) })
 	}
-	return e.now.digest(), err
+	return e.now.Digest(), err
 }
 
-// Digest stands for a task's files as they are now.
-func (l Ledger) Digest(step *plan.Step) (string, error) {
-	e, err := l.examine(step)
-	if err != nil {
-		return "", err
+// Known returns a task's files as its last success left them.
+func (l Ledger) Known(step *plan.Step) fingerprint.Declared {
+	if step.Files.Sources == nil {
+		return fingerprint.Declared{}
 	}
-	return e.now.digest(), nil
+	last, _ := readRecord(pathOf(step, l.Fingerprints.Exported(step)))
+	return last.Declared
 }
 
 func (l Ledger) examine(step *plan.Step) (e *examination, err error) {
-	name := fmt.Sprintf("%q %q %q", step.Cube.ID, step.Environment(), step.Arguments())
-	if step.HasSecret() {
-		name = l.Keyed(name)
-	}
-	e = &examination{step: step, path: pathOf(step, name)}
+	e = &examination{Ledger: l, step: step, path: pathOf(step, l.Fingerprints.Exported(step))}
 	e.last, e.unrecorded = readRecord(e.path)
-	e.now, err = look(step, e.last)
+	e.now.script = fingerprint.Script(step)
+	e.now.Declared, err = l.Fingerprints.Declared(step, e.last.Declared)
 	return e, err
 }
 
 func pathOf(step *plan.Step, name string) string {
-	return filepath.Join(step.Cube.Dir, store.StateName, "tasks", short(name))
-}
-
-func short(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
-}
-
-func treeOf(step *plan.Step) *fileset.Tree {
-	return &fileset.Tree{Dir: step.Cube.TaskDir(), Hidden: func(name string) bool { return name == ".git" || store.Owns(name) }}
-}
-
-// look returns the task as it is now. What it generates is none of its sources.
-func look(step *plan.Step, earlier record) (now record, err error) {
-	tree := treeOf(step)
-	sources, err := tree.Match(step.Files.Sources)
-	if err == nil && sources == nil && step.Files.Sources != nil {
-		return now, fmt.Errorf("its sources match no file in %s: %s\nmend the patterns, or depend on the task that makes the files", tree.Dir, strings.Join(step.Files.Sources, " "))
-	}
-	generated, generatedErr := tree.Match(step.Files.Generates)
-	sources = slices.DeleteFunc(sources, func(name string) bool {
-		_, found := slices.BinarySearch(generated, name)
-		return found
-	})
-	now.script = short(fmt.Sprintf("%#v %q", *step.Cube.Task, step.Files.Generates))
-	if err = cmp.Or(err, generatedErr); err == nil {
-		now.sources, err = tree.Snapshot(sources, earlier.sources)
-	}
-	if err == nil {
-		now.generated, err = tree.Snapshot(generated, earlier.generated)
-	}
-	if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		return now, fmt.Errorf("cannot read its files: %s\nmake them readable, or add a pattern that leaves them out", first)
-	}
-	return now, nil
+	return filepath.Join(step.Cube.Dir, store.StateName, "tasks", name)
 }
 
 func (e *examination) whyStale() string {
@@ -136,7 +98,7 @@ func (e *examination) whyStale() string {
 	case e.now.script != e.last.script:
 		return "its script or its fields have changed"
 	default:
-		return cmp.Or(e.now.sources.Difference(e.last.sources), e.now.generated.Difference(e.last.generated))
+		return e.now.Difference(e.last.Declared)
 	}
 }
 
@@ -144,7 +106,7 @@ func (e *examination) whyStale() string {
 func (e *examination) rebuild(ctx context.Context, build func() error) error {
 	// Two sets of values that make the same files must not each take the other's for its own.
 	if store.MakeState(e.step.Cube.Dir, "tasks") == nil && e.step.Files.Generates != nil {
-		lock := flock.New(pathOf(e.step, fmt.Sprintf("%q %q", e.step.Cube.ID, e.step.Files.Generates)) + ".lock")
+		lock := flock.New(pathOf(e.step, fingerprint.Short(fmt.Sprintf("%q %q", e.step.Cube.ID, e.step.Files.Generates), 16)) + ".lock")
 		defer lock.Close()
 		if _, _ = lock.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -157,11 +119,11 @@ func (e *examination) rebuild(ctx context.Context, build func() error) error {
 	if err := build(); err != nil {
 		return err
 	}
-	if err := checkGenerated(e.step); err != nil {
+	if err := e.checkGenerated(e.step); err != nil {
 		return err
 	}
 	var err error
-	if e.now, err = look(e.step, before); err == nil && e.stayed(before.sources, began) {
+	if e.now.Declared, err = e.Fingerprints.Declared(e.step, before.Declared); err == nil && e.stayed(before.Sources, began) {
 		e.save()
 	}
 	return nil //nolint:nilerr // without a record, the next run reports what is wrong with the sources
@@ -169,10 +131,10 @@ func (e *examination) rebuild(ctx context.Context, build func() error) error {
 
 // stayed reports whether no source was written while the task ran, even if it was put back.
 func (e *examination) stayed(before fileset.Snapshot, began time.Time) bool {
-	if e.now.sources.Difference(before) != "" {
+	if e.now.Sources.Difference(before) != "" {
 		return false
 	}
-	tree := treeOf(e.step)
+	tree := e.Fingerprints.Tree(e.step)
 	return !slices.ContainsFunc(before, func(file fileset.File) bool {
 		now := stamp.Of(tree.Path(file.Name))
 		if file.Stamp == (stamp.Stamp{}) { // it was written just before the task began
@@ -182,8 +144,8 @@ func (e *examination) stayed(before fileset.Snapshot, began time.Time) bool {
 	})
 }
 
-func checkGenerated(step *plan.Step) error {
-	tree := treeOf(step)
+func (l Ledger) checkGenerated(step *plan.Step) error {
+	tree := l.Fingerprints.Tree(step)
 	for _, pattern := range step.Files.Generates {
 		if pattern[0] == '!' {
 			continue

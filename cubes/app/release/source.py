@@ -110,7 +110,9 @@ class Source:
             return self._in_zip()
         if ".tar" in self.path.suffixes:
             raise DeployError(f"cannot unpack SOURCE {self.path}\nuse one of {' '.join(TAR_SUFFIXES)} .zip")
-        return iter([_local(self.path.resolve(), PurePosixPath(self.path.name))])
+        # It is opened by its own name, so that a resume sees a link that leads elsewhere now.
+        single = _local(self.path.resolve(), PurePosixPath(self.path.name))
+        return iter([single._replace(open=lambda: self.path.open("rb"))])
 
     def _in_folder(self, folder: PurePosixPath) -> Iterator[Entry]:
         for child in (self.path / folder).iterdir():

@@ -1,22 +1,92 @@
-"""Notes what a step reads of its project, so that a resume can tell whether that has changed."""
+"""Notes the local files that a step reads, lists or uploads, for its fingerprint."""
 
+import glob
 import os
+import shlex
+import site
 import sys
+import sysconfig
+import time
+from contextlib import suppress
 from typing import Any
 
-NOT_THE_USERS = {"__pycache__", "site-packages"}
+from nopy_patch import Function, around
+from pyinfra.api.command import RsyncCommand
 
-paths: set[str] = set()
+# Python's own folders, the worker's, and the kernel's.
+NOT_THE_USERS = tuple(
+    os.path.join(os.path.abspath(folder), "")
+    for folder in (
+        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        os.path.dirname(__file__),
+        "/proc",
+        "/sys",
+    )
+)
+# Python's events, each with the positions of the paths that it changes.
+CHANGES = {"os.remove": (0,), "os.rename": (0, 1), "os.symlink": (1,), "os.link": (1,), "shutil.rmtree": (0,)}
+EVENTS = {"open", "exec", "os.listdir", "os.scandir", "os.mkdir", *CHANGES}
+
+# When each path was first read. One that ends in a slash stands for all below it.
+read: dict[str, int] = {}
+written: set[str] = set()
+
+
+def absolute(path: Any) -> str:
+    """Return "" for a descriptor."""
+    return "" if isinstance(path, int) else os.path.abspath(os.fsdecode(path or "."))
+
+
+def note_read(path: str) -> None:
+    if path and not f"{path}/".startswith(NOT_THE_USERS) and "/__pycache__/" not in path:
+        read.setdefault(path, time.time_ns())
 
 
 def note(event: str, arguments: tuple[Any, ...]) -> None:
-    reads = event == "os.scandir" or (event == "open" and arguments[2] & os.O_ACCMODE == os.O_RDONLY)
-    if reads and isinstance(arguments[0], (str, bytes, os.PathLike)):
-        paths.add(os.path.abspath(os.fsdecode(arguments[0])))
+    if event == "exec":  # a module may be loaded without its source being opened
+        if arguments[0].co_filename.endswith(".py"):
+            note_read(absolute(arguments[0].co_filename))
+    elif event in CHANGES:
+        written.update(absolute(arguments[position]) for position in CHANGES[event])
+    elif event == "os.mkdir":
+        if not os.path.exists(arguments[0]):
+            written.add(absolute(arguments[0]))
+    elif event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
+        written.add(absolute(arguments[0]))
+    elif event == "open" or "importlib" not in sys._getframe(2).f_code.co_filename:  # an import lists all of sys.path
+        note_read(absolute(arguments[0]))
 
 
-def below(folder: str) -> list[str]:
-    """Return the files and folders so far, from `folder`. A module may have been loaded without its source."""
-    sources = {getattr(module, "__dict__", {}).get("__file__") or "" for module in list(sys.modules.values())}
-    own = (path for path in paths | sources if f"{path}/".startswith(f"{folder}/"))
-    return [os.path.relpath(path, folder) for path in own if not NOT_THE_USERS.intersection(path.split("/"))]
+def note_safely(event: str, arguments: tuple[Any, ...]) -> None:
+    """A hook's exception would take the place of the call's own result."""
+    if event in EVENTS:
+        with suppress(OSError, TypeError, ValueError, AttributeError):
+            note(event, arguments)
+
+
+def start() -> None:
+    sys.addaudithook(note_safely)
+
+    @around(RsyncCommand, "execute")
+    def and_note_source(execute: Function, command: Any, *arguments: Any) -> Any:
+        for word in shlex.split(os.path.expandvars(command.src)):  # a shell reads it
+            pattern = os.path.expanduser(word)
+            for path in glob.glob(pattern) or [pattern]:
+                note_read(absolute(path) + "/")
+        return execute(command, *arguments)
+
+
+def is_own_work(path: str) -> bool:
+    while written and path != "/":
+        if path in written:
+            return True
+        path = path.rpartition("/")[0] or "/"
+    return False
+
+
+def result() -> dict[str, int]:
+    """Return what was read and not written. A folder that the step wrote to has no time, as it changed for that reason."""
+    changed = {os.path.dirname(path) for path in written}
+    return {path: 0 if path in changed else when for path, when in list(read.items()) if not is_own_work(path)}

@@ -124,7 +124,7 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     sys.path += channel.job["pythonPath"]
     sys.argv = ["pyinfra", *channel.job["arguments"]]
     if channel.job["noteReading"]:
-        sys.addaudithook(nopy_reading.note)
+        nopy_reading.start()
     try:
         entry_point.load()()
     except SystemExit as stop:
@@ -141,7 +141,7 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
             operations=operations(state),
         )
     if channel.job["noteReading"]:
-        result["read"] = nopy_reading.below(channel.job["cube"])
+        result["read"] = nopy_reading.result()
     finalize()
     ended = True
     channel.tell(result=result)
