@@ -2,11 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"runtime"
 	"time"
 
 	"nopy/project/config"
 	"nopy/resolve"
+	"nopy/store"
 )
 
 type installCommand struct {
@@ -16,7 +19,7 @@ type installCommand struct {
 	SaveSession string `short:"s" placeholder:"FILE" help:"Save the run's values, less its secrets, to a session file."`
 	PrintOnly   bool   `short:"P" xor:"mode,format" help:"Print a shell script of plain pyinfra and shell commands."`
 	NoDeps      bool   `help:"Run only what is named, without its dependencies and hooks."`
-	Force       bool   `short:"f" help:"Run the named tasks even if they are up to date."`
+	Force       bool   `short:"f" help:"Run the named tasks even if they are up to date. With --resume: go on although a later run has overtaken this one."`
 	Jobs        *int   `placeholder:"N" help:"Run up to N local tasks at once; 0 is one for each CPU."`
 	Manner
 }
@@ -75,11 +78,24 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 	case c.ExitCode && !c.Check:
 		return usageErrorf("--exit-code needs --check")
 	}
-	request.Force, request.NoDeps = c.Force, c.NoDeps
-	opened, err := c.open(a, &request, c.Resume)
-	if err != nil {
-		return err
+	request.Force, request.NoDeps = c.Force && !c.Resume, c.NoDeps
+	for selection := c.Selection; ; {
+		attempt := request
+		opened, err := selection.open(a, &attempt, c.Resume)
+		if err != nil {
+			return err
+		}
+		err = c.install(a, attempt, opened)
+		if !errors.Is(err, store.ErrResumed) {
+			return err
+		}
+		// That resume may have had other values, so all starts again from where it stopped.
+		a.console.Say(fmt.Sprintf("Run %s has been resumed meanwhile.", opened.resumes.ID))
+		selection.History = opened.resumes.ID
 	}
+}
+
+func (c *installCommand) install(a *app, request resolve.Request, opened replay) error {
 	project, err := a.configure()
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"nopy/cli/report"
 	"nopy/deploy"
 	"nopy/model/host"
+	"nopy/project/config"
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/pyinfra"
@@ -57,10 +58,14 @@ func (d *installation) prepare(opened replay) error {
 	}
 	d.prepared = deploy.New(d.project, d.history(), d.stateDir())
 	d.prepared.Entry, d.prepared.Resumes = opened.entry, opened.resumes
+	d.prepared.Forced = d.flags.Force
 	if something, err := d.chooseCubes(); err != nil || !something {
 		return err
 	}
 	if err := d.flags.fillHosts(d.app, d.project, &d.request); err != nil {
+		return err
+	}
+	if err := d.limitResumeToHosts(); err != nil {
 		return err
 	}
 	err := d.plan(d.request.Hosts == nil && d.project.NeedsHosts(d.request))
@@ -74,23 +79,59 @@ func (d *installation) prepare(opened replay) error {
 		d.settings.Auth = host.Auth{}
 	}
 	d.console.Scope(d.project.Config.Profile, d.prepared.Whole)
-	if resumed := d.prepared.Resumes; resumed != nil {
-		left := len(d.prepared.Remaining.Steps)
-		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
-	}
-	if d.executors != nil && !d.flags.Check && len(d.prepared.Remaining.Steps) > 0 {
-		verb := "Run it"
-		if d.request.Removal {
-			verb = "Remove these"
-		}
-		if err := d.flags.obtain(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb); err != nil {
-			return err
-		}
+	if err := d.announce(); err != nil {
+		return err
 	}
 	if d.flags.SaveSession != "" && len(d.prepared.Whole.Steps) > 0 {
 		return d.prepared.Session().Save(sessionFile)
 	}
 	return nil
+}
+
+// announce says what is left of a resumed run, and has a person agree to the steps where that is wanted.
+func (d *installation) announce() error {
+	if resumed := d.prepared.Resumes; resumed != nil {
+		left := len(d.prepared.Remaining.Steps)
+		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
+	}
+	if d.executors == nil || d.flags.Check || len(d.prepared.Remaining.Steps) == 0 {
+		return nil
+	}
+	verb := "Run it"
+	if d.request.Removal {
+		verb = "Remove these"
+	}
+	return d.flags.obtain(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb)
+}
+
+// limitResumeToHosts reads a --host that names some of the resumed run's hosts as --limit, so that the others stay the run's.
+func (d *installation) limitResumeToHosts() (err error) {
+	if d.prepared.Resumes == nil || d.flags.Host == nil {
+		return nil
+	}
+	all := d.prepared.Resumes.Session.Hosts
+	var named []string
+	for _, target := range d.request.Hosts {
+		if !slices.Contains(all, target.Spec) {
+			return nil
+		}
+		named = append(named, target.Spec)
+	}
+	if d.request.Limit != nil {
+		selector := &config.Selector{Config: d.project.Config, Run: named, Narrows: true}
+		chosen, err := selector.Select(d.request.Limit)
+		if err != nil {
+			return fmt.Errorf("--limit: %w", err)
+		}
+		kept := host.NewSet(chosen)
+		if named = slices.DeleteFunc(named, func(spec string) bool { return !kept.Covers(spec) }); len(named) == 0 {
+			return usageErrorf("--limit matches none of the hosts that --host names")
+		}
+	}
+	d.request.Limit = named
+	d.prepared.SparesHere = !slices.Contains(named, host.Local)
+	d.request.Hosts, err = d.parseHosts(all)
+	return err
 }
 
 // warmUp has pyinfra's imports overlap the planning.
@@ -119,7 +160,7 @@ func (d *installation) checkResume(earlier *store.Run) (something bool, err erro
 	if d.flags.Host != nil && len(earlier.Session.OtherHosts)+len(earlier.Session.Stages) > 0 {
 		return false, usageErrorf("run %s has steps that `on` placed, so --host cannot change its hosts; --limit resumes some of them", earlier.ID)
 	}
-	if !earlier.Status().Done() || d.request.Overrides != nil || d.flags.Host != nil {
+	if !earlier.IsOver() || d.request.Overrides != nil || d.flags.Host != nil {
 		return true, nil
 	}
 	d.console.Say(fmt.Sprintf("Run %s (%s) succeeded, so nothing is left of it.", earlier.ID, earlier.Session.Name))
@@ -147,14 +188,40 @@ func (d *installation) plan(pickHosts bool) (err error) {
 
 func needsLogin(target host.Host) bool { return !target.OwnsAuth() }
 
+// claim takes the lock, and returns the executor for the steps that are then left.
+func (d *installation) claim() (executor run.Executor, err error) {
+	for len(d.prepared.Remaining.Steps) > 0 {
+		executor, err = d.executors.open(d.prepared, d.settings, d.flags.Check)
+		if err != nil {
+			return nil, err
+		}
+		locking := deploy.Locking{Wait: d.wait, Members: d.executors.deploys.Members}
+		if !d.flags.Check {
+			locking.Lock = d.lock(d.project.Config)
+		}
+		settled, err := d.prepared.Claim(d.ctx, locking)
+		if err != nil || settled {
+			return executor, err
+		}
+		if err := d.announce(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
 func (d *installation) deploy() error {
+	executor, err := d.claim()
+	if err != nil {
+		return err
+	}
 	d.ended = deploy.Report{Plan: d.prepared.Remaining, Check: d.flags.Check}
 	if len(d.prepared.Remaining.Steps) == 0 {
 		d.console.Say("Nothing to deploy.")
-		if d.prepared.Resumes != nil && len(d.flags.Host)+len(d.flags.Limit) > 0 && !d.prepared.Resumes.Status().Done() {
+		if d.prepared.Resumes != nil && len(d.flags.Host)+len(d.flags.Limit) > 0 && !d.prepared.Resumes.IsOver() {
 			d.console.Say("The run has unfinished steps on other hosts.")
 		}
-	} else if err := d.runSteps(); err != nil {
+	} else if err := d.runSteps(executor); err != nil {
 		return err
 	}
 	if d.flags.ExitCode && d.ctx.Err() == nil {
@@ -172,13 +239,9 @@ func (d *installation) deploy() error {
 	return nil
 }
 
-func (d *installation) runSteps() error {
+func (d *installation) runSteps(executor run.Executor) (err error) {
 	remaining, conf := d.prepared.Remaining, d.project.Config
 	d.console.Differences(remaining)
-	executor, err := d.executors.open(d.prepared, d.settings, d.flags.Check)
-	if err != nil {
-		return err
-	}
 	if d.console.Debugging {
 		for _, step := range remaining.Steps {
 			d.console.Debugf("%s", d.out.Command(step, d.settings))
@@ -191,7 +254,7 @@ func (d *installation) runSteps() error {
 	}
 	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
 		Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
-		Lock: d.lock(conf), Wait: d.wait, Members: d.executors.deploys.Members, User: who, Distinctions: progress.Distinctions,
+		User: who, Distinctions: progress.Distinctions,
 	})
 	if err = cmp.Or(err, progress.Close()); err != nil {
 		return err

@@ -5,6 +5,7 @@ type uninstallCommand struct {
 
 	HostChoice
 	History string `short:"H" placeholder:"ID" help:"With --resume: the run to continue."`
+	Force   bool   `short:"f" help:"With --resume: go on although a later run has overtaken this one."`
 	Manner
 }
 
@@ -24,8 +25,10 @@ func (c *uninstallCommand) run(a *app) error {
 		return err
 	case !c.Resume && c.History != "":
 		return usageErrorf("-H needs --resume, as a removal is never replayed")
+	case !c.Resume && c.Force:
+		return usageErrorf("--force needs --resume")
 	case !c.Resume && request.Cubes == nil:
 		return usageErrorf("uninstall needs the cubes to remove")
 	}
-	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, History: c.History}, Manner: c.Manner}).carryOut(a, request)
+	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, History: c.History}, Force: c.Force, Manner: c.Manner}).carryOut(a, request)
 }

@@ -46,6 +46,15 @@ func (p *Pool) Hold(lock *Lock, owners []host.Host) {
 	}
 }
 
+// Holds reports whether the host's connections must have a lock.
+func (p *Pool) Holds(owner host.Host) bool { return p.lockOf(owner.Spec) != nil }
+
+// LetGo undoes Hold, and closes those connections.
+func (p *Pool) LetGo() {
+	p.close(func(spec string) bool { return p.lockOf(spec) != nil })
+	p.locks.Clear()
+}
+
 func (p *Pool) lockOf(spec string) *Lock {
 	stored, _ := p.locks.Load(spec)
 	lock, _ := stored.(*Lock)

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"nopy/connection"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -31,6 +30,8 @@ type Deployment struct {
 	// Entry is the id of the history's entry that is replayed, and Resumes the run that is continued. Set them before Plan.
 	Entry   string
 	Resumes *store.Run
+	// Forced has a resume go on although other runs have overtaken it, and SparesHere has it leave out this machine, as --limit cannot.
+	Forced, SparesHere bool
 	// Shell reaches the hosts. Without one, as in a dry run, a resume takes outputs to be as they were.
 	Shell *shell.Runner
 	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
@@ -45,6 +46,11 @@ type Deployment struct {
 	outputs      *outputs.Table
 	// revision returns the project's commit, and whether its files differ from that.
 	revision func() (commit string, dirty bool)
+	// later holds what other runs have deployed since the resumed one stopped.
+	later store.Deploys
+	// spared holds the finished steps whose secrets a resume does without, and putOff those that it leaves to the next one.
+	spared, putOff map[string]bool
+	tasks          ownTasks
 	// isCommand is true for `nopy exec`.
 	isCommand bool
 }
@@ -59,6 +65,7 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
 		},
 		outputs:  &outputs.Table{Masker: project.Masker},
+		tasks:    ownTasks{running: map[*plan.Step]*span{}},
 		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
 	}
 }
@@ -86,15 +93,20 @@ func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth hos
 		d.planner = d.project.Planner(request)
 	}
 	d.request, d.auth, d.planner.Hosts, d.planner.Port = request, auth, request.Hosts, auth.Port
-	d.outputs.Shell, d.outputs.Complete, d.outputs.Digest = d.Shell, d.planner.WithOutputs, d.fingerprints.Keyed
-	d.fingerprints.Awaited = d.outputs.DigestOfAwaited
+	d.forgetOutputs()
 	if d.Resumes != nil {
 		return d.planResume(ctx)
 	}
-	if d.Whole, err = d.planner.Plan(ctx, nil); err == nil {
+	if err = d.planWhole(ctx); err == nil {
 		d.Remaining = d.Whole.Limited()
 	}
 	return err
+}
+
+// forgetOutputs has each output read from its host when it is next wanted.
+func (d *Deployment) forgetOutputs() {
+	d.outputs = &outputs.Table{Masker: d.project.Masker, Shell: d.Shell, Complete: d.planner.WithOutputs, Digest: d.fingerprints.Keyed}
+	d.fingerprints.Awaited = d.outputs.DigestOfAwaited
 }
 
 // WithHostData returns a step as it is for a host to which pyinfra gives data.
@@ -128,31 +140,21 @@ type Manner struct {
 	Unrecorded bool
 	// Capped makes the config's Parallel bound each stage's window too.
 	Capped bool
-	// Lock is taken on the hosts unless it is nil, and Wait is how long to wait for it.
-	Lock *connection.Lock
-	Wait time.Duration
-	// Members returns the connections to the hosts of a step's inventory.
-	Members func(context.Context, *plan.Step) map[string]*connection.Connection
 	// User returns who runs the deploy.
 	User func() string
 	// Distinctions tell the steps of one cube on one host apart in the log. They hold no secret.
 	Distinctions map[*plan.Step]string
 }
 
-// Run carries out the remaining steps. An error means that the run could not be locked or recorded, and that nothing was deployed.
+// Run carries out the remaining steps, after Claim. An error means that the run could not be recorded, and that nothing was deployed.
 func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	conf := d.project.Config
 	ended := Report{Plan: d.Remaining, Check: manner.Check, Removal: d.request.Removal, Transient: d.Transient(), Profile: conf.Profile, Images: d.Images()}
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
-	listeners := []run.Listener{collect, manner.Listener}
+	listeners := []run.Listener{d.tasks.note, collect, manner.Listener}
 	manner.Executor = d.outputs.Around(owed.Around(manner.Executor, d.Shell, d.Remaining, manner.Check), manner.Check)
-	if manner.Lock != nil && !manner.Check && !ended.Transient {
-		go d.revision()
-		if err := d.lock(ctx, manner); err != nil {
-			return ended, err
-		}
-	}
+	finish := func() {}
 	switch {
 	case manner.Check:
 		manner.Executor = run.Checking(manner.Executor)
@@ -168,6 +170,12 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
 		}
 		defer journal.Close()
+		finish = func() {
+			ended.Outdated = d.outdatedAtEnd(started)
+			for _, step := range ended.Outdated {
+				journal.Outdate(step.ID)
+			}
+		}
 		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.notingReads(journal.Record))
 	}
 
@@ -178,6 +186,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			listener(event)
 		}
 	}))
+	finish()
 	ended.Duration, ended.Err = time.Since(began), cmp.Or(context.Cause(ctx), firstFailure(ended.Results))
 	for _, result := range ended.Results {
 		if result.Image != "" {

@@ -19,17 +19,30 @@ import (
 // loginsAtOnce stays below the ten at which sshd, as a jump host, begins to drop them.
 const loginsAtOnce = 8
 
+// Locking says how a run locks its hosts.
+type Locking struct {
+	// Lock is taken on the hosts unless it is nil, and Wait is how long to wait for it.
+	Lock *connection.Lock
+	Wait time.Duration
+	// Members returns the connections to the hosts of a step's inventory.
+	Members func(context.Context, *plan.Step) map[string]*connection.Connection
+}
+
 // lock takes the run's lock on all its hosts, or on none. It never waits while it has some, so two runs cannot wait for each other.
 // A host that takes no login yet is locked when a step first reaches it.
-func (d *Deployment) lock(ctx context.Context, manner Manner) error {
-	owners, all, err := d.toLock(ctx, manner)
+func (d *Deployment) lock(ctx context.Context, locking Locking) error {
+	if !slices.ContainsFunc(d.Remaining.Steps, func(step *plan.Step) bool { return touchesHost(step) && !d.Shell.Pool.Holds(step.Host) }) {
+		return nil
+	}
+	d.Shell.Pool.LetGo() // a resume has found that it needs more hosts than it has locked
+	owners, all, err := d.toLock(ctx, locking)
 	if err != nil {
 		return err
 	}
-	for deadline, waited := time.Now().Add(manner.Wait), false; ; waited = true {
-		err := d.tryLock(ctx, manner.Lock, all)
+	for deadline, waited := time.Now().Add(locking.Wait), false; ; waited = true {
+		err := d.tryLock(ctx, locking.Lock, all)
 		if err == nil {
-			if d.Shell.Pool.Hold(manner.Lock, owners); waited {
+			if d.Shell.Pool.Hold(locking.Lock, owners); waited {
 				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
 			}
 			return nil
@@ -38,8 +51,8 @@ func (d *Deployment) lock(ctx context.Context, manner Manner) error {
 		switch {
 		case !errors.Is(err, connection.ErrLocked):
 			return err
-		case !waited && manner.Wait > 0:
-			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", manner.Wait, err))
+		case !waited && locking.Wait > 0:
+			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", locking.Wait, err))
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w\nnothing was changed; run it again later, or pass --wait 10m", err)
 		}
@@ -59,7 +72,7 @@ type namedConnection struct {
 }
 
 // toLock returns the hosts that the run may change, and the connections to them that are known before it begins.
-func (d *Deployment) toLock(ctx context.Context, manner Manner) (owners []host.Host, all []namedConnection, err error) {
+func (d *Deployment) toLock(ctx context.Context, locking Locking) (owners []host.Host, all []namedConnection, err error) {
 	for _, share := range d.Remaining.ByHost() {
 		i := slices.IndexFunc(share.Steps, touchesHost)
 		if i < 0 {
@@ -67,7 +80,7 @@ func (d *Deployment) toLock(ctx context.Context, manner Manner) (owners []host.H
 		}
 		switch owners = append(owners, share.Host); {
 		case share.Host.IsMany():
-			members := manner.Members(ctx, share.Steps[i])
+			members := locking.Members(ctx, share.Steps[i])
 			for _, name := range slices.Sorted(maps.Keys(members)) {
 				all = append(all, namedConnection{members[name], name})
 			}

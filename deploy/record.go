@@ -23,18 +23,22 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	}
 	for _, step := range d.Whole.Steps {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
+		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil
 		if toRun[step] {
 			state.Digests = d.fingerprints.Planned(step)
 		} else if earlier := d.earlierState(step); earlier.ID != "" {
-			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames}
+			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames, Hosts: earlier.Hosts}
+			state.Outdated = d.putOff[step.ID]
 		} else {
 			continue // --limit leaves it out
 		}
 		started.Steps = append(started.Steps, state)
 	}
 	if d.Resumes != nil {
-		started.Resumes, started.Session.LeftOut, started.Session.NoDeps = d.Resumes.ID, d.Resumes.Session.LeftOut, d.Resumes.Session.NoDeps
-		d.carryOtherHosts(started)
+		started.Resumes, started.Session.NoDeps = d.Resumes.ID, d.Resumes.Session.NoDeps
+		// A host that only this resume leaves out is still the run's.
+		wasLeftOut := setOf(d.Resumes.Session.LeftOut)
+		started.Session.LeftOut = slices.DeleteFunc(started.Session.LeftOut, func(spec string) bool { return !wasLeftOut[spec] })
 	}
 	return started
 }
@@ -69,33 +73,6 @@ func (d *Deployment) widensLimit() bool {
 	return slices.ContainsFunc(d.request.Replay.LeftOut, func(spec string) bool {
 		return d.request.Limit != nil && !slices.ContainsFunc(d.Whole.LeftOut, func(target host.Host) bool { return target.Spec == spec })
 	})
-}
-
-// carryOtherHosts keeps in a run the hosts that a resume with --host leaves out, so that the next resume knows them.
-func (d *Deployment) carryOtherHosts(started *store.Run) {
-	own, earlier := *started.Session, d.Resumes.Session
-	planned := setOf(own.Hosts)
-	others := slices.DeleteFunc(slices.Clone(earlier.Hosts), func(spec string) bool { return planned[spec] })
-	if len(others) == 0 || len(own.Hosts)+len(others) > len(earlier.Hosts) {
-		return
-	}
-	started.Session.Hosts = earlier.Hosts
-	started.Session.SetRecords(func(spec string) []store.Record {
-		if planned[spec] {
-			return own.RecordsOf(spec)
-		}
-		return earlier.RecordsOf(spec)
-	})
-	started.Session.Name = earlier.Name
-	listed := map[string]bool{}
-	for _, state := range started.Steps {
-		listed[state.ID] = true
-	}
-	for _, state := range d.Resumes.Steps {
-		if !planned[state.Host] && !listed[state.ID] {
-			started.Steps = append(started.Steps, state)
-		}
-	}
 }
 
 // addGains returns what brings a replayed entry up to date with the steps and values that the replay has gained.

@@ -23,6 +23,8 @@ type Report struct {
 	Entry, Run string
 	// Images holds the last container image of each host that builds one.
 	Images map[string]string
+	// Outdated lists the finished steps that have read a file which has changed since.
+	Outdated []*plan.Step
 	// Err is why the run did not succeed.
 	Err error
 }

@@ -1,95 +1,101 @@
 package deploy
 
-import "nopy/model/plan"
+import (
+	"slices"
+
+	"nopy/model/plan"
+)
 
 // rerun gathers the steps of a resume. Each that runs takes others along, so that no two versions stay behind.
 type rerun struct {
-	steps       map[*plan.Step]bool
+	// taken holds the ids of the steps and joins that are to run, whether or not --limit leaves them out.
+	taken map[string]bool
+	// waiting holds those of the outdated steps that --limit leaves out. They take nothing along yet.
+	waiting     map[string]bool
 	wasFinished func(*plan.Step) bool
 
 	byID map[string]*plan.Step
-	// followers holds the ids of the steps and joins that wait for each, and passed those that have been followed.
+	// followers holds the ids of the steps and joins that wait for each, and of the next step of its cube on its host.
 	followers map[string][]string
-	passed    map[string]bool
-	// nextOfCube holds the next step of the same cube on the same host.
-	nextOfCube map[*plan.Step]*plan.Step
-	// visits holds the steps that each turn has on other hosts.
-	visits map[*plan.Turn][]*plan.Step
+	// turns holds the steps of each turn.
+	turns map[*plan.Turn][]*plan.Step
 }
 
 func newRerun(whole *plan.Plan, wasFinished func(*plan.Step) bool) *rerun {
 	r := &rerun{
-		steps: map[*plan.Step]bool{}, wasFinished: wasFinished, byID: map[string]*plan.Step{}, followers: map[string][]string{},
-		passed: map[string]bool{}, nextOfCube: map[*plan.Step]*plan.Step{}, visits: map[*plan.Turn][]*plan.Step{},
+		taken: map[string]bool{}, waiting: map[string]bool{}, wasFinished: wasFinished,
+		byID: map[string]*plan.Step{}, followers: map[string][]string{}, turns: map[*plan.Turn][]*plan.Step{},
 	}
-	waits := func(id string, needs []string) {
-		for _, needed := range needs {
-			r.followers[needed] = append(r.followers[needed], id)
+	follows := func(id string, earlier ...string) {
+		for _, first := range earlier {
+			r.followers[first] = append(r.followers[first], id)
 		}
 	}
 	for _, join := range whole.Joins {
 		if !join.OrderOnly {
-			waits(join.ID, join.Needs)
+			follows(join.ID, join.Needs...)
 		}
 	}
-	latest := map[[2]string]*plan.Step{}
+	latest := map[[2]string]string{}
 	for _, step := range whole.Steps {
 		r.byID[step.ID] = step
-		waits(step.ID, step.Needs)
+		follows(step.ID, step.Needs...)
 		for _, watched := range step.OnFailure {
-			waits(step.ID, []string{watched.ID})
+			follows(step.ID, watched.ID)
 		}
-		switch visit, place := step.Visit(), [2]string{step.Host.Spec, step.Cube.ID}; {
-		case step.OnFailure != nil:
-		case visit != nil:
-			r.visits[visit.Parent] = append(r.visits[visit.Parent], step)
-		default:
-			r.nextOfCube[latest[place]], latest[place] = step, step
+		if step.OnFailure != nil { // it is only at hand, and runs only in a resume that fails
+			continue
+		}
+		place := [2]string{step.Host.Spec, step.Cube.ID}
+		follows(step.ID, latest[place])
+		latest[place] = step.ID
+		for turn := range step.Turns() {
+			r.turns[turn] = append(r.turns[turn], step)
 		}
 	}
 	return r
 }
 
-// add runs a step, and all that waits for it.
-func (r *rerun) add(step *plan.Step) {
-	if step != nil && !r.passed[step.ID] {
-		r.follow(step.ID)
+func (r *rerun) runs(step *plan.Step) bool { return r.taken[step.ID] && !step.LeftOut }
+
+// add runs a step or a join, and all that follows it.
+func (r *rerun) add(id string) {
+	if r.taken[id] {
+		return
+	}
+	r.taken[id] = true
+	for _, follower := range r.followers[id] {
+		r.add(follower)
+	}
+	if step := r.byID[id]; step != nil && step.OnFailure == nil && r.wasFinished(step) {
+		r.addFromStart(step)
 	}
 }
 
-func (r *rerun) follow(id string) {
-	r.passed[id] = true
-	for _, follower := range r.followers[id] {
-		if !r.passed[follower] {
-			r.follow(follower)
+// addFromStart runs a step that has had its effect once, with what prepares for it: its before hooks, and its turn's visits to other hosts.
+func (r *rerun) addFromStart(step *plan.Step) {
+	r.add(step.ID)
+	for _, link := range step.Links {
+		if link.Kind == plan.Before {
+			r.add(link.Step.ID)
 		}
 	}
-	if step := r.byID[id]; step != nil && !step.LeftOut {
-		if r.steps[step] = true; r.wasFinished(step) && step.OnFailure == nil {
-			r.again(step)
-		}
-		// In on, off, on the last step is there to have the last word, though -c may have let it go first.
-		for later := r.nextOfCube[step]; later != nil; later = r.nextOfCube[later] {
-			if _, count := plan.SplitName(later.Cube.ID, plan.NameOf(later.Host, later.ID)); count > 1 && !later.HasValuesOf(step) {
-				r.add(later)
-				break
+	for turn := range step.Turns() {
+		for _, other := range r.turns[turn] {
+			if visit := other.Visit(); visit != nil && visit.Parent == turn {
+				r.add(other.ID)
 			}
 		}
 	}
 }
 
-// again runs a step from the start of its hooks, as it has had its effect once. It would undo what its cube did later, so that runs too.
-func (r *rerun) again(step *plan.Step) {
-	r.add(step)
-	r.add(r.nextOfCube[step])
-	for _, link := range step.Links {
-		if link.Kind == plan.Before {
-			r.add(link.Step)
-		}
-	}
-	for turn := range step.Turns() {
-		for _, visitor := range r.visits[turn] {
-			r.add(visitor)
+// addTurns runs from its beginning each turn that has such a step.
+func (r *rerun) addTurns(has func(*plan.Step) bool) {
+	for _, steps := range r.turns {
+		if slices.ContainsFunc(steps, has) {
+			for _, step := range steps {
+				r.add(step.ID)
+			}
 		}
 	}
 }

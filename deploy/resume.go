@@ -2,45 +2,70 @@ package deploy
 
 import (
 	"context"
-	"maps"
 	"slices"
 
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run"
 	"nopy/run/fingerprint"
 	"nopy/store"
 )
 
-// planResume plans with the secrets of finished steps left unknown. Each step
-// that turns out to need its secrets after all is given them, in a further round.
-func (d *Deployment) planResume(ctx context.Context) (err error) {
-	spared := map[string]bool{}
+// planResume plans with the secrets of finished steps left unknown.
+func (d *Deployment) planResume(ctx context.Context) error {
+	d.spared = map[string]bool{}
 	for _, state := range d.Resumes.Steps {
 		if state.Status.Done() {
-			spared[state.ID] = true
+			d.spared[state.ID] = true
 		}
 	}
-	// outdated holds the finished steps that would now be given other outputs.
-	for outdated := map[string]bool{}; ; {
-		if d.Whole, err = d.planner.Plan(ctx, spared); err != nil {
+	if err := d.planWhole(ctx); err != nil {
+		return err
+	}
+	d.folder.AddDeploysSince(d.Resumes, &d.later)
+	return d.findRemaining(ctx)
+}
+
+func (d *Deployment) planWhole(ctx context.Context) (err error) {
+	d.Whole, err = d.planner.Plan(ctx, d.spared)
+	if err != nil || !d.SparesHere {
+		return err
+	}
+	for _, step := range d.Whole.Steps {
+		step.LeftOut = step.LeftOut || step.Host == host.Here && touchesHost(step)
+	}
+	return nil
+}
+
+// findRemaining works out what is left of the resumed run. Each step that turns
+// out to need its secrets after all is given them, in a further round of planning.
+func (d *Deployment) findRemaining(ctx context.Context) error {
+	// otherOutputs holds the finished steps that would now be given other outputs.
+	otherOutputs := map[string]bool{}
+	for {
+		r, err := d.stepsToRun()
+		if err != nil {
 			return err
 		}
-		toRun := d.stepsToRun(outdated)
-		needy := d.lackingSecrets(toRun)
-		if len(needy) == 0 && d.Shell != nil && d.findOutdated(ctx, toRun, outdated) {
-			toRun = d.stepsToRun(outdated)
-			needy = d.lackingSecrets(toRun)
+		needy := d.lackingSecrets(r)
+		if len(needy) == 0 && d.Shell != nil {
+			d.addThoseWithOtherOutputs(ctx, r, otherOutputs)
+			needy = d.lackingSecrets(r)
 		}
 		if len(needy) == 0 {
-			d.Remaining = d.Whole.Limited().Without(func(step *plan.Step) bool { return !toRun[step] })
+			d.Remaining = d.Whole.Limited().Without(func(step *plan.Step) bool { return !r.runs(step) })
+			d.putOff = d.stepsPutOff(r)
 			return nil
 		}
-		before := len(spared)
+		before := len(d.spared)
 		for _, step := range needy {
-			delete(spared, step.Replays)
+			delete(d.spared, step.Replays)
 		}
-		if len(spared) == before {
-			spared = nil // with nobody spared, every value is known
+		if len(d.spared) == before {
+			d.spared = nil // with nobody spared, every value is known
+		}
+		if err := d.planWhole(ctx); err != nil {
+			return err
 		}
 	}
 }
@@ -53,52 +78,88 @@ func (d *Deployment) earlierState(step *plan.Step) store.StepState {
 	return d.Resumes.Step(step.Replays)
 }
 
-// findOutdated reads the outputs that finished steps were given, and reports whether any is different now, or cannot be read.
-func (d *Deployment) findOutdated(ctx context.Context, toRun map[*plan.Step]bool, outdated map[string]bool) (found bool) {
+// addThoseWithOtherOutputs reads the outputs that finished steps were given, and notes in found each step for which they differ now.
+func (d *Deployment) addThoseWithOtherOutputs(ctx context.Context, r *rerun, found map[string]bool) {
 	for _, step := range d.Whole.Steps {
-		if toRun[step] || step.LeftOut || step.OnFailure != nil {
+		if r.taken[step.ID] || step.LeftOut || step.OnFailure != nil {
 			continue
 		}
-		if d.fingerprints.OutputsDiffer(ctx, step, d.earlierState(step).Digests) {
-			outdated[step.ID], found = true, true
+		if found[step.ID] || d.fingerprints.OutputsDiffer(ctx, step, d.earlierState(step).Digests) {
+			found[step.ID] = true
+			r.add(step.ID)
 		}
 	}
-	return found
 }
 
-// stepsToRun returns the steps that are unfinished or would now run differently, and all that must follow them.
-func (d *Deployment) stepsToRun(outdated map[string]bool) map[*plan.Step]bool {
-	changed := maps.Clone(outdated)
+// stepsToRun gathers the steps that are unfinished, overtaken or would now run differently, and all that must follow them.
+func (d *Deployment) stepsToRun() (*rerun, error) {
+	overtaken, err := d.overtakenSteps()
+	if err != nil {
+		return nil, err
+	}
+	stale := map[string]bool{}
+	for _, step := range overtaken {
+		stale[step.ID] = true
+	}
 	for _, difference := range d.Whole.Differences {
-		changed[difference.Step] = changed[difference.Step] || difference.Change != plan.SecretGiven
+		stale[difference.Step] = stale[difference.Step] || difference.Change != plan.SecretGiven
 	}
 	r := newRerun(d.Whole, func(step *plan.Step) bool { return d.earlierState(step).Status.Done() })
 	for _, step := range d.Whole.Steps {
 		switch state := d.earlierState(step); {
-		case step.LeftOut:
 		case step.OnFailure != nil:
-			// These steps have undone the cube's turn, or begun to.
-			if slices.ContainsFunc(step.OnFailure, func(watched *plan.Step) bool { return d.earlierState(watched).Status == run.Failed }) {
-				r.again(step.OnFailure[0])
+			if !step.LeftOut && d.mayHaveRun(step) {
+				r.addFromStart(step.OnFailure[0])
 			}
-		case !state.Status.Done() || changed[step.ID] || d.differs(step, state):
-			r.add(step)
+		case step.LeftOut:
+			r.waiting[step.ID] = state.Status.Done() && (stale[step.ID] || d.differs(step, state))
+		case r.taken[step.ID]:
+		case !state.Status.Done() || stale[step.ID] || d.differs(step, state):
+			r.add(step.ID)
 		}
 	}
-	return r.steps
+	r.addTurns(func(step *plan.Step) bool { return !step.LeftOut && lacksEnd(d.earlierState(step)) })
+	return r, nil
+}
+
+// stepsPutOff returns the ids of the finished steps that would run again, were they not left out.
+func (d *Deployment) stepsPutOff(r *rerun) map[string]bool {
+	putOff := map[string]bool{}
+	for _, step := range d.Whole.Steps {
+		isDue := r.taken[step.ID] || r.waiting[step.ID]
+		putOff[step.ID] = isDue && step.LeftOut && step.OnFailure == nil && d.earlierState(step).Status.Done()
+	}
+	return putOff
+}
+
+// lacksEnd reports whether the journal leaves open what became of a step. On a full disk it may have run unrecorded.
+func lacksEnd(state store.StepState) bool {
+	return state.Status == run.Pending || state.Status == run.Running
+}
+
+// mayHaveRun reports whether an onFailure step may have undone its cube's turn, or begun to.
+func (d *Deployment) mayHaveRun(rescue *plan.Step) bool {
+	wasSkipped := d.earlierState(rescue).Status == run.Skipped
+	return slices.ContainsFunc(rescue.OnFailure, func(watched *plan.Step) bool {
+		state := d.earlierState(watched)
+		return state.Status == run.Failed || lacksEnd(state) || state.Status == run.Interrupted && !wasSkipped
+	})
 }
 
 // differs reports whether a finished step would now run with something else than it did.
 func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
+	if state.Outdated {
+		return true
+	}
 	if state.Digests == nil {
 		return fingerprint.HasFreshSecret(step, len(d.request.Overrides) > 0)
 	}
-	return d.fingerprints.Differs(step, state.Digests, state.ReadNames, d.Ledger(true).Known(step)) || step.Forced && step.Cube.Task != nil
+	return d.fingerprints.Differs(step, state.Digests, state.ReadNames, d.Ledger(true).Known(step))
 }
 
 // lackingSecrets returns the steps whose unknown values stand in the way: those that
 // will run, and those whose hooks read one on the way to a step that will.
-func (d *Deployment) lackingSecrets(toRun map[*plan.Step]bool) (needy []*plan.Step) {
+func (d *Deployment) lackingSecrets(r *rerun) (needy []*plan.Step) {
 	askers := map[*plan.Step][]*plan.Step{}
 	for _, step := range d.Whole.Steps {
 		for _, link := range step.Links {
@@ -119,12 +180,12 @@ func (d *Deployment) lackingSecrets(toRun map[*plan.Step]bool) (needy []*plan.St
 		}
 	}
 	for _, step := range d.Whole.Steps {
-		if toRun[step] || step.Partial && someAreMissing {
+		if r.runs(step) || step.Partial && someAreMissing {
 			climb(step)
 		}
 	}
 	for _, step := range d.Whole.Steps {
-		if toRun[step] && !step.Known() || leadsToRun[step] && step.Partial {
+		if r.runs(step) && !step.Known() || leadsToRun[step] && step.Partial {
 			needy = append(needy, step)
 		}
 		for _, await := range step.Awaits {

@@ -57,8 +57,8 @@ type Outcome struct {
 	Unjudged bool
 	// Owed marks an ifChanged step that an earlier run has left undone.
 	Owed bool
-	// Unreachable is true when no login succeeded.
-	Unreachable bool
+	// Unreachable is true when the host can take no further step, and Untouched when no login succeeded at all.
+	Unreachable, Untouched bool
 	// Image is the container image that the step committed.
 	Image string
 	// Read holds the local files that the step's script has read, and ReadNames their names in the journal.

@@ -39,6 +39,9 @@ type Folder struct {
 // A removal belongs to none, so that no replay removes anything, and neither does a nested run.
 func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal, err error) {
 	err = f.locked("record the run in "+f.Dir, func() error {
+		if err := f.CheckNotResumed(started.Resumes); err != nil {
+			return err
+		}
 		if started.Nested = f.Nested; started.Session.Removal || f.Nested {
 			journal, err = f.createJournal(started)
 		} else {

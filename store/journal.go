@@ -71,7 +71,15 @@ func (j *Journal) writePlan() (err error) {
 	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, About: r.About})
 	j.add(line{Event: values, Session: session})
 	for _, step := range r.Steps {
-		j.add(line{Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Digests: step.Digests, Read: step.ReadNames, Status: step.Status})
+		j.add(line{
+			Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Local: step.Local, OnFailure: step.OnFailure,
+			Digests: step.Digests, Read: step.ReadNames, Status: step.Status, Hosts: step.Hosts,
+		})
+	}
+	for _, step := range r.Steps {
+		if step.Outdated {
+			j.add(line{Event: outdated, Step: step.ID})
+		}
 	}
 	return errors.Join(j.alive.Lock(), j.write(), j.file.Sync())
 }
@@ -110,7 +118,7 @@ func (j *Journal) Record(event run.Event) {
 	entry := line{
 		Event: event.Kind, Time: event.Time, Step: event.Step.ID, Status: event.Status, Reason: event.Reason,
 		DurationMs: event.Duration.Milliseconds(), Operations: event.Operations, Hosts: event.Hosts, Image: event.Image, Digests: event.Digests, Read: event.ReadNames,
-		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus,
+		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus, Untouched: event.Untouched,
 	}
 	if event.Kind == run.Ended {
 		entry.Output, entry.OutputBytes = j.closeOutput(event.Step.ID)
@@ -119,6 +127,9 @@ func (j *Journal) Record(event run.Event) {
 		j.sync(written)
 	}
 }
+
+// Outdate notes that a finished step has to run again, so that the run is not over.
+func (j *Journal) Outdate(id string) { j.append(line{Event: outdated, Step: id}) }
 
 func (j *Journal) append(event line) (written int64) {
 	j.mutex.Lock()

@@ -27,6 +27,9 @@ const (
 	finished run.EventKind = "finished"
 )
 
+// outdated says of a finished step that it has to run again.
+const outdated run.EventKind = "outdated"
+
 // line is one event in the journal. Each kind uses some of the fields.
 type line struct {
 	Event run.EventKind `json:"event"`
@@ -59,6 +62,9 @@ type line struct {
 	Place      string            `json:"place,omitempty"`
 	LastLines  []string          `json:"lastLines,omitempty"`
 	ExitStatus int               `json:"exitStatus,omitempty"`
+	Local      bool              `json:"local,omitempty"`
+	OnFailure  bool              `json:"onFailure,omitempty"`
+	Untouched  bool              `json:"untouched,omitempty"`
 	// Output is the name of the step's file, and OutputBytes its size.
 	Output      string `json:"output,omitempty"`
 	OutputBytes int64  `json:"outputBytes,omitempty"`

@@ -31,6 +31,8 @@ type Run struct {
 	Images map[string]string
 
 	positions map[string]int
+	// lastEvent is when the run stopped, if it has.
+	lastEvent time.Time
 }
 
 // StepState is how far one step of a run has got.
@@ -40,25 +42,37 @@ type StepState struct {
 	Distinction string
 	// Its Digests stand for all that the step runs with. A run from before the journal has none.
 	run.Outcome
+	// Local marks a local task, and OnFailure a step that runs only if another fails.
+	Local, OnFailure bool
+	// Outdated marks a finished step that has to run again.
+	Outdated bool
+	// Began is zero unless the step has started in this very run.
+	Began       time.Time
 	Duration    time.Duration
 	OutputBytes int64
 }
 
 // Status is run.Changed or run.Unchanged when every step is done, and else run.Failed or run.Interrupted.
+// An onFailure step does not count: where it was needed, another step is not done.
 func (r *Run) Status() run.Status {
 	has := func(status run.Status) bool {
-		return slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Status == status })
+		return slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Status == status && !step.OnFailure })
 	}
 	switch {
 	case has(run.Interrupted) && !has(run.Failed):
 		return run.Interrupted
-	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return !step.Status.Done() }):
+	case slices.ContainsFunc(r.Steps, func(step StepState) bool { return !step.Status.Done() && !step.OnFailure }):
 		return run.Failed
 	case has(run.Changed):
 		return run.Changed
 	default:
 		return run.Unchanged
 	}
+}
+
+// IsOver reports whether no step was unfinished or outdated when the run ended.
+func (r *Run) IsOver() bool {
+	return r.Status().Done() && !slices.ContainsFunc(r.Steps, func(step StepState) bool { return step.Outdated })
 }
 
 // Step returns the state of the step with the id, or the zero state.
@@ -85,18 +99,26 @@ func (r *Run) apply(event line) {
 	if event.Event == finished {
 		r.Result = event.Status
 	}
+	if event.Time.After(r.lastEvent) {
+		r.lastEvent = event.Time
+	}
 	if !known {
 		return
 	}
 	step := &r.Steps[position]
-	if event.Event == run.Started {
-		step.Status = run.Running
+	switch event.Event {
+	case run.Started:
+		step.Status, step.Began = run.Running, event.Time
+		return
+	case outdated:
+		step.Outdated = true
 		return
 	}
 	step.Duration, step.OutputBytes = time.Duration(event.DurationMs)*time.Millisecond, event.OutputBytes
 	step.Outcome = run.Outcome{
 		Status: event.Status, Reason: event.Reason, Operations: event.Operations, Hosts: event.Hosts, Image: event.Image,
 		Place: event.Place, LastLines: event.LastLines, ExitStatus: event.ExitStatus, Digests: step.Digests, ReadNames: event.Read,
+		Untouched: event.Untouched,
 	}
 	if event.Image != "" {
 		r.Images[step.Host] = event.Image
@@ -132,7 +154,7 @@ func (f Folder) readHead(id string) (head *Run, err error) {
 }
 
 func runOf(id string, first line) *Run {
-	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images, About: first.About}
+	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images, About: first.About, lastEvent: first.Time}
 }
 
 func (f Folder) readRun(id string) (*Run, error) { return f.readEvents(id, true) }
@@ -181,7 +203,10 @@ func (r *Run) readPlan(lines *lineReader, steps int) error {
 		if err != nil {
 			return err
 		}
-		r.Steps = append(r.Steps, StepState{ID: event.Step, Cube: event.Cube, Host: event.Host, Distinction: event.Distinction, Outcome: run.Outcome{Status: event.Status, Digests: event.Digests, ReadNames: event.Read}})
+		r.Steps = append(r.Steps, StepState{
+			ID: event.Step, Cube: event.Cube, Host: event.Host, Distinction: event.Distinction, Local: event.Local, OnFailure: event.OnFailure,
+			Outcome: run.Outcome{Status: event.Status, Digests: event.Digests, ReadNames: event.Read, Hosts: event.Hosts},
+		})
 	}
 	r.index()
 	return nil

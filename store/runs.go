@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -86,17 +87,13 @@ func (f Folder) ToResume(id string) (*Run, error) {
 	ids := f.runIDs()
 	if !slices.Contains(ids, id) {
 		entry, session, err := f.Find(id)
-		latest := slices.IndexFunc(ids, func(id string) bool {
-			head, err := f.readHead(id)
-			return err != nil || !head.Nested
-		})
-		switch {
-		case err == nil && entry.Run == "":
-			return runFromOutcomes(entry, session)
-		case id == "" && latest >= 0 && (err != nil || numberOf(ids[latest]) >= numberOf(entry.Run)):
-			id = ids[latest]
+		switch latest := f.latestOwnRun(); {
+		case id == "" && latest != nil && (err != nil || latest.isAsRecentAs(entry, session) && !f.isDismissed(latest)):
+			id = latest.ID
 		case err != nil:
 			return nil, err
+		case entry.Run == "":
+			return runFromOutcomes(entry, session)
 		default:
 			id = entry.Run
 		}
@@ -118,18 +115,68 @@ func (f Folder) ToResume(id string) (*Run, error) {
 	return found, err
 }
 
-// LatestUnfinished returns the most recent run that neither succeeded nor was resumed, or nil.
+// latestOwnRun returns the head of the most recent run that no task has started, or nil.
+func (f Folder) latestOwnRun() *Run {
+	for _, id := range f.runIDs() {
+		head, err := f.readHead(id)
+		if err != nil {
+			return &Run{ID: id} // reading it whole says what is wrong
+		}
+		if !head.Nested {
+			return head
+		}
+	}
+	return nil
+}
+
+// isAsRecentAs compares the run with the history's first entry, which is not the run's own if that was deleted.
+func (r *Run) isAsRecentAs(entry Entry, session *Session) bool {
+	if entry.Run != "" {
+		return numberOf(r.ID) >= numberOf(entry.Run)
+	}
+	recorded, _ := time.Parse(time.RFC3339, session.Timestamp) // an entry with no time is the older one
+	return r.Began.IsZero() || r.Began.After(recorded)
+}
+
+// isDismissed reports whether a run is over and its entry was deleted by hand, which leaves --resume to the one before it.
+func (f Folder) isDismissed(head *Run) bool {
+	text, _ := f.readHistory()
+	if head.Entry == "" || positionOf(entriesOf(text), head.Entry) >= 0 {
+		return false
+	}
+	whole, err := f.readRun(head.ID)
+	return err == nil && whole.IsOver()
+}
+
+// ErrResumed marks a run that another process has resumed since it was read.
+var ErrResumed = errors.New("has been resumed meanwhile")
+
+// CheckNotResumed returns ErrResumed if the run with the id has a continuation.
+func (f Folder) CheckNotResumed(id string) error {
+	for _, later := range f.runIDs() {
+		if id == "" || later == id {
+			break
+		}
+		if head, err := f.readHead(later); err == nil && head.Resumes == id {
+			return fmt.Errorf("run %s %w, by run %s", id, ErrResumed, later)
+		}
+	}
+	return nil
+}
+
+// LatestUnfinished returns the most recent run that is not over, and has been neither resumed nor overtaken, or nil.
 func (f Folder) LatestUnfinished() *Run {
-	resumed := map[string]bool{}
+	var later []*Run
 	for _, id := range f.runIDs() {
 		found, err := f.readRun(id)
 		if err != nil {
 			continue
 		}
-		if !resumed[id] && !found.Status().Done() {
+		isResumed := slices.ContainsFunc(later, func(other *Run) bool { return other.Resumes == id })
+		if !isResumed && !found.IsOver() && !found.isOvertakenByAny(later) {
 			return found
 		}
-		resumed[found.Resumes] = true
+		later = append(later, found)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"nopy/deploy"
 	"nopy/internal/display"
+	"nopy/model/plan"
 	"nopy/run"
 )
 
@@ -46,13 +47,25 @@ func (p Printer) Recap(ended deploy.Report, dir string) {
 		p.Linef("This was a check: nothing was applied.")
 	}
 	p.failures(ended, dir)
+	if ended.Outdated != nil {
+		p.Linef("Files have changed since these steps read them: %s", display.Line(abridge(titlesOf(ended.Outdated))))
+	}
 	switch {
+	case ended.Outdated != nil && ended.Err == nil:
+		p.Linef("To run them again: %s", ResumeCommand(ended.Run, ended.Removal))
 	case ended.Check || ended.Transient || run.Succeeded(ended.Results):
 	case ended.Run != "":
 		p.Linef("To run only the unfinished steps: %s", ResumeCommand(ended.Run, ended.Removal))
 	default:
 		p.Linef("This run is not in the history, so --resume cannot continue it: run the command again.")
 	}
+}
+
+func titlesOf(steps []*plan.Step) (titles []string) {
+	for _, step := range steps {
+		titles = append(titles, step.Cube.ID+" on "+step.Host.Spec)
+	}
+	return titles
 }
 
 // grouped holds results that read alike, in the order of the first of each kind.

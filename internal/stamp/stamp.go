@@ -3,6 +3,7 @@ package stamp
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -29,6 +30,15 @@ type File struct {
 
 // Of stamps path, following symbolic links.
 func Of(path string) Stamp { return within(unix.AT_FDCWD, path, false) }
+
+// OfNearest stamps path or, if that is gone, the nearest folder above it, which changed when it went.
+func OfNearest(path string) Stamp {
+	found := Of(path)
+	if found != (Stamp{}) || path == filepath.Dir(path) {
+		return found
+	}
+	return OfNearest(filepath.Dir(path))
+}
 
 func within(folder int, path string, ofLink bool) Stamp {
 	flags := 0

@@ -1,6 +1,7 @@
 package fingerprint
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -40,18 +41,11 @@ func (t *Taker) ofNames(step *plan.Step, names []string, read run.Reading) strin
 	r := &reader{Taker: t, left: fullBudget, began: time.Now()}
 	digest, mayBeSecret := sha256.New(), false
 	for _, name := range names {
-		path := name
-		if !filepath.IsAbs(name) {
-			path = t.Dir + strings.TrimPrefix(name, ".")
-		}
+		path := t.pathOf(name)
 		r.readAt = read[name]
 		r.isUnsure = r.isUnsure || strings.ContainsRune(name, utf8.RuneError) // its real name was lost on the way
 		fmt.Fprintf(digest, "%q\n", name)
-		if root, isTree := strings.CutSuffix(path, "/"); isTree {
-			t.walk(root, nil, map[stamp.Stamp]bool{}, func(path string, info fs.FileInfo) { r.describe(digest, path, info) })
-		} else if info, err := os.Stat(path); err == nil {
-			r.describe(digest, path, info)
-		}
+		t.visit(path, func(path string, info fs.FileInfo) { r.describe(digest, path, info) })
 		isCode := strings.HasSuffix(path, ".py") || step.Cube.Task == nil && strings.HasPrefix(path+"/", step.Cube.Dir+"/")
 		mayBeSecret = mayBeSecret || !isCode
 	}
@@ -63,6 +57,32 @@ func (t *Taker) ofNames(step *plan.Step, names []string, read run.Reading) strin
 		return unsure + sum
 	}
 	return sum
+}
+
+func (t *Taker) pathOf(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return t.Dir + strings.TrimPrefix(name, ".")
+}
+
+// visit is called for a path that exists, and for all below one that ends in a slash.
+func (t *Taker) visit(path string, each func(string, fs.FileInfo)) {
+	if root, isTree := strings.CutSuffix(path, "/"); isTree {
+		t.walk(root, nil, map[stamp.Stamp]bool{}, each)
+	} else if info, err := os.Stat(path); err == nil {
+		each(path, info)
+	}
+}
+
+// LastChange returns the stamp of whichever has changed last of the files that OfRead named.
+func (t *Taker) LastChange(names []string) (last stamp.Stamp) {
+	for _, name := range names {
+		changes := []stamp.Stamp{stamp.OfNearest(t.pathOf(name))}
+		t.visit(t.pathOf(name), func(path string, _ fs.FileInfo) { changes = append(changes, stamp.Of(path)) })
+		last = slices.MaxFunc(append(changes, last), func(a, b stamp.Stamp) int { return cmp.Compare(a.Changed, b.Changed) })
+	}
+	return last
 }
 
 // reader describes the files of one digest.

@@ -52,6 +52,7 @@ func (r *result) judge(check bool) run.Outcome {
 	default:
 		outcome.Status, outcome.Image = run.Unchanged, r.Image
 	}
+	outcome.Untouched = outcome.Unreachable
 	outcome.Hosts = r.hostOutcomes(r.Loaded && (r.Finished || check))
 	return outcome
 }

@@ -57,7 +57,7 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 	case !cube.IsLocalTask():
 		if err := e.Shell.Connect(ctx, step); err != nil {
 			outcome := run.Failure(ctx, err)
-			outcome.Unreachable = true
+			outcome.Unreachable, outcome.Untouched = true, true
 			return outcome
 		}
 	}

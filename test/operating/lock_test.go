@@ -31,6 +31,7 @@ func newLocking(t *testing.T) locking {
 			{ id: 'hold', ...remote, run: 'echo > holding; until test -e go || ! test -e holding; do sleep 0.02; done' },
 			{ id: 'hold-here', run: 'echo > holding; until test -e go; do sleep 0.02; done' },
 			{ id: 'note', ...remote, run: 'echo note >> log' },
+			{ id: 'fragile', ...remote, run: 'test -e mended; echo fragile >> log' },
 			{ id: 'local', run: 'echo local >> log' },
 			{ id: 'nested', run: 'nopy note --host @local --no-save-history' },
 			{ id: 'daemon', ...remote, run: 'sleep 60 >/dev/null 2>&1 & echo $! > daemon' },

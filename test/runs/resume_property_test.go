@@ -23,7 +23,7 @@ with open("../../log", "a+") as log:
             os.kill(int(os.environ["NOPY_PID"]), 9)
             time.sleep(60)
         raise SystemExit(1)
-    print(os.path.basename(os.getcwd()), json.dumps(host.data.dict(), sort_keys=True), file=log)
+    print(os.path.basename(os.getcwd()), host.data.dict().get("HOST"), json.dumps(host.data.dict(), sort_keys=True), file=log)
 `
 
 // writeRandomProject returns the command line for a project whose defaults and env depend on the era.
@@ -49,9 +49,25 @@ func writeRandomProject(p *harness.Project, seed uint64, era string) []string {
 	cube := func() string { return fmt.Sprint("c", random.IntN(size)) }
 	repeated := cube()
 	p.Write("second.py", `hosts = ["@local"]`)
-	p.Write(".nopyrc.json", fmt.Sprintf(`{"cubeDirs": ["cubes"], "env": {"USER": %q}, "hostEnv": {"second.py": {"USER": "second %[1]s"}},
+	p.Write(".nopyrc.json", fmt.Sprintf(`{"cubeDirs": ["cubes"], "env": {"USER": %q}, "hostEnv": {"second.py": {"USER": "second %[1]s", "HOST": "second"}},
 		"targets": {"target": [%q, [%[2]q, {"STATE": %[1]q}], %[2]q]}}`, era, repeated))
 	return strings.Fields(fmt.Sprint("c0 ", pick("", cube(), "target"), " ", pick("", "", "STATE=off"), " --host ", pick("@local", "@local", "@local,second.py")))
+}
+
+// lastWords keeps the last of equal lines, and sorts them by their cube and host alone, which leaves the order of those.
+func lastWords(log []string) (kept []string) {
+	for i, line := range log {
+		if !slices.Contains(log[i+1:], line) {
+			kept = append(kept, line)
+		}
+	}
+	place := func(line string) string {
+		cube, rest, _ := strings.Cut(line, " ")
+		host, _, _ := strings.Cut(rest, " ")
+		return cube + " " + host
+	}
+	slices.SortStableFunc(kept, func(a, b string) int { return strings.Compare(place(a), place(b)) })
+	return kept
 }
 
 func TestRunPlusResumeIsOneCleanRun(t *testing.T) {
@@ -83,9 +99,8 @@ func TestRunPlusResumeIsOneCleanRun(t *testing.T) {
 			writeRandomProject(p, seed, "later")
 			p.Run(0, "--resume")
 			resumed, want := takeLog(), slices.Clone(clean)
-			if how == "continue" { // independent steps have overtaken the failed one
-				slices.Sort(resumed)
-				slices.Sort(want)
+			if how == "continue" { // independent steps have passed the failed one, and those of its cube are repeated
+				resumed, want = lastWords(resumed), lastWords(want)
 			}
 			if !slices.Equal(resumed, want) {
 				t.Fatalf("%q, stopped by %s and resumed, deployed\n%s\nand a clean run\n%s", arguments, how, resumed, want)
