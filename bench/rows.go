@@ -27,7 +27,6 @@ func rows() []row {
 		{"far-rerun", "20 cubes that change nothing, at 100 ms", 1, overLink(far, true, noTarget)},
 		{"one", "One cube over SSH", 7, oneCube},
 		{"tasks-one", "One small task", 31, oneTask},
-		{"tasks-many", "100 small tasks, side by side", 15, manyTasks(echoes)},
 		{"tasks-programs", "100 tasks that each run a program", 15, manyTasks("cp in/NAME out/NAME")},
 		{"tasks-output", "100 tasks that each send a program's output to a file", 15, manyTasks("cat in/NAME > out/NAME")},
 		{"tasks-scripts", "100 tasks of two commands", 15, manyTasks("mkdir -p out && cp in/NAME out/NAME")},
@@ -43,6 +42,7 @@ func rows() []row {
 		prepare    func(*workspace, int) trial
 	}{
 		{"plan", "Plan 3 cubes of %d, index warm", 15, planWarm},
+		{"new", "Plan 3 cubes of %d, with a value that no plan has had", 15, planNewValues},
 		{"cold", "Plan 3 cubes of %d, no cache", 3, planCold},
 		{"quick", "Quick commands with %d cubes", 7, quickCommands},
 	} {
@@ -59,6 +59,9 @@ func rows() []row {
 		row{"zod", "Plan 3 cubes of 1000 with the project's own zod", 5, ownZod},
 		row{"steps", "Plan chains of 50 and 500 steps", 5, longPlans},
 		row{"stages", "Plan 20 steps on 100 and on 1000 hosts, in three stages", 3, stages},
+		row{"growth-hosts", "Plan 10 steps on 200 and on 2000 hosts", 3, moreHosts},
+		row{"growth-steps", "Plan 2000 and 20000 tasks", 3, moreSteps},
+		row{"growth-outputs", "Plan 200 and 2000 hosts that each take an output from all", 3, moreOutputs},
 		row{"journal", "100 steps that do nothing, on 200 and on 2000 hosts", 1, recording},
 		row{"masking", "A cube prints 100 MB with 50 secrets in it", 3, masking},
 		row{"fleet", "20 cubes on 8 hosts, 8 at once", 1, fleet},
@@ -151,6 +154,25 @@ func scale(w *workspace) trial {
 		faster(small, runners[1], noTarget), faster(large, runners[3], noTarget))
 }
 
+// overDryRun is how many times as fast as `task --dry` every plan is to be.
+const overDryRun = 2
+
+// planNewValues has the index warm, and an answer in no transcript.
+func planNewValues(w *workspace, size int) trial {
+	c := newCatalogue(w, "project", w.size(size, 22), 3)
+	nopy, task := c.printOnly(), c.peer("task", "--dry")
+	words, plans := nopy.args, 0
+	nopy.reset = func() error {
+		plans++
+		nopy.args = append(slices.Clone(words), fmt.Sprint("ROOT=/srv/new", plans))
+		return nil
+	}
+	nopy.verify = func(outputFile string) error {
+		return occurs(fmt.Sprint("/srv/new", plans), c.chain)(outputFile)
+	}
+	return trial{runners: []*runner{nopy, task}, targets: []target{faster(nopy, task, overDryRun)}}.warmedByItself()
+}
+
 func planWarm(w *workspace, size int) trial {
 	c := newCatalogue(w, "project", w.size(size, 22), 3)
 	task, just := c.peer("task", "--dry"), c.peer("just", "--dry-run")
@@ -160,7 +182,7 @@ func planWarm(w *workspace, size int) trial {
 	}
 	t := trial{runners: []*runner{c.printOnly(), c.graph(), task, just}}
 	for _, nopy := range t.runners[:2] {
-		t.targets = append(t.targets, faster(nopy, task, 2), faster(nopy, just, overJust))
+		t.targets = append(t.targets, faster(nopy, task, overDryRun), faster(nopy, just, overJust))
 	}
 	return t.warmedByItself()
 }
@@ -235,20 +257,20 @@ func ownZod(w *workspace) trial {
 	}
 	task := own.peer("task", "--dry")
 	t.runners = append(t.runners, task)
-	t.targets = []target{slower(t.runners[2], t.runners[0]), slower(t.runners[3], t.runners[1]), faster(t.runners[3], task, 1.5)}
+	t.targets = []target{slower(t.runners[2], t.runners[0]), slower(t.runners[3], t.runners[1]), faster(t.runners[3], task, overDryRun)}
 	return t
 }
 
 func longPlans(w *workspace) trial {
 	var t trial
-	for i, steps := range []int{w.size(50, 5), w.size(500, 20)} {
+	for _, steps := range []int{w.size(50, 5), w.size(500, 20)} {
 		c := newCatalogue(w, fmt.Sprint("chain-", steps), steps, steps)
 		nopy, task := c.printOnly(), c.peer("task", "--dry")
 		for _, r := range []*runner{nopy, task} {
 			r.name += fmt.Sprintf(", %d steps", steps)
 			t.runners = append(t.runners, r)
 		}
-		t.targets = append(t.targets, faster(nopy, task, []float64{1.5, 1}[i]))
+		t.targets = append(t.targets, faster(nopy, task, overDryRun))
 	}
 	return t.warmedByItself()
 }

@@ -25,7 +25,7 @@ type chores struct {
 	list []chore
 }
 
-// echoes is the smallest script that leaves a product. Task and nopy start no process for it.
+// echoes is the smallest script that leaves a product. Task starts no process for it.
 const echoes = "echo NAME > out/NAME"
 
 func newChores(w *workspace, folder, script string, count, sourcesEach int) chores {
