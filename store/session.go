@@ -46,6 +46,8 @@ type Session struct {
 	NoDeps bool `json:"noDeps,omitempty"`
 	// Removal marks the run of `nopy uninstall`, which only a journal holds.
 	Removal bool `json:"removal,omitempty"`
+
+	byHost *hostIndex
 }
 
 // Stage is one entry of a named target that uses `on`. One without hosts ran on those of the session.
@@ -135,25 +137,24 @@ func (s *Session) AllHosts() []string { return slices.Concat(s.Hosts, s.OtherHos
 
 // HostFor returns the session's name for a host, whichever user it is written with.
 func (s *Session) HostFor(target host.Host) (spec string, known bool) {
-	all := s.AllHosts()
-	position := slices.Index(all, target.Spec)
-	if position < 0 {
-		position = slices.IndexFunc(all, target.GoesBy)
+	index := s.index()
+	if index.listed[target.Spec] {
+		return target.Spec, true
 	}
-	if position < 0 {
-		return target.Spec, false
+	for _, member := range index.hosts[target.Name] {
+		if target.GoesBy(member.Spec) {
+			return member.Spec, true
+		}
 	}
-	return all[position], true
+	return target.Spec, false
 }
 
 // RecordsOf returns the steps of one of the session's hosts. Those without an id of their own get one.
 func (s *Session) RecordsOf(spec string) []Record {
 	var records []Record
 	names := plan.Names{}
-	for _, record := range s.Cubes {
-		if record.Hosts != nil && !slices.Contains(record.Hosts, spec) {
-			continue
-		}
+	for _, position := range s.index().positionsOf(spec) {
+		record := s.Cubes[position]
 		if record.Hosts = nil; record.ID != "" {
 			record.ID = names.Next(record.ID) // a record that was copied by hand is another step
 		}

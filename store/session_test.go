@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"nopy/internal/jsonfile"
+	"nopy/model/host"
 	"nopy/model/vars"
 	"nopy/store"
 )
@@ -67,4 +69,30 @@ func FuzzReadSession(f *testing.F) {
 			t.Fatalf("%s is read back as %s", written, rewritten)
 		}
 	})
+}
+
+func TestASessionFindsItsHostsAndRecordsAfterTheyChange(t *testing.T) {
+	session := &store.Session{Hosts: []string{"ada@a", "b:2222", "a"}, Cubes: []store.Record{{Key: "x", Hosts: []string{"a", "a"}}, {Key: "y"}, {Key: "z", Hosts: []string{"a", "c"}}}}
+	found := func(spec string) string {
+		target, _ := host.Parse(spec)
+		name, known := session.HostFor(target)
+		answer := fmt.Sprint(name, " ", known)
+		for _, record := range session.RecordsOf(name) {
+			answer += " " + record.ID
+		}
+		return answer
+	}
+	expect := func(wants map[string]string) {
+		t.Helper()
+		for spec, want := range wants {
+			if got := found(spec); got != want {
+				t.Errorf("%s: got %q, want %q", spec, got, want)
+			}
+		}
+	}
+	expect(map[string]string{"a": "a true x y z", "bob@a": "ada@a true y", "b": "b false y", "c": "c false y z"})
+	session.OtherHosts = []string{"c"}
+	expect(map[string]string{"c": "c true y z"})
+	session.SetRecords(func(spec string) []store.Record { return []store.Record{{Key: "of-" + spec}} })
+	expect(map[string]string{"c": "c true of-c", "a": "a true of-a"})
 }

@@ -19,16 +19,25 @@ type scriptSecrets struct {
 	// known holds the secrets that have a variable; needed those that the script reads.
 	known  []scriptSecret
 	needed []scriptSecret
+	// byValue files the known secrets by their values' fingerprints, since a fleet may have one for each host.
+	byValue         map[string][]scriptSecret
+	taken, isNeeded map[string]bool
+	// suffixes holds the last number that was tried after each variable's name.
+	suffixes map[string]int
 }
 
 type scriptSecret struct {
 	name, purpose string
 	key           string
 	value         vars.Value
+	// inside is the value as it stands within a JSON string.
+	inside string
 }
 
+func fingerprintOf(value vars.Value) string { return vars.Values{"": value}.Fingerprint() }
+
 func newScriptSecrets(resolved *plan.Plan, masker *secret.Masker) *scriptSecrets {
-	secrets := &scriptSecrets{masker: masker}
+	secrets := &scriptSecrets{masker: masker, byValue: map[string][]scriptSecret{}, taken: map[string]bool{}, isNeeded: map[string]bool{}, suffixes: map[string]int{}}
 	for _, step := range resolved.Steps {
 		for _, variable := range step.Variables {
 			if variable.DeclaredSecret && variable.Origin() != vars.FromParam && !variable.Input.IsBlank() {
@@ -46,23 +55,33 @@ func newScriptSecrets(resolved *plan.Plan, masker *secret.Masker) *scriptSecrets
 
 // own returns the variable for a key's value. A key with several values in one plan gets a variable for each.
 func (s *scriptSecrets) own(key string, value vars.Value, user string) scriptSecret {
-	if i := slices.IndexFunc(s.known, func(known scriptSecret) bool { return known.key == key && known.value.Equal(value) }); i >= 0 {
-		return s.known[i]
+	fingerprint := fingerprintOf(value)
+	for _, known := range s.byValue[fingerprint] {
+		if known.key == key {
+			return known
+		}
 	}
-	name := secret.Variable(key)
-	for n := 2; slices.ContainsFunc(s.known, func(known scriptSecret) bool { return known.name == name }); n++ {
-		name = fmt.Sprintf("%s_%d", secret.Variable(key), n)
+	stem := secret.Variable(key)
+	name := stem
+	for s.taken[name] {
+		s.suffixes[stem] = max(s.suffixes[stem], 1) + 1
+		name = fmt.Sprintf("%s_%d", stem, s.suffixes[stem])
 	}
+	s.taken[name] = true
 	purpose := key + " of " + user
 	if !value.IsText() {
 		purpose += ", as JSON"
 	}
-	s.known = append(s.known, scriptSecret{name, purpose, key, value})
-	return s.known[len(s.known)-1]
+	quoted := string(vars.Text(value.Plain()))
+	added := scriptSecret{name: name, purpose: purpose, key: key, value: value, inside: quoted[1 : len(quoted)-1]}
+	s.known = append(s.known, added)
+	s.byValue[fingerprint] = append(s.byValue[fingerprint], added)
+	return added
 }
 
 func (s *scriptSecrets) need(name, purpose string) string {
-	if !slices.ContainsFunc(s.needed, func(needed scriptSecret) bool { return needed.name == name }) {
+	if !s.isNeeded[name] {
+		s.isNeeded[name] = true
 		s.needed = append(s.needed, scriptSecret{name: name, purpose: purpose})
 	}
 	return name
@@ -91,8 +110,8 @@ func (s *scriptSecrets) word(step *plan.Step, variable plan.Variable) (string, e
 
 // plain spells a secret as the text of an environment variable.
 func (s *scriptSecrets) plain(step *plan.Step, variable plan.Variable) string {
-	if i := slices.IndexFunc(s.known, func(known scriptSecret) bool { return known.value.Equal(variable.Value) }); i >= 0 && variable.Origin() == vars.FromParam {
-		return `"$` + s.need(s.known[i].name, s.known[i].purpose) + `"`
+	if same := s.byValue[fingerprintOf(variable.Value)]; same != nil && variable.Origin() == vars.FromParam {
+		return `"$` + s.need(same[0].name, same[0].purpose) + `"`
 	}
 	own := s.own(variable.Key, variable.Value, stepName(step))
 	return `"$` + s.need(own.name, own.purpose) + `"`
@@ -104,24 +123,27 @@ func (s *scriptSecrets) escaped(known scriptSecret) string {
 
 // build writes the text between known secrets as it is. That is no way for a declared secret, unless one of them is all of it.
 func (s *scriptSecrets) build(start string, value vars.Value, wholeOnly bool) (word string, built bool) {
-	inside := func(known scriptSecret) string {
-		text := string(vars.Text(known.value.Plain()))
-		return text[1 : len(text)-1]
-	}
 	if value.IsText() {
 		value = vars.Text(value.Plain())
 	}
-	candidates := slices.DeleteFunc(slices.Clone(s.known), func(known scriptSecret) bool {
-		return known.value.Plain() == "" || wholeOnly && !known.value.Equal(value)
-	})
+	eligible := s.known
+	if wholeOnly {
+		eligible = s.byValue[fingerprintOf(value)]
+	}
+	var candidates []scriptSecret
+	for _, known := range eligible {
+		if known.inside != "" && strings.Contains(string(value), known.inside) {
+			candidates = append(candidates, known)
+		}
+	}
 	slices.SortStableFunc(candidates, func(a, b scriptSecret) int { return cmp.Compare(len(b.value), len(a.value)) })
 	literals, text := []string{""}, string(value)
 	var used []scriptSecret
 	for from, i := 0, 0; i <= len(text); i++ {
 		literals[len(literals)-1] = text[from:i]
-		if j := slices.IndexFunc(candidates, func(known scriptSecret) bool { return strings.HasPrefix(text[i:], inside(known)) }); j >= 0 {
+		if j := slices.IndexFunc(candidates, func(known scriptSecret) bool { return strings.HasPrefix(text[i:], known.inside) }); j >= 0 {
 			literals, used = append(literals, ""), append(used, candidates[j])
-			from = i + len(inside(candidates[j]))
+			from = i + len(candidates[j].inside)
 			i = from - 1
 		}
 	}

@@ -30,15 +30,31 @@ func (p Printer) distinctions(resolved *plan.Plan) map[*plan.Step]string {
 		for _, step := range share.Steps {
 			uses[step.Cube] = append(uses[step.Cube], step)
 		}
-		for _, step := range share.Steps {
-			if i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool {
-				return !own.Secret && slices.ContainsFunc(uses[step.Cube], func(other *plan.Step) bool { return other.Variable(own.Key).Value != own.Value })
-			}); i >= 0 {
-				found[step] = shorten(display.Line(p.assignment(step.Variables[i])), 40)
+		for _, steps := range uses {
+			varies := varyingKeys(steps)
+			for _, step := range steps {
+				i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool { return !own.Secret && varies[own.Key] })
+				if i >= 0 {
+					found[step] = shorten(display.Line(p.assignment(step.Variables[i])), 40)
+				}
 			}
 		}
 	}
 	return found
+}
+
+// varyingKeys returns the keys that do not have one value in all the steps.
+func varyingKeys(steps []*plan.Step) map[string]bool {
+	varies := map[string]bool{}
+	first := steps[0]
+	for _, step := range steps[1:] {
+		for _, variable := range slices.Concat(first.Variables, step.Variables) {
+			if step.Variable(variable.Key).Value != first.Variable(variable.Key).Value {
+				varies[variable.Key] = true
+			}
+		}
+	}
+	return varies
 }
 
 func distinguished(name, distinction string) string {

@@ -70,6 +70,8 @@ type Config struct {
 	Timeout         time.Duration
 
 	place    Place
+	groups   map[string]*Group
+	fleet    func() fleet
 	mentions map[string][]mention
 	// hostFiles are the files that list a host, and replacesHosts says that both a profile's and another are among them.
 	hostFiles     []string
@@ -153,6 +155,7 @@ func Load(place Place) (*Config, error) {
 	for _, env := range root.Get("hostEnv").Items() {
 		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
 	}
+	config.indexGroups()
 	config.indexMentions()
 	problems = append(problems, config.readTimeout(root.Get("execution", "timeout")))
 	for _, env := range root.Get("hostEnv").Items() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"nopy/model/host"
 )
@@ -16,8 +17,8 @@ type Group struct {
 	Env   Env
 	// Confirm has a person agree to whatever touches a member.
 	Confirm bool
-	// subgroups are the members that are groups.
-	subgroups []string
+	// parents are the groups that list it.
+	parents []string
 }
 
 // HostNames returns what can be offered for --host: the hosts, then each group and its members.
@@ -30,25 +31,44 @@ func (c *Config) HostNames() []string {
 }
 
 // AllHosts returns each host that the config names.
-func (c *Config) AllHosts() []string {
-	return c.ExpandGroups(slices.Concat(c.HostNames(), slices.Sorted(maps.Keys(c.HostEnv))))
+func (c *Config) AllHosts() []string { return slices.Clone(c.fleet().specs) }
+
+// fleet is all hosts of the config, in order and as a set.
+type fleet struct {
+	specs []string
+	set   host.Set
 }
 
-func (c *Config) group(name string) *Group {
-	if i := slices.IndexFunc(c.Groups, func(group Group) bool { return group.Name == name }); i >= 0 {
-		return &c.Groups[i]
-	}
-	return nil
+func (c *Config) listFleet() fleet {
+	specs := c.ExpandGroups(slices.Concat(c.HostNames(), slices.Sorted(maps.Keys(c.HostEnv))))
+	return fleet{specs, host.NewSet(specs)}
 }
 
-// lists reports whether a group holds another, at any depth.
+func (c *Config) group(name string) *Group { return c.groups[name] }
+
+// lists reports whether a group holds another, at any depth. It searches upward, where there are few groups.
 func (c *Config) lists(outer, inner string, opened map[string]bool) bool {
-	group := c.group(outer)
-	if group == nil || opened[outer] {
+	if opened[inner] {
 		return false
 	}
-	opened[outer] = true
-	return slices.ContainsFunc(group.subgroups, func(member string) bool { return member == inner || c.lists(member, inner, opened) })
+	opened[inner] = true
+	return slices.ContainsFunc(c.group(inner).parents, func(parent string) bool { return parent == outer || c.lists(outer, parent, opened) })
+}
+
+// indexGroups files the groups by name, and tells each which others list it.
+func (c *Config) indexGroups() {
+	c.groups = make(map[string]*Group, len(c.Groups))
+	for i, group := range c.Groups {
+		c.groups[group.Name] = &c.Groups[i]
+	}
+	for _, group := range c.Groups {
+		for _, member := range group.Hosts {
+			if inner := c.group(member); inner != nil && member != group.Name {
+				inner.parents = append(inner.parents, group.Name)
+			}
+		}
+	}
+	c.fleet = sync.OnceValue(c.listFleet)
 }
 
 // ExpandGroups replaces each group's name by its hosts, keeping the order and dropping repeats.
@@ -102,7 +122,6 @@ func (c *Config) indexMentions() {
 	}
 	add(slices.Sorted(maps.Keys(c.HostEnv)), nil)
 	for i, group := range c.Groups {
-		c.Groups[i].subgroups = slices.DeleteFunc(slices.Clone(group.Hosts), func(member string) bool { return member == group.Name || c.group(member) == nil })
 		if len(group.Env) > 0 {
 			add(c.ExpandGroups([]string{group.Name}), &c.Groups[i])
 		}

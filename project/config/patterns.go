@@ -86,8 +86,7 @@ type Selector struct {
 	// SpelledOut lists the hosts that --host named one by one, which a profile need not list.
 	SpelledOut []string
 
-	known           []string
-	ofRun, ofConfig host.Set
+	ofRun host.Set
 }
 
 // Select returns the hosts that the patterns choose, in order and each once. A pattern may be several, with commas.
@@ -206,9 +205,8 @@ func (s *Selector) ofGroup(name string) ([]string, error) {
 }
 
 func (s *Selector) ofWildcard(pattern string, earlier []string) ([]string, error) {
-	s.index()
 	glob := strings.NewReplacer("[", `\[`, "{", `\{`).Replace(pattern)
-	hosts := slices.DeleteFunc(slices.Concat(s.known, earlier), func(spec string) bool {
+	hosts := slices.DeleteFunc(slices.Concat(s.Config.fleet().specs, s.Run, earlier), func(spec string) bool {
 		parsed, _ := host.Parse(spec) // one that does not parse is matched as it is written
 		return !doublestar.MatchUnvalidated(glob, spec) && !doublestar.MatchUnvalidated(glob, parsed.Name)
 	})
@@ -232,21 +230,21 @@ func (s *Selector) asInRun(hosts []string) []string {
 // spelling returns the known host that a name means.
 func (s *Selector) spelling(name string) (spec string, isKnown bool) {
 	s.index()
-	if spec = cmp.Or(s.ofRun.Find(name), s.ofConfig.Find(name)); spec == "" && name == host.Local {
+	if spec = cmp.Or(s.ofRun.Find(name), s.Config.fleet().set.Find(name)); spec == "" && name == host.Local {
 		spec = name
 	} else if spec == "" && host.IsInventory(name) {
 		// The config's inventories have their folder in front.
-		if i := slices.IndexFunc(s.known, func(known string) bool { return strings.HasSuffix(known, "/"+filepath.Clean(name)) }); i >= 0 {
-			spec = s.known[i]
+		all := slices.Concat(s.Config.fleet().specs, s.Run)
+		if i := slices.IndexFunc(all, func(known string) bool { return strings.HasSuffix(known, "/"+filepath.Clean(name)) }); i >= 0 {
+			spec = all[i]
 		}
 	}
 	return spec, spec != ""
 }
 
 func (s *Selector) index() {
-	if s.known == nil {
-		configured := s.Config.AllHosts()
-		s.known, s.ofRun, s.ofConfig = slices.Concat([]string{}, configured, s.Run), host.NewSet(s.Run), host.NewSet(configured)
+	if s.ofRun == nil {
+		s.ofRun = host.NewSet(s.Run)
 	}
 }
 
