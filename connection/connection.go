@@ -17,7 +17,7 @@ var (
 	ErrLost = errors.New("lost the connection")
 	// ErrUnanswered marks a command that sudo refused, when its password could not be had.
 	ErrUnanswered = errors.New("sudo wants a password")
-	// ErrStillRunning marks a command that was cancelled and could not be ended.
+	// ErrStillRunning marks a command that was cancelled or cut off, and could not be ended.
 	ErrStillRunning = errors.New("the command may still be running on the host")
 )
 
@@ -52,9 +52,9 @@ type Connection struct {
 
 	// lock returns the lock that the connection must have, if any.
 	lock    func() *Lock
-	holding *holding
-	// covered is true while another login of this run, or of the one that started it, has the lock on this machine.
-	covered bool
+	retired *retired
+	// abandoned is what was running when the link was lost, until a new login has ended it.
+	abandoned *errand
 }
 
 // Connect logs in, unless that is done.
@@ -65,16 +65,19 @@ func (c *Connection) Connect(ctx context.Context) error {
 }
 
 func (c *Connection) connect(ctx context.Context) error {
-	if c.shell != nil && c.shell.alive() {
-		return c.keepLocked(ctx, false)
+	if c.shell == nil || !c.shell.alive() {
+		c.hangUp()
+		route, shell, err := c.dial(ctx, c.fresh)
+		if err != nil {
+			return err
+		}
+		c.route, c.shell, c.outdated = route, shell, false
 	}
-	c.hangUp()
-	route, shell, err := c.dial(ctx, c.fresh)
-	if err != nil {
+	if err := c.keepLocked(ctx, c.shell); err != nil {
 		return err
 	}
-	c.route, c.shell, c.outdated = route, shell, false
-	return c.keepLocked(ctx, true)
+	c.closeRetired()
+	return c.endAbandoned(ctx)
 }
 
 // Disconnect logs out. The next use is a new login.
@@ -89,12 +92,17 @@ func (c *Connection) Disconnect() {
 func (c *Connection) close() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.release()
 	c.hangUp()
+	c.closeRetired()
 }
 
 func (c *Connection) hangUp() {
-	if c.shell != nil && (c.holding == nil || c.holding.shell != c.shell) {
+	switch {
+	case c.shell == nil:
+	case c.shell.lockedAs != "" && c.shell.alive():
+		c.closeRetired()
+		c.retired = &retired{route: c.route, shell: c.shell}
+	default:
 		c.shell.close()
 		c.route.close()
 	}
@@ -104,10 +112,17 @@ func (c *Connection) hangUp() {
 // loginPauses let sshd restart, and then outlast the 30 seconds for which `ufw limit` counts logins.
 var loginPauses = []time.Duration{0, 250 * time.Millisecond, time.Second, 31 * time.Second}
 
-// Refresh logs in again if a command has changed what a login depends on. Call it after each step.
+// Refresh logs in again if a command has changed what a login depends on, or to end one whose link was lost.
+// Call it after each step.
 func (c *Connection) Refresh(ctx context.Context) (err error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if c.abandoned != nil {
+		if err = c.connect(ctx); err != nil && !errors.Is(err, ErrStillRunning) {
+			return stillRunning(err)
+		}
+		return err
+	}
 	if !c.outdated {
 		return nil
 	}
@@ -191,13 +206,23 @@ func (c *Connection) trip(ctx context.Context, commands []Command) (statuses []i
 			return nil, err
 		}
 		defer s.close()
+		if err := c.keepLocked(ctx, s); err != nil {
+			return nil, err
+		}
 	}
 	before := s.loginState
-	statuses, err = s.run(ctx, commands, func() error { return stop(ctx, c.route, s, commands) })
+	statuses, err = s.run(ctx, commands, func() error { return errand{shell: s, commands: commands}.stop(ctx, c.route) })
 	if s.loginState != before && c.name != "" {
 		c.outdated, c.fresh = true, true
 		if err == nil && c.shell.restart(ctx) != nil {
 			c.hangUp()
+		}
+	}
+	if errors.Is(err, ErrLost) {
+		c.outdated, c.fresh = false, true // any next command logs in anyway
+		// A command that counts on losing the link, as a reboot does, is left to its work.
+		if len(statuses) < len(commands) && !commands[len(statuses)].succeeded(-1) {
+			c.abandoned = &errand{shell: s, commands: commands, lost: true}
 		}
 	}
 	if err != nil {

@@ -19,8 +19,8 @@ var lockFunction string
 // ErrLocked marks a host whose lock another run holds.
 var ErrLocked = errors.New("is locked")
 
-// Lock is a named lock that a run holds on each of its hosts. The login that has taken it stays
-// open until the pool is closed, so the lock outlasts a new login and ends with nopy.
+// Lock is a named lock that a run holds on each of its hosts. Each of the run's logins
+// shares it, and keeps it until the pool is closed and that login's last command has ended.
 type Lock struct {
 	Name string
 	// Holder tells others who has it.
@@ -32,12 +32,10 @@ type Lock struct {
 // NewToken returns a token that no other run has.
 func NewToken() string { return rand.Text()[:12] }
 
-// holding is a login that has a lock.
-type holding struct {
+// retired is a login that stays open only until the next one has the lock.
+type retired struct {
 	route route
 	shell *shell
-	// secured is true once no command can keep the lock from ending with nopy.
-	secured bool
 }
 
 // TryLock takes the lock, in such a way that Unlock can give it up again.
@@ -47,85 +45,82 @@ func (c *Connection) TryLock(ctx context.Context, lock *Lock) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	return c.take(ctx, lock)
+	return c.take(ctx, c.shell, lock)
 }
 
 // Unlock gives up what TryLock has taken, and keeps the login.
 func (c *Connection) Unlock(ctx context.Context) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.holding != nil {
-		_, _ = c.holding.shell.say(ctx, "nopy_unlock", Command{}) // a shell that is gone holds nothing
+	if c.shell != nil && c.shell.lockedAs != "" {
+		_, _ = c.shell.say(ctx, "exec 9<&-", Command{}) // a shell that is gone holds nothing
+		c.shell.lockedAs = ""
 	}
-	c.holding, c.covered = nil, false
 }
 
 // take tries a few times, since the host may not have noticed yet that the last holder has gone.
-func (c *Connection) take(ctx context.Context, lock *Lock) error {
-	call := "nopy_lock " + shellescape.QuoteCommand([]string{lock.Name, lock.Tokens[len(lock.Tokens)-1] + " " + lock.Holder()})
-	for tries := 1; ; tries++ {
+func (c *Connection) take(ctx context.Context, s *shell, lock *Lock) error {
+	inherited, own := lock.Tokens[:len(lock.Tokens)-1], lock.Tokens[len(lock.Tokens)-1]
+	call := "nopy_lock " + shellescape.QuoteCommand([]string{lock.Name, own + " " + lock.Holder(), strings.Join(lock.Tokens, " ")})
+	for tries := 1; s.lockedAs == ""; tries++ {
 		var said, complaint tail
-		status, err := c.shell.say(ctx, "eval "+quoteOnOneLine(lockFunction)+"; "+call, Command{Stdout: &said, Stderr: &complaint})
+		status, err := s.say(ctx, define(lockFunction)+call, Command{Stdout: &said, Stderr: &complaint})
 		token, holder, _ := strings.Cut(strings.TrimSpace(said.String()), " ")
 		switch {
 		case err != nil:
 			return c.route.explain(err)
 		case status == 0:
-			c.holding = &holding{route: c.route, shell: c.shell}
-			return nil
+			s.lockedAs = shellName(token)
 		case status != 1:
 			return fmt.Errorf("%w: %s", ErrCannotLock, oneLine(complaint.String()))
-		case slices.Contains(lock.Tokens, token):
-			c.covered = true
-			return nil
+		case slices.Contains(inherited, token): // the run that started this one has it, and is too old to share it
+			s.lockedAs, s.secured = shellName(token), true
 		case tries == 4:
-			return fmt.Errorf("%w: %q is held by %s", ErrLocked, lock.Name, holder)
+			return refusal(lock, holder, s.commandOf(ctx, shellName(token)))
+		default:
+			time.Sleep(50 * time.Millisecond)
 		}
-		time.Sleep(50 * time.Millisecond)
 	}
+	return nil
+}
+
+// shellName is on the command line of each shell that has a run's lock, where another run can find it.
+func shellName(token string) string { return "nopy-run-" + token }
+
+func refusal(lock *Lock, holder string, command int) error {
+	if command == 0 {
+		return fmt.Errorf("%w: %q is held by %s", ErrLocked, lock.Name, holder)
+	}
+	return fmt.Errorf("%w: %q is held by %s, whose command runs there as process %d", ErrLocked, lock.Name, holder, command)
 }
 
 // ErrCannotLock marks a host on which the lock cannot be made.
 var ErrCannotLock = errors.New("cannot take the lock")
 
-// keepLocked sees to it that the connection has the run's lock before it runs a command.
-func (c *Connection) keepLocked(ctx context.Context, loggedInAnew bool) error {
+// keepLocked sees to it that a shell has the run's lock before it runs a command.
+func (c *Connection) keepLocked(ctx context.Context, s *shell) error {
 	lock := c.lock()
-	if lock == nil {
+	if lock == nil || s.secured {
 		return nil
 	}
-	c.covered = c.covered && !loggedInAnew
-	if c.holding != nil && (!c.holding.shell.alive() || loggedInAnew && !c.holding.answers(ctx)) { // the machine may have restarted
-		c.release()
+	if err := c.take(ctx, s, lock); errors.Is(err, ErrLocked) {
+		return fmt.Errorf("the host %w", err)
+	} else if err != nil {
+		return err
 	}
-	if c.holding == nil && !c.covered {
-		if err := c.take(ctx, lock); errors.Is(err, ErrLocked) {
-			return fmt.Errorf("the host %w", err)
-		} else if err != nil {
-			return err
-		}
-	}
-	if c.holding != nil && !c.holding.secured {
-		c.holding.secured = true
-		c.holding.shell.introduce("nopy_secure " + shellescape.Quote(readLoop))
+	if !s.secured {
+		s.secured = true
+		s.introduce("nopy_secure " + shellescape.QuoteCommand([]string{readLoop, s.lockedAs}))
 	}
 	return nil
 }
 
-func (h *holding) answers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, stopTime)
-	defer cancel()
-	_, err := h.shell.say(ctx, "true", Command{})
-	return err == nil
-}
-
-// release ends the login that has the lock.
-func (c *Connection) release() {
-	if held := c.holding; held != nil {
-		if c.holding = nil; held.shell != c.shell {
-			held.shell.close()
-			held.route.close()
-		}
+// closeRetired ends the login that has kept the lock.
+func (c *Connection) closeRetired() {
+	if c.retired != nil {
+		c.retired.shell.close()
+		c.retired.route.close()
+		c.retired = nil
 	}
 }
 

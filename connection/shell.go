@@ -37,17 +37,21 @@ type shell struct {
 	knowsAll bool
 	// ahead goes out with the next line, and so needs no round trip of its own.
 	ahead string
-	// self identifies the shell on its machine.
-	self atomic.Pointer[identity]
-	// group is the process group of the running command, where it has one.
-	group atomic.Int64
+	// self is the shell on its machine.
+	self atomic.Pointer[process]
+	// leader is the process that leads the running command's group, where it has one.
+	leader atomic.Pointer[process]
+	// lockedAs is the name that its processes have once it has the lock, and secured is true once they do.
+	lockedAs string
+	secured  bool
 	// loginState is what nopy_watch printed last.
 	loginState string
 	// prelude is the end of what was printed before the shell answered.
 	prelude tail
 }
 
-type identity struct{ pid, parent int }
+// sayWho has a shell say what it knows of its own process.
+const sayWho = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$$/stat; nopy_say shell $$ $PPID "$nopy_self"`
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
@@ -89,7 +93,7 @@ func (s *shell) introduce(first string) {
 		flag = "yes"
 	}
 	s.knowsAll = false
-	s.ahead += fmt.Sprintf("%s\n%s; %snopy_token=%s nopy_terminal=%s; nopy_say shell $$ $PPID; ", first, defineNewline, define(s.functions), s.token, flag)
+	s.ahead += fmt.Sprintf("%s\n%s; %snopy_token=%s nopy_terminal=%s; %s; ", first, defineNewline, define(s.functions), s.token, flag, sayWho)
 }
 
 // greet introduces a shell, and waits for its answer.
@@ -107,7 +111,7 @@ func (s *shell) greet(ctx context.Context, first string) (err error) {
 
 // restart has the login shell read its files again, as it would for each command that sshd gave it.
 func (s *shell) restart(ctx context.Context) error {
-	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand))
+	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand+" "+s.lockedAs))
 }
 
 // run sends the commands in one line. If the context ends first, it calls stop. After an error the shell is of no more use.
@@ -134,7 +138,7 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 		return statuses, err
 	}
 	if err := <-stopped; err != nil {
-		return statuses, fmt.Errorf("%w; %w: %s", context.Cause(ctx), ErrStillRunning, err.Error())
+		return statuses, fmt.Errorf("%w; %w", context.Cause(ctx), stillRunning(err))
 	}
 	return statuses, context.Cause(ctx)
 }
@@ -197,13 +201,13 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 		}
 		switch mark[0] {
 		case "shell":
-			s.self.Store(&identity{pid: number(1), parent: number(2)})
+			s.self.Store(&process{pid: number(1), parent: number(2), started: parseProcess(strings.Join(mark[3:], " ")).started})
 		case "group":
-			s.group.Store(int64(number(1)))
+			s.leader.Store(new(parseProcess(strings.Join(mark[1:], " "))))
 		case "typing":
 			go func() { _ = s.send(commands[0].Stdin) }() // the command need not read it
 		case "end":
-			s.group.Store(0)
+			s.leader.Store(nil)
 			statuses = append(statuses, number(1))[:min(len(statuses)+1, len(commands))] // a shared sudo may fail after its last command
 		case "state":
 			state = &strings.Builder{}

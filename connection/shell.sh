@@ -37,7 +37,7 @@ nopy_on_terminal() (
 command -v setsid >/dev/null && nopy_setsid=setsid || nopy_setsid=
 
 nopy_in_session() (
-  [ -r /proc/self/stat ] && read -r nopy_pid _ </proc/self/stat && nopy_say group "$nopy_pid" >&4
+  [ -r /proc/self/stat ] && read -r nopy_self </proc/self/stat && nopy_say group "$nopy_self" >&4
   eval "exec $nopy_setsid $1" 3>&- 4>&- 5>&-
 )
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,19 +14,18 @@ const (
 	// graceTime is how long a command may clean up between SIGTERM and SIGKILL.
 	graceTime = 2 * time.Second
 	stopTime  = 15 * time.Second
-	// A small system may have no ps. Both begin a line with id, state, parent and group, once the name is cut out.
-	listProcesses = `if [ -r /proc/self/stat ]; then cat /proc/[0-9]*/stat; else ps -A -o pid= -o state= -o ppid= -o pgid=; fi`
 )
 
-var processName = regexp.MustCompile(`\(.*\)`)
-
-type process struct {
-	parent, group int
-	isCat         bool
+// errand is commands that a shell has been sent and has not finished.
+type errand struct {
+	shell    *shell
+	commands []Command
+	// lost is true once the link to the shell has broken, so that it may have ended unseen.
+	lost bool
 }
 
-// stop ends what a busy shell runs, from a second shell. sshd would let it run on, and only its own user can signal it.
-func stop(ctx context.Context, way route, busy *shell, commands []Command) error {
+// stop ends the errand, from a second shell. sshd would let it run on, and only its own user can signal it.
+func (e errand) stop(ctx context.Context, way route) error {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), stopTime, errors.New("the host did not answer in time"))
 	defer cancel()
 	second, err := way.open(ctx, false)
@@ -36,35 +34,57 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 	}
 	defer second.close()
 	users := []Become{{}}
-	for _, command := range commands {
+	for _, command := range e.commands {
 		if command.As.changesUser() && !slices.Contains(users, command.As) {
 			users = append(users, command.As)
 		}
 	}
 	running, err := survey(ctx, second, users[:1], ":")
-	target := busy.self.Load()
-	found, there := running[target.pid]
-	there = there && found.parent == target.parent
-	// After its last command a shell is gone, and a sibling of it can tell the machine.
-	if err != nil || !there && (!commands[0].last || second.self.Load().parent != target.parent) {
-		return errors.Join(err, errors.New("its shell is not on the machine that answers now"))
+	if err != nil {
+		return err
 	}
-	action, doomed := ":", map[int]bool{}
-	if there { // it is held, so that it starts no further command
-		action = fmt.Sprint("kill -STOP ", target.pid)
+	target := *e.shell.self.Load()
+	if target.isAmong(running) { // it is held, so that it starts no further command
 		defer survey(ctx, second, users[:1], fmt.Sprint("kill -KILL ", target.pid)) //nolint:errcheck // a held shell does no harm
+		return endAll(ctx, second, users, target.pid, e.group)
 	}
-	group := func() int {
-		if commands[0].last {
-			return target.pid
-		}
-		return int(busy.group.Load())
+	leader := e.shell.leader.Load()
+	switch _, idInUse := running[target.pid]; {
+	case e.commands[0].last && second.self.Load().parent == target.parent: // after its last command a shell is gone, and a sibling tells the machine
+		return endAll(ctx, second, users, 0, e.group)
+	case !e.lost:
+		return errors.New("its shell is not on the machine that answers now")
+	case idInUse && target.started == "":
+		return errors.New("its shell cannot be told from another process")
+	case leader != nil && leader.isAmong(running):
+		return endAll(ctx, second, users, 0, e.group)
+	}
+	return nil
+}
+
+// group returns the process group of the running command, or 0.
+func (e errand) group() int {
+	if e.commands[0].last {
+		return e.shell.self.Load().pid
+	}
+	if leader := e.shell.leader.Load(); leader != nil {
+		return leader.pid
+	}
+	return 0
+}
+
+// endAll holds a shell, unless that is 0, and ends all below it and in the group.
+func endAll(ctx context.Context, second *shell, users []Become, held int, group func() int) error {
+	action, doomed := ":", map[int]bool{}
+	if held != 0 {
+		action = fmt.Sprint("kill -STOP ", held)
 	}
 	for round, began := 0, time.Now(); ; round++ {
-		if running, err = survey(ctx, second, users, action); err != nil {
+		running, err := survey(ctx, second, users, action)
+		if err != nil {
 			return err
 		}
-		if doomed = offspring(running, doomed, target.pid, group()); len(doomed) == 0 {
+		if doomed = offspring(running, doomed, held, group()); len(doomed) == 0 {
 			return nil
 		}
 		switch pids := slices.Sorted(maps.Keys(doomed)); {
@@ -83,37 +103,16 @@ func stop(ctx context.Context, way route, busy *shell, commands []Command) error
 
 func spaced(numbers []int) string { return strings.Trim(fmt.Sprint(numbers), "[]") }
 
-// survey runs a script as each user, and returns the live processes that they see afterwards.
-func survey(ctx context.Context, s *shell, users []Become, script string) (map[int]process, error) {
-	var listing strings.Builder
-	var commands []Command
-	for _, as := range users {
-		commands = append(commands, Command{Script: script + "; " + listProcesses + "; true", As: as, Stdout: &listing, Contained: true, ReadOnly: true, Success: []int{0, 1}})
+// endAbandoned ends the command whose link was lost, if there is one, before the new login runs any other.
+func (c *Connection) endAbandoned(ctx context.Context) error {
+	if c.abandoned == nil {
+		return nil
 	}
-	_, err := s.run(ctx, commands, func() error { return nil })
-	running := map[int]process{}
-	for line := range strings.Lines(listing.String()) {
-		var pid int
-		var state string
-		p := process{isCat: strings.Contains(line, " (cat) ")}
-		if _, err := fmt.Sscan(processName.ReplaceAllString(line, ""), &pid, &state, &p.parent, &p.group); err == nil && state[0] != 'Z' {
-			running[pid] = p
-		}
+	if err := c.abandoned.stop(ctx, c.route); err != nil {
+		return stillRunning(err)
 	}
-	return running, err
+	c.abandoned = nil
+	return nil
 }
 
-// offspring returns the running command's processes: those found before, its group, and all below them or the shell.
-// What an earlier command detached is none of these.
-func offspring(running map[int]process, before map[int]bool, shell, group int) map[int]bool {
-	found := map[int]bool{}
-	for count := -1; count != len(found); {
-		count = len(found)
-		for pid, p := range running {
-			if before[pid] || p.parent == shell || found[p.parent] || group != 0 && p.group == group && pid != shell {
-				found[pid] = true
-			}
-		}
-	}
-	return found
-}
+func stillRunning(why error) error { return fmt.Errorf("%w: %s", ErrStillRunning, why.Error()) }

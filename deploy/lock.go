@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,7 +27,7 @@ type Locking struct {
 	Lock *connection.Lock
 	Wait time.Duration
 	// Members returns the connections to the hosts of a step's inventory.
-	Members func(context.Context, *plan.Step) map[string]*connection.Connection
+	Members func(context.Context, *plan.Step) (map[string]*connection.Connection, error)
 }
 
 // lock takes the run's lock on all its hosts, or on none. It never waits while it has some, so two runs cannot wait for each other.
@@ -41,6 +43,9 @@ func (d *Deployment) lock(ctx context.Context, locking Locking) error {
 	}
 	for deadline, waited := time.Now().Add(locking.Wait), false; ; waited = true {
 		err := d.tryLock(ctx, locking.Lock, all)
+		if err == nil {
+			err = d.checkRoomToRun(len(all))
+		}
 		if err == nil {
 			if d.Shell.Pool.Hold(locking.Lock, owners); waited {
 				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
@@ -80,7 +85,10 @@ func (d *Deployment) toLock(ctx context.Context, locking Locking) (owners []host
 		}
 		switch owners = append(owners, share.Host); {
 		case share.Host.IsMany():
-			members := locking.Members(ctx, share.Steps[i])
+			members, err := locking.Members(ctx, share.Steps[i])
+			if err != nil {
+				return nil, nil, fmt.Errorf("cannot list the hosts of %s to lock them: %w\nnothing was changed", share.Host.Spec, err)
+			}
 			for _, name := range slices.Sorted(maps.Keys(members)) {
 				all = append(all, namedConnection{members[name], name})
 			}
@@ -102,9 +110,35 @@ func (d *Deployment) tryLock(ctx context.Context, lock *connection.Lock, all []n
 			return fmt.Errorf("%s %w", one.name, err)
 		case errors.Is(err, connection.ErrCannotLock):
 			return fmt.Errorf("%s: %w\nnothing was changed; a host needs flock or perl, and a /tmp that it can write to", one.name, err)
+		case isShortage(err):
+			return errShortage(len(all), err)
 		}
 		return context.Cause(ctx)
 	})
+}
+
+// isShortage tells this machine's limits from a host that takes no login yet.
+func isShortage(err error) bool {
+	code, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EAGAIN, syscall.ENOMEM, syscall.ENOSPC}, code)
+}
+
+func errShortage(hosts int, err error) error {
+	return fmt.Errorf("this machine cannot hold the locks of %d hosts at once: %w\n"+
+		"nothing was changed; raise its limits, as with `ulimit -n`, or deploy to fewer hosts at a time with --limit", hosts, err)
+}
+
+// checkRoomToRun fails if the locks have left too few descriptors for the journal and the steps, which would stop the run half way.
+func (d *Deployment) checkRoomToRun(hosts int) error {
+	const forTheRun, forEachStep = 8, 8
+	for range forTheRun + forEachStep*min(hosts, d.project.Config.Parallel) {
+		spare, err := os.Open(os.DevNull)
+		if err != nil {
+			return errShortage(hosts, errors.Unwrap(err))
+		}
+		defer spare.Close()
+	}
+	return nil
 }
 
 // catchUp renews the login if the run that held the lock has changed what it depends on. Any command finds that out.

@@ -27,7 +27,7 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 			return
 		case started:
 			running.Delete(event.Step)
-			if lines := stored.(*printing).close(); event.Status == run.Failed && !event.Unreachable {
+			if lines := stored.(*printing).close(); event.Status == run.Failed && !event.Untouched {
 				event.LastLines = lines
 			}
 		}

@@ -2,9 +2,11 @@ package run
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
+	"nopy/connection"
 	"nopy/model/plan"
 )
 
@@ -72,11 +74,16 @@ type Outcome struct {
 type Reading map[string]int64
 
 // Failure is the outcome of a step that an error has stopped, or the end of the run.
+// A host on which a command may still be running takes no further step.
 func Failure(ctx context.Context, err error) Outcome {
-	if ctx.Err() != nil {
-		return Outcome{Status: Interrupted, Reason: "stopped"}
+	runsOn := errors.Is(err, connection.ErrStillRunning)
+	switch {
+	case ctx.Err() == nil:
+		return Outcome{Status: Failed, Reason: OneLine(err), Unreachable: runsOn}
+	case runsOn:
+		return Outcome{Status: Interrupted, Reason: "stopped; " + connection.ErrStillRunning.Error(), Unreachable: true}
 	}
-	return Outcome{Status: Failed, Reason: OneLine(err)}
+	return Outcome{Status: Interrupted, Reason: "stopped"}
 }
 
 // Result is a step with its outcome.

@@ -171,11 +171,8 @@ func question(prompt string) connection.Question {
 	return connection.Question{Kind: connection.OneTime, Subject: words}
 }
 
-// refresh renews each login that the step has outdated.
+// refresh renews each login that the step has outdated or lost.
 func (a *attendant) refresh(ctx context.Context) error {
-	if a.step.Host.IsPlainSSH() && errors.Is(a.trouble, connection.ErrLost) {
-		return nil // a dead link has cost enough time, and any next step logs in anyway
-	}
 	var logins errgroup.Group
 	for c := range a.used {
 		logins.Go(func() error { return c.Refresh(ctx) })

@@ -1,6 +1,7 @@
 package pyinfra
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,10 +106,11 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	case a.trouble != nil:
 		outcome.Reason += " (" + a.trouble.Error() + ")"
 	}
-	if a.abandoned != nil {
-		fail(&outcome, a.abandoned)
+	err = a.refresh(parent)
+	if parent.Err() != nil && !errors.Is(err, connection.ErrStillRunning) {
+		err = nil
 	}
-	if err := a.refresh(parent); err != nil && parent.Err() == nil {
+	if err = cmp.Or(a.abandoned, err); err != nil {
 		outcome.Unreachable = true
 		fail(&outcome, err)
 	}

@@ -13,10 +13,10 @@ import (
 
 // Members returns the connections that a step on an inventory will use, by pyinfra's names. It logs in nowhere.
 // An inventory that cannot be read yet has none, since an earlier step may be what makes it.
-func (e *Executor) Members(ctx context.Context, step *plan.Step) map[string]*connection.Connection {
+func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*connection.Connection, error) {
 	p, err := e.Server.start(ctx)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer p.close()
 	defer pipe.Relay(p.output, io.Discard)()
@@ -29,7 +29,7 @@ func (e *Executor) Members(ctx context.Context, step *plan.Step) map[string]*con
 	for said := range p.messages {
 		switch {
 		case said.Result != nil:
-			return members
+			return members, nil
 		case said.Printed != "":
 		case said.Verb == "member":
 			members[said.Host] = e.Pool.SSH(step.Host, said.Target)
@@ -38,5 +38,5 @@ func (e *Executor) Members(ctx context.Context, step *plan.Step) map[string]*con
 			p.answer(reply{ID: said.ID, Error: "nothing is asked before the run"})
 		}
 	}
-	return members
+	return members, nil
 }

@@ -42,7 +42,7 @@ func (r *Runner) Connect(ctx context.Context, step *plan.Step) error {
 	return c.Connect(ctx)
 }
 
-// Run runs a command on the step's host and returns its status. It renews a login that the command has outdated.
+// Run runs a command on the step's host and returns its status. It renews a login that the command has outdated or lost.
 func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Command) (int, error) {
 	c, err := r.ConnectionOf(step)
 	if err != nil {
@@ -51,7 +51,10 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 	limited, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
 	defer cancel()
 	status, err := c.Run(limited, command)
-	if err != nil {
+	switch {
+	case errors.Is(err, connection.ErrLost):
+		return status, errors.Join(err, c.Refresh(ctx))
+	case err != nil:
 		return status, err
 	}
 	return status, c.Refresh(ctx)
