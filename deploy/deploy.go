@@ -51,6 +51,7 @@ type Deployment struct {
 	// spared holds the finished steps whose secrets a resume does without, and putOff those that it leaves to the next one.
 	spared, putOff map[string]bool
 	tasks          ownTasks
+	products       *uptodate.Products
 	// isCommand is true for `nopy exec`.
 	isCommand bool
 }
@@ -58,7 +59,7 @@ type Deployment struct {
 // New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
-	return &Deployment{
+	d := &Deployment{
 		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder,
 		fingerprints: &fingerprint.Taker{
 			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
@@ -68,6 +69,8 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 		tasks:    ownTasks{running: map[*plan.Step]*span{}},
 		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
 	}
+	d.products = uptodate.NewProducts(d.fingerprints, d.tasks.made)
+	return d
 }
 
 // PlanCommand plans one command for each host.
@@ -84,7 +87,7 @@ func (d *Deployment) Transient() bool {
 
 // Ledger returns what knows which tasks are up to date.
 func (d *Deployment) Ledger(readOnly bool) uptodate.Ledger {
-	return uptodate.Ledger{Fingerprints: d.fingerprints, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
+	return uptodate.Ledger{Fingerprints: d.fingerprints, Products: d.products, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
 }
 
 // Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.
@@ -153,6 +156,9 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
 	listeners := []run.Listener{d.tasks.note, collect, manner.Listener}
+	if !manner.Check {
+		manner.Executor = d.products.Around(manner.Executor, d.Remaining)
+	}
 	manner.Executor = d.outputs.Around(owed.Around(manner.Executor, d.Shell, d.Remaining, manner.Check), manner.Check)
 	finish := func() {}
 	switch {

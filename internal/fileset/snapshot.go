@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -78,20 +79,33 @@ func sum(path string) (string, error) {
 	return string(digest.Sum(nil)[:16]), err
 }
 
-// Difference says how the files differ from an earlier snapshot, or is "" if they do not.
-func (s Snapshot) Difference(earlier Snapshot) string {
-	for i, file := range s {
-		switch known := earlier.find(file.Name, i); {
-		case known.Name == "":
-			return file.Name + " is new"
-		case known.Sum != file.Sum:
-			return file.Name + " has changed"
+// Differences yields the name of each file that is not as in an earlier snapshot, and words that say how.
+func (s Snapshot) Differences(earlier Snapshot) iter.Seq2[string, string] {
+	return func(yield func(name, how string) bool) {
+		for i, file := range s {
+			how := ""
+			switch known := earlier.find(file.Name, i); {
+			case known.Name == "":
+				how = "is new"
+			case known.Sum != file.Sum:
+				how = "has changed"
+			}
+			if how != "" && !yield(file.Name, how) {
+				return
+			}
+		}
+		for i, known := range earlier {
+			if s.find(known.Name, i).Name == "" && !yield(known.Name, "is gone") {
+				return
+			}
 		}
 	}
-	for i, known := range earlier {
-		if s.find(known.Name, i).Name == "" {
-			return known.Name + " is gone"
-		}
+}
+
+// Difference says how the files differ from an earlier snapshot, or is "" if they do not.
+func (s Snapshot) Difference(earlier Snapshot) string {
+	for name, how := range s.Differences(earlier) {
+		return name + " " + how
 	}
 	return ""
 }

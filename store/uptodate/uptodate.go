@@ -23,6 +23,7 @@ import (
 // Ledger keeps a record for each task and set of values, beside the task file.
 type Ledger struct {
 	Fingerprints *fingerprint.Taker
+	Products     *Products
 	// ReadOnly has it leave the records as they are.
 	ReadOnly bool
 	// Resumable tells that a resume may follow, which is all that needs a digest of a task with no sources.
@@ -40,6 +41,9 @@ type examination struct {
 
 // Guard calls build, with the reason, unless the task is up to date. It returns a digest of the task's files as they then are.
 func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why string) error) (digest string, err error) {
+	if !l.ReadOnly && step.Cube.IsLocalTask() {
+		build = l.withSoundProducts(step, build)
+	}
 	if step.Files.Sources == nil {
 		if err = build("it has no sources"); err == nil && !l.ReadOnly {
 			err = l.checkGenerated(step)
@@ -48,6 +52,7 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 			// Without a digest, a resume takes the files to be as they were.
 			if files, err := l.Fingerprints.Declared(step, fingerprint.Declared{}); err == nil {
 				digest = files.Digest()
+				l.Products.note(step, files.Generated)
 			}
 		}
 		return digest, err
@@ -65,7 +70,20 @@ func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why strin
 	default:
 		err = e.rebuild(ctx, func() error { return build(why) })
 	}
+	if err == nil && !l.ReadOnly {
+		l.Products.note(step, e.now.Generated)
+	}
 	return e.now.Digest(), err
+}
+
+func (l Ledger) withSoundProducts(step *plan.Step, build func(why string) error) func(why string) error {
+	return func(why string) error {
+		if err := l.Products.check(step); err != nil {
+			return err
+		}
+		l.Products.sign(step)
+		return build(why)
+	}
 }
 
 // Known returns a task's files as its last success left them.
