@@ -87,6 +87,6 @@ def is_own_work(path: str) -> bool:
 
 
 def result() -> dict[str, int]:
-    """Return what was read and not written. A folder that the step wrote to has no time, as it changed for that reason."""
+    """Return what was read and not written. A folder that the step itself has changed gets no time."""
     changed = {os.path.dirname(path) for path in written}
     return {path: 0 if path in changed else when for path, when in list(read.items()) if not is_own_work(path)}
