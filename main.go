@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"nopy/cli"
 	"nopy/connection"
@@ -30,7 +31,9 @@ func main() {
 	go func() {
 		first := run.Interruption{Signal: (<-signals).(syscall.Signal)}
 		cancel(first)
-		<-signals
+		// A terminal that closes may send two hangups: its own, and the shell's.
+		for began := time.Now(); <-signals == syscall.SIGHUP && time.Since(began) < time.Second; {
+		}
 		task.KillAll()
 		os.Exit(first.Status()) // pyinfra's workers die with this process
 	}()

@@ -26,6 +26,7 @@ import (
 	"nopy/project/config"
 	"nopy/project/supply"
 	"nopy/resolve"
+	"nopy/run"
 	"nopy/run/pyinfra"
 	"nopy/store"
 )
@@ -34,7 +35,12 @@ import (
 type app struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	place  config.Place
+	// jsCtx ends with ctx until spareJavaScript is called. The values of an onFailure step are completed after a signal too.
+	jsCtx           context.Context
+	spareJavaScript func() bool
+	// outerRun is the id of the run whose step has started this process, if any.
+	outerRun string
+	place    config.Place
 	// out carries the result and nothing else; console carries nopy's own words.
 	out     report.Printer
 	stdout  *bufio.Writer
@@ -54,6 +60,11 @@ type app struct {
 func newApp(ctx context.Context) *app {
 	a := &app{stdout: bufio.NewWriterSize(os.Stdout, 64<<10), masker: secret.NewMasker(), terminal: sync.OnceValue(openTerminal), lockToken: sync.OnceValue(connection.NewToken)}
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
+	var stopJavaScript context.CancelCauseFunc
+	a.jsCtx, stopJavaScript = context.WithCancelCause(context.WithoutCancel(ctx))
+	a.spareJavaScript = context.AfterFunc(a.ctx, func() { stopJavaScript(context.Cause(a.ctx)) })
+	a.outerRun = os.Getenv(run.IDVariable)
+	_ = os.Unsetenv(run.OnFailureVariable) // it speaks of the outer run's step
 	a.out = report.Printer{Out: a.stdout, Masker: a.masker, Colour: wantsColour(os.Stdout)}
 	a.console = &report.Console{Printer: report.Printer{Out: os.Stderr, Masker: a.masker, Colour: wantsColour(os.Stderr)}}
 	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
@@ -112,7 +123,7 @@ func (a *app) configure() (resolve.Project, error) {
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
 	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
-	engine := js.New(a.ctx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say})
+	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say})
 	if !conf.AutoSave {
 		engine.KeepNothing()
 	}

@@ -35,6 +35,7 @@ type grammar struct {
 	Show         showCommand         `cmd:"" help:"Describe one cube."`
 	Explain      explainCommand      `cmd:"" help:"Show where each of a cube's values comes from."`
 	Validate     validateCommand     `cmd:"" help:"Check the configuration and every cube."`
+	Status       statusCommand       `cmd:"" help:"Show what was last deployed to each host, and what is open or owed."`
 	Log          logCommand          `cmd:"" help:"List the runs in this folder, or show one with its output."`
 	History      historyCommand      `cmd:"" aliases:"h" help:"List the sessions that can be replayed."`
 	ClearHistory clearHistoryCommand `cmd:"" help:"Delete the recorded runs, and the values in the cache."`

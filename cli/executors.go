@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 
 	"nopy/connection"
 	"nopy/deploy"
@@ -96,8 +97,14 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 	}
 	return &task.Executor{
 		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Check: check,
-		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.app.cancel,
+		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.interrupt,
 	}, nil
+}
+
+// interrupt has a Ctrl-C that only a task has got count as one of nopy's own, so that a second one ends it.
+func (e *executors) interrupt(cause error) {
+	e.app.cancel(cause)
+	_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // a process can always signal itself
 }
 
 // withKit lets deploy scripts import cubekit. Without a cache to unpack it into, one that does so fails.

@@ -247,6 +247,7 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 			d.console.Debugf("%s", d.out.Command(step, d.settings))
 		}
 	}
+	d.spareJavaScript()
 	progress := d.console.Progress(remaining)
 	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, d.resultStream()
 	if d.flags.JSON {
@@ -254,7 +255,7 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 	}
 	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
 		Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
-		User: who, Distinctions: progress.Distinctions,
+		User: who, Distinctions: progress.Distinctions, Within: d.outerRun, Say: d.console.Say,
 	})
 	if err = cmp.Or(err, progress.Close()); err != nil {
 		return err

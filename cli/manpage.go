@@ -21,6 +21,7 @@ var manSections = []struct {
 		{"NOPY_PROFILE", "The default for --profile."},
 		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
 		{"NOPY_NO_FORK", "When 1, each step starts a fresh Python, as it does on macOS."},
+		{"NOPY_RUN, NOPY_ON_FAILURE", "Set for each step: an id that is unique to the run and kept by its resumes, and 1 in an onFailure hook."},
 		{"NO_COLOR", "Turns colour off."},
 		{"XDG_CACHE_HOME", "Holds nopy's cache: the index of cubes, the built-in library and its own pyinfra."},
 		{"XDG_STATE_HOME", "Holds the key with which a resume compares secrets."},
@@ -29,11 +30,13 @@ var manSections = []struct {
 		{config.FileName, "The configuration: the one in the home folder, then each from the root down to the working directory."},
 		{store.HistoryName, "The sessions that were deployed from the working directory."},
 		{store.StateName + "/runs", "The journal of each run: its events and each step's output."},
+		{"~/.local/state/nopy", "On each host: the record of runs, the open turns and the owed restarts. hostStateDir names another folder."},
 	}},
 	{"EXIT STATUS", [][2]string{
 		{"0", "All that was asked was done."},
 		{"1", "A cube failed, or another error occurred."},
 		{"2", "The command line is wrong."},
+		{"3", "With --exit-code: a check found something to change, or status a host that needs attention."},
 		{"130, 143", "SIGINT or a cancelled prompt; SIGTERM."},
 	}},
 }

@@ -60,8 +60,12 @@ type Connection struct {
 // Connect logs in, unless that is done.
 func (c *Connection) Connect(ctx context.Context) error {
 	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.connect(ctx)
+	err := c.connect(ctx)
+	c.mutex.Unlock()
+	if err == nil {
+		c.announce(ctx)
+	}
+	return err
 }
 
 func (c *Connection) connect(ctx context.Context) error {

@@ -39,6 +39,8 @@ type shell struct {
 	ahead string
 	// self is the shell on its machine.
 	self atomic.Pointer[process]
+	// first is the shell that the login started. Under a lock, another runs the commands.
+	first process
 	// leader is the process that leads the running command's group, where it has one.
 	leader atomic.Pointer[process]
 	// lockedAs is the name that its processes have once it has the lock, and secured is true once they do.
@@ -76,8 +78,10 @@ func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool)
 	}()
 	if err = s.greet(ctx, ""); err != nil {
 		s.close()
+		return s, err
 	}
-	return s, err
+	s.first = *s.self.Load()
+	return s, nil
 }
 
 func closeAll(files ...*os.File) {

@@ -14,7 +14,7 @@ import (
 const hostsNamed = 4
 
 func (d *Deployment) about(user string) store.About {
-	about := store.About{User: user, Profile: d.project.Config.Profile, Removal: d.request.Removal}
+	about := store.About{UniqueID: d.runID(), Since: d.countsSince(), User: user, Profile: d.project.Config.Profile, Removal: d.request.Removal}
 	about.Commit, about.Dirty = d.revision()
 	for _, root := range d.Whole.Roots {
 		if !slices.Contains(about.Named, root.Name()) {

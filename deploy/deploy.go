@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"nopy/connection"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -54,13 +55,17 @@ type Deployment struct {
 	products       *uptodate.Products
 	// isCommand is true for `nopy exec`.
 	isCommand bool
+	// members is that of the Locking which Claim was given.
+	members func(context.Context, *plan.Step) (map[string]*connection.Connection, error)
+	// newRunID serves unless a run is resumed.
+	newRunID string
 }
 
 // New returns a deployment with an empty plan. stateDir is the user's own folder, outside the project.
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
 	d := &Deployment{
-		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder,
+		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, newRunID: newRunID(),
 		fingerprints: &fingerprint.Taker{
 			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
@@ -145,6 +150,10 @@ type Manner struct {
 	Capped bool
 	// User returns who runs the deploy.
 	User func() string
+	// Within is the id of the run whose step has started this one, if any.
+	Within string
+	// Say tells the user something in passing.
+	Say func(message string)
 	// Distinctions tell the steps of one cube on one host apart in the log. They hold no secret.
 	Distinctions map[*plan.Step]string
 }
@@ -159,7 +168,8 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	if !manner.Check {
 		manner.Executor = d.products.Around(manner.Executor, d.Remaining)
 	}
-	manner.Executor = d.outputs.Around(owed.Around(manner.Executor, d.Shell, d.Remaining, manner.Check), manner.Check)
+	manner.Executor = owed.Around(manner.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: manner.Check})
+	manner.Executor = d.outputs.Around(manner.Executor, manner.Check)
 	finish := func() {}
 	switch {
 	case manner.Check:
@@ -186,8 +196,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	}
 
 	began := time.Now()
-	scheduler := run.Scheduler{Executor: manner.Executor, Slots: conf.Parallel, Capped: manner.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError}
-	scheduler.Run(ctx, d.Remaining, masked(d.project.Masker, func(event run.Event) {
+	ended.OpenTurns = d.schedule(ctx, manner, ended.Run, masked(d.project.Masker, func(event run.Event) {
 		for _, listener := range listeners {
 			listener(event)
 		}

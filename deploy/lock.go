@@ -152,7 +152,7 @@ func (c namedConnection) catchUp(ctx context.Context) error {
 // onEach works on several hosts at a time, and returns the first error when all have ended.
 func (d *Deployment) onEach(all []namedConnection, work func(namedConnection) error) error {
 	var hosts errgroup.Group
-	hosts.SetLimit(max(loginsAtOnce, d.project.Config.Parallel))
+	hosts.SetLimit(d.hostsAtOnce())
 	for _, one := range all {
 		hosts.Go(func() error { return work(one) })
 	}

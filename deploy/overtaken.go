@@ -11,6 +11,7 @@ import (
 // Claim takes the lock. A resume then works out again what is left, since others may have deployed while it waited.
 // If that has changed, Claim reports false: show the new Remaining, and call it again.
 func (d *Deployment) Claim(ctx context.Context, locking Locking) (settled bool, err error) {
+	d.members = locking.Members
 	if locking.Lock != nil && !d.Transient() {
 		go d.revision()
 		if err := d.lock(ctx, locking); err != nil {
@@ -24,6 +25,9 @@ func (d *Deployment) Claim(ctx context.Context, locking Locking) (settled bool, 
 		return false, err
 	}
 	d.folder.AddDeploysSince(d.Resumes, &d.later)
+	if err := d.addDeploysFromHosts(ctx); err != nil {
+		return false, err
+	}
 	d.fingerprints.Forget()
 	d.forgetOutputs()
 	planned := d.Remaining

@@ -139,10 +139,11 @@ func lacksEnd(state store.StepState) bool {
 
 // mayHaveRun reports whether an onFailure step may have undone its cube's turn, or begun to.
 func (d *Deployment) mayHaveRun(rescue *plan.Step) bool {
-	wasSkipped := d.earlierState(rescue).Status == run.Skipped
+	own := d.earlierState(rescue)
+	wasIdle := own.Status == run.Skipped || own.Reason == run.NotNeeded
 	return slices.ContainsFunc(rescue.OnFailure, func(watched *plan.Step) bool {
 		state := d.earlierState(watched)
-		return state.Status == run.Failed || lacksEnd(state) || state.Status == run.Interrupted && !wasSkipped
+		return state.Status == run.Failed || lacksEnd(state) || !state.Status.Done() && !wasIdle
 	})
 }
 

@@ -50,7 +50,7 @@ declare module '@bitsquare/nopy-cubes' {
     before?: readonly Hook<NoInfer<Vars>>[];
     /** Run while planning, after the cube has been added. */
     after?: readonly Hook<NoInfer<Vars>>[];
-    /** Run while planning. Their steps are deployed only if the cube's step, or one of its `after` hooks, fails. */
+    /** Run while planning. Their steps are deployed only if the cube's step, or one of its `after` hooks, fails or is stopped by a signal. */
     onFailure?: readonly Hook<NoInfer<Vars>>[];
     /** Read-only commands, run on the host after the step, whose output other cubes can be given. */
     outputs?: Record<string, string | { run: string; sudo?: boolean; secret?: boolean }>;

@@ -34,6 +34,10 @@ const (
 type Output struct {
 	// Alone tells that no other step runs until this one has ended.
 	Alone bool
+	// AheadOfTurn tells that the step runs for an open turn which shares it, and that its own has not begun.
+	AheadOfTurn bool
+	// Env holds the variables by which the step knows its run.
+	Env map[string]string
 
 	step  *plan.Step
 	emit  Listener

@@ -73,6 +73,9 @@ type Outcome struct {
 // Reading tells when each path was first read, in nanoseconds since 1970, or 0. A path that ends in a slash stands for all below it.
 type Reading map[string]int64
 
+// HostIsGone reports whether a login has failed, and not just been stopped.
+func (o Outcome) HostIsGone() bool { return o.Unreachable && o.Status != Interrupted }
+
 // Failure is the outcome of a step that an error has stopped, or the end of the run.
 // A host on which a command may still be running takes no further step.
 func Failure(ctx context.Context, err error) Outcome {

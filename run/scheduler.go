@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -34,18 +33,35 @@ type Scheduler struct {
 	// Jobs is how many local tasks run at once.
 	Jobs            int
 	ContinueOnError bool
+	// ID is what each step sees as $NOPY_RUN.
+	ID string
+	// OpenTurns go first in their stages, whose other turns wait until they have ended.
+	OpenTurns map[*plan.Turn]bool
+	// Say tells the user why a run goes on after a signal.
+	Say func(message string)
 }
 
-// Run returns when each step of the plan has ended or was skipped.
+// Run returns when each step of the plan has ended or was skipped. The end of the context stops all steps but those of onFailure hooks.
 func (s Scheduler) Run(ctx context.Context, resolved *plan.Plan, emit Listener) {
 	state := newSchedule(s, resolved, emit)
 	defer state.leaving.Wait()
-	for state.startReady(ctx); state.running > 0; state.startReady(ctx) {
-		ended := <-state.ended
-		state.running--
-		state.occupy(ended.Step, -1)
-		// An executor may skip a step that a check cannot judge, which holds nothing back.
-		state.finish(ended.position, ended.Result, !ended.Status.Done() && ended.Status != Skipped)
+	for stopped := ctx.Done(); ; {
+		state.startReady(ctx)
+		state.sayWhyItGoesOn(ctx)
+		if state.running == 0 {
+			if !state.letOneAhead() {
+				return
+			}
+			continue
+		}
+		select {
+		case <-stopped:
+			stopped = nil
+		case ended := <-state.ended:
+			state.occupy(ended.Step, -1)
+			// An executor may skip a step that a check cannot judge, which holds nothing back.
+			state.finish(ended.position, ended.Result, !ended.Status.Done() && ended.Status != Skipped)
+		}
 	}
 }
 
@@ -56,12 +72,17 @@ type schedule struct {
 	emit  Listener
 	hosts map[host.Host]*hostQueue
 	// startable holds the first ready step of each idle host, and some that were so once.
-	startable          dag.Queue
-	failed             map[*plan.Step]bool
-	stoppedBy          *plan.Step
-	running, busyHosts int
-	ended              chan ending
-	leaving            sync.WaitGroup
+	startable dag.Queue
+	// statuses has an entry for each step of the run.
+	statuses        map[*plan.Step]Status
+	started, failed map[*plan.Step]bool
+	// handled says, by a cube's own step, whether its onFailure steps are needed.
+	handled                             map[*plan.Step]bool
+	stoppedBy                           *plan.Step
+	running, runningHandlers, busyHosts int
+	saidWhy                             bool
+	ended                               chan ending
+	leaving                             sync.WaitGroup
 }
 
 type hostQueue struct {
@@ -77,14 +98,18 @@ type ending struct {
 }
 
 func newSchedule(scheduler Scheduler, resolved *plan.Plan, emit Listener) *schedule {
-	s := &schedule{Scheduler: scheduler, emit: emit, hosts: map[host.Host]*hostQueue{}, failed: map[*plan.Step]bool{}, ended: make(chan ending)}
+	s := &schedule{
+		Scheduler: scheduler, emit: emit, hosts: map[host.Host]*hostQueue{}, ended: make(chan ending),
+		statuses: map[*plan.Step]Status{}, started: map[*plan.Step]bool{}, failed: map[*plan.Step]bool{}, handled: map[*plan.Step]bool{},
+	}
 	for _, step := range resolved.Steps {
+		s.statuses[step] = Pending
 		if s.hosts[step.Host] == nil {
 			s.hosts[step.Host] = &hostQueue{}
 		}
 		s.hosts[step.Host].left++
 	}
-	s.waits = newWaits(resolved, s.Jobs > 1, s.window, func(position int) {
+	s.waits = newWaits(resolved, s.Jobs > 1, s.OpenTurns, s.window, func(position int) {
 		queue := s.hosts[resolved.Steps[position].Host]
 		queue.ready.Push(position)
 		s.offer(queue)
@@ -120,13 +145,17 @@ func (s *schedule) offer(queue *hostQueue) {
 
 // occupy counts a step that starts, or with -1 one that ends.
 func (s *schedule) occupy(step *plan.Step, change int) {
+	s.running += change
+	if step.OnFailure != nil {
+		s.runningHandlers += change
+	}
 	queue := s.hosts[step.Host]
 	s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
 	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.Cube.IsLocalTask()
 }
 
 func (s *schedule) startReady(ctx context.Context) {
-	var starting []int
+	var starting, heldBack []int
 	for len(s.startable) > 0 {
 		position := s.startable[0]
 		step := s.steps[position]
@@ -137,18 +166,27 @@ func (s *schedule) startReady(ctx context.Context) {
 		if s.startable.Pop(); !s.hasRoom(queue) || queue.ready[0] != position {
 			continue // it is offered again when its host has room
 		}
+		if s.awaitsStop(ctx, step) {
+			heldBack = append(heldBack, position)
+			continue
+		}
 		queue.ready.Pop()
 		if outcome := s.withoutRunning(ctx, position); outcome.Status != "" {
 			s.finish(position, Result{Step: step, Outcome: outcome}, outcome.Status == Skipped)
 			continue
 		}
-		s.running, starting = s.running+1, append(starting, position)
+		starting = append(starting, position)
+		s.started[step] = true
 		s.occupy(step, 1)
 		s.noteStart(step)
 		s.offer(queue)
 	}
+	for _, position := range heldBack {
+		s.startable.Push(position)
+	}
 	for _, position := range starting {
-		output := &Output{Alone: s.running == 1, step: s.steps[position], emit: s.emit}
+		step := s.steps[position]
+		output := &Output{Alone: s.running == 1, AheadOfTurn: s.isAheadOfTurn(step), Env: environmentOf(step, s.ID), step: step, emit: s.emit}
 		go func() { s.ended <- ending{position, s.execute(ctx, output)} }()
 	}
 }
@@ -160,13 +198,11 @@ func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
 		return Outcome{Status: Skipped, Reason: fmt.Sprintf(format, args...)}
 	}
 	switch rescues, lacked, stageFailure := step.OnFailure != nil, s.lacks[position], s.failureBeforeTurnOf(step); {
-	case rescues && ctx.Err() != nil:
-		return skipped("the run was interrupted")
-	case rescues && !slices.ContainsFunc(step.OnFailure, func(watched *plan.Step) bool { return s.failed[watched] }):
+	case rescues && !s.isNeeded(ctx, step):
 		return Outcome{Status: Unchanged, Reason: NotNeeded}
 	case s.hosts[step.Host].unreachable:
 		return skipped("the host is unreachable")
-	case ctx.Err() != nil && !s.failed[lacked]:
+	case ctx.Err() != nil && !rescues && !s.failed[lacked]:
 		return skipped("the run was interrupted")
 	case lacked != nil && lacked.Host == step.Host && s.failed[lacked]:
 		return skipped("it needs %s", lacked.Cube.ID)
@@ -183,6 +219,9 @@ func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
 
 func (s *schedule) execute(ctx context.Context, output *Output) Result {
 	step, started := output.step, time.Now()
+	if step.OnFailure != nil {
+		ctx = context.WithoutCancel(ctx)
+	}
 	s.emit(Event{Kind: Started, Result: Result{Step: step}, Time: started, Alone: output.Alone})
 	outcome := s.Executor.Run(ctx, step, output)
 	return Result{Step: step, Outcome: outcome, Duration: time.Since(started)}
@@ -192,7 +231,8 @@ func (s *schedule) finish(position int, result Result, holdsBack bool) {
 	step := result.Step
 	s.emit(Event{Kind: Ended, Result: result, Time: time.Now()})
 	queue := s.hosts[step.Host]
-	queue.unreachable = queue.unreachable || result.Unreachable
+	s.statuses[step] = result.Status
+	queue.unreachable = queue.unreachable || result.HostIsGone()
 	if result.Status == Failed {
 		s.failed[step] = true
 		s.noteFailure(step)

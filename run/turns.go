@@ -2,13 +2,17 @@ package run
 
 import (
 	"cmp"
+	"slices"
 
 	"nopy/model/plan"
 )
 
 type stageState struct {
 	// waiting holds the turns that the window has not let in yet, in order.
-	waiting  []*turnState
+	waiting []*turnState
+	// open holds those that an earlier run has left open, and room counts the free places in the window.
+	open     []*turnState
+	room     int
 	failedBy *plan.Step
 }
 
@@ -17,18 +21,20 @@ type turnState struct {
 	beginning, left int
 	// visited is true once a step of the turn has started on another host.
 	started, visited, failed bool
+	// wasOpen marks one that an earlier run has left open, and admitted one that the window has let in.
+	wasOpen, admitted bool
 }
 
 // listTurns numbers the beginning of each turn from firstNode on, and returns the number of nodes.
-func (w *waits) listTurns(firstNode int) int {
+func (w *waits) listTurns(firstNode int, open map[*plan.Turn]bool) int {
 	for _, step := range w.steps {
 		for turn := range step.Turns() {
 			if w.stages[turn.Stage] == nil {
 				w.stages[turn.Stage] = &stageState{}
 			}
 			if w.turns[turn] == nil {
-				w.turns[turn] = &turnState{beginning: firstNode + len(w.turns)}
-				w.stages[turn.Stage].waiting = append(w.stages[turn.Stage].waiting, w.turns[turn])
+				w.turns[turn] = &turnState{beginning: firstNode + len(w.turns), wasOpen: open[turn]}
+				w.stages[turn.Stage].enqueue(w.turns[turn])
 			}
 			w.turns[turn].left++
 		}
@@ -36,18 +42,63 @@ func (w *waits) listTurns(firstNode int) int {
 	return firstNode + len(w.turns)
 }
 
-// admitNext reports whether the stage had another turn to let in.
-func (w *waits) admitNext(stage *stageState) bool {
-	if len(stage.waiting) == 0 {
+// enqueue puts a turn that is open behind the others that are, and any other last.
+func (s *stageState) enqueue(turn *turnState) {
+	if !turn.wasOpen {
+		s.waiting = append(s.waiting, turn)
+		return
+	}
+	s.waiting = slices.Insert(s.waiting, len(s.open), turn)
+	s.open = append(s.open, turn)
+}
+
+// mayAdmit reports whether the next turn may begin. One that is not open waits for all that are.
+func (s *stageState) mayAdmit() bool {
+	if s.room <= 0 || len(s.waiting) == 0 {
 		return false
 	}
-	next := stage.waiting[0]
-	stage.waiting = stage.waiting[1:]
-	w.release(next.beginning)
-	return true
+	return s.waiting[0].wasOpen || !slices.ContainsFunc(s.open, func(turn *turnState) bool { return turn.left > 0 })
+}
+
+// admitNext frees one place in the stage's window. It reports whether turns are still waiting.
+func (w *waits) admitNext(stage *stageState) bool {
+	stage.room++
+	for stage.mayAdmit() {
+		next := stage.waiting[0]
+		stage.waiting = stage.waiting[1:]
+		stage.room--
+		next.admitted = true
+		w.release(next.beginning)
+	}
+	return len(stage.waiting) > 0
+}
+
+// letOneAhead serves a run in which nothing can start, since an open turn shares a step with one that the
+// plan has before it. The plan's next step then goes ahead of its turn. It reports whether any step was left.
+func (w *waits) letOneAhead() bool {
+	for position := range w.steps {
+		if !w.passed[position] {
+			w.passed[position] = true
+			w.isReady(position)
+			return true
+		}
+	}
+	return false
+}
+
+func (w *waits) isAheadOfTurn(step *plan.Step) bool {
+	for turn := range step.Turns() {
+		if !w.turns[turn].admitted {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *waits) noteStart(step *plan.Step) {
+	if w.isAheadOfTurn(step) {
+		return
+	}
 	visits := false
 	for turn := range step.Turns() {
 		state := w.turns[turn]

@@ -24,7 +24,7 @@ type waits struct {
 
 // newWaits calls isReady for each step once it has nothing left to wait for, for some of them before it returns.
 // With overlap, the local tasks of one batch keep no order.
-func newWaits(resolved *plan.Plan, overlap bool, window func(*plan.Stage) int, isReady func(position int)) *waits {
+func newWaits(resolved *plan.Plan, overlap bool, open map[*plan.Turn]bool, window func(*plan.Stage) int, isReady func(position int)) *waits {
 	w := &waits{
 		steps: resolved.Steps, needed: map[[2]int]bool{}, lacks: map[int]*plan.Step{}, isReady: isReady, passed: map[int]bool{},
 		turns: map[*plan.Turn]*turnState{}, stages: map[*plan.Stage]*stageState{},
@@ -39,7 +39,7 @@ func newWaits(resolved *plan.Plan, overlap bool, window func(*plan.Stage) int, i
 		nodes[join.ID] = node
 	}
 	order, batchEnds := laneOrder(resolved.Steps, overlap, len(joins))
-	w.frontier = dag.NewFrontier(w.listTurns(len(joins) + batchEnds))
+	w.frontier = dag.NewFrontier(w.listTurns(len(joins)+batchEnds, open))
 	for _, edge := range order {
 		w.frontier.Connect(edge[0], edge[1])
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"nopy/internal/suggest"
 	"nopy/run"
@@ -16,8 +17,12 @@ import (
 
 // About is what a journal's first line says for people.
 type About struct {
-	User    string `json:"user,omitempty"`
-	Profile string `json:"profile,omitempty"`
+	// UniqueID is the run's $NOPY_RUN, which its resumes share.
+	UniqueID string `json:"uniqueId,omitempty"`
+	// Since is when the run began, or was last resumed by force. Its other resumes keep that.
+	Since   time.Time `json:"since,omitzero"`
+	User    string    `json:"user,omitempty"`
+	Profile string    `json:"profile,omitempty"`
 	// Commit is that of the project's git repository, and Dirty tells that its files differed from it.
 	Commit string `json:"commit,omitempty"`
 	Dirty  bool   `json:"dirty,omitempty"`

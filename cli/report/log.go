@@ -24,10 +24,6 @@ func logRow(r *store.Run) []string {
 	if r.Result == store.Damaged && r.Began.IsZero() {
 		return []string{r.ID, "", string(r.Result)}
 	}
-	commit := r.Commit[:min(len(r.Commit), 7)]
-	if r.Dirty {
-		commit += "+dirty"
-	}
 	what := abridge(r.Named) + " → " + strings.Join(r.Hosts, ", ")
 	if r.Removal {
 		what = "uninstall " + what
@@ -38,7 +34,15 @@ func logRow(r *store.Run) []string {
 	if r.Resumes != "" {
 		what += ", resuming " + r.Resumes
 	}
-	return []string{r.ID, r.Began.Local().Format("2006-01-02 15:04"), string(r.Result), r.User, cmp.Or(commit, "-"), what}
+	return []string{r.ID, r.Began.Local().Format("2006-01-02 15:04"), string(r.Result), r.User, shortCommit(r.Commit, r.Dirty), what}
+}
+
+func shortCommit(commit string, dirty bool) string {
+	commit = commit[:min(len(commit), 7)]
+	if dirty {
+		commit += "+dirty"
+	}
+	return cmp.Or(commit, "-")
 }
 
 type runJSON struct {

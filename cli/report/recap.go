@@ -47,6 +47,9 @@ func (p Printer) Recap(ended deploy.Report, dir string) {
 		p.Linef("This was a check: nothing was applied.")
 	}
 	p.failures(ended, dir)
+	for _, turn := range ended.OpenTurns {
+		p.Linef("%s", display.Line(fmt.Sprintf("The turn of %s on %s is left open.", turn.Cube.ID, turn.Host.Spec)))
+	}
 	if ended.Outdated != nil {
 		p.Linef("Files have changed since these steps read them: %s", display.Line(abridge(titlesOf(ended.Outdated))))
 	}

@@ -69,6 +69,7 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
 	}
 	p.Linef("export %s", CommandLine(options.Environment...))
+	p.Linef(`NOPY_RUN=$(od -An -N8 -tx1 /dev/urandom | tr -d ' \n') && export NOPY_RUN`)
 	if len(options.PythonPath) > 0 {
 		p.Linef(`export PYTHONPATH=%s"${PYTHONPATH:+:$PYTHONPATH}"`, quote(strings.Join(options.PythonPath, ":")))
 	}

@@ -51,6 +51,14 @@ func InventoryFile(spec string) string {
 	return path + ".py"
 }
 
+// NameOf returns the name of the machine that a login by that name leads to, which for an inventory is one of many.
+func (h Host) NameOf(login string) string {
+	if h.IsMany() {
+		return login
+	}
+	return h.Name
+}
+
 // IsMany reports whether the host stands for a list of hosts that only pyinfra can read, each with data of its own.
 func (h Host) IsMany() bool {
 	return IsInventory(h.Name) || strings.HasPrefix(h.Name, "@terraform") || strings.HasPrefix(h.Name, "@vagrant")

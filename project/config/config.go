@@ -46,6 +46,8 @@ type Config struct {
 	EnvFiles []string
 	// Lock names the lock that a deploy takes on its hosts, if any.
 	Lock string
+	// HostStateDir is where the hosts keep their record and their owed restarts, if not in the account's own folder.
+	HostStateDir string
 	// Confirm has a person agree to whatever touches any host.
 	Confirm bool
 
@@ -138,11 +140,12 @@ func Load(place Place) (*Config, error) {
 		TaskFile:        found.taskFile,
 		EnvFiles:        root.Get("envFiles").Texts(),
 		Lock:            root.Get("lock").Text(),
+		HostStateDir:    root.Get("hostStateDir").Text(),
 		Confirm:         root.Get("confirm").Bool(false),
 		Parallel:        root.Get("execution", "parallel").Int(1),
 	}
 	config.Pyinfra = Pyinfra{place.Dir, root.Get("pyinfra", "config").Text(), root.Get("pyinfra", "pythonPath").Texts(), root.Get("pyinfra", "requirements").Texts()}
-	problems = append(problems, checkPyinfra(root.Get("pyinfra")), checkLock(root.Get("lock")))
+	problems = append(problems, checkPyinfra(root.Get("pyinfra")), checkLock(root.Get("lock")), checkHostStateDir(root.Get("hostStateDir")))
 	config.AutoSave = config.AutoSave && config.MaxSessions > 0
 	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)
 	for _, file := range found.files {
@@ -198,6 +201,16 @@ func checkLock(node *jsonfile.Node) error {
 }
 
 const longestLockName = 100
+
+// checkHostStateDir refuses a relative path, which would lead to another folder for each place that a shell starts in.
+func checkHostStateDir(node *jsonfile.Node) error {
+	dir := node.Text()
+	anchored := strings.HasPrefix(dir, "/") || strings.HasPrefix(dir, "~/")
+	if dir != "" && (!anchored || strings.ContainsFunc(dir, unicode.IsControl)) {
+		return node.Errorf("is no folder on a host\ngive a path that starts with / or ~/, such as /var/lib/nopy/state")
+	}
+	return nil
+}
 
 // LockName returns a text less the characters that a lock's name cannot have.
 func LockName(text string) string {

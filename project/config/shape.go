@@ -18,6 +18,7 @@ func fileShape() *jf.Shape {
 		"env":          values().Doc("Values for every cube. They outrank schema defaults."),
 		"envFiles":     names().Doc("Dotenv files, relative to this file, for the keys that local tasks declare. A later one wins."),
 		"lock":         jf.String().Doc("The name of a lock that each deploy holds on its hosts. Empty for none."),
+		"hostStateDir": jf.String().Doc("The folder on each host for the record of runs and for owed restarts, which a team's accounts can share. Default: ~/.local/state/nopy."),
 		"confirm":      jf.Boolean().Doc("Show the plan and ask before any host is touched."),
 		"secrets":      names().Doc("Keys to treat as secrets, besides those that manifests declare."),
 		"inherit":      names().Doc("In a profile that replaces hosts: the secrets that it still takes from the files below it."),

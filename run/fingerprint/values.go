@@ -55,16 +55,25 @@ func (t *Taker) Exported(step *plan.Step) string {
 // Portable stands for a step's script and the values of its schema. It leaves
 // out the secrets, so it needs no key, is the same in each clone and may be kept on a host.
 func Portable(step *plan.Step) string {
+	text := portableScript(step)
+	for _, variable := range portableValues(step) {
+		text = fmt.Append(text, variable.Key, variable.Input)
+	}
+	return Short(string(text), 8)
+}
+
+func portableScript(step *plan.Step) []byte {
 	text, _ := os.ReadFile(step.Cube.ScriptPath()) // a shell task has none
 	if step.Cube.Task != nil {
 		text = append(text, spellTask(step.Cube.Task, "{", "%[2]v", " ")...)
 	}
-	for _, variable := range step.Variables {
-		if !variable.Secret && slices.Contains(step.Cube.Keys, variable.Key) {
-			text = fmt.Append(text, variable.Key, variable.Input)
-		}
-	}
-	return Short(string(text), 8)
+	return text
+}
+
+func portableValues(step *plan.Step) []plan.Variable {
+	return slices.DeleteFunc(slices.Clone(step.Variables), func(variable plan.Variable) bool {
+		return variable.Secret || !slices.Contains(step.Cube.Keys, variable.Key)
+	})
 }
 
 // HasFreshSecret reports whether a manifest may have made another secret for the step than in an earlier run.

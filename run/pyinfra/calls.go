@@ -95,6 +95,9 @@ func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, a
 			input = io.NewSectionReader(file, 0, size)
 		}
 		next := wanted.with(input)
+		if wanted.seesRun() {
+			next.Env = a.output.Env
+		}
 		next.Stdout, next.Stderr = output.writer(i, "stdout"), output.writer(i, "stderr")
 		if wanted.Kept {
 			stdout, stderr := a.log(run.CommandStdout, asked), a.log(run.CommandStderr, asked)
@@ -127,6 +130,13 @@ func openSized(path string) (*os.File, int64, error) {
 	}
 	file, err := os.Open(path)
 	return file, info.Size(), err
+}
+
+// seesRun reports whether the command gets the variables of its run. A script's own command does. As
+// another user it has to name one, since they change its line, which a rule of sudo's may spell out.
+func (c command) seesRun() bool {
+	namesOne := bytes.Contains(c.Script, []byte(run.IDVariable)) || bytes.Contains(c.Script, []byte(run.OnFailureVariable))
+	return namesOne || c.Kept && !c.Contained && c.As == connection.Become{}
 }
 
 func (c command) with(input connection.Content) connection.Command {

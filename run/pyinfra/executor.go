@@ -87,7 +87,9 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	defer p.close()
 	defer pipe.Relay(p.output, output.To(run.Script))()
 	a.process = p
-	p.answer(e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), image))
+	job := e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), image)
+	job["env"] = output.Env
+	p.answer(job)
 	if e.begun.Add(1) < int64(e.Steps) {
 		e.Server.startSpare()
 	}

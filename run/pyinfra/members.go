@@ -14,6 +14,9 @@ import (
 // Members returns the connections that a step on an inventory will use, by pyinfra's names. It logs in nowhere.
 // An inventory that cannot be read yet has none, since an earlier step may be what makes it.
 func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*connection.Connection, error) {
+	if e.Server == nil { // a resume has no step left for pyinfra
+		return nil, nil
+	}
 	p, err := e.Server.start(ctx)
 	if err != nil {
 		return nil, err

@@ -75,9 +75,14 @@ func InTaskDir(step *plan.Step, script string) string {
 // Read returns a command's standard output. Any status but 0 is an error,
 // which quotes standard error unless the command sends that elsewhere.
 func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
+	return Capture(command, func(command connection.Command) (int, error) { return r.Run(ctx, step, command) })
+}
+
+// Capture is Read for a command that is run in some other way.
+func Capture(command connection.Command, run func(connection.Command) (int, error)) (string, error) {
 	stdout, stderr := &capped{room: vars.MaxSize}, &capped{room: 2000}
 	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
-	switch status, err := r.Run(ctx, step, command); {
+	switch status, err := run(command); {
 	case err != nil:
 		return "", err
 	case status != 0:

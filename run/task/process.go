@@ -66,7 +66,7 @@ func (e *Executor) runHere(ctx context.Context, s script) error {
 	if err := cmp.Or(context.Cause(ctx), inErr, ends.err); err != nil {
 		return err
 	}
-	how := launch{dir: dir, env: e.environment(s.step), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: s.alone}
+	how := launch{dir: dir, env: e.environment(s), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: s.alone}
 	var err error
 	if p.pid = how.startPlain(readPlain(s.text)); p.pid == 0 {
 		p.pid, err = how.startShell(Words(s.step, s.text))

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-
-	"nopy/model/plan"
 )
 
 var shellPath = sync.OnceValues(func() (string, error) { return exec.LookPath("sh") })
@@ -24,13 +22,14 @@ type launch struct {
 }
 
 // environment returns what a local task inherits, with its values.
-func (e *Executor) environment(step *plan.Step) map[string]string {
+func (e *Executor) environment(s script) map[string]string {
 	env := map[string]string{}
 	for _, entry := range e.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	maps.Copy(env, step.Environment())
+	maps.Copy(env, s.step.Environment())
+	maps.Copy(env, s.env)
 	return env
 }
 

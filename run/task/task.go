@@ -62,7 +62,7 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 		}
 	}
 	if unless := step.Cube.Task.Unless; unless != "" && !step.Forced {
-		err := e.execute(ctx, script{step: step, text: unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
+		err := e.execute(ctx, script{step: step, env: output.Env, text: unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
 		if err == nil {
 			return run.Outcome{Status: run.Unchanged, Reason: "unless holds"}
 		} else if !errors.As(err, new(exitStatus)) {
@@ -85,7 +85,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			return nil
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
-		return e.execute(ctx, script{step: step, text: step.Cube.Task.Run, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)})
+		return e.execute(ctx, script{step: step, env: output.Env, text: step.Cube.Task.Run, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)})
 	})
 	if err != nil {
 		outcome = run.Failure(ctx, err)
@@ -102,6 +102,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 type script struct {
 	step            *plan.Step
 	text            string
+	env             map[string]string
 	readOnly, alone bool
 	stdout, stderr  io.Writer
 }
@@ -112,6 +113,7 @@ func (e *Executor) execute(ctx context.Context, s script) error {
 	}
 	env := s.step.Environment()
 	maps.Copy(env, e.HostEnv)
+	maps.Copy(env, s.env)
 	program := Words(s.step, s.text)
 	if s.step.Cube.TaskDir() != "" {
 		program = []string{"sh", "-c", Spell(s.step, s.text)}

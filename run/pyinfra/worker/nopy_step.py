@@ -121,6 +121,7 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     global ended
     channel.open(descriptor)
     gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
+    os.environ.update(channel.job.get("env", {}))
     sys.path += channel.job["pythonPath"]
     sys.argv = ["pyinfra", *channel.job["arguments"]]
     if channel.job["noteReading"]:

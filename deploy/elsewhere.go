@@ -1,0 +1,134 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"nopy/connection"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/run/hoststate"
+)
+
+// countsSince returns the time from which other runs overtake this one: that of its start, or of its last forced resume.
+func (d *Deployment) countsSince() time.Time {
+	if d.Resumes == nil || d.Forced {
+		return time.Now().UTC()
+	}
+	return d.resumedSince()
+}
+
+func (d *Deployment) resumedSince() time.Time { return cmp.Or(d.Resumes.Since, d.Resumes.Began) }
+
+// laterRuns is what one machine's record says of the runs since the resumed one.
+type laterRuns struct {
+	// steps are the resumed run's on the machine.
+	steps []*plan.Step
+	name  string
+	runs  []hoststate.Run
+	// unknown says why there may be more.
+	unknown error
+}
+
+// addDeploysFromHosts notes what other runs have deployed since the resumed one, from whatever folder or machine.
+func (d *Deployment) addDeploysFromHosts(ctx context.Context) error {
+	machines, err := d.readLaterRuns(ctx)
+	if err != nil {
+		return err
+	}
+	for _, machine := range machines {
+		if machine.unknown != nil && !d.Forced {
+			cause, _, _ := strings.Cut(machine.unknown.Error(), "\n")
+			return fmt.Errorf("cannot tell whether another run has overtaken run %s on %s: %s\n"+
+				"nothing was changed; start a new run, or pass --resume --force to go on and repeat that host's steps", d.Resumes.ID, machine.name, cause)
+		}
+		for _, step := range machine.steps {
+			deployed := func(other hoststate.Run) bool { return other.Cubes[step.Cube.ID] != "" }
+			if i := slices.IndexFunc(machine.runs, deployed); i >= 0 {
+				d.later.Add(describeRun(machine.runs[i]), step.Cube.ID, step.Host.Spec)
+			} else if machine.unknown != nil {
+				d.later.Add("an unknown run", step.Cube.ID, step.Host.Spec)
+			}
+		}
+	}
+	return nil
+}
+
+func describeRun(other hoststate.Run) string {
+	return fmt.Sprintf("run %s of %s (%s - %s)", other.Journal, other.User, other.Time.UTC().Format("2006-01-02 15:04 UTC"), strings.Join(other.Named, ", "))
+}
+
+// readLaterRuns leaves the hosts that --limit leaves out to the resume that reaches them, unless this one is to overrule their records too.
+func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
+	known := knownNames(d.project.Config, d.Whole.Hosts)
+	busy := map[host.Host]bool{}
+	for _, step := range d.Remaining.Steps {
+		busy[step.Host] = true
+	}
+	var machines []*laterRuns
+	var readers errgroup.Group
+	readers.SetLimit(d.hostsAtOnce())
+	for _, share := range d.Whole.ByHost() {
+		steps := slices.DeleteFunc(share.Steps, func(step *plan.Step) bool {
+			return !touchesHost(step) || step.OnFailure != nil || d.earlierState(step).ID == "" || step.LeftOut && !d.Forced
+		})
+		logins := d.loginsOf(ctx, steps)
+		for _, login := range logins {
+			machine := &laterRuns{steps: steps, name: login.name}
+			machines = append(machines, machine)
+			readers.Go(func() error {
+				err := d.readLater(ctx, machine, login.Connection, known)
+				if err != nil && !busy[share.Host] && ctx.Err() == nil { // else its steps report the trouble
+					d.folder.Warn(fmt.Sprintf("cannot tell whether another run has deployed to %s meanwhile: %v", machine.name, err))
+				}
+				if !busy[share.Host] && len(logins) == 1 {
+					d.Shell.Pool.Leave(share.Host)
+				}
+				return context.Cause(ctx)
+			})
+		}
+	}
+	return machines, readers.Wait()
+}
+
+// readLater fills in what a machine says. An error means that it takes no login.
+func (d *Deployment) readLater(ctx context.Context, machine *laterRuns, c *connection.Connection, known hoststate.Names) error {
+	if err := c.Connect(ctx); err != nil {
+		return err
+	}
+	listing, err := storeOf(d.project.Config).Do(ctx, c, hoststate.ShowRuns)
+	if err == nil {
+		machine.runs = listing.Of(machine.steps[0].Host.NameOf(c.Name()), known).Since(d.runID(), d.resumedSince())
+		err = (&hoststate.Listing{Runs: machine.runs}).Problem()
+	}
+	machine.unknown = err
+	return nil
+}
+
+// loginsOf returns the connections to each account and machine that some steps of one host reach.
+func (d *Deployment) loginsOf(ctx context.Context, steps []*plan.Step) (logins []namedConnection) {
+	for _, step := range steps {
+		if step.Host.IsMany() {
+			members, _ := d.members(ctx, step) // without pyinfra its steps fail
+			for _, name := range slices.Sorted(maps.Keys(members)) {
+				logins = append(logins, namedConnection{members[name], name})
+			}
+			return logins
+		}
+		if !step.Host.HasShell() || step.TakesData && logins != nil { // asking pyinfra takes a process
+			break
+		}
+		c, err := d.reach(ctx, step)
+		if login := (namedConnection{c, step.Host.Spec}); err == nil && !slices.Contains(logins, login) {
+			logins = append(logins, login)
+		}
+	}
+	return logins
+}

@@ -1,0 +1,144 @@
+// Package hoststate is the small store that nopy keeps on each host: the record of
+// runs, the open turns and the marks of owed restarts.
+//
+// Each is a file of one line, so runs that share no lock lose nothing of each other's.
+// A file's name alone says that a turn is open or a restart owed, so damage to its text hides neither.
+//
+//	record/MACHINE/run.NUMBER.KEY[.SHELL.PARENT]
+//	record/MACHINE/turn.KEY.HOST
+//	owed/MACHINE/STEP.HOST.RUN.ID.VARIANT[.RECEIPT]
+package hoststate
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"nopy/connection"
+	"nopy/model/host"
+	"nopy/run/fingerprint"
+	"nopy/run/shell"
+)
+
+var (
+	//go:embed store.sh
+	storeScript string
+	//go:embed watch.sh
+	watchScript string
+)
+
+// NotesDir is where a cube can say what is live on its host.
+const NotesDir = "/var/lib/nopy/status/"
+
+// Store is the folder that a project uses on its hosts.
+type Store struct {
+	// Dir is the config's hostStateDir. Without one, each account has a store of its own.
+	Dir string
+}
+
+func (s Store) String() string {
+	if s.Dir == "" {
+		return "~/.local/state/nopy"
+	}
+	return s.Dir
+}
+
+// Call is one thing to do to a store, as a line for store.sh. Several share a round trip.
+type Call string
+
+// The calls that read.
+const (
+	ShowRuns  Call = `show "$record"/run.*`
+	ShowTurns Call = `show "$record"/turn.*`
+	// ShowMarks also looks where marks were left before the config named another folder.
+	ShowMarks Call = `show "$owed"/*; [ "$state" = "$own" ] || show "$own/owed/$machine"/*`
+	// ShowLatestRuns follows PutRun. It shows that run and the one before it, and at every 20th all, so that old ones can go.
+	ShowLatestRuns Call = `if [ $((number % 20)) = 0 ]; then show "$record"/run.*; else show "$record/run.$((number - 1))".* "$record/run.$number".*; fi`
+)
+
+// ShowActivity shows which runs are going on, the notes, and who holds the lock of that name, if there is a name.
+func ShowActivity(lock string) Call {
+	call := withoutComments(watchScript) + "show_running; (show " + NotesDir + "*) 2>/dev/null"
+	if lock != "" {
+		call += "; show_holder " + shellescape.Quote("/tmp/nopy-lock-"+lock)
+	}
+	return Call(call)
+}
+
+// Drop removes files by the paths that a Listing has.
+func Drop(paths ...string) Call {
+	return Call("drop " + shellescape.QuoteCommand(paths))
+}
+
+func put(folder, name string, document any) Call {
+	return Call(fmt.Sprintf(`put "$%s" %s %s`, folder, shellescape.Quote(name), spell(document)))
+}
+
+func spell(document any) string {
+	text, _ := json.Marshal(document) // it holds only plain data
+	return shellescape.Quote(string(text))
+}
+
+func (s Store) script(calls []Call) string {
+	dir := shellescape.Quote(s.Dir)
+	if rest, inHome := strings.CutPrefix(s.Dir, "~/"); inHome {
+		dir = `"$HOME"/` + shellescape.Quote(rest)
+	}
+	script := "dir=" + dir + "\n" + withoutComments(storeScript)
+	for _, call := range calls {
+		script += string(call) + "\n"
+	}
+	return script + "exit $status"
+}
+
+// withoutComments shortens a script, which the host's shell reads byte by byte.
+func withoutComments(script string) string {
+	var code strings.Builder
+	for line := range strings.Lines(script) {
+		if line = strings.TrimLeft(line, " \n"); !strings.HasPrefix(line, "#") {
+			code.WriteString(line)
+		}
+	}
+	return code.String()
+}
+
+// Do carries out calls in one round trip, and returns what they show.
+func (s Store) Do(ctx context.Context, c *connection.Connection, calls ...Call) (*Listing, error) {
+	text, err := shell.Capture(connection.Command{Script: s.script(calls), Contained: true, ReadOnly: true}, func(command connection.Command) (int, error) {
+		return c.Run(ctx, command)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return parseListing(text), nil
+}
+
+// Post has calls carried out ahead of the connection's next command, at no round trip. Nobody learns whether they succeed.
+func (s Store) Post(c *connection.Connection, calls ...Call) { c.Post(s.script(calls)) }
+
+// Digest stands for a name within a file's name.
+func Digest(text string) string { return fingerprint.Short(text, 8) }
+
+// Names holds lists of hosts, such as the config's and a run's, by the digests of their names.
+type Names []map[string]bool
+
+// With returns the lists with one more.
+func (n Names) With(hosts []host.Host) Names {
+	list := map[string]bool{}
+	for _, member := range hosts {
+		list[Digest(member.Name)] = true
+	}
+	return append(slices.Clip(n), list)
+}
+
+// Concerns reports whether what was filed under a digest is the named host's. It is, however the
+// host was spelled then, unless one list has both names: two of a project's hosts may be one machine.
+func (n Names) Concerns(name, digest string) bool {
+	own := Digest(name)
+	return digest == own || !slices.ContainsFunc(n, func(list map[string]bool) bool { return list[own] && list[digest] })
+}
