@@ -61,14 +61,11 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 			return outcome
 		}
 	}
-	if unless := step.Cube.Task.Unless; unless != "" && !step.Forced {
-		err := e.execute(ctx, script{step: step, env: output.Env, text: unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
-		if err == nil {
-			return run.Outcome{Status: run.Unchanged, Reason: "unless holds"}
-		} else if !errors.As(err, new(exitStatus)) {
-			return run.Failure(ctx, fmt.Errorf("unless: %w", err))
-		}
-	}
+	return e.runUnlessDone(ctx, step, output)
+}
+
+// perform runs a task's script, for a shell or for pyinfra.
+func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	if step.Cube.UsesPyinfra() {
 		return e.Executor.Run(ctx, step, output)
 	}
