@@ -75,6 +75,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		Images: prepared.Images(), Complete: prepared.WithHostData,
 	}
 	e.deploys = deploys
+	prepared.HostData = deploys.HostData
 	if settings.Auth != (host.Auth{}) {
 		if deploys.SSHPassword, err = e.sshPassword(); err != nil {
 			return nil, err
@@ -134,7 +135,7 @@ func (e *executors) startServer() (*pyinfra.Server, error) {
 func (e *executors) streams(prepared *deploy.Deployment) func(*plan.Step) (stdout, stderr *os.File) {
 	return func(step *plan.Step) (*os.File, *os.File) {
 		direct := func(file *os.File) *os.File {
-			if !step.HasSecret() && (isTerminal(file) || prepared.Transient() && e.masker.IsEmpty()) {
+			if !step.HasSecret() && !step.HasSecretOutput() && (isTerminal(file) || prepared.Transient() && e.masker.IsEmpty()) {
 				return file
 			}
 			return nil

@@ -180,7 +180,7 @@ func (d *installation) plan(pickHosts bool) (err error) {
 	if d.settings.Auth, err = d.flags.auth(d.interview, d.request, pickHosts && slices.ContainsFunc(d.request.Hosts, needsLogin)); err != nil {
 		return err
 	}
-	if d.request.Asker = d.interview.asker(); d.executors != nil {
+	if d.request.Prompter = d.interview.prompter(); d.executors != nil {
 		d.prepared.Shell = d.executors.shell(d.settings.Auth)
 	}
 	return d.prepared.Plan(d.ctx, d.request, d.settings.Auth)

@@ -9,6 +9,7 @@ import (
 	"nopy/model/vars"
 	"nopy/project/config"
 	"nopy/resolve"
+	"nopy/resolve/values"
 )
 
 // interview asks for what the command line leaves open, or says which flag would settle it.
@@ -58,9 +59,9 @@ func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {
 	return i.hostsNamed(conf, picked)
 }
 
-func (i *interview) asker() resolve.Asker {
+func (i *interview) prompter() values.Prompter {
 	if !i.possible() {
-		return resolve.Unattended{}
+		return values.Unattended{}
 	}
 	return i
 }

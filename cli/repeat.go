@@ -87,7 +87,7 @@ func (d *installation) typedValues() (words, secrets []string, expressible bool)
 				continue
 			}
 			value := variable.Assignments[0].Value
-			expressible = expressible && value != vars.Null && !variable.AsIs && variable.Secret == variable.DeclaredSecret && (typed[name] == "" || typed[name] == value)
+			expressible = expressible && value != vars.Null && !variable.Is(vars.Final) && variable.Secret == variable.DeclaredSecret && (typed[name] == "" || typed[name] == value)
 			if typed[name] == "" && variable.DeclaredSecret {
 				secrets = append(secrets, name)
 			} else if typed[name] == "" {

@@ -98,6 +98,7 @@ func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.R
 		request.Hosts, err = a.hostsNamed(project.Config, s.Host)
 	case replay == nil || len(replay.Hosts) == 0:
 	case replay.SaysNamed():
+		request.HostsAreRecorded = true
 		request.Hosts, err = a.parseHosts(replay.Hosts) // its groups were expanded when it was recorded
 	default:
 		request.Hosts, err = a.hostsNamed(project.Config, replay.Hosts)
@@ -189,7 +190,7 @@ func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Re
 		return nil, err
 	}
 	if request.Cubes == nil && request.Replay == nil {
-		request.Cubes, request.Sampler = project.Catalog.IDs(), true
+		request.Cubes, request.SideBySide = project.Catalog.IDs(), true
 	}
 	if request.Hosts == nil && project.NeedsHosts(request) {
 		request.Hosts = []host.Host{{}}

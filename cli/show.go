@@ -18,7 +18,7 @@ func (c *showCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	resolved, planErr := Selection{}.previewIn(a, project, resolve.Request{Cubes: []string{c.Cube}, Purpose: resolve.Graph, Sampler: true})
+	resolved, planErr := Selection{}.previewIn(a, project, resolve.Request{Cubes: []string{c.Cube}, Purpose: resolve.Graph, SideBySide: true})
 	if _, isTarget := project.Config.Targets[c.Cube]; isTarget {
 		if planErr == nil {
 			a.out.Tree(resolved)

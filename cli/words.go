@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"nopy/resolve"
+	"nopy/resolve/values"
 )
 
 // splitWords sorts positional words into cubes and KEY=value overrides. Those after -- are kept apart once a cube is named.
@@ -25,10 +26,10 @@ func addWords(request *resolve.Request, words []string) error {
 		switch name, text, assigns := strings.Cut(word, "="); {
 		case name == "":
 			return usageErrorf("an argument is empty or starts with =")
-		case assigns && slices.ContainsFunc(request.Overrides, func(earlier resolve.Override) bool { return earlier.Name == name && earlier.Text != text }):
+		case assigns && slices.ContainsFunc(request.Overrides, func(earlier values.Override) bool { return earlier.Name == name && earlier.Text != text }):
 			return usageErrorf("%s= is given twice, with different values", name)
 		case assigns:
-			request.Overrides = append(request.Overrides, resolve.Override{Name: name, Text: text})
+			request.Overrides = append(request.Overrides, values.Override{Name: name, Text: text})
 		default:
 			request.Cubes = append(request.Cubes, word)
 		}

@@ -1,84 +1,103 @@
-// Package dag is a typed graph of what runs before what. heimdalr/dag stores it
-// and rejects loops, for one host's steps while they are planned; this package names
-// the whole path of a cycle. Frontier serves a whole plan, at a cost linear in its
-// edges: it tells what is ready to run, and gives an order that keeps the user's.
+// Package dag is a typed graph of what runs before what. Graph keeps one host's steps in
+// heimdalr/dag while they are planned. Frontier serves a whole plan: it tells what is
+// ready to run, and gives an order that keeps the user's.
 package dag
 
 import (
-	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/heimdalr/dag"
 )
 
 // Graph is a directed graph without cycles.
+//
+// For each new edge, heimdalr works out all that lies before and behind it, which makes a long chain
+// quadratic. So a node is two vertices, its start and its end, and edges lead from ends to starts.
 type Graph[N comparable] struct {
 	store *dag.DAG
-	ids   map[N]string
-	next  map[N][]N
-	// waits holds the nodes that an edge leads to.
-	waits map[N]bool
-	// unstored holds the edges that could close no cycle. The store works out a closure for
-	// each edge, which is quadratic in a chain, so it gets them only once it is asked something.
-	unstored [][2]N
+	// numbers counts the nodes, in the order in which they were added.
+	numbers map[N]int
+	nodes   []N
 }
 
 // New returns an empty graph.
 func New[N comparable]() *Graph[N] {
-	return &Graph[N]{store: dag.NewDAG(), ids: map[N]string{}, next: map[N][]N{}, waits: map[N]bool{}}
+	return &Graph[N]{store: dag.NewDAG(), numbers: map[N]int{}}
 }
 
-func (g *Graph[N]) id(node N) string {
-	if _, known := g.ids[node]; !known {
-		g.ids[node] = strconv.Itoa(len(g.ids))
-		_ = g.store.AddVertexByID(g.ids[node], node) // both the id and the node are new
-	}
-	return g.ids[node]
+// vertex is the start or the end of the node with that number.
+type vertex struct {
+	node  int
+	isEnd bool
 }
 
-// Connect makes first run before then. Where that would close a cycle it changes
-// nothing, and returns the nodes that already lead from then to first, both included.
-func (g *Graph[N]) Connect(first, then N) (cycle []N) {
-	if first != then && (!g.waits[first] || g.next[then] == nil) {
-		g.unstored = append(g.unstored, [2]N{first, then})
-	} else if err := g.stored().AddEdge(g.id(first), g.id(then)); err != nil && !errors.As(err, new(dag.EdgeDuplicateError)) {
-		return g.path(then, first, map[N]bool{})
+func (v vertex) id() string {
+	if v.isEnd {
+		return "end " + strconv.Itoa(v.node)
 	}
-	g.next[first], g.waits[then] = append(g.next[first], then), true
-	return nil
+	return strconv.Itoa(v.node)
 }
 
-func (g *Graph[N]) stored() *dag.DAG {
-	for _, edge := range g.unstored {
-		_ = g.store.AddEdge(g.id(edge[0]), g.id(edge[1])) // it may be there already
+func (g *Graph[N]) number(node N) int {
+	number, known := g.numbers[node]
+	if known {
+		return number
 	}
-	g.unstored = nil
-	return g.store
+	number = len(g.nodes)
+	g.numbers[node] = number
+	g.nodes = append(g.nodes, node)
+	for _, part := range []vertex{{number, false}, {number, true}} {
+		_ = g.store.AddVertexByID(part.id(), part) // both are new
+	}
+	return number
 }
 
-func (g *Graph[N]) path(from, to N, tried map[N]bool) []N {
-	if from == to {
-		return []N{to}
+// Connect makes first run before then. Path tells whether that would close a cycle.
+func (g *Graph[N]) Connect(first, then N) {
+	_ = g.store.AddEdge(vertex{g.number(first), true}.id(), vertex{g.number(then), false}.id()) // it may be there already
+}
+
+// Path returns the nodes that lead from one to another, both included, or nil.
+func (g *Graph[N]) Path(first, then N) (path []N) {
+	from, to := g.number(first), g.number(then)
+	via := g.reach(from)
+	if _, reached := via[to]; !reached {
+		return nil
 	}
-	tried[from] = true
-	for _, next := range g.next[from] {
-		if tried[next] {
-			continue
+	for at := to; at != from; at = via[at] {
+		path = append(path, g.nodes[at])
+	}
+	path = append(path, g.nodes[from])
+	slices.Reverse(path)
+	return path
+}
+
+// reach returns the given node and all that must run after it, each with the one before it on a shortest path.
+func (g *Graph[N]) reach(from int) (via map[int]int) {
+	via = map[int]int{from: from}
+	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
+		children, _ := g.store.GetChildren(vertex{queue[0], true}.id()) // the vertex exists
+		known := len(queue)
+		for _, child := range children {
+			next := child.(vertex).node
+			if _, seen := via[next]; !seen {
+				via[next] = queue[0]
+				queue = append(queue, next)
+			}
 		}
-		if rest := g.path(next, to, tried); rest != nil {
-			return append([]N{from}, rest...)
-		}
+		slices.Sort(queue[known:]) // so that a cycle is always told in the same way
 	}
-	return nil
+	return via
 }
 
 // Dependents returns, in no order, every node that must run after the given one.
-func (g *Graph[N]) Dependents(node N) []N {
-	store := g.stored()
-	descendants, _ := store.GetDescendants(g.ids[node]) // a node without edges is not stored
-	dependents := make([]N, 0, len(descendants))
-	for _, descendant := range descendants {
-		dependents = append(dependents, descendant.(N))
+func (g *Graph[N]) Dependents(node N) (dependents []N) {
+	from := g.number(node)
+	for number := range g.reach(from) {
+		if number != from {
+			dependents = append(dependents, g.nodes[number])
+		}
 	}
 	return dependents
 }

@@ -30,9 +30,9 @@ func TestRandomGraphs(t *testing.T) {
 		var edge, leads [size][size]bool
 		for range random.IntN(20) {
 			first, then := random.IntN(size), random.IntN(size)
-			cycle := graph.Connect(first, then)
+			cycle := graph.Path(then, first)
 			if (cycle != nil) != (first == then || leads[then][first]) {
-				t.Fatalf("seed %d: Connect(%d, %d) = %v", seed, first, then, cycle)
+				t.Fatalf("seed %d: Path(%d, %d) = %v", seed, then, first, cycle)
 			}
 			for i, node := range cycle {
 				if i == 0 && node != then || i > 0 && !edge[cycle[i-1]][node] || i == len(cycle)-1 && node != first {
@@ -42,6 +42,7 @@ func TestRandomGraphs(t *testing.T) {
 			if cycle != nil {
 				continue
 			}
+			graph.Connect(first, then)
 			edge[first][then] = true
 			for from := range size {
 				for to := range size {

@@ -19,7 +19,7 @@ import (
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/fingerprint"
-	"nopy/run/outputs"
+	"nopy/run/late"
 	"nopy/run/owed"
 	"nopy/run/shell"
 	"nopy/store"
@@ -35,6 +35,8 @@ type Deployment struct {
 	Forced, SparesHere bool
 	// Shell reaches the hosts. Without one, as in a dry run, a resume takes outputs to be as they were.
 	Shell *shell.Runner
+	// HostData returns what pyinfra has for each of a step's hosts. Set it before Run.
+	HostData func(context.Context, *plan.Step) map[string]vars.Values
 	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
 	Whole, Remaining *plan.Plan
 
@@ -44,7 +46,7 @@ type Deployment struct {
 	request      resolve.Request
 	auth         host.Auth
 	planner      *resolve.Planner
-	outputs      *outputs.Table
+	late         *late.Values
 	// revision returns the project's commit, and whether its files differ from that.
 	revision func() (commit string, dirty bool)
 	// later holds what other runs have deployed since the resumed one stopped.
@@ -70,7 +72,7 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
 		},
-		outputs:  &outputs.Table{Masker: project.Masker},
+		late:     &late.Values{Masker: project.Masker},
 		tasks:    ownTasks{running: map[*plan.Step]*span{}},
 		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
 	}
@@ -100,7 +102,8 @@ func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth hos
 	if d.planner == nil {
 		d.planner = d.project.Planner(request)
 	}
-	d.request, d.auth, d.planner.Hosts, d.planner.Port = request, auth, request.Hosts, auth.Port
+	d.request, d.auth = request, auth
+	d.planner.Request.Hosts, d.planner.Request.Port = request.Hosts, auth.Port
 	d.forgetOutputs()
 	if d.Resumes != nil {
 		return d.planResume(ctx)
@@ -113,18 +116,18 @@ func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth hos
 
 // forgetOutputs has each output read from its host when it is next wanted.
 func (d *Deployment) forgetOutputs() {
-	d.outputs = &outputs.Table{Masker: d.project.Masker, Shell: d.Shell, Complete: d.planner.WithOutputs, Digest: d.fingerprints.Keyed}
-	d.fingerprints.Awaited = d.outputs.DigestOfAwaited
+	d.late = &late.Values{Planner: d.planner, Masker: d.project.Masker, Shell: d.Shell, Digest: d.fingerprints.Keyed}
+	d.fingerprints.Awaited = d.late.DigestOfAwaited
 }
 
 // WithHostData returns a step as it is for a host to which pyinfra gives data.
 func (d *Deployment) WithHostData(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error) {
-	return d.planner.WithHostData(ctx, step, name, data)
+	return d.late.WithHostData(ctx, step, name, data)
 }
 
 // Session returns the session that replays the whole plan.
 func (d *Deployment) Session() *store.Session {
-	session := d.project.Record(d.Whole, d.auth, time.Now())
+	session := d.planner.Session(d.auth, time.Now())
 	session.NoDeps, session.Removal = d.request.NoDeps, d.request.Removal
 	return session
 }
@@ -169,7 +172,8 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 		manner.Executor = d.products.Around(manner.Executor, d.Remaining)
 	}
 	manner.Executor = owed.Around(manner.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: manner.Check})
-	manner.Executor = d.outputs.Around(manner.Executor, manner.Check)
+	d.late.HostData = d.HostData
+	manner.Executor = d.late.Around(manner.Executor, d.Remaining, manner.Check)
 	finish := func() {}
 	switch {
 	case manner.Check:

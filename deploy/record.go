@@ -14,7 +14,7 @@ import (
 // startedRun returns the run as its journal begins.
 func (d *Deployment) startedRun(manner Manner) *store.Run {
 	started := &store.Run{Session: d.Session(), Images: d.Images(), About: d.about(manner.User())}
-	if !d.isNewDeployment() {
+	if !d.isNewDeployment(started.Session) {
 		started.Entry = d.Entry
 	}
 	toRun := map[*plan.Step]bool{}
@@ -60,12 +60,12 @@ func (d *Deployment) notingReads(next run.Listener) run.Listener {
 }
 
 // isNewDeployment reports whether a replay has values or a host that its entry lacks.
-func (d *Deployment) isNewDeployment() bool {
+func (d *Deployment) isNewDeployment(now *store.Session) bool {
 	if d.request.Replay == nil || len(d.request.Overrides) > 0 || d.request.NoDeps != d.request.Replay.NoDeps && d.Resumes == nil {
 		return true
 	}
 	recorded := setOf(d.request.Replay.AllHosts())
-	return slices.ContainsFunc(d.Whole.ForSession().Hosts, func(target host.Host) bool { return !recorded[target.Spec] }) || d.widensLimit()
+	return slices.ContainsFunc(now.AllHosts(), func(spec string) bool { return !recorded[spec] }) || d.widensLimit()
 }
 
 // widensLimit reports whether a replay deploys to a host that the recorded run left out.
@@ -80,11 +80,11 @@ func (d *Deployment) widensLimit() bool {
 func (d *Deployment) addGains(now *store.Session) func(entry *store.Session) (changed bool) {
 	return func(entry *store.Session) bool {
 		gained, dropped := map[string]bool{}, map[string]bool{}
-		for _, difference := range d.Whole.ForSession().Differences {
+		for _, difference := range d.Whole.Differences {
 			if difference.Change == plan.Dropped {
 				dropped[difference.Step] = true
 			} else {
-				gained[difference.Host.Spec] = true
+				gained[difference.For.Spec] = true
 			}
 		}
 		if len(gained) == 0 {

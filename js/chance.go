@@ -11,25 +11,25 @@ import (
 	"nopy/model/plan"
 )
 
-// Luck is one of two fixed ways for the clock and for random numbers to turn out.
+// Chance is one of two fixed ways for the clock and for random numbers to turn out.
 // A parameter that differs between the two is drawn by chance.
-type Luck int
+type Chance int
 
 // Low draws the least numbers on an early date, and High the greatest on a late one.
 const (
-	Low Luck = iota
+	Low Chance = iota
 	High
 )
 
 // Probe is Expand on a muted copy of the manifest, whose clock and random numbers are fixed.
-func (m *Manifest) Probe(luck Luck, call Call) (Expansion, error) {
+func (m *Manifest) Probe(chance Chance, call Call) (Expansion, error) {
 	e := m.engine
-	if e.probes[luck] == nil {
+	if e.probes[chance] == nil {
 		options := e.options
 		options.Log, options.HoldsSecret = nil, nil
-		e.probes[luck] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{luck: luck}}
+		e.probes[chance] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{chance: chance}}
 	}
-	probe := e.probes[luck]
+	probe := e.probes[chance]
 	probe.fixed.drawn.Store(0)
 	copied, err := probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
 	if err != nil {
@@ -40,17 +40,17 @@ func (m *Manifest) Probe(luck Luck, call Call) (Expansion, error) {
 }
 
 type fixedChance struct {
-	luck  Luck
-	drawn atomic.Uint64
+	chance Chance
+	drawn  atomic.Uint64
 }
 
 // random stays at its extreme only for a while: a hook may draw until it gets another number.
 func (c *fixedChance) random() float64 {
 	const extremeDraws = 64
 	if n := c.drawn.Add(1); n > extremeDraws {
-		return rand.New(rand.NewPCG(n, uint64(c.luck))).Float64()
+		return rand.New(rand.NewPCG(n, uint64(c.chance))).Float64()
 	}
-	return [...]float64{Low: 0x1p-30 / 3, High: 1 - 0x1p-30/3}[c.luck]
+	return [...]float64{Low: 0x1p-30 / 3, High: 1 - 0x1p-30/3}[c.chance]
 }
 
 // now gives two moments that share no part, from the year and the weekday to the millisecond.
@@ -58,7 +58,7 @@ func (c *fixedChance) now() time.Time {
 	return [...]time.Time{
 		Low:  time.Date(2001, 1, 1, 0, 0, 0, 0, time.Local),
 		High: time.Date(2098, 12, 27, 23, 59, 59, 999e6, time.Local),
-	}[c.luck]
+	}[c.chance]
 }
 
 func (r *realm) draw() {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dop251/goja"
 
@@ -32,10 +31,10 @@ type Call struct {
 	Phase Phase
 	// Hidden values can be read, but not listed. Reading one that is vars.Unknown fails the call.
 	Values, Hidden vars.Values
-	// Watched lists the keys of Values whose reading is noted, as that of every hidden one is.
-	Watched []string
 	// Awaited lists the keys of Values that have references to outputs in them.
 	Awaited []string
+	// Outputs holds what output() returns for a reference's text. For any other it returns a placeholder.
+	Outputs vars.Values
 	// Host is the name of the step's host, and Hosts returns the names of those that patterns choose.
 	Host  string
 	Hosts func(patterns []string) ([]string, error)
@@ -43,12 +42,19 @@ type Call struct {
 
 // Expansion is what one phase of a manifest did.
 type Expansion struct {
-	// Specs are the cubes that it asked for, in order.
-	Specs []vars.Spec
-	// Read lists the watched and hidden keys that it read, also when it failed.
-	Read []string
+	// Hooks has an entry for each function that ran, also for one that failed. The dependencies count as one.
+	Hooks []Hook
 	// Drew is true when the phase, or the loading of the manifest, used the clock or a random number.
 	Drew bool
+}
+
+// Hook is what one function of a phase did.
+type Hook struct {
+	// Specs are the cubes that it asked for, in order.
+	Specs []vars.Spec
+	// Read lists the keys that it read, and Outputs the references that it called output() for.
+	Read    []string
+	Outputs []vars.Value
 }
 
 // Has reports whether the manifest has anything for a phase.
@@ -64,46 +70,55 @@ func (m *Manifest) Expand(call Call) (Expansion, error) {
 }
 
 func (m *Manifest) expand(call Call) (Expansion, error) {
-	var read sync.Map // a call that ran away may still be reading
+	notes := &tracker{outputs: call.Outputs}
 	draws := m.engine.draws.Load()
-	specs, err := run(m, string(call.Phase), func(d *definition) []vars.Spec {
-		variables := d.define(d.vm.NewObject(), call.Values, true)
-		for key, value := range call.Hidden {
-			d.watchReads(variables, key, false, &read, func() goja.Value {
-				if value == vars.Unknown {
-					d.throw("%s is not known yet", key)
-				}
-				return d.decode(value)
-			})
-		}
-		for _, key := range call.Watched {
-			d.watchReads(variables, key, true, &read, func() goja.Value { return d.decode(call.Values[key]) })
-		}
-		for _, key := range call.Awaited {
-			d.watchReads(variables, key, true, &read, func() goja.Value { return d.awaited(call.Values[key]) })
-		}
+	_, err := run(m, string(call.Phase), func(d *definition) struct{} {
+		d.tracker = notes
+		defer func() { d.tracker = nil }()
 		if call.Phase == Dependencies {
-			return d.listDependencies(variables, d.hostContext(call))
+			d.listDependencies(d.variables(call), d.hostContext(call))
+		} else {
+			d.runHooks(call.Phase, d.variables(call), d.hostContext(call))
 		}
-		return d.runHooks(call.Phase, variables, d.hostContext(call))
+		return struct{}{}
 	})
-	expansion := Expansion{Specs: specs, Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}
-	for key := range read.Range {
-		expansion.Read = append(expansion.Read, key.(string))
-	}
-	slices.Sort(expansion.Read)
-	return expansion, err
+	return Expansion{Hooks: notes.result(), Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}, err
 }
 
-// watchReads defines a variable that notes its first reading, and is a plain one from then on.
-func (d *definition) watchReads(variables *goja.Object, key string, enumerable bool, read *sync.Map, value func() goja.Value) {
-	set := func(call goja.FunctionCall) goja.Value {
-		check(variables.DefineDataProperty(key, call.Argument(0), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.ToFlag(enumerable)))
-		return call.Argument(0)
+// variables returns the object that the functions of a phase get. It notes each reading of a key.
+func (d *definition) variables(call Call) *goja.Object {
+	variables := d.vm.NewObject()
+	for _, key := range call.Values.Keys() {
+		d.defineTracked(variables, key, true, func() goja.Value {
+			if slices.Contains(call.Awaited, key) {
+				return d.placeholder(call.Values[key], nil)
+			}
+			return d.decode(call.Values[key])
+		})
 	}
+	for key, value := range call.Hidden {
+		d.defineTracked(variables, key, false, func() goja.Value {
+			if value == vars.Unknown {
+				d.throw("%s is not known yet", key)
+			}
+			return d.decode(value)
+		})
+	}
+	return variables
+}
+
+func (d *definition) defineTracked(variables *goja.Object, key string, enumerable bool, first func() goja.Value) {
+	var value goja.Value
 	get := func(goja.FunctionCall) goja.Value {
-		read.Store(key, true)
-		return set(goja.FunctionCall{Arguments: []goja.Value{value()}})
+		d.tracker.noteRead(key)
+		if value == nil {
+			value = first()
+		}
+		return value
+	}
+	set := func(call goja.FunctionCall) goja.Value {
+		value = call.Argument(0)
+		return value
 	}
 	check(variables.DefineAccessorProperty(key, d.vm.ToValue(get), d.vm.ToValue(set), goja.FLAG_TRUE, goja.ToFlag(enumerable)))
 }
@@ -125,7 +140,8 @@ func (d *definition) hostContext(call Call) members {
 	}}
 }
 
-func (d *definition) listDependencies(variables goja.Value, context members) []vars.Spec {
+func (d *definition) listDependencies(variables goja.Value, context members) {
+	d.tracker.beginHook()
 	result := d.dependencies
 	if isFunction(result) {
 		result = d.await(invoke(result, d.exported, variables, d.object(context)))
@@ -134,7 +150,6 @@ func (d *definition) listDependencies(variables goja.Value, context members) []v
 	if !isArray && present(result) {
 		fail("returned %s, not an array\nreturn ['some:cube', ['other:cube', { KEY: value }]]", typeName(result))
 	}
-	var specs []vars.Spec
 	for index, entry := range entries {
 		if entry == nil || !entry.ToBoolean() {
 			continue
@@ -143,28 +158,26 @@ func (d *definition) listDependencies(variables goja.Value, context members) []v
 		if !isArray {
 			parts = []goja.Value{entry}
 		}
-		specs = append(specs, d.spec(Dependencies, fmt.Sprintf("entry %d", index+1), parts, specHint))
+		d.tracker.noteSpec(d.spec(Dependencies, fmt.Sprintf("entry %d", index+1), parts, specHint))
 	}
-	return specs
 }
 
-func (d *definition) runHooks(phase Phase, variables goja.Value, context members) []vars.Spec {
-	var specs []vars.Spec
+func (d *definition) runHooks(phase Phase, variables goja.Value, context members) {
 	running := true
 	defer func() { running = false }()
 	context["exec"] = func(call goja.FunctionCall) goja.Value {
 		if !running {
 			d.throw("exec was called after its hook had ended")
 		}
-		specs = append(specs, d.spec(phase, "exec", call.Arguments, "write exec('some:cube', { KEY: value })"))
+		d.tracker.noteSpec(d.spec(phase, "exec", call.Arguments, "write exec('some:cube', { KEY: value })"))
 		return d.promise(goja.Undefined)
 	}
 	for index, hook := range d.hooks[phase] {
 		d.activity.Store(new(fmt.Sprintf("%s hook %d: ", phase, index+1)))
+		d.tracker.beginHook()
 		d.await(invoke(hook, nil, d.object(context), variables))
 		d.failOnRejection()
 	}
-	return specs
 }
 
 // spec reads a cube's id, and its parameters and options if it has them.

@@ -167,8 +167,10 @@ type asked struct {
 
 func expand(m *Manifest, phase Phase, values, hidden vars.Values) (list []asked, err error) {
 	expansion, err := m.Expand(Call{Phase: phase, Values: values, Hidden: hidden})
-	for _, spec := range expansion.Specs {
-		list = append(list, asked{spec.Cube, spec.Params})
+	for _, hook := range expansion.Hooks {
+		for _, spec := range hook.Specs {
+			list = append(list, asked{spec.Cube, spec.Params})
+		}
 	}
 	return list, err
 }

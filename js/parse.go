@@ -30,13 +30,13 @@ func (m *Manifest) Default(key string) (value vars.Value, final bool, err error)
 	result, err := query(m, "default of "+key, nil, walkDefault, func(d *definition) defaulted {
 		field := d.field(key)
 		if raw, ok := d.rawDefault(field, 0); ok {
-			return defaulted{value: d.encode(key, raw)}
+			return defaulted{value: d.withJoins("the default of "+key, d.encode(key, raw))}
 		}
 		if !field.converts(0) && !d.describe(key).HasDefault {
 			return defaulted{}
 		}
 		output, _ := d.safeParse(field.value, goja.Undefined()) // Parse reports the issues
-		return defaulted{d.encode(key, output), defined(output)}
+		return defaulted{d.withJoins("the default of "+key, d.encode(key, output)), defined(output)}
 	})
 	return result.value, result.final, err
 }

@@ -18,6 +18,8 @@ type realm struct {
 	modules map[string]*goja.Object
 	// current is the instance on whose behalf JavaScript is running.
 	current *instance
+	// tracker is set while hooks or dependencies run.
+	tracker *tracker
 	// rejected lists the promises of this call that nothing has handled so far.
 	rejected []*goja.Promise
 	// A retired realm is never entered again. overran says that a limit was the reason.

@@ -21,14 +21,20 @@ func (r *realm) output(call goja.FunctionCall) goja.Value {
 	}
 	members[vars.OutputMember] = r.encode("output's name", call.Argument(0))
 	text, _ := json.Marshal(members) // values always encode
-	if _, err := vars.Value(text).References(); err != nil {
+	reference := vars.Value(text)
+	if _, err := reference.References(); err != nil {
 		r.throw("output takes 'CUBE.KEY' and may take { on: PATTERN }")
 	}
-	return r.awaited(vars.Value(text))
+	if known := r.tracker.useOutput(reference); known != "" {
+		return r.decode(known)
+	}
+	// One that was made while the manifest loaded counts for each hook that turns it into text.
+	return r.placeholder(reference, func() vars.Value { return r.tracker.useOutput(reference) })
 }
 
-// awaited stands in for a value with references in it. It can be passed on, also in a template string, and nothing else.
-func (r *realm) awaited(value vars.Value) goja.Value {
+// placeholder stands in for a value with references in it. It can be passed on, also in a template string, and nothing else.
+// asText, if given, may know the real value by the time that its text is wanted.
+func (r *realm) placeholder(value vars.Value, asText func() vars.Value) goja.Value {
 	refuse := func() {
 		r.throw("a value made from an output is not known until the deploy\npass it on as a parameter or in a template string, and decide by it in the deploy script")
 	}
@@ -37,6 +43,8 @@ func (r *realm) awaited(value vars.Value) goja.Value {
 			switch name {
 			case "toJSON":
 				return r.vm.ToValue(func() goja.Value { return r.decode(value) })
+			case "constructor": // zod copies a default that it takes for a plain object
+				return r.vm.Get("String")
 			case "then": // an async function that returns it looks for this
 			default:
 				refuse()
@@ -49,6 +57,11 @@ func (r *realm) awaited(value vars.Value) goja.Value {
 				return r.vm.ToValue(func(hint string) string {
 					if hint != "string" {
 						refuse()
+					}
+					if asText != nil {
+						if known := asText(); known != "" {
+							return known.Plain()
+						}
 					}
 					return referenceStart + string(value) + referenceEnd
 				})

@@ -50,17 +50,22 @@ func (c Call) walk(w codec.Walker) {
 	codec.Text(w, &c.Host)
 	codec.Map(w, &c.Values)
 	codec.Map(w, &c.Hidden)
-	codec.List(w, &c.Watched, codec.Text)
+	codec.Map(w, &c.Outputs)
 	codec.List(w, &c.Awaited, codec.Text)
 }
 
 func walkExpansion(w codec.Walker, expansion *Expansion) {
-	codec.List(w, &expansion.Specs, func(w codec.Walker, spec *vars.Spec) {
-		codec.Text(w, &spec.Cube)
-		codec.Map(w, &spec.Params)
-		codec.List(w, &spec.On, codec.Text)
-		codec.Text(w, &spec.Parallel)
-		w.Flags(&spec.IfChanged)
+	codec.List(w, &expansion.Hooks, func(w codec.Walker, hook *Hook) {
+		codec.List(w, &hook.Specs, walkSpec)
+		codec.List(w, &hook.Read, codec.Text)
+		codec.List(w, &hook.Outputs, codec.Text)
 	})
-	codec.List(w, &expansion.Read, codec.Text)
+}
+
+func walkSpec(w codec.Walker, spec *vars.Spec) {
+	codec.Text(w, &spec.Cube)
+	codec.Map(w, &spec.Params)
+	codec.List(w, &spec.On, codec.Text)
+	codec.Text(w, &spec.Parallel)
+	w.Flags(&spec.IfChanged)
 }

@@ -62,7 +62,7 @@ func (r *remembering) run(questions string, cached bool, env ...string) (answers
 		case 'c':
 			answers += fmt.Sprint(m.Check("A", values["A"]))
 		case 'e', 'f':
-			answers += fmt.Sprint(m.Expand(Call{Phase: After, Values: values, Watched: []string{"A"}, Hosts: func([]string) ([]string, error) { return env, nil }}))
+			answers += fmt.Sprint(m.Expand(Call{Phase: After, Values: values, Hosts: func([]string) ([]string, error) { return env, nil }}))
 		default:
 			answers += fmt.Sprint(m.Parse(values))
 		}

@@ -19,7 +19,7 @@ func (p Project) Command(words []string, sudo bool, hosts []host.Host, port int)
 		script = "set +eu --; " + words[0] // as for sh -c
 	}
 	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: script, Remote: true, Sudo: sudo}}
-	result, secretKeys := &plan.Plan{Hosts: hosts, RunHosts: len(hosts)}, p.SecretKeys()
+	result, secretKeys := &plan.Plan{Hosts: hosts}, p.SecretKeys()
 	var problems []error
 	for _, target := range hosts {
 		step := &plan.Step{ID: plan.ID(target, cube.ID), Cube: cube, Host: target, Variables: []plan.Variable{{Key: plan.ArgumentsKey, Value: vars.Texts(words)}}}

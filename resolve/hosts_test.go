@@ -128,10 +128,7 @@ func TestRollout(t *testing.T) {
 
 func TestBadRequestsAcrossHosts(t *testing.T) {
 	p := newProject(t, fleet, shop)
-	p.cube("compares", `schema: z.object({ V: z.string() }), dependencies: ({ V }) => [V === 'primary' && "build"]`)
 	p.cube("chooses", `schema: z.object({ V: z.enum(["a", "b"]) }), dependencies: ({ V }) => [["b"].includes(V) && "build"]`)
-	p.cube("replaces", `schema: z.object({ V: z.string() }), dependencies: ({ V }) => [["proxy", { ONE: V || "fallback" }]]`)
-	p.cube("trims", `schema: z.object({ V: z.string().trim() }), dependencies: ({ V }) => [["proxy", { ONE: V }]]`)
 	const address = `{ $output: "app.ADDRESS" }`
 	for properties, reason := range map[string]string{
 		`dependencies: [["db", {}, { onn: "db" }]]`:                                                `manifest.mjs: dependencies: entry 1 for db: there is no option "onn"`,
@@ -151,19 +148,14 @@ func TestBadRequestsAcrossHosts(t *testing.T) {
 		`dependencies: (_, { host }) => [["bad", {}, { on: host === "h" ? "d1" : "h" }]]`:          "cycle: bad on ",
 		`dependencies: () => [["proxy", { ONE: output("db.ADDRESS") + 1 }]]`:                       "not known until the deploy",
 		`dependencies: () => [["proxy", { ONE: String(output("db.ADDRESS")).slice(0, 5) }]]`:       "cut or changed",
-		`dependencies: ["db", ["compares", { V: output("db.ADDRESS") }]]`:                          "depends on V",
-		`dependencies: ["db", ["chooses", { V: output("db.ADDRESS") }]]`:                           "depends on V",
-		`dependencies: ["db", ["replaces", { V: output("db.ADDRESS") }]]`:                          "depends on V",
-		`dependencies: ["db", ["trims", { V: output("db.ADDRESS") }]]`:                             "the schema transforms V",
 		`dependencies: [["db", {}, { on: "web[0:1]" }]]`:                                           "not a part of the group web",
 		`dependencies: [["chooses", { V: "https://me:zq@host" }]]`:                                 "invalid value for V",
 		`outputs: { A: { run: "true", root: true } }`:                                              `output A is wrong: unknown field "root"`,
-		`dependencies: ["db", ["decides", { V: output("db.ADDRESS"), HOW: "test" }]]`:              "what it asks for depends on V",
 		`dependencies: ["db", ["decides", { V: output("db.ADDRESS"), HOW: "split" }]]`:             "not known until the deploy",
 		`dependencies: ["db", ["decides", { V: ` + "`a${output('db.ADDRESS')}`" + `, HOW: "<" }]]`: "not known until the deploy",
 	} {
 		p.cube("decides", `schema: z.object({ V: z.string(), HOW: z.string() }),
-			dependencies: ({ V, HOW }) => [(HOW === "test" ? V : HOW === "<" ? V < 5 : V.split(".")) && "build"]`)
+			dependencies: ({ V, HOW }) => [(HOW === "<" ? V < 5 : V.split(".")) && "build"]`)
 		p.cube("bad", properties)
 		p.refuses("bad @h", "", reason)
 	}
@@ -241,11 +233,7 @@ func randomRollout(t *testing.T, random *rand.Rand, withTasks bool) planned {
 	if resolved.err != nil {
 		t.Fatal(resolved.err)
 	}
-	hosts := ""
-	for _, target := range resolved.ForSession().Hosts[:resolved.RunHosts] {
-		hosts += " @" + target.Spec
-	}
-	if again := p.plan(hosts, resolved.session); again.err != nil || again.ids() != resolved.ids() || again.Differences != nil {
+	if again := p.plan(resolved.hosts, resolved.session); again.err != nil || again.ids() != resolved.ids() || again.Differences != nil {
 		t.Fatalf("%s\nis replayed as\n%s", resolved.ids(), again)
 	}
 	return resolved
@@ -299,7 +287,7 @@ func checkRollout(t *testing.T, resolved *plan.Plan, scheduler run.Scheduler, re
 	for _, first := range resolved.Roots {
 		for _, then := range resolved.Roots {
 			// A step that an earlier stage made has had its turn there.
-			if first.Stage > 0 && first.Segment == then.Segment && first.Stage < then.Stage && slices.Index(resolved.Steps, first.Step) < slices.Index(resolved.Steps, then.Step) && madeBy(resolved, then) {
+			if first.Stage > 0 && first.Target == then.Target && first.Stage < then.Stage && slices.Index(resolved.Steps, first.Step) < slices.Index(resolved.Steps, then.Step) && madeBy(resolved, then) {
 				waitsFor(then.Step, first.Step)
 			}
 		}

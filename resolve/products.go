@@ -9,16 +9,25 @@ import (
 	"nopy/model/plan"
 )
 
-// checkNoProductIsOverwritten refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
-func (r *resolver) checkNoProductIsOverwritten(steps []*plan.Step) {
-	makers, positions := map[*plan.Cube][]*plan.Step{}, map[*plan.Step]int{}
+// product is a pattern that a task generates.
+type product struct {
+	task    *plan.Cube
+	pattern string
+}
+
+// noProductIsOverwritten refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
+func (r review) noProductIsOverwritten() error {
+	steps := r.ordered.Plan.Limited().Steps
+	makers, positions := map[product][]*plan.Step{}, map[*plan.Step]int{}
 	for position, step := range steps {
-		if positions[step] = position; step.Files.Generates != nil {
-			makers[step.Cube] = append(makers[step.Cube], step)
+		positions[step] = position
+		for _, pattern := range step.Files.Generates {
+			makers[product{step.Cube, pattern}] = append(makers[product{step.Cube, pattern}], step)
 		}
 	}
-	if maps.DeleteFunc(makers, func(_ *plan.Cube, own []*plan.Step) bool { return len(own) == 1 }); len(makers) == 0 {
-		return
+	maps.DeleteFunc(makers, func(made product, own []*plan.Step) bool { return len(own) == 1 || made.pattern[0] == '!' })
+	if r.Request.Purpose != Deploy || len(makers) == 0 {
+		return nil
 	}
 	for _, user := range steps {
 		if user.Cube.OnlyGathers() {
@@ -26,25 +35,32 @@ func (r *resolver) checkNoProductIsOverwritten(steps []*plan.Step) {
 		}
 		// A task with no product of its own, such as a test, is asked for along with what it has tested.
 		needed := user.Prerequisites(func(step *plan.Step) bool { return step.Cube.IsLocalTask() && step.Files.Generates == nil })
+		isNeeded := map[*plan.Step]bool{}
 		for _, maker := range needed {
-			for _, other := range makers[maker.Cube] {
-				between := positions[maker] < positions[other] && positions[other] < positions[user]
-				shared := maker.Files.SharedProduct(other.Files)
+			isNeeded[maker] = true
+		}
+		for _, maker := range needed {
+			overwrites := func(other *plan.Step) bool {
+				isBetween := positions[maker] < positions[other] && positions[other] < positions[user]
 				// A step that asks for both says that their files can stand side by side.
-				if shared != "" && (between || r.mayOverlap(maker, other)) && !slices.Contains(needed, other) && !maker.HasValuesOf(other) {
-					r.report(fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
-						"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, shared, user.Cube.ID))
-					return
+				return !isNeeded[other] && (isBetween || r.mayOverlap(maker, other)) && !maker.HasValuesOf(other)
+			}
+			for _, pattern := range maker.Files.Generates {
+				if slices.ContainsFunc(makers[product{maker.Cube, pattern}], overwrites) {
+					return fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
+						"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, pattern, user.Cube.ID)
 				}
 			}
 		}
 	}
+	return nil
 }
 
 // mayOverlap reports whether two local tasks, with the steps around them, need not keep the order of the plan.
-func (r *resolver) mayOverlap(a, b *plan.Step) bool {
+func (r review) mayOverlap(a, b *plan.Step) bool {
+	conf := r.project.Config
 	if slices.Equal(a.For, b.For) {
-		return r.Config.Jobs > 1 && a.Batch == b.Batch
+		return conf.Jobs > 1 && a.Batch == b.Batch
 	}
-	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, r.Config.Parallel) != 1
+	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, conf.Parallel) != 1
 }

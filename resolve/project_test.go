@@ -17,6 +17,7 @@ import (
 	"nopy/project/config"
 	"nopy/project/supply"
 	"nopy/resolve"
+	"nopy/resolve/values"
 	"nopy/store"
 )
 
@@ -62,7 +63,9 @@ const preamble = `import { output, uniqid } from '@bitsquare/nopy-cubes'; import
 type planned struct {
 	*plan.Plan
 	session string
-	err     error
+	// hosts are those of the run, as a command line has them.
+	hosts string
+	err   error
 }
 
 // plan resolves a command line of cubes, KEY=value and @HOST. A session, if one is given, is replayed.
@@ -82,10 +85,10 @@ func (p project) plan(line, session string) planned {
 	}
 	whole.HideConfiguredSecrets()
 
-	request := resolve.Request{Asker: resolve.Unattended{}}
+	request := resolve.Request{Prompter: values.Unattended{}}
 	for word := range strings.FieldsSeq(line) {
 		if key, value, assigns := strings.Cut(word, "="); assigns {
-			request.Overrides = append(request.Overrides, resolve.Override{Name: key, Text: value})
+			request.Overrides = append(request.Overrides, values.Override{Name: key, Text: value})
 		} else if name, isHost := strings.CutPrefix(word, "@"); isHost {
 			request.Hosts = append(request.Hosts, host.Host{Spec: name, Name: name})
 		} else {
@@ -101,11 +104,16 @@ func (p project) plan(line, session string) planned {
 	if request.Hosts == nil && whole.NeedsHosts(request) {
 		request.Hosts = []host.Host{{Spec: "h", Name: "h"}}
 	}
-	result, err := whole.Plan(p.t.Context(), request)
+	planner := whole.Planner(request)
+	result, err := planner.Plan(p.t.Context(), nil)
 	if err != nil {
 		return planned{err: err}
 	}
-	return planned{Plan: result, session: vars.Indented(whole.Record(result, host.Auth{}, time.Now()), "")}
+	hostWords := ""
+	for _, target := range request.Hosts {
+		hostWords += " @" + target.Spec
+	}
+	return planned{Plan: result, session: vars.Indented(planner.Session(host.Auth{}, time.Now()), ""), hosts: hostWords}
 }
 
 func (p project) must(err error) {
@@ -146,11 +154,7 @@ func (p project) expect(line, session, want string) planned {
 	if got.String() != want {
 		p.t.Fatalf("%s\n got %s\nwant %s", line, got, want)
 	}
-	hosts := ""
-	for _, target := range got.Hosts[:got.RunHosts] {
-		hosts += " @" + target.Spec
-	}
-	if again := p.plan(hosts, got.session); again.String() != want || again.ids() != got.ids() || again.Differences != nil {
+	if again := p.plan(got.hosts, got.session); again.String() != want || again.ids() != got.ids() || again.Differences != nil {
 		p.t.Fatalf("%s is replayed as\n%s\n%s\n%v\nfrom %s", line, again, again.ids(), again.Differences, got.session)
 	}
 	return got

@@ -133,9 +133,13 @@ func TestOverrideSplitsWhatHadMerged(t *testing.T) {
 	p := newProject(t, `"targets": {"t": [["c", {"V": "x"}]]}, "hostEnv": {"new": {"V": "2"}}`, map[string]string{
 		"c": `schema: z.object({ V: text("x") })`, "a": `dependencies: [["c", { V: "x" }]]`,
 	})
-	for line, want := range map[string][2]string{"c t": {"c(x)", "c(2) c(x)"}, "a c": {"c(x) a", "c(x) c(2) a"}} {
+	for line, want := range map[string][2]string{"c t": {"c(x)", ""}, "a c": {"c(x) a", "c(x) c(2) a"}} {
 		recorded := p.expect(line, "", want[0]).session
-		p.expect("V=2", recorded, want[1])
+		if want[1] == "" {
+			p.refuses("V=2", recorded, `the recorded entry of the target "t" passes its own V to c`)
+		} else {
+			p.expect("V=2", recorded, want[1])
+		}
 		if got := p.plan("@new", recorded).String(); !strings.Contains(got, "c(x)") || !strings.Contains(got, "c(2)") {
 			t.Errorf("%s on a new host: %s", line, got)
 		}

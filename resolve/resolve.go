@@ -1,45 +1,30 @@
-// Package resolve turns named cubes into a plan. Every problem is found here, before any deploy.
+// Package resolve turns named cubes into a plan. It is a pipeline:
 //
-// For each host and each request, it settles the cube's variables (settle.go) and
-// decides whether a planned step meets it (merge.go). A new step runs its hooks
-// and its dependencies (requests.go), whose requests are planned in turn (graph.go).
-// A request with `on` goes on in another host's graph, and adds edges between them (stages.go).
-// Last, the local tasks that several hosts have asked for become one step each (localtasks.go).
+//   - the command line, or package replay, gives the roots
+//   - expand grows them into a tree, with values settling each step and hooks running its code
+//   - order makes a plan of the tree
+//   - the checks refuse a plan that would do something else than was meant (checks.go)
 //
-// A replay is resolved the same way. The session says what was named (replay.go),
-// and each request looks up its record by id (records.go) as one more origin of values.
+// What becomes known only in the deploy comes back here, to be settled and checked in the same way (late.go).
 package resolve
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"nopy/internal/suggest"
-	"nopy/js"
 	"nopy/model/host"
 	"nopy/model/plan"
-	"nopy/model/secret"
-	"nopy/model/vars"
-	"nopy/project/catalog"
-	"nopy/project/config"
-	"nopy/project/supply"
+	"nopy/resolve/expand"
+	"nopy/resolve/hooks"
+	"nopy/resolve/order"
+	"nopy/resolve/replay"
+	"nopy/resolve/values"
 	"nopy/store"
 )
-
-// Project is what a plan is made from.
-type Project struct {
-	Config  *config.Config
-	Catalog catalog.Catalog
-	Engine  *js.Engine
-	Supply  *supply.Supply
-	Masker  *secret.Masker
-	Warn    func(message string)
-}
 
 // Purpose says how complete a plan has to be.
 type Purpose int
@@ -54,16 +39,21 @@ const (
 	Validate
 )
 
+// ErrNeedsHosts says that a task has asked for a cube, and that the request has no host to put it on.
+var ErrNeedsHosts = expand.ErrNeedsHosts
+
 // Request is what the user asked for.
 type Request struct {
 	// Cubes holds ids of cubes and targets. It is empty in a replay.
 	Cubes  []string
 	Replay *store.Session
-	Hosts  []host.Host
+	// Hosts are those that --host names, unless HostsAreRecorded.
+	Hosts            []host.Host
+	HostsAreRecorded bool
 	// Port is the SSH port of the hosts that name none.
 	Port      int
-	Overrides []Override
-	Asker     Asker
+	Overrides []values.Override
+	Prompter  values.Prompter
 	Purpose   Purpose
 	// Limit holds the patterns of --limit.
 	Limit []string
@@ -73,32 +63,38 @@ type Request struct {
 	Force, NoDeps bool
 	// Removal asks for the named cubes alone, the last one first, from a catalogue whose scripts remove them.
 	Removal bool
-	// Sampler tells that the cubes are only looked at side by side, so one need not be given what another outputs.
-	Sampler bool
+	// SideBySide tells that the cubes are only looked at, so one need not be given what another outputs.
+	SideBySide bool
 }
 
 // Planner makes the plan of one request, as often as needed. It asks, warns and fetches each thing only once.
 type Planner struct {
-	Project
-	Request
-	// secretKeys are declared by the config or by any manifest, planned or not. Of them, no schema names the hookKeys.
-	secretKeys map[string]bool
-	hookKeys   []string
-	forms      map[*plan.Cube][]*form
-	warned     map[string]bool
-	// fetched holds the keys whose secret source has been read.
-	fetched  map[string]bool
-	envFiles map[string][]supply.Setting
-	// completing lets steps that start at the same time share the engine.
-	completing *sync.Mutex
+	// Request may get other hosts between two plans.
+	Request Request
+
+	project Project
+	settler *values.Settler
+	warned  map[string]bool
+	// hooks and latest belong to the latest plan.
+	hooks  *hooks.Runner
+	latest replay.Recording
+	// engineInUse lets steps that start at the same time share the engine.
+	engineInUse sync.Mutex
 }
 
 // Planner returns the planner of a request.
 func (p Project) Planner(request Request) *Planner {
-	planner := &Planner{Project: p, Request: request, forms: map[*plan.Cube][]*form{}, warned: map[string]bool{}, fetched: map[string]bool{}, completing: &sync.Mutex{}}
-	planner.learnSecrets()
-	planner.scopeOverrides()
-	return planner
+	settler := values.NewSettler(values.Options{
+		Config: p.Config, Supply: p.Supply, Masker: p.Masker, Secrets: p.secrets(),
+		Overrides: values.Scoped(request.Overrides, p.Catalog), Prompter: request.Prompter,
+		Explains: request.Purpose == Explain, Replays: request.Replay != nil, Removal: request.Removal,
+	})
+	for _, override := range settler.Overrides {
+		if settler.Secrets.Keys[override.Key] {
+			p.Masker.Add(override.Text)
+		}
+	}
+	return &Planner{Request: request, project: p, settler: settler, warned: map[string]bool{}}
 }
 
 // Plan resolves a request. Its error lists every problem that was found.
@@ -110,160 +106,124 @@ func (p Project) Plan(ctx context.Context, request Request) (*plan.Plan, error) 
 // not expected to run: a secret of theirs that is not at hand stays vars.Unknown.
 func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan, error) {
 	for {
-		fetched := len(p.fetched)
-		r := p.newResolver(ctx, spared)
-		result := r.resolve()
-		if len(r.problems) > 0 {
-			return nil, errors.Join(r.problems...)
+		fetched := p.settler.Fetched()
+		resolved, err := p.resolve(ctx, spared)
+		if err != nil {
+			return nil, withoutRepeats(err)
 		}
 		// A secret that a later step has fetched is at hand for the spared ones too.
-		if len(spared) == 0 || len(p.fetched) == fetched {
-			p.Engine.Remember()
-			return result, nil
+		if len(spared) == 0 || p.settler.Fetched() == fetched {
+			p.project.Engine.Remember()
+			return resolved, nil
 		}
 	}
 }
 
-// resolver holds what the hosts of one plan share.
-type resolver struct {
-	*Planner
-	ctx      context.Context
-	spared   map[string]bool
-	shared   map[vars.Value]vars.Value
-	problems []error
-	reported map[string]bool
-	// halted is set by a problem after which going on would be slow or pointless.
-	halted bool
-	// waited is the time spent on prompts and secret sources, which no limit counts.
-	waited time.Duration
-	// recordsForNewHosts serve each host of the run that the replayed session does not know.
-	recordsForNewHosts []*record
-	// scouting is true in the preview that finds out which entries of a session others reach.
-	scouting bool
-
-	selector   *config.Selector
-	selections map[string][]host.Host
-	// groupData tells, by folder, whether it holds one of that name.
-	groupData map[string]bool
-	// graphs holds the hosts so far, and reached lists them: those of the run first.
-	graphs  map[host.Host]*graph
-	reached []*graph
-	// made lists every node in the order in which they were made.
-	made         []*node
-	nodesOfSteps map[*plan.Step]*node
-	withOutputs  map[*plan.Cube][]*node
-	lastPosition int
-	// open holds the steps whose hooks and dependencies are being planned, the outermost first. afterHooks counts those in their after hooks.
-	open       []*node
-	afterHooks int
-	scope
-	loose          []member
-	implicitStages map[*plan.Cube]*plan.Stage
-	narrowable     []narrowable
-	namedStages    []plan.NamedStage
-	roots          []plan.Root
-	usesRunHosts   bool
-	// placed counts the requests under way that `on` has sent to other hosts, and turnsOpen those that take turns.
-	placed, turnsOpen int
-	// localValues holds each way to ask for a local task, which is settled once for all hosts.
-	localValues map[string]*settled
-	// batch changes wherever local tasks must keep their order.
-	batch int
+// Session returns the session that replays the latest plan.
+func (p *Planner) Session(auth host.Auth, now time.Time) *store.Session {
+	return p.latest.Session(auth, now)
 }
 
-func (p *Planner) newResolver(ctx context.Context, spared map[string]bool) *resolver {
-	run := slices.DeleteFunc(specsOf(p.Hosts), func(spec string) bool { return spec == "" })
-	return &resolver{
-		Planner: p, ctx: ctx, spared: spared, shared: map[vars.Value]vars.Value{}, reported: map[string]bool{},
-		selector: &config.Selector{Config: p.Config, Run: run, SpelledOut: run}, selections: map[string][]host.Host{}, groupData: map[string]bool{}, graphs: map[host.Host]*graph{},
-		nodesOfSteps: map[*plan.Step]*node{}, withOutputs: map[*plan.Cube][]*node{}, implicitStages: map[*plan.Cube]*plan.Stage{},
-		localValues: map[string]*settled{},
+func (p *Planner) resolve(ctx context.Context, spared map[string]bool) (*plan.Plan, error) {
+	request := p.Request
+	options := p.expandOptions(spared)
+	source, rootsErr := p.findRoots(ctx, options)
+	if rootsErr != nil && request.Purpose != Validate {
+		return nil, rootsErr
+	}
+	if source.replay != nil {
+		options.Recall = source.replay.Recall
+	}
+	tree, err := expand.Expand(ctx, options, source.segments, source.otherHosts)
+	if err = errors.Join(rootsErr, err); err != nil {
+		return nil, err
+	}
+	ordered, err := order.Order(tree, p.orderOptions())
+	if err != nil {
+		return nil, err
+	}
+	if source.replay != nil {
+		ordered.Plan.Differences = source.replay.Differences(tree, ordered.StepOf)
+	}
+	p.latest = replay.Recording{Tree: tree, Ordered: ordered, RunHosts: len(request.Hosts), Settler: p.settler}
+	return ordered.Plan, p.check(tree, ordered)
+}
+
+func (p *Planner) expandOptions(spared map[string]bool) expand.Options {
+	request, names := p.Request, p.project.names()
+	p.hooks = &hooks.Runner{Settler: p.settler, Hosts: newSelection(p.project.Config, request).choose, Exists: names.Exists}
+	return expand.Options{
+		Names: names, Engine: p.project.Engine, Hooks: p.hooks, Warn: p.warn, RunHosts: request.hostsOrStandIn(), Port: request.Port, Spared: spared,
+		Preview: request.Purpose != Deploy, Validate: request.Purpose == Validate, SideBySide: request.SideBySide, NoDeps: request.NoDeps, Removal: request.Removal,
 	}
 }
 
-func (r *resolver) nodeOf(step *plan.Step) *node { return r.nodesOfSteps[step] }
-
-func (r *resolver) resolve() *plan.Plan {
-	r.checkTargets()
-	r.checkRecords()
-	named := r.namedRoots()
-	if len(r.problems) > 0 && r.Purpose != Validate {
-		return nil
+func (p *Planner) orderOptions() order.Options {
+	request := p.Request
+	options := order.Options{Config: p.project.Config, RunHosts: len(request.Hosts), Limit: request.Limit, Force: request.Force, NoDeps: request.NoDeps}
+	if request.Replay != nil {
+		options.LeftOut = request.Replay.LeftOut
 	}
-	r.preload(named)
-	if r.Replay != nil {
-		r.planSegments(r.recordedSegments())
-	} else {
-		r.planSegments(segmentsOf(named))
-	}
-	if len(r.problems) == 0 {
-		r.checkHostsUsed()
-	}
-	if len(r.problems) > 0 {
-		return nil
-	}
-	result := r.finish()
-	if len(r.problems) == 0 {
-		r.checkOverridesUsed(result)
-		r.applyLimit(result)
-		r.markNamed(result)
-		if result = r.shareLocalTasks(result); r.Purpose == Deploy {
-			r.checkNoProductIsOverwritten(result.Limited().Steps)
-		}
-	}
-	return result
+	return options
 }
 
-// report notes a problem once, however many hosts and steps meet it.
-func (r *resolver) report(problem error) {
-	if problem != nil && !r.reported[problem.Error()] {
-		r.reported[problem.Error()] = true
-		r.problems = append(r.problems, problem)
-	}
-}
-
-// waiting starts to count time as waited, until the function it returns is called.
-func (r *resolver) waiting() (done func()) {
-	started := time.Now()
-	return func() { r.waited += time.Since(started) }
-}
-
-func (p *Planner) warn(format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); !p.warned[message] {
+func (p *Planner) warn(message string) {
+	if !p.warned[message] {
 		p.warned[message] = true
-		p.Warn(message)
+		p.project.Warn(message)
 	}
 }
 
-// halt reports a manifest's own failure. Only Validate goes on, until runaway manifests have used up its time.
-func (r *resolver) halt(problem error) {
-	r.report(problem)
-	r.halted = r.halted || r.Purpose != Validate || r.ctx.Err() != nil || r.Engine.Overruns() > 1
-}
-
-// Find returns the cube with the id, or an error that helps to find it.
-func (p Project) Find(id string) (*plan.Cube, error) {
-	if cube := p.Catalog[id]; cube != nil {
-		return cube, nil
-	}
-	hint := suggest.Hint(id, slices.AppendSeq(p.Catalog.IDs(), maps.Keys(p.Config.Targets)), "`nopy list` shows the cubes of this project")
-	if !p.Config.BuiltinCubes && catalog.IsBuiltin(id) {
-		hint = fmt.Sprintf(`it is a built-in cube: turn the library on with "builtinCubes": true in %s`, config.FileName)
-	}
-	return nil, fmt.Errorf("Cube not found: %s\n%s", id, hint) //nolint:staticcheck // scripts match the TypeScript nopy's wording
-}
-
-// manifestsAtOnce bounds the memory that a preview of a whole catalogue takes.
-const manifestsAtOnce = 100
-
-func (r *resolver) preload(roots []root) {
-	var paths []string
-	for _, named := range roots {
-		for _, entry := range named.list[:min(len(named.list), manifestsAtOnce-len(paths))] {
-			if cube := r.Catalog[entry.Cube]; cube.Task == nil {
-				paths = append(paths, cube.ManifestPath())
+// withoutRepeats tells each problem once, however many hosts and steps have met it.
+func withoutRepeats(err error) error {
+	var problems []error
+	isTold := map[string]bool{}
+	var add func(error)
+	add = func(problem error) {
+		if several, areSeveral := problem.(interface{ Unwrap() []error }); areSeveral { //nolint:errorlint // only the outermost list is taken apart
+			for _, inner := range several.Unwrap() {
+				add(inner)
 			}
+		} else if !isTold[problem.Error()] {
+			isTold[problem.Error()] = true
+			problems = append(problems, problem)
 		}
 	}
-	r.Engine.Preload(paths)
+	add(err)
+	return errors.Join(problems...)
+}
+
+// roots are what a plan grows from.
+type roots struct {
+	segments []expand.Segment
+	// replay and otherHosts are set in a replay.
+	replay     *replay.Replay
+	otherHosts []host.Host
+}
+
+func (p *Planner) findRoots(ctx context.Context, options expand.Options) (roots, error) {
+	var problems []error
+	for _, name := range p.project.Config.TargetNames() {
+		if cube := p.project.Catalog[name]; cube != nil {
+			problems = append(problems, fmt.Errorf("%s: the target %q has the id of the cube in %s\nrename the target", p.project.Config.Targets[name].Place, name, cube.Dir))
+		}
+	}
+	if p.Request.Replay == nil {
+		named, err := p.project.namedRoots(p.Request)
+		p.project.preload(named)
+		return roots{segments: segmentsOf(named)}, errors.Join(append(problems, err)...)
+	}
+	opened, openErr := replay.Open(ctx, p.Request.Replay, trialOf(options))
+	segments, err := opened.Segments()
+	return roots{segments, opened, opened.OtherHosts()}, errors.Join(slices.Concat(problems, []error{openErr, err})...)
+}
+
+// trialOf returns the options of a preview that runs in silence and has no override.
+func trialOf(options expand.Options) expand.Options {
+	settings := options.Hooks.Settler.Options
+	settings.Overrides, settings.Explains = nil, false
+	runner := *options.Hooks
+	runner.Settler, runner.Aside = values.NewSettler(settings), true
+	options.Hooks, options.Preview, options.Validate, options.Spared = &runner, true, false, nil
+	return options
 }

@@ -1,94 +1,68 @@
 package resolve
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
+	"nopy/resolve/expand"
+	"nopy/resolve/hooks"
 )
 
-// root is one name that the user gave: a cube, or a target with its entries.
-type root struct {
-	target string
-	list   []listed
-}
-
-func (r root) staged() bool {
-	return slices.ContainsFunc(r.list, hasOn)
-}
-
-// segment is a part of the command line: one target with stages, or the names between such, which each host plans alone.
-type segment struct {
-	staged  *root
-	rootsOf func(*graph) []root
-}
-
-func (r *resolver) namedRoots() []root {
-	roots := make([]root, len(r.Cubes))
-	for i, id := range r.Cubes {
-		asked := request{Spec: vars.Spec{Cube: id}}
-		if target, isTarget := r.Config.Targets[id]; isTarget {
-			roots[i].target, asked.passedBy = id, fmt.Sprintf("%s: target %q", target.Place, id)
+// namedRoots returns the names on the command line, each target with its entries.
+func (p Project) namedRoots(request Request) ([]expand.Root, error) {
+	roots, problems := make([]expand.Root, len(request.Cubes)), make([]error, len(request.Cubes))
+	for i, id := range request.Cubes {
+		asked := hooks.Request{Spec: vars.Spec{Cube: id}}
+		if target, isTarget := p.Config.Targets[id]; isTarget {
+			roots[i].Target = id
+			asked.Place = fmt.Sprintf("%s: target %q", target.Place, id)
 		}
-		if r.Arguments != nil && i == len(r.Cubes)-1 {
-			asked.Params, asked.passedBy = vars.Values{plan.ArgumentsKey: vars.Texts(r.Arguments)}, "the command line"
+		if request.Arguments != nil && i == len(request.Cubes)-1 {
+			asked.Params = vars.Values{plan.ArgumentsKey: vars.Texts(request.Arguments)}
+			asked.Place = "the command line"
 		}
-		if roots[i].list = listOf(r.flatten(asked)); r.Removal {
-			slices.Reverse(roots[i].list)
+		roots[i].Requests, problems[i] = p.names().Flatten(asked, nil)
+		if request.Removal {
+			slices.Reverse(roots[i].Requests)
 		}
 	}
-	if r.Removal {
+	if request.Removal {
 		slices.Reverse(roots)
 	}
-	return roots
+	return roots, errors.Join(problems...)
 }
 
-func segmentsOf(roots []root) (segments []segment) {
+// segmentsOf cuts the command line at each target with stages.
+func segmentsOf(roots []expand.Root) (segments []expand.Segment) {
 	for len(roots) > 0 {
-		count := slices.IndexFunc(roots, root.staged)
+		count := slices.IndexFunc(roots, func(root expand.Root) bool { return expand.HasOn(root.Requests) })
 		if count == 0 {
-			segments, roots = append(segments, segment{staged: &roots[0]}), roots[1:]
+			segments = append(segments, expand.Segment{Target: roots[0].Target, Stages: expand.Stages(roots[0].Requests)})
+			roots = roots[1:]
 			continue
 		}
 		plain := roots
 		if count > 0 {
 			plain = roots[:count]
 		}
-		segments, roots = append(segments, segment{rootsOf: func(*graph) []root { return plain }}), roots[len(plain):]
+		segments = append(segments, expand.Segment{Roots: func(*expand.Host) ([]expand.Root, error) { return plain, nil }})
+		roots = roots[len(plain):]
 	}
 	return segments
 }
 
-// planSegments plans the command line. Each part ends, however it does, before the next starts.
-func (r *resolver) planSegments(segments []segment) {
-	own := r.runGraphs()
-	start := 0
-	for number, next := range segments {
-		if earlier := slices.Clone(r.made[start:]); len(earlier) > 0 {
-			start = len(r.made)
-			barrier := r.joinOf(append(earlier, r.gate)...)
-			barrier.join.OrderOnly = true
-			r.scope = scope{gate: barrier, stageGate: barrier}
-		}
-		outer := r.scope
-		if next.staged != nil {
-			r.planList(demand{target: next.staged.target, segment: number}, own, next.staged.list)
-		}
-		for i := 0; next.staged == nil && i < len(own); i++ {
-			own[i].planRoots(number, next.rootsOf(own[i]))
-		}
-		r.scope, r.loose = outer, nil
-	}
-}
-
-func (g *graph) planRoots(segment int, roots []root) {
-	for i, named := range roots {
-		if g.Purpose != Deploy { // a preview may be of the whole catalogue
-			if g.budget.steps += 2 * len(named.list); i > 0 && i%manifestsAtOnce == 0 {
-				g.Engine.Forget()
+// preload gets the first manifests ready in the background.
+func (p Project) preload(roots []expand.Root) {
+	var paths []string
+	for _, root := range roots {
+		for _, request := range root.Requests[:min(len(root.Requests), expand.ManifestsAtOnce-len(paths))] {
+			if cube := p.Catalog[request.Cube]; cube.Task == nil {
+				paths = append(paths, cube.ManifestPath())
 			}
 		}
-		g.planList(demand{target: named.target, segment: segment}, []*graph{g}, named.list)
 	}
+	p.Engine.Preload(paths)
 }

@@ -1,7 +1,9 @@
 package run
 
 import (
+	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"nopy/internal/pipe"
@@ -42,6 +44,8 @@ type Output struct {
 	step  *plan.Step
 	emit  Listener
 	mutex sync.Mutex
+	// held is what has been printed since Hold, and is nil otherwise.
+	held *held
 }
 
 // To returns the writer of one channel.
@@ -49,6 +53,46 @@ func (o *Output) To(channel Channel) io.Writer {
 	return pipe.Func(func(text []byte) {
 		o.mutex.Lock()
 		defer o.mutex.Unlock()
-		o.emit(Event{Kind: Printed, Result: Result{Step: o.step}, Channel: channel, Text: text})
+		event := Event{Kind: Printed, Result: Result{Step: o.step}, Channel: channel, Text: text}
+		if o.held == nil {
+			o.emit(event)
+			return
+		}
+		o.held.hasText = o.held.hasText || channel != Doing
+		o.held.size += len(text)
+		if o.held.size <= mostHeld {
+			event.Text = slices.Clone(text)
+			o.held.events = append(o.held.events, event)
+		}
 	})
+}
+
+// mostHeld bounds the memory for what a step prints before its secret output is known.
+const mostHeld = 16 << 20
+
+type held struct {
+	events  []Event
+	size    int
+	hasText bool
+}
+
+// Hold keeps back what the step prints, since it may hold a secret that nobody can mask yet.
+func (o *Output) Hold() { o.held = &held{} }
+
+// Release ends that, once the step has. It passes the text on if it can be masked now, and otherwise says why there is none.
+func (o *Output) Release(canBeMasked bool) {
+	o.mutex.Lock()
+	kept := o.held
+	o.held = nil
+	o.mutex.Unlock()
+	switch {
+	case kept.size > mostHeld:
+		fmt.Fprintf(o.To(Script), "What this step printed is withheld: it has a secret output, and printed more than %d MiB.\n", mostHeld>>20)
+	case canBeMasked:
+		for _, event := range kept.events {
+			o.emit(event)
+		}
+	case kept.hasText:
+		fmt.Fprintln(o.To(Script), "What this step printed is withheld: its secret output could not be read, and so cannot be masked.")
+	}
 }

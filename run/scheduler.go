@@ -134,7 +134,7 @@ func (s Scheduler) slotsFor(step *plan.Step) int {
 }
 
 func (s *schedule) hasRoom(queue *hostQueue) bool {
-	return len(queue.ready) > 0 && (queue.running == 0 || queue.running < s.Jobs && !queue.exclusive && s.steps[queue.ready[0]].Cube.IsLocalTask())
+	return len(queue.ready) > 0 && (queue.running == 0 || queue.running < s.Jobs && !queue.exclusive && s.steps[queue.ready[0]].SharesHost())
 }
 
 func (s *schedule) offer(queue *hostQueue) {
@@ -151,7 +151,7 @@ func (s *schedule) occupy(step *plan.Step, change int) {
 	}
 	queue := s.hosts[step.Host]
 	s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
-	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.Cube.IsLocalTask()
+	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.SharesHost()
 }
 
 func (s *schedule) startReady(ctx context.Context) {

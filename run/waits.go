@@ -38,7 +38,7 @@ func newWaits(resolved *plan.Plan, overlap bool, open map[*plan.Turn]bool, windo
 	for node, join := range joins {
 		nodes[join.ID] = node
 	}
-	order, batchEnds := laneOrder(resolved.Steps, overlap, len(joins))
+	order, batchEnds := plan.LaneOrder(resolved.Steps, overlap, len(joins))
 	w.frontier = dag.NewFrontier(w.listTurns(len(joins)+batchEnds, open))
 	for _, edge := range order {
 		w.frontier.Connect(edge[0], edge[1])
@@ -61,39 +61,6 @@ func newWaits(resolved *plan.Plan, overlap bool, open map[*plan.Turn]bool, windo
 		}
 	}
 	return w
-}
-
-// laneOrder returns the edges that keep each lane's steps in the order of the plan. Where several
-// steps may overlap, the next ones wait for one more node. It numbers those from firstNode on, and counts them.
-func laneOrder(steps []*plan.Step, overlap bool, firstNode int) (edges [][2]int, added int) {
-	type batch struct {
-		// follows is what the members wait for, or -1.
-		follows int
-		members []int
-	}
-	latest := map[plan.Lane]batch{}
-	for position, step := range steps {
-		for lane := range step.Lanes() {
-			current, exists := latest[lane]
-			switch {
-			case !exists:
-				current.follows = -1
-			case overlap && step.For != nil && steps[current.members[0]].For != nil && steps[current.members[0]].Batch == step.Batch:
-			case len(current.members) == 1:
-				current = batch{follows: current.members[0]}
-			default:
-				for _, member := range current.members {
-					edges = append(edges, [2]int{member, firstNode + added})
-				}
-				current, added = batch{follows: firstNode + added}, added+1
-			}
-			if current.members = append(current.members, position); current.follows >= 0 {
-				edges = append(edges, [2]int{current.follows, position})
-			}
-			latest[lane] = current
-		}
-	}
-	return edges, added
 }
 
 // connectTurns has each step wait for its turns to begin, and for the steps whose failure it handles.

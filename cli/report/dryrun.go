@@ -43,7 +43,7 @@ func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 
 func originOf(step *plan.Step, variable plan.Variable) string {
 	switch {
-	case variable.Expected:
+	case variable.Expected():
 		return "from pyinfra's data for the host"
 	case step.LeavesToData(variable):
 		return variable.Origin().String() + ", unless pyinfra has data for the host"

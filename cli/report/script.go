@@ -107,7 +107,7 @@ type script struct {
 func (s *script) linef(format string, args ...any) { fmt.Fprintf(&s.body, format+"\n", args...) }
 
 func (s *script) step(number int, step *plan.Step) {
-	for feature, uses := range map[string]bool{"outputs": step.Awaits != nil, "ifChanged": step.IfChanged != nil, "onFailure": step.OnFailure != nil} {
+	for feature, uses := range map[string]bool{"outputs": step.UsesOutputs(), "ifChanged": step.IfChanged != nil, "onFailure": step.OnFailure != nil} {
 		if uses {
 			s.problems = append(s.problems, fmt.Errorf("%s needs %s, which a script cannot give it\ndeploy it with nopy itself, without --print-only", stepName(step), feature))
 			return

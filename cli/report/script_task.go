@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"nopy/model/plan"
+	"nopy/model/vars"
 	"nopy/run/task"
 )
 
@@ -35,6 +36,9 @@ func (s *script) localTask(step *plan.Step) (string, error) {
 				return "", fmt.Errorf("%s is a secret that the schema transforms", variable.Key)
 			}
 			value = s.secrets.plain(step, variable)
+		}
+		if variable.Blank && variable.Is(vars.Defaulted) {
+			value = `"${` + variable.Key + `-}"`
 		}
 		parts = append(parts, "export "+variable.Key+"="+value)
 	}

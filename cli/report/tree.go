@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fatih/color"
@@ -13,7 +14,7 @@ import (
 
 // Tree writes each named cube with what it asks for below it, and a shared subtree only once.
 func (p Printer) Tree(resolved *plan.Plan) {
-	if resolved.Joins != nil || resolved.AsAsked != nil {
+	if slices.ContainsFunc(resolved.Joins, func(join plan.Join) bool { return !join.OfOutputs }) || slices.ContainsFunc(resolved.Steps, (*plan.Step).SharesHost) {
 		p.treeAcrossHosts(resolved)
 		return
 	}
@@ -105,7 +106,7 @@ func (p Printer) params(link plan.Link) []string {
 
 // isUnset reports whether a preview lacks a required value. Another that it does not know will be there in a deploy.
 func isUnset(variable plan.Variable) bool {
-	return variable.Value == vars.Unknown && (len(variable.Assignments) == 0 || variable.Origin() == vars.FromDefault)
+	return variable.Value == vars.Unknown && !variable.Awaited && variable.Origin() == vars.FromDefault
 }
 
 func unsetKeys(step *plan.Step) (keys []string) {

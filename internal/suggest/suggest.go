@@ -39,3 +39,34 @@ func Hint(typed string, known []string, otherwise string) string {
 	}
 	return otherwise
 }
+
+// Misspelled returns the known name that typed is a slip of the hand for, or "". It is stricter than Nearest,
+// for where another name is no error: HOST is not PORT, and USER is not USERNAME.
+func Misspelled(typed string, known []string) string {
+	for _, name := range known {
+		if len(typed) <= longestName && isSlip(strings.ToLower(typed), strings.ToLower(name)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// isSlip allows one letter that is added, dropped, changed or swapped with the next, and in a long name two.
+func isSlip(a, b string) bool {
+	const shortest, long = 3, 10
+	length := min(len(a), len(b))
+	switch distance := levenshtein.ComputeDistance(a, b); {
+	case distance == 0:
+		return true
+	case length < shortest || distance > 2:
+		return false
+	case distance == 1 || length >= long:
+		return true
+	}
+	for i := 1; i < len(a); i++ {
+		if a[:i-1]+a[i:i+1]+a[i-1:i]+a[i+1:] == b {
+			return true
+		}
+	}
+	return false
+}

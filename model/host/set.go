@@ -52,3 +52,12 @@ func (s Set) Has(target Host) bool {
 
 // HasShell reports whether nopy itself can run a command on the host.
 func (h Host) HasShell() bool { return h.IsPlainSSH() || h.Name == Local }
+
+// Specs returns the hosts as they were written.
+func Specs(hosts []Host) []string {
+	specs := make([]string, len(hosts))
+	for i, target := range hosts {
+		specs[i] = target.Spec
+	}
+	return specs
+}

@@ -25,8 +25,13 @@ const mostDirectEdges = 2500
 func (p *Plan) Edges() []Edge {
 	var edges []Edge
 	planned, linked := map[*Step]bool{}, map[[2]*Step]bool{}
+	// readers counts the steps that await each join of outputs, and crowded holds the sources of the joins that are drawn.
+	readers, crowded := map[string]int{}, map[string][]*Step{}
 	for _, step := range p.Steps {
 		planned[step] = true
+		for _, await := range step.Awaits {
+			readers[await.Join]++
+		}
 	}
 	type pair struct {
 		ends [2]*Step
@@ -48,8 +53,20 @@ func (p *Plan) Edges() []Edge {
 			}
 		}
 		for _, await := range step.Awaits {
+			if await.Join != "" && len(await.Steps)*readers[await.Join] > mostDirectEdges {
+				edges = append(edges, Edge{Then: step, Join: await.Join, Link: Link{Kind: Reads}})
+				crowded[await.Join] = await.Steps
+				continue
+			}
 			for _, source := range await.Steps {
 				add(source, step, Link{Kind: Reads})
+			}
+		}
+	}
+	for _, join := range p.Joins {
+		for _, source := range crowded[join.ID] {
+			if planned[source] {
+				edges = append(edges, Edge{First: source, Join: join.ID, Link: Link{Kind: Reads}})
 			}
 		}
 	}
@@ -90,7 +107,7 @@ func (p *Plan) joinEnds() iter.Seq2[string, [2][]*Step] {
 			first := slices.DeleteFunc(waiting[join.ID], func(step *Step) bool {
 				return slices.ContainsFunc(step.Needs, func(id string) bool { return steps[id] != nil && slices.Contains(steps[id].Needs, join.ID) })
 			})
-			if len(first) > 0 && !yield(join.ID, [2][]*Step{lastSteps(join.Needs, steps, needs), first}) {
+			if len(first) > 0 && !join.OfOutputs && !yield(join.ID, [2][]*Step{lastSteps(join.Needs, steps, needs), first}) {
 				return
 			}
 		}

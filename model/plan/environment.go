@@ -28,7 +28,7 @@ func (s *Step) Exported() []Variable {
 // Text returns the value as an environment variable holds it: text as it is, no value as empty, and anything else as JSON.
 func (v Variable) Text() string {
 	if v.Value == vars.Null {
-		return ""
+		return v.Inherited
 	}
 	return v.Value.Plain()
 }

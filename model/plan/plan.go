@@ -13,16 +13,13 @@ import (
 
 // Plan is everything that a run will do.
 type Plan struct {
-	// Hosts are those of the run, which --host names, and then the others that `on` reaches.
-	Hosts    []host.Host
-	RunHosts int
+	// Hosts are this machine if it has tasks, those that --host names, and then the others that `on` reaches.
+	Hosts []host.Host
 	// Steps are in the order of a run that does one thing at a time.
 	Steps []*Step
 	// Idle are the steps that this run does not carry out. What waits for one waits for all that it would have.
 	Idle  []*Step
 	Joins []Join
-	// Stages are the entries of the named targets that use `on`.
-	Stages []NamedStage
 	// LeftOut lists the hosts that --limit leaves out.
 	LeftOut []host.Host
 	// Emptied lists the cubes of the stages that it leaves no host.
@@ -31,19 +28,14 @@ type Plan struct {
 	Roots []Root
 	// Differences says how the plan of a replay departs from its session.
 	Differences []Difference
-	// AsAsked, unless nil, is the plan with each local task still on the hosts that asked for it.
-	AsAsked *Plan
 }
-
-// ForSession returns the plan as a session holds it.
-func (p *Plan) ForSession() *Plan { return cmp.Or(p.AsAsked, p) }
 
 // Root is a cube that the user named, directly or through a target.
 type Root struct {
 	Link
 	Target string
-	// Segment counts the parts of the command line, of which each target with stages is one. Stage counts from 1 in the plan's Stages.
-	Segment, Stage int
+	// Stage counts the stages of the named targets from 1. It is 0 outside them.
+	Stage int
 }
 
 // Name returns what the user typed.
@@ -142,7 +134,8 @@ const (
 // Difference is a step that a replay gains or loses, or one value that it changes.
 type Difference struct {
 	Change Change
-	Host   host.Host
+	// Host is the step's. For is the one under which a session holds the step, which for a local task is its asker.
+	Host, For host.Host
 	// Step is the step's id: in the plan, or in the session for one that is dropped.
 	Step, Cube string
 	// Params are those that count for the id of a step that is added or dropped.

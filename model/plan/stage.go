@@ -2,12 +2,8 @@ package plan
 
 import (
 	"iter"
-	"slices"
-	"strings"
-	"unicode"
 
 	"nopy/model/host"
-	"nopy/model/vars"
 )
 
 // Join stands for many steps, so that many others can wait for them all without an edge for each pair.
@@ -16,6 +12,8 @@ type Join struct {
 	Needs []string
 	// OrderOnly has it wait for those steps to end, however they do.
 	OrderOnly bool
+	// OfOutputs marks the join of the steps behind a reference.
+	OfOutputs bool
 }
 
 // Stage is one request on several hosts, which take turns. After a failure no further turn starts.
@@ -55,52 +53,4 @@ func (s *Step) Visit() *Turn {
 		}
 	}
 	return nil
-}
-
-// Lane is a series of steps that keep the plan's order: those of a host, or of one visit to it.
-type Lane struct {
-	Host  host.Host
-	Visit *Turn
-}
-
-// Lanes yields the lanes that the step is in. A local task is in that of each host that asked for it.
-func (s *Step) Lanes() iter.Seq[Lane] {
-	return func(yield func(Lane) bool) {
-		hosts := s.For
-		if hosts == nil {
-			hosts = []host.Host{s.Host}
-		}
-		for _, target := range hosts {
-			if !yield(Lane{target, s.Visit()}) {
-				return
-			}
-		}
-	}
-}
-
-// NamedStage is one entry of a target with stages that the user named.
-type NamedStage struct {
-	// Segment is the target's place on the command line, as Root has it.
-	Segment int
-	// Hosts are those that the entry's `on` chose. Without any, it ran on the hosts of the run.
-	Hosts    []host.Host
-	Parallel string
-}
-
-// Output is a value that a command reads from a step's host, after the step.
-type Output struct {
-	Key          string `json:"-"`
-	Run          string
-	Sudo, Secret bool
-}
-
-// Names reports whether the command has the key in it as a word.
-func (o Output) Names(key string) bool {
-	return slices.Contains(strings.FieldsFunc(o.Run, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), key)
-}
-
-// Await is a reference in one of a step's parameters, with the steps whose output it stands for.
-type Await struct {
-	vars.Reference
-	Steps []*Step
 }

@@ -10,9 +10,7 @@ import (
 // Step is a cube with its values, on a host.
 type Step struct {
 	// ID says how the step was asked for. It is the only link to sessions, journals and JSON documents.
-	ID string
-	// Aliases are the ids of the other requests that turned out to have this step's values.
-	Aliases   []string
+	ID        string
 	Cube      *Cube
 	Host      host.Host
 	Variables []Variable
@@ -31,7 +29,7 @@ type Step struct {
 	Awaits  []Await
 	// For lists the hosts that have asked for a local task. It keeps its place in the order of each.
 	For []host.Host
-	// Batch is equal for the local tasks that may run at the same time, unless one needs the other.
+	// Batch is equal for the steps that may share their host, unless one needs the other. At 0 the step has its host to itself.
 	Batch int
 	Files Files
 	// Forced has a task run even if it is up to date, and Confirm has a person agree to the step.
@@ -42,53 +40,14 @@ type Step struct {
 	HookSecrets []Variable
 	// TakesData marks a step for whose hosts pyinfra may have data, from an inventory or from group_data.
 	TakesData bool
-	// Consulted lists the keys that its hooks or dependencies have read while a host's data or an output may still decide them.
-	Consulted []string
-	// Askers are the later steps on its host that asked for it, directly or not, and have consulted such keys.
-	Askers []*Step
+	// Relied lists the open keys whose planned values a request has passed, so that they must not change.
+	Relied []string
+	// Rechecks are the hooks that led to the step on the strength of late values. There is one for each asker of a shared step.
+	Rechecks []*Recheck
 	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
 	Partial bool
 	// Replays is the id of the recorded step whose values it took, if it is in a replay and had one.
 	Replays string
-}
-
-// Variable is one key of a step's host.data.
-type Variable struct {
-	Key string
-	// Value is what the deploy script gets. It is never vars.Unknown in a step that runs.
-	Value vars.Value
-	// Input is the value before the schema's transforms; a session records it.
-	Input vars.Value
-	// AsIs marks an Input that is already the schema's output.
-	AsIs bool
-	// Assignments lists every attempt to set the key, the winner first.
-	Assignments []vars.Assignment
-	// Secret is true for a declared secret and for a value that holds one.
-	Secret, DeclaredSecret bool
-	// Given marks a value that a person gave, in this run or in the recorded one.
-	Given bool
-	// OverConfig marks a given secret that took the place of another from the config.
-	OverConfig bool
-	// PerHost marks a value that was chosen for this host and suits no other.
-	PerHost bool
-	// Awaited marks a parameter whose Input refers to outputs. Its Value is vars.Unknown until the step starts.
-	Awaited bool
-	// Open marks a key that nothing above the schema's default has set, so that a host's data outranks it.
-	Open bool
-	// Blank marks a null that stands for no value, and not for itself.
-	Blank bool
-	// Expected marks a required key that is left to that data. Its Value is vars.Unknown.
-	Expected bool
-	// Drawn marks a parameter that a manifest made from the clock or at random.
-	Drawn bool
-}
-
-// Origin returns the winning assignment's origin.
-func (v Variable) Origin() vars.Origin {
-	if len(v.Assignments) == 0 {
-		return vars.FromDefault
-	}
-	return v.Assignments[0].Origin
 }
 
 // Variable returns the step's variable of that name, or the zero Variable.
@@ -124,7 +83,7 @@ func (s *Step) Prerequisites(looksThrough func(*Step) bool) (found []*Step) {
 
 // Known reports whether every value of the step is known, or will be from outputs.
 func (s *Step) Known() bool {
-	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected })
+	return !slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Value == vars.Unknown && !v.Awaited && !v.Expected() })
 }
 
 // LeavesToData reports whether pyinfra's data for a host would outrank the variable's value.

@@ -39,6 +39,9 @@ func (c *Cube) UsesPyinfra() bool { return c.Task == nil || c.Task.Deploy != "" 
 // IsLocalTask reports whether the cube runs on this machine, whichever host asks for it.
 func (c *Cube) IsLocalTask() bool { return !c.UsesPyinfra() && !c.Task.Remote }
 
+// InheritsEnvironment reports whether the cube is a script that gets the environment of nopy's caller.
+func (c *Cube) InheritsEnvironment() bool { return c.IsLocalTask() && !c.OnlyGathers() && !c.Task.Sudo }
+
 // OnlyGathers reports whether the cube is a task with nothing to run.
 func (c *Cube) OnlyGathers() bool { return !c.UsesPyinfra() && c.Task.Run == "" }
 

@@ -227,3 +227,23 @@ func (s *stream) pass(text string, final bool) error {
 	_, err := io.WriteString(s.out, text)
 	return err
 }
+
+// Split cuts a text into what is secret and what is not. The parts at odd positions are the secret ones.
+func (m *Masker) Split(text string) (parts []string) {
+	m.mutex.RLock()
+	defer m.mutex.RUnlock()
+	done, secretEnd := 0, 0
+	for i := range len(text) {
+		length, _ := m.matchAt(text[i:])
+		if length == 0 {
+			continue
+		}
+		if len(parts) == 0 || i > secretEnd {
+			parts = append(parts, text[secretEnd:i], "")
+			done = i
+		}
+		secretEnd = max(secretEnd, i+length)
+		parts[len(parts)-1] = text[done:secretEnd]
+	}
+	return append(parts, text[secretEnd:])
+}

@@ -122,10 +122,11 @@ func (v Value) Parts() (leaves, keys []string) {
 
 // Equal reports whether two values mean the same, whatever their key order and escapes.
 func (v Value) Equal(other Value) bool {
-	return v == other || v.canonical() == other.canonical()
+	return v == other || v.Canonical() == other.Canonical()
 }
 
-func (v Value) canonical() string {
+// Canonical returns a text that is the same for equal values.
+func (v Value) Canonical() string {
 	if v.IsText() {
 		return `"` + v.Plain()
 	}
@@ -155,8 +156,11 @@ func (values Values) Keys() []string { return slices.Sorted(maps.Keys(values)) }
 func (values Values) Fingerprint() string {
 	hash := sha256.New()
 	for _, key := range values.Keys() {
-		canonical := values[key].canonical()
+		canonical := values[key].Canonical()
 		fmt.Fprintf(hash, "%d:%s%d:%s", len(key), key, len(canonical), canonical)
 	}
 	return string(hash.Sum(nil))
 }
+
+// SameText reports whether two values are equal, or spelled alike as 80 and "80" are.
+func (v Value) SameText(other Value) bool { return v.Equal(other) || v.Plain() == other.Plain() }

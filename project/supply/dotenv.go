@@ -37,7 +37,8 @@ type Setting struct {
 	Err error
 }
 
-// ReadEnvFiles returns each key's settings, the one in force first. A missing file is skipped. The secrets among them are masked from now on.
+// ReadEnvFiles returns each key's settings as they are now, the one in force first. A missing file is skipped.
+// The secrets among them are masked from now on.
 func (s *Supply) ReadEnvFiles(paths []string, secretKeys map[string]bool) (map[string][]Setting, error) {
 	settings := map[string][]Setting{}
 	defer func() {
@@ -48,7 +49,7 @@ func (s *Supply) ReadEnvFiles(paths []string, secretKeys map[string]bool) (map[s
 		}
 	}()
 	for _, path := range paths {
-		text, err := textfile.Read(path)
+		text, err := s.readEnvFile(path)
 		if err == nil && len(text) > largestEnvFile {
 			err = fmt.Errorf("%s: the file is larger than the limit of %d KiB\nkeep bulk data in a file of its own", path, largestEnvFile>>10)
 		}
@@ -60,6 +61,18 @@ func (s *Supply) ReadEnvFiles(paths []string, secretKeys map[string]bool) (map[s
 		}
 	}
 	return settings, nil
+}
+
+// readEnvFile remembers what came through a pipe, which can be read only once.
+func (s *Supply) readEnvFile(path string) ([]byte, error) {
+	if text, wasRead := s.piped[path]; wasRead {
+		return text, nil
+	}
+	text, err := textfile.Read(path)
+	if err == nil && !isRegular(path) {
+		s.piped[path] = text
+	}
+	return text, err
 }
 
 // readSettings gives godotenv one assignment at a time, so that each has its line. Its errors would quote secrets.
@@ -123,10 +136,5 @@ func (s *Supply) lookUp(name string, earlier map[string][]Setting) (value string
 	if known := earlier[name]; known != nil && known[0].Err == nil {
 		return known[0].Text, true
 	}
-	for _, entry := range s.Environ {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value, true
-		}
-	}
-	return "", false
+	return s.Inherited(name)
 }

@@ -26,6 +26,7 @@ type Supply struct {
 	// Environ is the environment less every secret: the one that children get.
 	Environ []string
 	read    map[string]reading
+	piped   map[string][]byte
 }
 
 type reading struct {
@@ -35,7 +36,7 @@ type reading struct {
 
 // New takes the secrets out of environ and has them masked from now on.
 func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker) *Supply {
-	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}}
+	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}, piped: map[string][]byte{}}
 	private := []string{secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
 	for _, source := range sources {
 		private = append(private, source.Env)
@@ -61,6 +62,19 @@ func (s *Supply) Saying(say func(message string)) *Supply {
 func (s *Supply) FromEnvironment(key string) (string, bool) {
 	value, set := s.env[secret.Variable(key)]
 	return value, set
+}
+
+// HasVariables reports whether the environment holds any secret.
+func (s *Supply) HasVariables() bool { return len(s.env) > 0 }
+
+// Inherited returns a variable of the environment that children get.
+func (s *Supply) Inherited(name string) (value string, isSet bool) {
+	for _, entry := range s.Environ {
+		if strings.HasPrefix(entry, name) && strings.HasPrefix(entry[len(name):], "=") {
+			return entry[len(name)+1:], true
+		}
+	}
+	return "", false
 }
 
 // FromSource reads the key's source, once.

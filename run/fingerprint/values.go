@@ -21,7 +21,7 @@ func (t *Taker) values(step *plan.Step) Fingerprint {
 			inputs[variable.Key] = vars.Text(keyed(string(variable.Input)))
 		case variable.Awaited:
 			inputs[variable.Key] = variable.Input
-		case variable.Expected:
+		case variable.Expected():
 		case variable.Secret || variable.Value == vars.Unknown:
 			// The key's own digest shows when secrets cannot be compared, also where none is at hand.
 			parts["key"] = keyed("")
@@ -80,7 +80,7 @@ func portableValues(step *plan.Step) []plan.Variable {
 // It is all that can be told of a step with no fingerprint.
 func HasFreshSecret(step *plan.Step, valuesGiven bool) bool {
 	return slices.ContainsFunc(step.Variables, func(variable plan.Variable) bool {
-		return variable.Secret && variable.Origin() == vars.FromParam && (variable.Drawn || valuesGiven)
+		return variable.Secret && variable.Origin() == vars.FromParam && (variable.Is(vars.Drawn) || valuesGiven)
 	})
 }
 

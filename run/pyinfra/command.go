@@ -61,7 +61,7 @@ func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
 	}
 	option("--config", settings.Config)
 	for _, variable := range s.Variables {
-		if !variable.Expected {
+		if !variable.Expected() {
 			words = append(words, "--data", spell.Data(variable))
 		}
 	}

@@ -62,7 +62,7 @@ func checkHostData(step *plan.Step, project string) error {
 		sources = append(append(sources, source...), '\n')
 	}
 	for _, variable := range step.Variables {
-		if variable.Expected || variable.Open && regexp.MustCompile(`\b(import|open|`+regexp.QuoteMeta(variable.Key)+`)\b`).Match(sources) {
+		if variable.Expected() || variable.Open && regexp.MustCompile(`\b(import|open|`+regexp.QuoteMeta(variable.Key)+`)\b`).Match(sources) {
 			return fmt.Errorf("the inventory or group_data may set %s, and plain pyinfra cannot put that in the place of a default; pass %[1]s=value", variable.Key)
 		}
 	}

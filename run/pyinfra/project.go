@@ -24,11 +24,8 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 	open, expects := []string{}, false
 	for _, variable := range step.Variables {
 		if step.LeavesToData(variable) {
-			open, expects = append(open, variable.Key), expects || variable.Expected
+			open, expects = append(open, variable.Key), expects || variable.Expected()
 		}
-	}
-	for _, asker := range step.Askers {
-		open = append(open, asker.Consulted...)
 	}
 	return map[string]any{
 		"project": e.Settings.Dir, "cube": step.Cube.Dir, "config": e.Settings.Config, "pythonPath": append([]string{}, e.Settings.PythonPath...),
@@ -36,13 +33,17 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 	}
 }
 
-// complete answers with a host's values, once its own data has been through the schema.
-func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err error) {
+func dataOf(asked call) vars.Values {
 	data := vars.Values{}
 	for key, raw := range asked.Data {
 		data[key] = vars.Value(raw)
 	}
-	step, err := a.Complete(ctx, a.step, asked.Host, data)
+	return data
+}
+
+// complete answers with a host's values, once its own data has been through the schema.
+func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err error) {
+	step, err := a.Complete(ctx, a.step, asked.Host, dataOf(asked))
 	if err != nil {
 		return answer, err
 	}

@@ -39,7 +39,7 @@ func writeRandomProject(p *harness.Project, seed uint64, era string) []string {
 		"cubeDirs": []string{"cubes"},
 		"env":      map[string]any{pick("USER", "PATH", "LOOSE"): "env " + era, "ONLY_" + era: 1, map[string]string{"then": "OTHER", "later": "NOTE"}[era]: era},
 		"hostEnv":  map[string]any{"b": map[string]any{pick("USER", "ID", "LOOSE"): "host " + era, "ON": era == "then"}},
-		"targets":  map[string]any{"target": []any{cube(), []any{cube(), map[string]string{"USER": "target " + era}}}},
+		"targets":  map[string]any{"target": []any{cube(), []any{cube(), map[string]string{"NOTE": "target " + era}}}},
 	}))
 	arguments := []string{"c0", "--host", pick("a", "a,b", "b,@local,ann@c:22")}
 	for range random.IntN(3) {

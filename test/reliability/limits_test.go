@@ -133,10 +133,17 @@ func TestRefusalPastALimit(t *testing.T) {
 		"default of 5 MB":              {defaultOf("'x'.repeat(5e6)"), []string{"A", "MiB"}},
 		"default that holds itself":    {defaultOf("{ const o = {}; return o.o = o; }"), []string{"manifest.mjs", "A"}},
 		"default with a billion holes": {defaultOf("new Array(1e9)"), []string{"manifest.mjs", "A"}},
-		"2001 steps": {func(p project) {
+		"20,001 steps": {func(p project) {
 			p.Cube("b", "schema: z.object({ N: z.number() })", "")
-			p.Cube("a", "dependencies: () => Array.from({ length: 2000 }, (_, N) => ['b', { N }])", "")
-		}, []string{"a/manifest.mjs", "limit of 2000 steps"}},
+			p.Cube("a", "dependencies: () => Array.from({ length: 20000 }, (_, N) => ['b', { N }])", "")
+		}, []string{"a/manifest.mjs", "limit of 20000 steps\n  have a step do more at once"}},
+		"chain of 2,001": {func(p project) {
+			p.Cube("a", "dependencies: ['t0']", "")
+			p.Write("nopyfile.mjs", "export default Array.from({ length: 2000 }, (_, n) => ({ id: 't' + n, dependencies: [n < 1999 && 't' + (n + 1)] }));")
+		}, []string{"dependencies of t1998", "chain of requests longer than the limit of 2000\n  have one task list them"}},
+		"cube that asks for itself": {func(p project) {
+			p.Cube("a", "schema: z.object({ N: z.number().default(0) }), dependencies: (v) => [['a', { N: v.N + 1 }]]", "")
+		}, []string{"a/manifest.mjs", "no cube asks for itself"}},
 		"target that doubles": {func(p project) {
 			targets := `"t40": ["b"]`
 			for i := range 40 {
@@ -145,7 +152,7 @@ func TestRefusalPastALimit(t *testing.T) {
 			p.Cube("b", "", "")
 			must(p.T, os.RemoveAll(p.path("cubes/a")))
 			p.Write(".nopyrc.json", `{"cubeDirs": ["cubes"], "targets": {"a": ["t0"], `+targets+`}}`)
-		}, []string{"limit of 2000"}},
+		}, []string{"limit of 20000 cubes"}},
 		"secret source without end": {func(p project) {
 			p.Write(".nopyrc.json", `{"cubeDirs": ["cubes"], "secretSources": {"A": {"command": ["yes"]}}}`)
 		}, []string{"secret A", "4 MiB"}},

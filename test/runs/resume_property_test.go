@@ -51,7 +51,11 @@ func writeRandomProject(p *harness.Project, seed uint64, era string) []string {
 	p.Write("second.py", `hosts = ["@local"]`)
 	p.Write(".nopyrc.json", fmt.Sprintf(`{"cubeDirs": ["cubes"], "env": {"USER": %q}, "hostEnv": {"second.py": {"USER": "second %[1]s", "HOST": "second"}},
 		"targets": {"target": [%q, [%[2]q, {"STATE": %[1]q}], %[2]q]}}`, era, repeated))
-	return strings.Fields(fmt.Sprint("c0 ", pick("", cube(), "target"), " ", pick("", "", "STATE=off"), " --host ", pick("@local", "@local", "@local,second.py")))
+	second, override := pick("", cube(), "target"), pick("", "", "STATE=off")
+	if second == "target" { // its entry passes a STATE of its own
+		override = ""
+	}
+	return strings.Fields(fmt.Sprint("c0 ", second, " ", override, " --host ", pick("@local", "@local", "@local,second.py")))
 }
 
 // lastWords keeps the last of equal lines, and sorts them by their cube and host alone, which leaves the order of those.

@@ -1,0 +1,328 @@
+// Package expand turns roots into a tree of steps, lazily: a step's hooks run once its values are settled.
+//
+// Each request is met by a planned step where it may merge (merge.go), and else by a new one, whose own requests
+// follow (step.go). Merging depends on position, so each step gets the next number once all that runs before it is planned.
+// What waits for what is left to package order.
+package expand
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"nopy/dag"
+	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/resolve/hooks"
+	"nopy/resolve/values"
+)
+
+// Options say what is expanded, and how.
+type Options struct {
+	Names
+	Engine *js.Engine
+	Hooks  *hooks.Runner
+	Warn   func(message string)
+	// RunHosts get the requests without `on`. Port is the SSH port of the hosts that name none.
+	RunHosts []host.Host
+	Port     int
+	// Recall is nil outside a replay. It says what the session knows of a host, and adds that to the host's sources.
+	Recall func(on *values.Host, isOfRun bool) Memory
+	// Spared holds the ids of the recorded steps that are not expected to run, and so need no secret.
+	Spared map[string]bool
+	// A Preview needs no required value. To Validate is to go on after a manifest has thrown, and to warn of stray parameters.
+	Preview, Validate bool
+	// SideBySide tells that the cubes are only looked at, so one need not be given what another outputs.
+	SideBySide bool
+	// With NoDeps only the roots will run. A Removal has no hooks, dependencies or outputs.
+	NoDeps, Removal bool
+}
+
+// Segment is a part of the command line: one target with stages, or the names between such, which each host plans alone.
+type Segment struct {
+	Target string
+	Stages []Stage
+	Roots  func(*Host) ([]Root, error)
+}
+
+// Root is one name that the user gave: a cube, or a target with its entries.
+type Root struct {
+	Target   string
+	Requests []Request
+}
+
+// Stage is an entry of a list. In a replay, Hosts are those that it had, and Each holds each host's own request.
+type Stage struct {
+	Request Request
+	Hosts   []host.Host
+	Each    func(*Host) (Request, bool)
+}
+
+func (s Stage) requestFor(on *Host) (Request, bool) {
+	if s.Each == nil {
+		return s.Request, true
+	}
+	request, exists := s.Each(on)
+	request.Options = s.Request.Options
+	return request, exists
+}
+
+// Stages returns requests as the entries of a list.
+func Stages(requests []Request) []Stage {
+	stages := make([]Stage, len(requests))
+	for i, request := range requests {
+		stages[i].Request = request
+	}
+	return stages
+}
+
+// HasOn reports whether any of the requests names its hosts.
+func HasOn(requests []Request) bool {
+	return slices.ContainsFunc(requests, func(request Request) bool { return request.On != nil })
+}
+
+// expander builds one tree.
+type expander struct {
+	Options
+	ctx      context.Context
+	tree     Tree
+	hosts    map[host.Host]*Host
+	problems []error
+	// halted is set by a problem after which going on would be slow or pointless.
+	halted bool
+	// lastPosition is the one sequence number, and lastStage counts the stages of the command line.
+	lastPosition, lastStage int
+	// localValues holds each way to ask for a local task, which is settled once for all hosts.
+	localValues map[string]*settlement
+	producers   map[*plan.Cube]*producers
+}
+
+// scope is what surrounds a request. It is passed down, and never changes.
+type scope struct {
+	// depth counts the askers above, and afterDepth the after hooks among them.
+	depth, afterDepth int
+	// placed is true below an `on` that leads away from the run's hosts, and inTurn within a turn.
+	placed, inTurn bool
+	// speculative is true below a step that may ask for something else once its values are known, or whose requests do not run.
+	speculative bool
+	watch       *Watch
+	// dotenv is set below a hook that has read a value from a dotenv file.
+	dotenv *dotenvRead
+}
+
+// Expand plans the segments. others are hosts that the tree has even if no request reaches them. The error lists every problem.
+func Expand(ctx context.Context, options Options, segments []Segment, others []host.Host) (*Tree, error) {
+	e := &expander{Options: options, ctx: ctx, hosts: map[host.Host]*Host{}, localValues: map[string]*settlement{}, producers: map[*plan.Cube]*producers{}}
+	own := e.hostsOf(options.RunHosts)
+	e.hostsOf(others)
+	for number, segment := range segments {
+		e.tree.Segments = append(e.tree.Segments, e.expandSegment(number, segment, own))
+	}
+	if e.problems == nil {
+		e.name()
+	}
+	return &e.tree, errors.Join(e.problems...)
+}
+
+func (e *expander) report(problem error) {
+	if problem != nil {
+		e.problems = append(e.problems, problem)
+		e.halted = e.halted || errors.Is(problem, errTooLarge)
+	}
+}
+
+// halt reports a manifest's own failure. Only Validate goes on, until runaway manifests have used up its time.
+func (e *expander) halt(problem error) {
+	e.report(problem)
+	e.halted = e.halted || !e.Validate || e.ctx.Err() != nil || e.Engine.Overruns() > 1
+}
+
+func (e *expander) hostsOf(targets []host.Host) []*Host {
+	hosts := make([]*Host, len(targets))
+	for i, target := range targets {
+		if e.hosts[target] == nil {
+			e.addHost(target)
+		}
+		hosts[i] = e.hosts[target]
+	}
+	return hosts
+}
+
+func (e *expander) addHost(target host.Host) {
+	env, err := e.Config.EnvOfHost(target.WithPort(e.Port))
+	e.report(err)
+	added := &Host{
+		Host: values.Host{Host: target, Env: env}, graph: dag.New[*Node](), cubes: map[*plan.Cube]*cubeSteps{},
+		uses: newUses(), results: map[resultKey]*hooks.Result{}, budget: newBudget(),
+	}
+	if e.Recall != nil {
+		added.Memory = e.Recall(&added.Host, len(e.tree.Hosts) < len(e.RunHosts))
+	}
+	e.hosts[target] = added
+	e.tree.Hosts = append(e.tree.Hosts, added)
+}
+
+// ManifestsAtOnce bounds the memory that a preview of a whole catalogue takes.
+const ManifestsAtOnce = 100
+
+// expandSegment plans one part of the command line. It ends before the next starts, so its steps cannot move from then on.
+func (e *expander) expandSegment(number int, segment Segment, own []*Host) (lists []*List) {
+	defer e.pinSince(len(e.tree.Nodes))
+	if segment.Stages != nil {
+		list := &List{Target: segment.Target, Segment: number}
+		e.expandList(scope{}, list, own, segment.Stages)
+		return []*List{list}
+	}
+	for _, on := range own {
+		roots, err := segment.Roots(on)
+		e.report(err)
+		for i, root := range roots {
+			if e.Preview { // it may be of the whole catalogue
+				on.budget.allow(2 * len(root.Requests))
+			}
+			if e.Preview && i > 0 && i%ManifestsAtOnce == 0 {
+				e.Engine.Forget()
+			}
+			list := &List{Target: root.Target, Segment: number}
+			e.expandList(scope{}, list, []*Host{on}, Stages(root.Requests))
+			lists = append(lists, list)
+		}
+	}
+	return lists
+}
+
+// expandList plans requests in order. own are the hosts of those without `on`.
+func (e *expander) expandList(s scope, list *List, own []*Host, stages []Stage) {
+	for i, stage := range stages {
+		list.Staged = list.Staged || stage.Request.On != nil
+		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Asker, stage.Request) {
+			list.Shared = i + 1
+		}
+	}
+	if list.Staged && (list.Kind == plan.Before || list.Kind == plan.After) {
+		list.Follows = e.askedSoFar(list.Asker)
+		pin(list.Follows...)
+	}
+	start := len(e.tree.Nodes)
+	for i, stage := range stages {
+		list.Entries = append(list.Entries, e.expandEntry(s, list, own, stage))
+		if i+1 == list.Shared {
+			e.markShared(list, start)
+		}
+	}
+}
+
+// leavesTurn reports whether a dependency is on another host than that of a turn. Such a one is shared between turns.
+func (e *expander) leavesTurn(s scope, asker *Node, request Request) bool {
+	runsHere := e.IsLocalTask(request) && !e.Catalog[request.Cube].OnlyGathers()
+	return request.On != nil || asker.Visits || runsHere && s.inTurn
+}
+
+func (e *expander) markShared(list *List, start int) {
+	list.SharedUntil = e.lastPosition
+	for _, entry := range list.Entries {
+		pinMet(entry)
+	}
+	for _, made := range e.tree.Nodes[start:] {
+		made.shared, made.pinned = true, true
+	}
+}
+
+// askedSoFar returns what a hook's step on another host follows: all that the cube has asked for since its last such step.
+func (e *expander) askedSoFar(asker *Node) (asked []*Node) {
+	since := Span{asker.Index, len(e.tree.Nodes)}
+	if asker.Origin.Entry.List.Kind == plan.After {
+		asked = append(asked, asker.Asker())
+	}
+	for _, meeting := range slices.Backward(asker.Meetings) {
+		if list := meeting.Entry.List; list.Staged && list.IsHook() {
+			since.From = meeting.Entry.Made.To
+			break
+		}
+		asked = append(asked, meeting.Node)
+	}
+	asked = append(append(asked, asker), e.tree.Nodes[since.From:since.To]...)
+	return slices.DeleteFunc(asked, func(node *Node) bool { return !node.isPlaced() })
+}
+
+// expandEntry plans one request on each of its hosts.
+func (e *expander) expandEntry(s scope, list *List, own []*Host, stage Stage) *Entry {
+	entry := &Entry{Options: stage.Request.Options, List: list, Hosts: own, Made: Span{From: len(e.tree.Nodes)}}
+	if list.Staged {
+		s = e.enterStage(s, entry, stage)
+	}
+	for _, on := range entry.Hosts {
+		request, exists := stage.requestFor(on)
+		if !exists {
+			continue
+		}
+		meeting := e.expandRequest(s, entry, on, request)
+		if meeting == nil {
+			continue
+		}
+		entry.Meetings = append(entry.Meetings, meeting)
+		if entry.TakesTurns || meeting.OwnTurn {
+			e.pinSince(meeting.Made.From)
+		}
+	}
+	entry.Made.To = len(e.tree.Nodes)
+	if list.Staged {
+		pinMet(entry)
+		e.pinSince(entry.Made.From)
+	}
+	return entry
+}
+
+// enterStage finds a stage's hosts and whether they take turns, and returns the scope within it.
+func (e *expander) enterStage(s scope, entry *Entry, stage Stage) scope {
+	own, asker := entry.Hosts, entry.List.Asker
+	if asker == nil {
+		e.lastStage++
+		entry.Stage = e.lastStage
+	}
+	if entry.On == nil {
+		request, _ := stage.requestFor(own[0])
+		entry.TakesTurns = asker == nil && !e.IsLocalTask(request)
+	} else {
+		entry.TakesTurns = true
+		entry.Hosts = e.hostsOfStage(stage, asker)
+		s.placed = s.placed || asker == nil || !slices.Equal(entry.Hosts, own)
+	}
+	if i := slices.IndexFunc(entry.Hosts, func(on *Host) bool { return on.IsMany() }); i >= 0 && entry.Parallel != "" {
+		e.report(fmt.Errorf("%s: parallel of %s: the hosts of %s all go in one step, and cannot take turns\nlist them in a group, or take parallel away",
+			stage.Request.Place, stage.Request.Cube, entry.Hosts[i].Spec))
+	}
+	s.inTurn = s.inTurn || entry.TakesTurns
+	return s
+}
+
+func (e *expander) hostsOfStage(stage Stage, asker *Node) []*Host {
+	if stage.Each != nil {
+		return e.hostsOf(stage.Hosts)
+	}
+	own := host.None
+	if asker != nil {
+		own = asker.Host.Host.Host
+	}
+	hosts, err := e.Hooks.Hosts(own, stage.Request.On)
+	if err != nil {
+		e.report(fmt.Errorf("%s: on of %s: %w", stage.Request.Place, stage.Request.Cube, err))
+	}
+	return e.hostsOf(hosts)
+}
+
+func pin(nodes ...*Node) {
+	for _, node := range nodes {
+		node.pinned = true
+	}
+}
+
+func (e *expander) pinSince(index int) { pin(e.tree.Nodes[index:]...) }
+
+func pinMet(entry *Entry) {
+	for _, meeting := range entry.Meetings {
+		pin(meeting.Node)
+	}
+}

@@ -1,0 +1,216 @@
+package expand
+
+import (
+	"cmp"
+	"slices"
+
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// meet returns the step that a request gets: a planned one where it may merge, else a new one. It is nil after a problem.
+func (e *expander) meet(d *demand) *Node {
+	if len(d.Drawn) > 0 {
+		e.findUse(d) // a replay compares the recorded draw
+	}
+	node := d.agreeingStep()
+	if node != nil && d.wouldLoseRecord() {
+		d.countsAsNamed, node = true, nil
+	}
+	if node == nil {
+		e.findUse(d)
+		node = e.stepOfUse(d)
+	}
+	if node != nil && d.use != nil {
+		d.use.node = cmp.Or(d.use.node, node)
+	}
+	return node
+}
+
+// wouldLoseRecord reports whether only steps that the user named agree with a request for which a loose record waits.
+func (d *demand) wouldLoseRecord() bool {
+	if d.host.Memory == nil || !d.host.Memory.HasLooseRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) {
+		return false
+	}
+	return !slices.ContainsFunc(d.host.stepsOf(d.cube).mergeable, func(node *Node) bool { return node.Origin.Request.Record == nil && node.agrees(d.inputs) })
+}
+
+func (e *expander) stepOfUse(d *demand) *Node {
+	// A step that was named twice in the same way is one, whatever is overridden now.
+	if node := d.stepOfRecord(func(node *Node) bool { return node.use.fingerprint == d.use.fingerprint }); node != nil {
+		return node
+	}
+	if d.use.node != nil && (d.Record != nil || d.countsAsNamed) {
+		e.useAgain(d)
+	}
+	if !e.settle(d) {
+		return nil
+	}
+	node := d.stepOfRecord(func(node *Node) bool { return node.Values.Identity == d.use.settled.Identity })
+	// The recorded entries of a target have been merged as far as they may be.
+	if node == nil && (d.Record == nil || d.list.Target == "") && !d.visits() {
+		node = e.equalStep(d)
+	}
+	if node != nil {
+		return node
+	}
+	if d.use.node != nil {
+		e.useAgain(d)
+	}
+	if !e.settle(d) {
+		return nil
+	}
+	return e.add(d)
+}
+
+// stepOfRecord returns a step that has the record of a named request, and that fits.
+func (d *demand) stepOfRecord(fits func(*Node) bool) *Node {
+	if d.Record == nil {
+		return nil
+	}
+	steps := d.host.stepsOf(d.cube).byRecord[d.Record]
+	if i := slices.IndexFunc(steps, fits); i >= 0 {
+		return steps[i]
+	}
+	return nil
+}
+
+// agreeingStep returns a step whose values agree with every parameter of a dependency or a before hook.
+// A step that is still gathering its own dependencies counts only from within an after hook.
+func (d *demand) agreeingStep() *Node {
+	if d.list.Kind != plan.Dependency && d.list.Kind != plan.Before || d.visits() {
+		return nil
+	}
+	for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
+		if (node.isPlaced() || node.afterDepth < d.scope.afterDepth) && node.agrees(d.inputs) && d.mayMeet(node) {
+			return node
+		}
+	}
+	return nil
+}
+
+func (n *Node) agrees(inputs vars.Values) bool {
+	if n.Values.Variable(plan.ArgumentsKey).Key != "" { // it does something else than the task without them
+		return false
+	}
+	for key, input := range inputs {
+		variable := n.Values.Variable(key)
+		if variable.Is(vars.Final) || n.Values.TakesData && variable.Open || !input.Equal(variable.Input) {
+			return false
+		}
+	}
+	return true
+}
+
+// equalStep returns a step with the same values. For an after hook that is the last such step, which moves behind the hook's cube.
+func (e *expander) equalStep(d *demand) *Node {
+	var last *Node
+	for _, node := range d.host.stepsOf(d.cube).byIdentity[d.use.settled.Identity] {
+		switch {
+		case !d.mayMeet(node):
+		case d.list.Kind != plan.After:
+			return node
+		case last == nil || node.Position > last.Position:
+			last = node
+		}
+	}
+	if last != nil && e.moveBehindAsker(d, last) {
+		return last
+	}
+	return nil
+}
+
+// mayMeet reports whether a planned step stands where it can serve a request.
+func (d *demand) mayMeet(node *Node) bool {
+	if d.siblings.has(node) || node.Watched != d.scope.watch || d.list.Kind == plan.OnFailure {
+		return false
+	}
+	if d.list.Kind == plan.After || !node.isPlaced() {
+		return true
+	}
+	if d.isUndone(node) {
+		return false
+	}
+	// A step that was moved behind the asker cannot also run ahead of it.
+	asker := d.list.Asker
+	return !node.moved || asker == nil || asker.Host != d.host || d.host.graph.Path(asker, node) == nil
+}
+
+// isUndone reports whether a later step of the cube stands in the way. A target's entries keep
+// their order. What a before hook asks for must still hold, and so must a task's files.
+func (d *demand) isUndone(node *Node) bool {
+	steps := d.host.stepsOf(d.cube)
+	isLater := func(other *Node) bool { return other.Position > node.Position && other.Watched == node.Watched }
+	differsLater := func(other *Node) bool { return isLater(other) && other.Values.Identity != node.Values.Identity }
+	if slices.ContainsFunc(d.siblings.among(steps), isLater) {
+		return true
+	}
+	if d.list.Kind == plan.Before && steps.anyPlacedAfter(node, differsLater) {
+		return true
+	}
+	return slices.ContainsFunc(node.Values.Files.Generates, func(pattern string) bool { return slices.ContainsFunc(steps.byProduct[pattern], differsLater) })
+}
+
+// moveBehindAsker moves a step, with all that follows from it, behind the cube whose after hook asks for it.
+// It does not where that would undo an order that someone else relies on.
+func (e *expander) moveBehindAsker(d *demand, node *Node) bool {
+	asker := d.list.Asker
+	if node == asker || node.pinned && node.isPlaced() {
+		return false
+	}
+	followers := d.host.graph.Dependents(node)
+	if slices.Contains(followers, asker) {
+		return false
+	}
+	followers = slices.DeleteFunc(followers, func(follower *Node) bool { return !follower.isPlaced() })
+	if slices.ContainsFunc(followers, func(follower *Node) bool { return follower.Cube == node.Cube || follower.mustStay() }) {
+		return false
+	}
+	if node.isPlaced() {
+		slices.SortFunc(followers, func(a, b *Node) int { return cmp.Compare(a.Position, b.Position) })
+		d.moved = append([]*Node{node}, followers...)
+		for _, moved := range d.moved {
+			moved.moved = true
+			e.place(moved)
+		}
+	}
+	return true
+}
+
+// mustStay reports whether moving a step would take it out of its stage or its target, past another step of its cube, or away from its before hooks.
+func (n *Node) mustStay() bool {
+	return n.pinned || n.inTarget || n.Host.stepsOf(n.Cube).anyPlacedAfter(n, func(*Node) bool { return true }) ||
+		slices.ContainsFunc(n.Meetings, func(meeting *Meeting) bool { return meeting.Entry.List.Kind == plan.Before })
+}
+
+// siblings are the steps that have met the entries of one target so far. A request that is no target's has nil.
+type siblings struct {
+	all    map[*Node]bool
+	byCube map[*cubeSteps][]*Node
+}
+
+// asSiblings makes some requests the entries of one target, which never merge with each other.
+func asSiblings(requests []Request) []Request {
+	shared := &siblings{all: map[*Node]bool{}, byCube: map[*cubeSteps][]*Node{}}
+	for i := range requests {
+		requests[i].siblings = shared
+	}
+	return requests
+}
+
+func (s *siblings) has(node *Node) bool { return s != nil && s.all[node] }
+
+func (s *siblings) among(steps *cubeSteps) []*Node {
+	if s == nil {
+		return nil
+	}
+	return s.byCube[steps]
+}
+
+func (s *siblings) add(node *Node) {
+	if s != nil && !node.Visits {
+		steps := node.Host.stepsOf(node.Cube)
+		s.all[node] = true
+		s.byCube[steps] = append(s.byCube[steps], node)
+	}
+}

@@ -1,0 +1,229 @@
+package expand
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"nopy/internal/suggest"
+	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/hooks"
+	"nopy/resolve/values"
+)
+
+// producers are the steps of a cube that has outputs, on all hosts.
+type producers struct {
+	nodes []*Node
+	// sources holds what each pattern of hosts stands for, until one more step is placed.
+	sources map[string]*Sources
+}
+
+func (e *expander) producersOf(cube *plan.Cube) *producers {
+	if e.producers[cube] == nil {
+		e.producers[cube] = &producers{sources: map[string]*Sources{}}
+	}
+	return e.producers[cube]
+}
+
+func (e *expander) noteProducer(node *Node) {
+	if node.Outputs != nil && node.Watched == nil {
+		own := e.producersOf(node.Cube)
+		own.nodes = append(own.nodes, node)
+	}
+}
+
+// bindAwaits ties each reference in a new step's values to the steps whose output it stands for.
+// It returns the dependencies that the references in its defaults add.
+func (e *expander) bindAwaits(s scope, node *Node, manifest *js.Manifest) (implied []*List) {
+	for _, variable := range node.Values.Variables {
+		if !variable.Awaited {
+			continue
+		}
+		from := node
+		if variable.Origin() == vars.FromParam && node.Asker() != nil {
+			from = node.Asker()
+		}
+		references, _ := variable.Input.References() // settling has checked them
+		for _, reference := range references {
+			if variable.Origin() != vars.FromParam && e.lacksLocalTask(node.Host, reference.Cube) {
+				list := &List{Asker: node, Kind: plan.Dependency}
+				request := Request{Request: hooks.Request{Spec: vars.Spec{Cube: reference.Cube}, Place: manifest.Path + ": default of " + variable.Key}, isImplied: true}
+				e.expandList(s, list, []*Host{node.Host}, Stages([]Request{request}))
+				implied = append(implied, list)
+			}
+			sources, err := e.sourcesOf(reference, node.Host, from.Host)
+			if err == nil && !e.SideBySide {
+				err = checkCount(reference, sources.Nodes, values.TakesList(values.FieldOf(manifest, variable.Key), variable.Input, reference))
+			}
+			if err != nil {
+				e.report(fmt.Errorf("%s: %s of %s refers to %s: %w", variable.Winner().Place, variable.Key, node.Cube.ID, reference, err))
+				continue
+			}
+			node.Awaits = append(node.Awaits, Await{reference, sources})
+		}
+	}
+	return implied
+}
+
+// lacksLocalTask reports whether an id is that of a local task which a host has to ask for.
+// Another host's step serves only if that host has not merely implied it too, since --limit may leave that one out.
+func (e *expander) lacksLocalTask(on *Host, id string) bool {
+	cube := e.Catalog[id]
+	if cube == nil || !cube.IsLocalTask() {
+		return false
+	}
+	isPlanned := func(node *Node) bool { return node.isPlaced() && node.Watched == nil }
+	if slices.ContainsFunc(on.stepsOf(cube).all, isPlanned) {
+		return false
+	}
+	others := e.producersOf(cube).nodes
+	return len(others) == 0 || others[0].Origin.Request.isImplied || !others[0].isPlaced()
+}
+
+func checkCount(reference vars.Reference, sources []*Node, takesList bool) error {
+	switch {
+	case sources == nil:
+		return fmt.Errorf("no step of %s is planned before it there\nput that cube earlier in the target, or among the dependencies of whoever passes this", reference.Cube)
+	case len(sources) == 1 || takesList:
+		return nil
+	case !slices.ContainsFunc(sources, func(other *Node) bool { return other.Host != sources[0].Host }):
+		return fmt.Errorf("%d steps have that output, all on %s, and only a key that is an array takes several\ntake it from a cube or a task that runs there once",
+			len(sources), sources[0].Host.Name)
+	default:
+		return fmt.Errorf("%d steps have that output, and only a key that is an array takes several\nnarrow them with \"on\", as in \"on\": %q", len(sources), sources[0].Host.Name)
+	}
+}
+
+// sourcesOf returns the steps so far that a reference stands for, in a step on one host that was asked for on another.
+func (e *expander) sourcesOf(reference vars.Reference, on, askedOn *Host) (*Sources, error) {
+	cube, err := e.cubeWithOutput(reference)
+	if err != nil {
+		return nil, err
+	}
+	all := e.producersOf(cube)
+	// key tells the choices of hosts apart. The hosts share a local task's steps, so one host's serve.
+	key, candidates := "", func() []*Node { return all.nodes }
+	if own := on.stepsOf(cube).all; cube.IsLocalTask() && slices.ContainsFunc(own, isProducer) {
+		key, candidates = "of "+on.Spec, func() []*Node { return own }
+	} else if !cube.IsLocalTask() && reference.On != nil {
+		hosts, err := e.Hooks.Hosts(askedOn.Host.Host, reference.On)
+		if err != nil {
+			return nil, err
+		}
+		key = "on " + strings.Join(reference.On, ",")
+		if len(hosts) == 1 { // a host's own name means itself, whatever its user and port
+			key = "on " + hosts[0].Spec
+		}
+		candidates = func() (nodes []*Node) {
+			for _, target := range hosts {
+				if other := e.hosts[target]; other != nil {
+					nodes = append(nodes, other.stepsOf(cube).all...)
+				}
+			}
+			return nodes
+		}
+	}
+	if all.sources[key] == nil {
+		all.sources[key], err = newSources(cube, candidates())
+	}
+	return all.sources[key], err
+}
+
+func isProducer(node *Node) bool { return node.Watched == nil }
+
+func newSources(cube *plan.Cube, candidates []*Node) (*Sources, error) {
+	sources := &Sources{}
+	for _, node := range candidates {
+		isRepeat := cube.IsLocalTask() && sources.Nodes != nil && sources.Nodes[len(sources.Nodes)-1].Values.Identity == node.Values.Identity
+		if !node.isPlaced() || !isProducer(node) || isRepeat {
+			continue
+		}
+		if on := node.Host; !on.HasShell() && !cube.IsLocalTask() && on.Spec != "" {
+			return nil, fmt.Errorf("nopy cannot run a command on %s\nname its hosts one by one, or pass the value itself", on.Spec)
+		}
+		sources.Nodes = append(sources.Nodes, node)
+	}
+	pin(sources.Nodes...)
+	return sources, nil
+}
+
+func (e *expander) cubeWithOutput(reference vars.Reference) (*plan.Cube, error) {
+	cube, err := e.Find(reference.Cube)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := e.Engine.ManifestOf(cube)
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, output := range manifest.Outputs {
+		keys = append(keys, output.Key)
+	}
+	if !slices.Contains(keys, reference.Key) {
+		return nil, fmt.Errorf("%s has no such output\n%s", cube.ID, suggest.Hint(reference.Key, keys, "add it under outputs in "+cube.ManifestPath()))
+	}
+	return cube, nil
+}
+
+// noteDecision keeps the late values on which a step's hooks of one kind rest. meetings are those of their requests.
+func (e *expander) noteDecision(node *Node, kind plan.Kind, result *hooks.Result, meetings []*Meeting, place func(*plan.Cube) string) {
+	decision := &Decision{Kind: kind}
+	passed := awaitsOf(meetings)
+	// Each reference counts once, for the steps that it stood for first.
+	isNoted := map[vars.Value]bool{}
+	note := func(await Await) {
+		if isNoted[await.Text] {
+			return
+		}
+		isNoted[await.Text] = true
+		decision.Awaits = append(decision.Awaits, await)
+		if _, isPassed := passed[await.Text]; !isPassed {
+			decision.Unpassed = append(decision.Unpassed, await.Text)
+		}
+	}
+	for _, variable := range node.Values.Variables {
+		if variable.Open && result.HasRead(variable.Key) {
+			decision.OpenKeys = append(decision.OpenKeys, variable.Key)
+		}
+		for _, await := range node.Awaits {
+			if variable.Awaited && result.HasRead(variable.Key) && strings.Contains(string(variable.Input), string(await.Text)) {
+				note(await)
+			}
+		}
+	}
+	for _, reference := range result.Outputs {
+		if await, isPassed := passed[reference.Text]; isPassed {
+			note(await)
+			continue
+		}
+		sources, err := e.sourcesOf(reference, node.Host, node.Host)
+		// After a problem, or where a missing value hides requests, the step that it means may just not have been planned.
+		if err == nil && sources.Nodes == nil && !e.SideBySide && !node.Partial && e.problems == nil {
+			err = fmt.Errorf("no step of %s is planned by then\nask for that cube, or call output() only where its value is needed", reference.Cube)
+		}
+		if err != nil {
+			e.report(fmt.Errorf("%s: output() refers to %s: %w", place(node.Cube), reference, err))
+			continue
+		}
+		note(Await{reference, sources})
+	}
+	if (decision.Awaits != nil || decision.OpenKeys != nil) && !e.NoDeps {
+		node.Decisions = append(node.Decisions, decision)
+	}
+}
+
+// awaitsOf returns what each reference stands for in the first of some steps that is given it.
+func awaitsOf(meetings []*Meeting) (awaits map[vars.Value]Await) {
+	for _, meeting := range slices.Backward(meetings) {
+		for _, await := range meeting.Node.Awaits {
+			if awaits == nil {
+				awaits = map[vars.Value]Await{}
+			}
+			awaits[await.Text] = await
+		}
+	}
+	return awaits
+}

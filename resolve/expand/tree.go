@@ -1,0 +1,162 @@
+package expand
+
+import (
+	"nopy/dag"
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/hooks"
+	"nopy/resolve/values"
+)
+
+// Tree is all that the roots ask for, directly or not. A step that several requests share is made below the first.
+type Tree struct {
+	// Hosts lists those of the run, and then the others that `on` reaches.
+	Hosts []*Host
+	// Segments holds the lists of each part of the command line.
+	Segments [][]*List
+	// Nodes and Meetings are in the order in which they were made.
+	Nodes    []*Node
+	Meetings []*Meeting
+	// UsesRunHosts tells that some step is on a host because --host names that.
+	UsesRunHosts bool
+}
+
+// Host is one host's share of the tree.
+type Host struct {
+	values.Host
+	Nodes []*Node
+	// Memory is nil outside a replay.
+	Memory Memory
+
+	graph *dag.Graph[*Node]
+	// mayCycle is true once a step waits for one that was not placed yet. Until then no placed step can close a cycle.
+	mayCycle bool
+	cubes    map[*plan.Cube]*cubeSteps
+	uses     uses
+	// results holds what hooks have asked for, which is the same for equal values.
+	results map[resultKey]*hooks.Result
+	budget  budget
+}
+
+// Span is the nodes that were made while something was expanded, as bounds within Tree.Nodes.
+type Span struct{ From, To int }
+
+// List is requests that keep their order: a step's dependencies, one request of a hook, or a name on the command line.
+type List struct {
+	// Asker is nil on the command line, and Target is then the name, if it was a target's.
+	Asker   *Node
+	Kind    plan.Kind
+	Target  string
+	Segment int
+	Entries []*Entry
+	// Staged tells that some entry has `on`, which makes each a stage.
+	Staged bool
+	// Shared counts the first entries, which are dependencies that end before any turn begins.
+	// SharedUntil is the last position that had been given by then.
+	Shared, SharedUntil int
+	// Follows lists, for a hook's stages, what the asker has asked for since its last ones.
+	Follows []*Node
+	// Hook counts the functions of the asker's list.
+	Hook int
+}
+
+// IsHook reports whether a hook made the list.
+func (l *List) IsHook() bool { return l.Asker != nil && l.Kind != plan.Dependency }
+
+// Entry is one request of a list, with the step that met it on each of its hosts.
+type Entry struct {
+	vars.Options
+	List     *List
+	Hosts    []*Host
+	Meetings []*Meeting
+	Made     Span
+	// TakesTurns tells that each host has a turn of its own.
+	TakesTurns bool
+	// Stage counts the stages of the command line from 1. It is 0 for any other entry.
+	Stage int
+}
+
+// Meeting is a request with the step that met it.
+type Meeting struct {
+	Request Request
+	Entry   *Entry
+	Node    *Node
+	// Made is empty where a planned step met the request. Moved then lists the steps that moved behind the asker for it.
+	Made  Span
+	Moved []*Node
+	// OwnTurn marks a cube whose hooks reach other hosts, which takes turns although no `on` asked for that.
+	OwnTurn bool
+	// IsNamed marks a step that the user asked for, or that a session is to record as if they had.
+	IsNamed bool
+}
+
+// IsNew reports whether the request made its step.
+func (m *Meeting) IsNew() bool { return m.Node.Origin == m }
+
+// Node is a step while it is being planned.
+type Node struct {
+	Cube   *plan.Cube
+	Host   *Host
+	Values *values.Settled
+	// Name is the step's id less its host, and Aliases are those of the other requests that it met.
+	Name    string
+	Aliases []string
+	// Record is the recorded step that it replays, and Params are those that count for its name.
+	Record *values.Record
+	Params vars.Values
+	// Origin made the step. Ahead, Behind and Handlers hold what it asks for before it, after it and for a failure.
+	Origin                  *Meeting
+	Ahead, Behind, Handlers []*List
+	// Meetings are those of all its lists.
+	Meetings []*Meeting
+	// Index is its place in Tree.Nodes. Position orders the steps, and is 0 until all that runs before the step is planned.
+	Index, Position int
+
+	Outputs []plan.Output
+	Confirm bool
+	// Awaits are the outputs that its values are made from, and Decisions its hooks that rest on late values.
+	Awaits    []Await
+	Decisions []*Decision
+	// SecretsRead are the variables with a secret that its hooks read. HookSecrets are those of them that no schema names.
+	SecretsRead, HookSecrets []plan.Variable
+	// Partial tells that its hooks read a value which is missing.
+	Partial bool
+	// Visits marks a step that a hook asked for with `on`, and SendsVisits a step whose hooks did so for another host.
+	Visits, SendsVisits bool
+	// Watched lists, for a step of onFailure hooks, the steps whose failure starts it. The steps of one cube's hooks share it.
+	Watched *Watch
+
+	use *use
+	// afterDepth counts the after hooks that were under way when the step began.
+	afterDepth int
+	// A pinned step cannot move, as more than its host waits for it. A shared one ends before any turn begins.
+	moved, pinned, shared bool
+	// inTarget is true once the step has met an entry of a target.
+	inTarget bool
+}
+
+// Asker returns the step whose request made this one, or nil.
+func (n *Node) Asker() *Node { return n.Origin.Entry.List.Asker }
+
+func (n *Node) isPlaced() bool { return n.Position > 0 }
+
+// Watch is the steps whose failure one cube's onFailure hooks handle. Those hooks' steps merge with no others.
+type Watch struct{ Steps []*Node }
+
+// Await is a reference with the steps whose output it stands for.
+type Await struct {
+	vars.Reference
+	Sources *Sources
+}
+
+// Sources are the steps behind a reference. All that await the same steps share them.
+type Sources struct{ Nodes []*Node }
+
+// Decision is a step's hooks of one kind, which have read late values.
+type Decision struct {
+	Kind     plan.Kind
+	Awaits   []Await
+	OpenKeys []string
+	// Unpassed lists the references among the Awaits that no step is given.
+	Unpassed []vars.Value
+}

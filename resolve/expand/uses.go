@@ -1,0 +1,183 @@
+package expand
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/values"
+)
+
+// Memory is what a replayed session knows of one host.
+type Memory interface {
+	// Take returns the record for the next use of a request, or nil.
+	Take(Lookup) *values.Record
+	// HasLooseRecord reports whether a record that does not say who asked for it waits for the request.
+	HasLooseRecord(Lookup) bool
+	// FormerHost names the recorded host whose steps a new host takes. It is "" for any other host.
+	FormerHost() string
+}
+
+// Lookup is a request as it is looked up among the records.
+type Lookup struct {
+	Cube string
+	// Params are as they count for an id, and Drawn has a key for each that comes from the clock or from chance.
+	Params vars.Values
+	Drawn  map[string]string
+	// Named is the record of a step that the user named, which is known already.
+	Named *values.Record
+	// Borrows marks a request of a new host, which on a recorded host takes the values of the first host's request.
+	Borrows bool
+	// Agreeing lists, for an after hook's first use, the records of the planned steps that agree with it.
+	Agreeing []*values.Record
+}
+
+// use is one use of a way to ask for a cube, and so what an id stands for.
+// The same request is the same use, until it needs a step of its own once more.
+type use struct {
+	cube *plan.Cube
+	// inputs are the parameters as the schema reads them. The values of the drawn ones do not count for the id.
+	inputs vars.Values
+	drawn  map[string]string
+	// fingerprint is equal for requests that are the same in every value.
+	fingerprint string
+	// name is the id as far as can be told before every secret of the run is known.
+	name   string
+	record *values.Record
+	// dropped lists the parameters that the recorded request had and this one lacks.
+	dropped []string
+	settled *settlement
+	// node met the use first. Another use may have made it.
+	node *Node
+}
+
+// settlement holds a use's values, or nothing if they were rejected.
+type settlement struct{ *values.Settled }
+
+// uses are those of one host.
+type uses struct {
+	all    []*use
+	latest map[string]*use
+	names  plan.Names
+}
+
+func newUses() uses { return uses{latest: map[string]*use{}, names: plan.Names{}} }
+
+// findUse gives a demand its use, and its drawn parameters their recorded values.
+func (e *expander) findUse(d *demand) {
+	if d.use != nil {
+		return
+	}
+	fingerprint := fmt.Sprint(d.inputs.Fingerprint(), d.Drawn, d.cube.ID)
+	d.use = d.host.uses.latest[fingerprint]
+	if d.use == nil {
+		e.newUse(d, fingerprint)
+	}
+	for _, key := range d.Kept {
+		if recorded := d.use.record.ValueFor(&d.host.Host, key); recorded != "" && d.Params[key] != "" {
+			d.Params[key] = recorded
+			d.inputs = maps.Clone(d.inputs)
+			d.inputs[key] = values.Input(d.manifest, key, recorded)
+		}
+	}
+}
+
+func (e *expander) newUse(d *demand, fingerprint string) {
+	lookup := Lookup{Cube: d.cube.ID, Params: e.counted(d.inputs, d.Drawn), Drawn: d.Drawn, Named: d.Record}
+	if d.host.Memory != nil && d.list.Kind == plan.After && d.use == nil {
+		for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
+			if node.Record != nil && node.agrees(d.inputs) {
+				lookup.Agreeing = append(lookup.Agreeing, node.Record)
+			}
+		}
+	}
+	own := &d.host.uses
+	d.use = &use{cube: d.cube, inputs: d.inputs, drawn: d.Drawn, fingerprint: fingerprint, name: own.names.Next(plan.Stem(d.cube.ID, lookup.Params))}
+	own.latest[fingerprint] = d.use
+	own.all = append(own.all, d.use)
+	if d.Former != nil {
+		former := e.delivered(d.cube, d.Former.Params)
+		lookup.Params, lookup.Borrows = e.counted(values.Inputs(d.manifest, former), d.Former.Drawn), d.Former.ByOtherHost
+		for key := range former {
+			if d.Params[key] == "" {
+				d.use.dropped = append(d.use.dropped, key)
+			}
+		}
+	}
+	if d.host.Memory != nil {
+		d.use.record = d.host.Memory.Take(lookup)
+	}
+}
+
+// useAgain counts one more use of a request. Unless that use has a record of its
+// own, it has the values of the last, so prompts and lazy defaults happen once.
+func (e *expander) useAgain(d *demand) {
+	last := d.use
+	e.newUse(d, last.fingerprint)
+	if d.use.record == nil {
+		d.use.settled = last.settled
+	}
+}
+
+// counted returns parameters as they count for an id: less secrets, and less what is drawn.
+func (e *expander) counted(params vars.Values, drawn map[string]string) vars.Values {
+	settler := e.Hooks.Settler
+	counted := maps.Clone(params)
+	for key, value := range params {
+		if frame, isDrawn := drawn[key]; settler.Secrets.Keys[key] || settler.Masker.Holds(value, 1) {
+			counted[key] = vars.Unknown
+		} else if isDrawn {
+			counted[key] = vars.Text(frame)
+		}
+	}
+	return counted
+}
+
+// settle gives a demand's use its values, once, and reports whether they are sound.
+func (e *expander) settle(d *demand) bool {
+	switch {
+	case d.use.settled != nil:
+	case d.cube.IsLocalTask():
+		key := fmt.Sprint(d.use.name, d.use.fingerprint, d.scope.speculative)
+		if e.localValues[key] == nil {
+			e.localValues[key] = e.settleOn(host.Here, d)
+		}
+		d.use.settled = e.localValues[key]
+	default:
+		d.use.settled = e.settleOn(d.host.Host.Host, d)
+	}
+	return d.use.settled.Settled != nil
+}
+
+func (e *expander) settleOn(runsOn host.Host, d *demand) *settlement {
+	isSpared := d.use.record != nil && e.Spared[plan.ID(runsOn, d.use.record.ID)]
+	settled, err := e.Hooks.Settler.Settle(e.ctx, values.Request{
+		Cube: d.cube, Manifest: d.manifest, Host: &d.host.Host, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
+		Record: d.use.record, Dropped: d.use.dropped, Lenient: e.Preview || d.scope.speculative || isSpared,
+	})
+	if errors.As(err, new(values.Rejection)) {
+		e.report(err)
+	} else if err != nil {
+		e.halt(err)
+	}
+	return &settlement{settled}
+}
+
+// name gives the steps their names. It comes last, since a parameter may have turned out to hold a secret.
+func (e *expander) name() {
+	for _, on := range e.tree.Hosts {
+		names := plan.Names{}
+		for _, use := range on.uses.all {
+			name := names.Next(plan.Stem(use.cube.ID, e.counted(use.inputs, use.drawn)))
+			if node := use.node; node.use == use {
+				node.Name, node.Params = name, e.counted(use.inputs, nil)
+				e.Hooks.Settler.MarkSecrets(node.Values)
+			} else {
+				node.Aliases = append(node.Aliases, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,268 @@
+// Package hooks runs a step's hooks or dependencies, and tells what their requests are made from.
+//
+// It tracks which keys they read and which outputs they call for. To see which parameters are made from
+// a secret, from chance or from a missing value, it runs them aside with that one input changed (vary.go).
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/values"
+)
+
+// AnyHost is the name that hooks see in a preview that has no host.
+const AnyHost = "HOST"
+
+var phases = map[plan.Kind]js.Phase{plan.Before: js.Before, plan.Dependency: js.Dependencies, plan.After: js.After, plan.OnFailure: js.OnFailure}
+
+// Has reports whether a manifest makes requests of a kind.
+func Has(manifest *js.Manifest, kind plan.Kind) bool { return manifest.Has(phases[kind]) }
+
+// Runner runs the hooks of one plan.
+type Runner struct {
+	Settler *values.Settler
+	// Hosts returns the hosts that patterns choose, as a step on some host means them.
+	Hosts func(own host.Host, patterns []string) ([]host.Host, error)
+	// Exists tells the ids of cubes and targets.
+	Exists func(id string) bool
+	// Aside has the hooks run in silence, on a copy of their manifest.
+	Aside bool
+}
+
+// Subject is a step's hooks of one kind, or its dependencies.
+type Subject struct {
+	Manifest *js.Manifest
+	Kind     plan.Kind
+	Host     host.Host
+	// FormerHost is the name of the recorded host whose steps a new host of a replay takes.
+	FormerHost string
+}
+
+// Place names the subject in a message.
+func (s Subject) Place(cube *plan.Cube) string {
+	if s.Kind == plan.Dependency {
+		return fmt.Sprintf("%s: dependencies of %s", s.Manifest.Path, cube.ID)
+	}
+	return fmt.Sprintf("%s: %s hook of %s", s.Manifest.Path, s.Kind, cube.ID)
+}
+
+// Request asks for a cube or a target.
+type Request struct {
+	vars.Spec
+	// Place says who asks. Hook counts the functions of the asker's list, from 0.
+	Place string
+	Hook  int
+	// Drawn holds, for each parameter that comes from the clock or from chance, the text that is always around the draw.
+	Drawn map[string]string
+	// Kept lists those of them that a replay takes from its record.
+	Kept []string
+	// Former is the request as the replayed run made it, where today's differs only through a new value or a new host.
+	Former *Former
+}
+
+// Result is what a subject did.
+type Result struct {
+	Requests []Request
+	// Read lists the keys that each function read, and Outputs the references that any called for.
+	Read    [][]string
+	Outputs []vars.Reference
+	// Secrets are those that no schema names and that were read.
+	Secrets []plan.Variable
+	// Partial tells that a value which is missing was read.
+	Partial bool
+}
+
+// HasRead reports whether any of the functions read a key.
+func (r *Result) HasRead(key string) bool {
+	return slices.ContainsFunc(r.Read, func(keys []string) bool { return slices.Contains(keys, key) })
+}
+
+// run is one subject while it is being looked at.
+type run struct {
+	Subject
+	runner *Runner
+	step   *values.Settled
+	result Result
+	// hidden are the secrets that no schema names. Some may be vars.Unknown.
+	hidden []plan.Variable
+	// steady holds each request's parameters with the clock and chance held still, for a variation to be compared with.
+	steady []vars.Values
+}
+
+// Run runs a step's hooks of one kind.
+func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject) (*Result, error) {
+	p := &run{Subject: subject, runner: r, step: step}
+	ran, err := p.expand(ctx)
+	p.noteReads(ran)
+	if expected := p.checkNothingExpectedIsRead(); expected != nil {
+		return nil, expected
+	}
+	if err != nil && step.Lenient && (p.result.Partial || !step.Known()) {
+		return &Result{Partial: true, Secrets: p.result.Secrets}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.result.Requests = requestsOf(ran, subject.Place(step.Cube))
+	p.steady = p.markDrawn(p.result.Requests, ran, p.call(step.Variables, firstStandIn))
+	p.hideWhatIsMadeFromSecrets()
+	p.hideWhatDrawnSecretsAreMadeOf()
+	p.findFormer()
+	if p.result.Partial {
+		p.markUnknown()
+	}
+	return &p.result, nil
+}
+
+func requestsOf(ran js.Expansion, place string) (requests []Request) {
+	for i, hook := range ran.Hooks {
+		for _, spec := range hook.Specs {
+			requests = append(requests, Request{Spec: spec, Place: place, Hook: i})
+		}
+	}
+	return requests
+}
+
+// expand runs the hooks. They stop at a secret that is yet to be fetched, and run again once it is.
+func (p *run) expand(ctx context.Context) (ran js.Expansion, err error) {
+	for wanted := ""; ; {
+		p.hidden = nil
+		for _, key := range p.runner.Settler.Secrets.ForHooks {
+			secret, err := p.runner.Settler.HookSecret(ctx, p.step, key, key == wanted)
+			if err != nil {
+				return js.Expansion{}, err
+			}
+			if secret.Value != "" {
+				p.hidden = append(p.hidden, secret)
+			}
+		}
+		call := p.call(p.step.Variables, firstStandIn)
+		if p.runner.Aside {
+			ran, err = p.Manifest.Probe(js.Low, call)
+		} else {
+			ran, err = p.Manifest.Expand(call)
+		}
+		lacking := slices.IndexFunc(p.hidden, func(secret plan.Variable) bool {
+			return secret.Value == vars.Unknown && slices.ContainsFunc(ran.Hooks, func(hook js.Hook) bool { return slices.Contains(hook.Read, secret.Key) })
+		})
+		if lacking < 0 || p.step.Lenient {
+			return ran, err
+		}
+		wanted = p.hidden[lacking].Key
+	}
+}
+
+func (p *run) noteReads(ran js.Expansion) {
+	anyIsUnknown := slices.ContainsFunc(p.step.Variables, func(variable plan.Variable) bool { return variable.Value == vars.Unknown })
+	called := map[vars.Value]bool{}
+	for _, hook := range ran.Hooks {
+		read := hook.Read
+		// A transform of the whole schema may make any key from the others, and may add keys once it has them all.
+		if p.Manifest.TransformsWhole() && (read != nil || anyIsUnknown) {
+			read = slices.Concat(read, p.Manifest.Keys)
+		}
+		p.result.Read = append(p.result.Read, read)
+		for _, text := range hook.Outputs {
+			if !called[text] {
+				references, _ := text.References() // output() has checked it
+				p.result.Outputs = append(p.result.Outputs, references...)
+				called[text] = true
+			}
+		}
+	}
+	for _, secret := range p.hidden {
+		if p.result.HasRead(secret.Key) {
+			p.result.Secrets = append(p.result.Secrets, secret)
+		}
+	}
+	p.result.Partial = slices.ContainsFunc(p.readVariables(), func(variable plan.Variable) bool { return variable.Value == vars.Unknown && !variable.Awaited })
+}
+
+func (p *run) readVariables() []plan.Variable {
+	read := slices.Clone(p.result.Secrets)
+	for _, variable := range p.step.Variables {
+		if p.result.HasRead(variable.Key) {
+			read = append(read, variable)
+		}
+	}
+	return read
+}
+
+func (p *run) checkNothingExpectedIsRead() error {
+	for _, variable := range p.step.Variables {
+		if variable.Expected() && !p.step.Lenient && p.result.HasRead(variable.Key) {
+			return fmt.Errorf("cube %s: no value for %s, which its hooks or dependencies read\nplanning cannot see an inventory's data, so pass %[2]s=value or set it in the config",
+				p.step.Cube.ID, variable.Key)
+		}
+	}
+	return nil
+}
+
+// A view gives what the hooks see of a variable.
+type view func(plan.Variable) vars.Value
+
+// firstStandIn leaves a missing value undefined, and gives text for a missing secret, which a hook may take for granted.
+func firstStandIn(variable plan.Variable) vars.Value {
+	switch {
+	case variable.Value != vars.Unknown:
+		return variable.Value
+	case variable.Secret:
+		return vars.Text("not-known-yet")
+	default:
+		return ""
+	}
+}
+
+func (p *run) call(variables []plan.Variable, see view) js.Call {
+	call := p.runner.call(p.Subject, variables, see)
+	for _, secret := range p.hidden {
+		call.Hidden[secret.Key] = secret.Value
+		if p.step.Lenient || secret.Value != vars.Unknown {
+			call.Hidden[secret.Key] = see(secret)
+		}
+	}
+	return call
+}
+
+func (r *Runner) call(subject Subject, variables []plan.Variable, see view) js.Call {
+	call := js.Call{Phase: phases[subject.Kind], Values: vars.Values{}, Hidden: vars.Values{}, Host: cmp.Or(subject.Host.Name, AnyHost)}
+	call.Hosts = func(patterns []string) (names []string, _ error) {
+		hosts, err := r.Hosts(subject.Host, patterns)
+		for _, target := range hosts {
+			names = append(names, cmp.Or(target.Name, AnyHost))
+		}
+		return names, err
+	}
+	fields := subject.Manifest.Fields
+	for i, variable := range variables {
+		isUnset := variable.Value == vars.Null && i < len(fields) && fields[i].Optional && (!fields[i].Nullable || len(variable.Assignments) == 0)
+		switch {
+		case variable.Awaited:
+			call.Values[variable.Key] = variable.Input
+			call.Awaited = append(call.Awaited, variable.Key)
+		case !isUnset:
+			call.Values[variable.Key] = see(variable)
+		case variable.Open:
+			call.Values[variable.Key] = "" // it is undefined so far, and its reading counts
+		}
+	}
+	return call
+}
+
+// Rerun runs a subject aside, with some values of its step. outputs holds what output() returns.
+func (r *Runner) Rerun(subject Subject, step *plan.Step, outputs vars.Values) ([]Request, error) {
+	call := r.call(subject, step.Variables, firstStandIn)
+	call.Outputs = outputs
+	for _, secret := range step.HookSecrets {
+		call.Hidden[secret.Key] = firstStandIn(secret)
+	}
+	ran, err := subject.Manifest.Probe(js.Low, call)
+	return requestsOf(ran, subject.Place(step.Cube)), err
+}

@@ -1,0 +1,100 @@
+package hooks
+
+import (
+	"maps"
+	"slices"
+
+	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// vary runs the hooks aside, and returns the parameters that each request gets there. They are nil for a
+// request that has no counterpart, which is the same use of the same cube. Hooks that fail have none.
+func (p *run) vary(requests []Request, chance js.Chance, call js.Call) []vars.Values {
+	byCube := map[string][]vars.Values{}
+	if ran, err := p.Manifest.Probe(chance, call); err == nil {
+		for _, other := range requestsOf(ran, "") {
+			params := vars.Values{}
+			maps.Copy(params, other.Params)
+			byCube[other.Cube] = append(byCube[other.Cube], params)
+		}
+	}
+	counterparts := make([]vars.Values, len(requests))
+	for i, request := range requests {
+		if left := byCube[request.Cube]; len(left) > 0 {
+			counterparts[i], byCube[request.Cube] = left[0], left[1:]
+		}
+	}
+	return counterparts
+}
+
+// markDrawn finds the parameters that turn out otherwise with another clock and other random numbers.
+// It returns each request's parameters with both held still.
+func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) (steady []vars.Values) {
+	for _, request := range requests {
+		steady = append(steady, request.Params)
+	}
+	if !ran.Drew {
+		return steady
+	}
+	lows, highs := p.vary(requests, js.Low, call), p.vary(requests, js.High, call)
+	for i := range requests {
+		request, low, high := &requests[i], lows[i], highs[i]
+		request.Drawn = map[string]string{}
+		for _, key := range request.Params.Keys() {
+			if low != nil && low[key] != request.Params[key] || high != nil && high[key] != request.Params[key] {
+				request.Drawn[key] = frameOf(string(low[key]), string(high[key]))
+				request.Kept = append(request.Kept, key)
+			}
+		}
+		if low != nil {
+			steady[i] = low
+		}
+	}
+	return steady
+}
+
+// frameOf returns the start and the end that two texts share, which tell "shop-" + Date.now() from "blog-" + Date.now().
+func frameOf(a, b string) string {
+	start, end := 0, 0
+	for start < min(len(a), len(b)) && a[start] == b[start] {
+		start++
+	}
+	for start+end < min(len(a), len(b)) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return a[:start] + "…" + a[len(a)-end:]
+}
+
+// anotherText is like no stand-in and no likely secret.
+const anotherText = "ALSO NOT KNOWN 42"
+
+func secondStandIn(variable plan.Variable) vars.Value {
+	if variable.Value == vars.Unknown {
+		return vars.Text(anotherText)
+	}
+	return variable.Value
+}
+
+// markUnknown finds, for a preview, the parameters and the ids of cubes that are made from a missing value.
+func (p *run) markUnknown() {
+	others := p.vary(p.result.Requests, js.Low, p.call(p.step.Variables, secondStandIn))
+	var sound []Request
+	for i, request := range p.result.Requests {
+		other := others[i]
+		if other == nil && !p.runner.Exists(request.Cube) {
+			continue
+		}
+		params := vars.Values{}
+		maps.Copy(params, request.Params)
+		for _, key := range slices.Concat(params.Keys(), other.Keys()) {
+			if other == nil || other[key] != p.steady[i][key] {
+				params[key] = vars.Unknown
+			}
+		}
+		request.Params = params
+		sound = append(sound, request)
+	}
+	p.result.Requests = sound
+}

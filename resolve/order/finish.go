@@ -1,0 +1,113 @@
+package order
+
+import (
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/resolve/expand"
+)
+
+// finish writes the graph down as a plan.
+func (g *graph) finish() *plan.Plan {
+	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied}
+	sources, watched := map[*expand.Sources][]*plan.Step{}, map[*expand.Watch][]*plan.Step{}
+	awaitsOf := func(awaits []expand.Await) (planned []plan.Await) {
+		for _, await := range awaits {
+			if sources[await.Sources] == nil {
+				sources[await.Sources] = stepsOf(g.allOf(await.Sources.Nodes))
+			}
+			one := plan.Await{Reference: await.Reference, Steps: sources[await.Sources]}
+			if end := g.sourceEnds[await.Sources]; end != nil {
+				one.Join = end.join.ID
+			}
+			planned = append(planned, one)
+		}
+		return planned
+	}
+	g.attachRechecks(awaitsOf)
+	for _, v := range g.final {
+		step := v.step
+		step.Needs, step.Links, step.Awaits, step.IfChanged = idsOf(v.needs), g.linksOf(v), awaitsOf(v.node.Awaits), stepsOf(v.changers)
+		if watch := v.node.Watched; watch != nil {
+			if watched[watch] == nil {
+				watched[watch] = stepsOf(g.allOf(watch.Steps))
+			}
+			step.OnFailure = watched[watch]
+		}
+		result.Steps = append(result.Steps, step)
+	}
+	for _, v := range g.joins {
+		v.join.Needs = idsOf(v.needs)
+		result.Joins = append(result.Joins, *v.join)
+	}
+	isNamed := map[*plan.Step]bool{}
+	for meeting := range g.named {
+		link := g.linkOf(meeting)
+		if link.Kind != "" {
+			link = plan.Link{Step: link.Step}
+		}
+		if !isNamed[link.Step] || link.Step.For == nil {
+			result.Roots = append(result.Roots, plan.Root{Link: link, Target: meeting.Entry.List.Target, Stage: meeting.Entry.Stage})
+		}
+		isNamed[link.Step] = true
+	}
+	return result
+}
+
+// finalHosts puts this machine first if it has tasks, and then leaves out the hosts that only asked for those.
+func (g *graph) finalHosts() []host.Host {
+	if !slices.ContainsFunc(g.final, isLocal) {
+		return g.hosts
+	}
+	hasSteps := map[host.Host]bool{}
+	for _, v := range g.final {
+		hasSteps[v.step.Host] = true
+	}
+	others := slices.DeleteFunc(slices.Clone(g.hosts), func(target host.Host) bool { return !hasSteps[target] || target == host.Here })
+	return append([]host.Host{host.Here}, others...)
+}
+
+func stepsOf(vertices []*vertex) (steps []*plan.Step) {
+	for _, v := range vertices {
+		steps = append(steps, v.server().step)
+	}
+	return steps
+}
+
+func idsOf(vertices []*vertex) []string {
+	ids := make([]string, len(vertices))
+	for i, v := range vertices {
+		if v.join != nil {
+			ids[i] = v.join.ID
+		} else {
+			ids[i] = v.server().step.ID
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (g *graph) linkOf(meeting *expand.Meeting) plan.Link {
+	request := meeting.Request
+	return plan.Link{Kind: meeting.Entry.List.Kind, Step: g.stepOf(meeting.Node), Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
+}
+
+// linksOf returns a step's requests. A local task has those of all that it serves, each once.
+func (g *graph) linksOf(v *vertex) (links []plan.Link) {
+	type use struct {
+		step *plan.Step
+		kind plan.Kind
+	}
+	isLinked := map[use]bool{}
+	for _, served := range append([]*vertex{v}, v.serves...) {
+		for _, meeting := range served.node.Meetings {
+			link := g.linkOf(meeting)
+			if !isLocal(v) || !isLinked[use{link.Step, link.Kind}] {
+				links = append(links, link)
+			}
+			isLinked[use{link.Step, link.Kind}] = true
+		}
+	}
+	return links
+}

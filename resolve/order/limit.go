@@ -1,0 +1,119 @@
+package order
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/project/config"
+	"nopy/resolve/expand"
+)
+
+// applyLimit marks the steps that only the hosts left out ask for. Planning them all the
+// same keeps each step's id and each share of hosts as they are, and their outputs within reach.
+func applyLimit(g *graph) (err error) {
+	if g.leftOut, err = g.hostsLeftOut(); g.leftOut == nil {
+		return err
+	}
+	isLeftOut := map[host.Host]bool{}
+	for _, target := range g.leftOut {
+		isLeftOut[target] = true
+	}
+	for _, v := range g.steps {
+		v.step.LeftOut = true
+	}
+	var keep func(*expand.Node)
+	keep = func(node *expand.Node) {
+		if !g.of(node).step.LeftOut {
+			return
+		}
+		g.of(node).step.LeftOut = false
+		for _, meeting := range node.Meetings {
+			isStage := meeting.Entry.On != nil && meeting.Entry.List.Kind == plan.Dependency && node.Watched == nil
+			if !isStage || !isLeftOut[meeting.Node.Host.Host.Host] {
+				keep(meeting.Node)
+			}
+		}
+	}
+	for meeting := range g.named {
+		if !isLeftOut[meeting.Node.Host.Host.Host] {
+			keep(meeting.Node)
+		}
+	}
+	g.emptied = g.emptiedStages()
+	if !slices.ContainsFunc(g.steps, func(v *vertex) bool { return !v.step.LeftOut }) {
+		return errors.New("--limit leaves no step to run\nthe hosts that it names only have steps that other hosts ask for")
+	}
+	return nil
+}
+
+// emptiedStages returns the cubes of the stages that are left no host.
+func (g *graph) emptiedStages() (cubes []string) {
+	isKept := func(node *expand.Node) bool { return node == nil || !g.of(node).step.LeftOut }
+	for _, meeting := range g.tree.Meetings {
+		entry := meeting.Entry
+		if meeting != entry.Meetings[0] || !entry.TakesTurns || entry.List.IsHook() || !isKept(entry.List.Asker) {
+			continue
+		}
+		if !slices.ContainsFunc(entry.Meetings, func(other *expand.Meeting) bool { return isKept(other.Node) }) {
+			cubes = append(cubes, meeting.Node.Cube.ID)
+		}
+	}
+	slices.Sort(cubes)
+	return slices.Compact(cubes)
+}
+
+func (g *graph) hostsLeftOut() (leftOut []host.Host, _ error) {
+	var isKept func(spec string) bool
+	switch {
+	case g.Limit != nil:
+		planned := host.Specs(g.hosts)
+		chosen, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Select(g.Limit)
+		if err != nil {
+			return nil, fmt.Errorf("--limit: %w", err)
+		}
+		isKept = host.NewSet(chosen).Covers
+		if !slices.ContainsFunc(planned, isKept) {
+			return nil, fmt.Errorf("--limit: %s matches no host of this run\n`nopy graph` with the same arguments shows its hosts", strings.Join(g.Limit, ","))
+		}
+	case g.LeftOut != nil:
+		recorded := host.NewSet(g.LeftOut)
+		isKept = func(spec string) bool { return recorded.Find(spec) != spec }
+	default:
+		return nil, nil
+	}
+	for _, target := range g.hosts {
+		if target != host.Here && target != host.None && target.Spec != "" && !isKept(target.Spec) {
+			leftOut = append(leftOut, target)
+		}
+	}
+	return leftOut, nil
+}
+
+// markNamed applies --force and --no-deps, which tell the named steps from the others.
+func markNamed(g *graph) error {
+	isNamed := map[*expand.Node]bool{}
+	for meeting := range g.named {
+		isNamed[meeting.Node] = true
+		if g.Force {
+			g.force(meeting.Node)
+		}
+	}
+	for _, v := range g.steps {
+		v.step.LeftOut = v.step.LeftOut || g.NoDeps && !isNamed[v.node]
+	}
+	return nil
+}
+
+// force reaches through a task that only gathers others, since it has nothing of its own to run.
+func (g *graph) force(node *expand.Node) {
+	g.of(node).step.Forced = true
+	for _, meeting := range node.Meetings {
+		if node.Cube.OnlyGathers() && meeting.Entry.List.Kind == plan.Dependency && !g.of(meeting.Node).step.Forced {
+			g.force(meeting.Node)
+		}
+	}
+}

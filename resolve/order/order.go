@@ -1,0 +1,173 @@
+// Package order turns a tree of steps into a plan. Each pass adds one kind of edge or mark to the graph, and has a file of its own.
+package order
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/project/config"
+	"nopy/resolve/expand"
+)
+
+// Options are the parts of the command line that bear on the order.
+type Options struct {
+	Config *config.Config
+	// RunHosts counts the tree's first hosts, which --host names.
+	RunHosts int
+	// Limit holds the patterns of --limit. Without any, LeftOut lists the hosts that a replayed run left out.
+	Limit, LeftOut []string
+	// Force has the named tasks run even if they are up to date, and NoDeps leaves out all that is not named.
+	Force, NoDeps bool
+}
+
+// Ordered is a plan, with what a session records of it.
+type Ordered struct {
+	Plan *plan.Plan
+	// Hosts and Nodes are in the plan's order, with each local task still on the hosts that asked for it.
+	Hosts []host.Host
+	Nodes []*expand.Node
+	// StepOf returns the step that carries a node out.
+	StepOf func(*expand.Node) *plan.Step
+}
+
+var passes = []func(*graph) error{
+	linkRequests,
+	awaitOutputs,
+	chainHandlers,
+	gateStages,
+	formTurns,
+	numberBatches,
+	sortSteps,
+	applyLimit,
+	markNamed,
+	shareLocalTasks,
+	holdForRechecks,
+}
+
+// Order runs the passes over a tree.
+func Order(tree *expand.Tree, options Options) (*Ordered, error) {
+	g := newGraph(tree, options)
+	for _, pass := range passes {
+		if err := pass(g); err != nil {
+			return nil, err
+		}
+	}
+	ordered := &Ordered{Plan: g.finish(), Hosts: g.hosts, StepOf: g.stepOf}
+	for _, v := range g.asAsked {
+		ordered.Nodes = append(ordered.Nodes, v.node)
+	}
+	return ordered, nil
+}
+
+// graph is what the passes work on.
+type graph struct {
+	Options
+	tree *expand.Tree
+	// hosts are those of the run, and the others that have steps.
+	hosts []host.Host
+	// steps has a vertex for each node, at the node's index.
+	steps, joins []*vertex
+	// sourceEnds holds what ends when the sources of a reference have, and sharedEnds the same for a list's shared dependencies.
+	sourceEnds map[*expand.Sources]*vertex
+	sharedEnds map[*expand.List]*vertex
+	// asAsked is the order of the steps. final is the same once the hosts share their local tasks.
+	asAsked, final []*vertex
+	leftOut        []host.Host
+	emptied        []string
+}
+
+// vertex is a step, or a join of steps.
+type vertex struct {
+	// Either node and step are set, or join is.
+	node  *expand.Node
+	step  *plan.Step
+	join  *plan.Join
+	needs []*vertex
+	// position says where it would stand if no edge said otherwise. newest is the highest index of a node that it stands for.
+	position, newest int
+
+	// stage is the join that ends the stages before the step's, if any.
+	stage *vertex
+	// changers, unless nil, are the steps of which one must change something for this one to run.
+	changers []*vertex
+	// A local task is servedBy the equal one of another host, which serves it.
+	servedBy *vertex
+	serves   []*vertex
+}
+
+func newGraph(tree *expand.Tree, options Options) *graph {
+	g := &graph{Options: options, tree: tree, sourceEnds: map[*expand.Sources]*vertex{}, sharedEnds: map[*expand.List]*vertex{}}
+	for i, on := range tree.Hosts {
+		if i < options.RunHosts || on.Nodes != nil {
+			g.hosts = append(g.hosts, on.Host.Host)
+		}
+	}
+	g.steps = make([]*vertex, len(tree.Nodes))
+	for i, node := range tree.Nodes {
+		on := node.Host.Host.Host
+		step := &plan.Step{
+			ID: plan.ID(on, node.Name), Cube: node.Cube, Host: on, Variables: node.Values.Variables, Files: node.Values.Files, TakesData: node.Values.TakesData,
+			Outputs: node.Outputs, Confirm: node.Confirm, HookSecrets: node.HookSecrets, Partial: node.Partial,
+		}
+		if node.Record != nil {
+			step.Replays = plan.ID(on, node.Record.ID)
+		}
+		g.steps[i] = &vertex{node: node, step: step, position: node.Position, newest: i}
+	}
+	return g
+}
+
+func (g *graph) of(node *expand.Node) *vertex { return g.steps[node.Index] }
+
+func (g *graph) allOf(nodes []*expand.Node) []*vertex {
+	vertices := make([]*vertex, len(nodes))
+	for i, node := range nodes {
+		vertices[i] = g.of(node)
+	}
+	return vertices
+}
+
+func (g *graph) made(span expand.Span) []*vertex { return g.steps[span.From:span.To] }
+
+// waitFor adds an edge, unless there is nothing to wait for.
+func (v *vertex) waitFor(first *vertex) {
+	if first != nil {
+		v.needs = append(v.needs, first)
+	}
+}
+
+// join returns a vertex that ends when all the given ones have. It is nil when there is none to wait for.
+func (g *graph) join(groups ...[]*vertex) *vertex {
+	needs := slices.DeleteFunc(slices.Concat(groups...), func(v *vertex) bool { return v == nil })
+	switch {
+	case len(needs) == 0:
+		return nil
+	case needs[0].join != nil && !slices.ContainsFunc(needs, func(v *vertex) bool { return v != needs[0] }):
+		return needs[0]
+	}
+	// No host's name holds a space, so this is no step's id.
+	joined := &vertex{join: &plan.Join{ID: fmt.Sprint("join ", len(g.joins)+1)}, needs: needs}
+	for _, needed := range needs {
+		joined.position = max(joined.position, needed.position)
+		joined.newest = max(joined.newest, needed.newest)
+	}
+	g.joins = append(g.joins, joined)
+	return joined
+}
+
+// server returns the vertex that carries this one out.
+func (v *vertex) server() *vertex { return cmp.Or(v.servedBy, v) }
+
+func (g *graph) stepOf(node *expand.Node) *plan.Step { return g.of(node).server().step }
+
+// named yields the meetings of the command line.
+func (g *graph) named(yield func(*expand.Meeting) bool) {
+	for _, meeting := range g.tree.Meetings {
+		if meeting.IsNamed && !yield(meeting) {
+			return
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package order
+
+import (
+	"slices"
+
+	"nopy/model/plan"
+	"nopy/resolve/expand"
+)
+
+// awaitOutputs has a step wait for those whose outputs it is given.
+func awaitOutputs(g *graph) error {
+	for _, v := range g.steps {
+		v.needs = append(v.needs, g.awaited(v.node)...)
+		for _, decision := range v.node.Decisions {
+			for _, await := range decision.Awaits {
+				g.endOf(await.Sources)
+			}
+		}
+	}
+	return nil
+}
+
+// awaited returns what a step waits for because of its references.
+func (g *graph) awaited(node *expand.Node) (awaited []*vertex) {
+	for _, await := range node.Awaits {
+		if node.Watched == nil {
+			awaited = append(awaited, g.endOf(await.Sources))
+			continue
+		}
+		// A handler runs after a failure of those that it watches, so it reads their outputs as they then are.
+		for _, source := range await.Sources.Nodes {
+			if !slices.Contains(node.Watched.Steps, source) {
+				awaited = append(awaited, g.of(source))
+			}
+		}
+	}
+	return slices.DeleteFunc(awaited, func(v *vertex) bool { return v == nil })
+}
+
+// endOf returns what ends when the steps behind a reference have. One join serves all that wait for several.
+func (g *graph) endOf(sources *expand.Sources) *vertex {
+	if len(sources.Nodes) == 1 {
+		return g.of(sources.Nodes[0])
+	}
+	if g.sourceEnds[sources] == nil && sources.Nodes != nil {
+		g.sourceEnds[sources] = g.join(g.allOf(sources.Nodes))
+		g.sourceEnds[sources].join.OfOutputs = true
+	}
+	return g.sourceEnds[sources]
+}
+
+// holdForRechecks has the steps that a hook led to wait for the outputs which that hook rests on, so that it can run
+// again first. It keeps the order, so a step that comes before an output's source does not wait for it.
+func holdForRechecks(g *graph) error {
+	ranks, lastRanks := map[*vertex]int{}, map[*expand.Sources]int{}
+	for rank, v := range g.final {
+		ranks[v] = rank
+	}
+	lastRankOf := func(sources *expand.Sources) int {
+		if _, isKnown := lastRanks[sources]; !isKnown {
+			for _, source := range sources.Nodes {
+				lastRanks[sources] = max(lastRanks[sources], ranks[g.of(source).server()])
+			}
+		}
+		return lastRanks[sources]
+	}
+	// held lists, for each step, the sources that it and the steps below it wait for.
+	held := make([][]*expand.Sources, len(g.steps))
+	for i, v := range g.steps {
+		if asker := v.node.Asker(); asker != nil {
+			held[i] = slices.Clip(held[asker.Index])
+		}
+		for _, decision := range v.node.Decisions {
+			for _, await := range decision.Awaits {
+				if !slices.Contains(held[i], await.Sources) {
+					held[i] = append(held[i], await.Sources)
+				}
+			}
+		}
+		for _, sources := range held[i] {
+			if v.node.Watched == nil && v.servedBy == nil && lastRankOf(sources) < ranks[v] {
+				v.waitFor(g.endOf(sources))
+			}
+		}
+	}
+	return nil
+}
+
+// attachRechecks gives each step the rechecks of its own hooks and of all that led to it.
+// A step of onFailure hooks must be able to run when another of the cube's hooks has been found wrong.
+func (g *graph) attachRechecks(awaitsOf func([]expand.Await) []plan.Await) {
+	type chains struct{ all, ofHandlers *plan.Recheck }
+	below := make([]chains, len(g.steps))
+	for i, v := range g.steps {
+		var outer *plan.Recheck
+		if list := v.node.Origin.Entry.List; list.Kind == plan.OnFailure {
+			outer = below[list.Asker.Index].ofHandlers
+		} else if list.Asker != nil {
+			outer = below[list.Asker.Index].all
+		}
+		own := chains{outer, outer}
+		for _, decision := range v.node.Decisions {
+			check := plan.Recheck{
+				Step: v.server().step, Kind: decision.Kind, Host: v.node.Host.Host.Host,
+				Awaits: awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Outer: own.all,
+			}
+			own.all = &check
+			if decision.Kind == plan.OnFailure {
+				own.ofHandlers = new(check)
+				own.ofHandlers.Outer = outer
+			}
+		}
+		below[i] = own
+		if own.all != nil {
+			v.server().step.Rechecks = append(v.server().step.Rechecks, own.all)
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package order
+
+import (
+	"nopy/model/plan"
+	"nopy/resolve/expand"
+)
+
+// linkRequests has a step wait for its before hooks and dependencies, and its after hooks' steps wait for it.
+func linkRequests(g *graph) error {
+	wantedPlainly := map[*vertex]bool{}
+	for _, meeting := range g.tree.Meetings {
+		met, list := g.of(meeting.Node), meeting.Entry.List
+		switch list.Kind {
+		case plan.Before, plan.Dependency:
+			g.of(list.Asker).waitFor(met)
+		case plan.After:
+			met.waitFor(g.of(list.Asker))
+		default:
+		}
+		if meeting.Request.IfChanged {
+			met.changers = append(met.changers, g.changersOf(list.Asker)...)
+		} else {
+			wantedPlainly[met] = true
+		}
+		for _, variable := range met.step.Variables {
+			if variable.Open && meeting.Request.Params[variable.Key] != "" {
+				met.step.Relied = append(met.step.Relied, variable.Key)
+			}
+		}
+	}
+	for met := range wantedPlainly {
+		met.changers = nil
+	}
+	return nil
+}
+
+// changersOf returns the steps whose changes count as those of a step. A task that only gathers others has none of its own.
+func (g *graph) changersOf(node *expand.Node) (changers []*vertex) {
+	seen := map[*expand.Node]bool{node: true}
+	for askers := []*expand.Node{node}; len(askers) > 0; askers = askers[1:] {
+		if !askers[0].Cube.OnlyGathers() {
+			continue
+		}
+		for _, meeting := range askers[0].Meetings {
+			if kind := meeting.Entry.List.Kind; (kind == plan.Before || kind == plan.Dependency) && !seen[meeting.Node] {
+				seen[meeting.Node] = true
+				changers = append(changers, g.of(meeting.Node))
+				askers = append(askers, meeting.Node)
+			}
+		}
+	}
+	return append(changers, g.of(node))
+}

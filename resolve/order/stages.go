@@ -1,0 +1,110 @@
+package order
+
+import (
+	"nopy/resolve/expand"
+)
+
+// gates are the joins that a step waits for where it is placed: next, and the same less the hooks of turns under way.
+type gates struct{ next, stage *vertex }
+
+// gateStages has each stage wait for the one before it, and each part of the command line for the end of the last.
+func gateStages(g *graph) error {
+	var at gates
+	earlier, firstJoin := expand.Span{}, len(g.joins)
+	for _, lists := range g.tree.Segments {
+		if ended := g.joins[firstJoin:]; len(ended) > 0 || earlier.From < earlier.To {
+			firstJoin = len(g.joins)
+			barrier := g.join(g.made(earlier), ended, []*vertex{at.next})
+			barrier.join.OrderOnly = true
+			at, earlier.From = gates{barrier, barrier}, earlier.To
+		}
+		for _, list := range lists {
+			g.gateList(list, at)
+			for _, entry := range list.Entries {
+				earlier.To = entry.Made.To
+			}
+		}
+	}
+	return nil
+}
+
+// gateList returns the gates behind a list. Its shared dependencies wait for no hook of a turn.
+func (g *graph) gateList(list *expand.List, at gates) gates {
+	if shared := list.Entries[:list.Shared]; len(shared) > 0 {
+		firstJoin := len(g.joins)
+		behind := g.gateEntries(shared, gates{at.stage, at.stage})
+		ended := g.join(g.stepsOf(shared), g.joins[firstJoin:])
+		if ended != nil {
+			ended.position = list.SharedUntil // the earlier steps of a turn wait for it, and so go here
+		}
+		g.sharedEnds[list] = ended
+		at = gates{next: g.join([]*vertex{at.next, ended}), stage: behind.stage}
+	}
+	return g.gateEntries(list.Entries[list.Shared:], at)
+}
+
+func (g *graph) gateEntries(entries []*expand.Entry, at gates) gates {
+	for i, entry := range entries {
+		firstJoin := len(g.joins)
+		for _, meeting := range entry.Meetings {
+			for _, moved := range meeting.Moved {
+				g.of(moved).pass(at)
+			}
+			if meeting.IsNew() {
+				g.gateStep(meeting.Node, at)
+			}
+		}
+		if !entry.List.Staged {
+			continue
+		}
+		isOutsideHooks := at.next == at.stage && !entry.List.IsHook()
+		at.next = g.join([]*vertex{at.next}, g.stepsOf(entries[i:i+1]), g.joins[firstJoin:])
+		if isOutsideHooks {
+			at.stage = at.next
+		}
+	}
+	return at
+}
+
+// stepsOf returns the steps that met some entries, and all that were made for them.
+func (g *graph) stepsOf(entries []*expand.Entry) (steps []*vertex) {
+	for _, entry := range entries {
+		for _, meeting := range entry.Meetings {
+			if !meeting.IsNew() {
+				steps = append(steps, g.of(meeting.Node))
+			}
+		}
+		steps = append(steps, g.made(entry.Made)...)
+	}
+	return steps
+}
+
+// gateStep goes through a step's lists. A hook's stage waits for all that the cube has asked for before it.
+func (g *graph) gateStep(node *expand.Node, at gates) {
+	firstJoin := len(g.joins)
+	gateHooks := func(lists []*expand.List) {
+		for _, list := range lists {
+			if !list.Staged || !list.IsHook() {
+				at = g.gateList(list, at)
+				continue
+			}
+			at.next = g.join([]*vertex{at.next}, g.allOf(list.Follows), g.awaited(node), g.joins[firstJoin:])
+			at = g.gateList(list, at)
+			firstJoin = len(g.joins)
+		}
+	}
+	gateHooks(node.Ahead)
+	g.of(node).pass(at)
+	gateHooks(node.Behind)
+	for i, list := range node.Handlers {
+		if i == 0 || list.Hook != node.Handlers[i-1].Hook {
+			at = gates{} // a failure must not hold them back
+		}
+		at = g.gateList(list, at)
+	}
+}
+
+func (v *vertex) pass(at gates) {
+	v.waitFor(at.next)
+	v.stage = at.stage
+}

@@ -1,0 +1,59 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/expand"
+)
+
+// Differences lists how a plan departs from the session.
+func (r *Replay) Differences(tree *expand.Tree, stepOf func(*expand.Node) *plan.Step) (found []plan.Difference) {
+	for _, on := range tree.Hosts {
+		target := on.Host.Host
+		for _, node := range on.Nodes {
+			step := stepOf(node)
+			found = append(found, differencesOf(node, plan.Difference{Host: step.Host, For: target, Step: step.ID, Cube: node.Cube.ID})...)
+		}
+		m := r.memories[target]
+		for _, recorded := range m.records {
+			if !m.used[&recorded.Record] && recorded.Position >= 0 {
+				found = append(found, plan.Difference{
+					Change: plan.Dropped, Host: target, For: target, Step: plan.ID(target, recorded.ID), Cube: recorded.Key, Params: recorded.Passed(),
+				})
+			}
+		}
+	}
+	return found
+}
+
+// differencesOf returns one step's differences, each a copy of blank with the rest filled in.
+func differencesOf(node *expand.Node, blank plan.Difference) (found []plan.Difference) {
+	if node.Record == nil {
+		blank.Change, blank.Params = plan.Added, node.Params
+		return []plan.Difference{blank}
+	}
+	for _, variable := range slices.Concat(node.Values.Variables, node.HookSecrets) {
+		if node.Values.MustBeTyped(variable) && !slices.Contains(node.Record.Typed, variable.Key) {
+			difference := blank
+			difference.Change, difference.Key = plan.SecretGiven, variable.Key
+			found = append(found, difference)
+		}
+	}
+	for _, variable := range node.Values.Variables {
+		was := node.Record.Value(variable.Key)
+		isComparable := !variable.Secret && variable.Input != "" && variable.Input != vars.Unknown && variable.Origin() != vars.FromSession
+		if !isComparable || cmp.Or(was, vars.Null).SameText(variable.Input) {
+			continue
+		}
+		difference := blank
+		difference.Change, difference.Key, difference.Was, difference.Now = plan.Changed, variable.Key, was, variable.Input
+		if was == "" {
+			difference.Change = plan.Gained
+		}
+		found = append(found, difference)
+	}
+	return found
+}

@@ -1,0 +1,233 @@
+// Package replay reads a session as the roots of a plan and as one more source of its values, and writes a plan as a session.
+//
+// A replay is resolved like any run: dependencies and hooks run again, since they may pass secrets and an
+// override may change them. Each request looks up its record (memory.go). Older sessions are upgraded first (upgrade.go).
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"nopy/model/host"
+	"nopy/model/vars"
+	"nopy/resolve/expand"
+	"nopy/resolve/hooks"
+	"nopy/resolve/values"
+	"nopy/store"
+)
+
+// Replay is a session while one plan is made from it.
+type Replay struct {
+	ctx     context.Context
+	session *store.Session
+	// trial expands in silence, asks for nothing and has no override.
+	trial    expand.Options
+	memories map[host.Host]*memory
+	// common holds the records for each host of the run that the session does not know.
+	common []*record
+}
+
+// Open checks that the session's named cubes still exist.
+func Open(ctx context.Context, session *store.Session, trial expand.Options) (*Replay, error) {
+	var problems []error
+	for _, recorded := range session.Cubes {
+		// A step that was only reached is dropped once nothing asks for it.
+		if trial.Catalog[recorded.Key] == nil && !recorded.Reached {
+			_, err := trial.Find(recorded.Key)
+			problems = append(problems, fmt.Errorf("%s: Cube from session not found. %w", recorded.Place, err))
+		}
+		for key, value := range recorded.Variables {
+			trial.Hooks.Settler.Hide(key, value) // a hand-written session may hold a secret
+		}
+	}
+	return &Replay{ctx: ctx, session: session, trial: trial, memories: map[host.Host]*memory{}}, errors.Join(problems...)
+}
+
+// Recall finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
+func (r *Replay) Recall(on *values.Host, isOfRun bool) expand.Memory {
+	var records []*record
+	spec, isKnown := r.session.HostFor(on.Host)
+	on.IsNew = !isKnown && isOfRun && on.Host != host.None
+	switch {
+	case isKnown, on.IsNew && len(r.session.Hosts) == 0:
+		records = r.recordsOf(spec)
+	case on.IsNew:
+		records = r.commonRecords()
+	}
+	on.Typed = map[string]bool{}
+	for _, recorded := range records {
+		for _, key := range recorded.Typed {
+			on.Typed[key] = r.trial.Hooks.Settler.Secrets.Keys[key] && recorded.Blank[key] == ""
+		}
+	}
+	m := newMemory(records, on.IsNew)
+	if on.IsNew && len(r.session.Hosts) > 0 {
+		first, _ := host.Parse(r.session.Hosts[0]) // one that does not parse has no name
+		m.formerHost = first.Name
+	}
+	m.namings = r.namingsOf(records)
+	r.nameLooseRecords(m, on)
+	r.memories[on.Host] = m
+	return m
+}
+
+func (r *Replay) recordsOf(spec string) (records []*record) {
+	for position, stored := range r.session.RecordsOf(spec) {
+		records = append(records, r.upgrade(stored, position))
+	}
+	return records
+}
+
+// commonRecords returns what the recorded hosts have in common.
+func (r *Replay) commonRecords() []*record {
+	if r.common != nil {
+		return r.common
+	}
+	byID := map[string]*record{}
+	for i, spec := range r.session.Hosts {
+		for _, next := range r.recordsOf(spec) {
+			if common := byID[next.ID]; common != nil {
+				common.keepWhatAgrees(next)
+				continue
+			}
+			if i > 0 {
+				next.Position, next.Named, next.isLoose = -1, nil, false
+			}
+			byID[next.ID] = next
+			r.common = append(r.common, next)
+		}
+	}
+	return r.common
+}
+
+func (r *record) keepWhatAgrees(other *record) {
+	for _, key := range slices.Concat(r.Variables.Keys(), other.Variables.Keys()) {
+		if r.Variables[key].Equal(other.Variables[key]) || slices.Contains(r.PerHost, key) {
+			continue
+		}
+		wasGiven := slices.Contains(r.Given, key) || slices.Contains(other.Given, key)
+		if wasGiven && !slices.Contains(other.PerHost, key) && !slices.Contains(r.drawnDefaults, key) {
+			r.Disputed = append(r.Disputed, key)
+		}
+		r.PerHost = append(slices.Clone(r.PerHost), key)
+	}
+}
+
+// lastSegment returns the number of the last part of the recorded command line.
+func (r *Replay) lastSegment() (last int) {
+	for _, recorded := range r.session.Cubes {
+		for _, named := range recorded.Named {
+			last = max(last, min(named.Segment, expand.MaxSteps))
+		}
+	}
+	return last
+}
+
+// Segments returns the command line that the session stands for.
+func (r *Replay) Segments() ([]expand.Segment, error) {
+	segments := make([]expand.Segment, r.lastSegment()+1)
+	for number := range segments {
+		segments[number].Roots = func(on *expand.Host) ([]expand.Root, error) { return r.rootsOf(on.Host.Host, number) }
+	}
+	var problems []error
+	for i, recorded := range r.session.Stages {
+		stage := expand.Stage{Each: func(on *expand.Host) (expand.Request, bool) { return r.memories[on.Host.Host].inStage(i + 1) }}
+		stage.Request.On, stage.Request.Parallel = recorded.Hosts, recorded.Parallel
+		for _, spec := range recorded.Hosts {
+			target, err := host.Parse(spec)
+			problems = append(problems, err)
+			stage.Hosts = append(stage.Hosts, target)
+		}
+		segment := &segments[min(recorded.Segment, len(segments)-1)]
+		segment.Target = cmp.Or(segment.Target, recorded.Target)
+		segment.Stages = append(segment.Stages, stage)
+	}
+	return segments, errors.Join(problems...)
+}
+
+// OtherHosts returns the hosts that `on` reached in the recorded run, so that what is dropped there shows.
+func (r *Replay) OtherHosts() (hosts []host.Host) {
+	for _, spec := range r.session.OtherHosts {
+		if target, err := host.Parse(spec); err == nil {
+			hosts = append(hosts, target)
+		}
+	}
+	return hosts
+}
+
+func (r *Replay) rootsOf(on host.Host, segment int) (roots []expand.Root, _ error) {
+	m := r.memories[on]
+	if m.records == nil && len(r.session.Cubes) > 0 {
+		return nil, fmt.Errorf("%s: no step of the session is for the host %s\nadd it to the hosts of the steps that it should run", r.session.Cubes[0].Place, on.Spec)
+	}
+	for _, named := range m.namings {
+		if named.Segment == segment {
+			roots = append(roots, named.root())
+		}
+	}
+	return roots, nil
+}
+
+// naming is one time that the user asked for a step of the replayed session.
+type naming struct {
+	store.Naming
+	request expand.Request
+}
+
+func newNaming(recorded *record, named store.Naming) naming {
+	request := expand.Request{Record: &recorded.Record, Entries: map[string]string{}}
+	request.Cube, request.Params, request.Place = recorded.Key, vars.Values{}, "target "+named.Target
+	for _, key := range named.Params {
+		if value := recorded.Value(key); value != "" {
+			request.Params[key] = value
+		}
+		if named.Target != "" {
+			request.Entries[key] = fmt.Sprintf("%s: the recorded entry of the target %q", recorded.Place, named.Target)
+		}
+	}
+	return naming{named, request}
+}
+
+func (n naming) root() expand.Root {
+	return expand.Root{Target: n.Target, Requests: []expand.Request{n.request}}
+}
+
+func (r *Replay) namingsOf(records []*record) (namings []naming) {
+	for _, recorded := range records {
+		for _, named := range recorded.Named {
+			namings = append(namings, newNaming(recorded, named))
+		}
+	}
+	slices.SortStableFunc(namings, func(a, b naming) int { return cmp.Compare(a.Position, b.Position) })
+	unusedEntries := map[string][]expand.Request{}
+	for _, named := range namings {
+		if r.trial.IsTarget(named.Target) && len(named.request.Params) < len(named.Params) {
+			unusedEntries[named.Target] = r.addSecretsOfTarget(named, unusedEntries[named.Target])
+		}
+	}
+	return namings
+}
+
+// addSecretsOfTarget completes the recorded parameters of an entry from the target as it is now. Each entry serves once.
+func (r *Replay) addSecretsOfTarget(named naming, unused []expand.Request) (stillUnused []expand.Request) {
+	params := named.request.Params
+	isEntry := func(entry expand.Request) bool {
+		return entry.Cube == named.request.Cube && !slices.ContainsFunc(named.Params, func(key string) bool {
+			return entry.Params[key] == "" || params[key] != "" && !params[key].SameText(entry.Params[key])
+		})
+	}
+	if !slices.ContainsFunc(unused, isEntry) {
+		unused, _ = r.trial.Flatten(hooks.Request{Spec: vars.Spec{Cube: named.Target}}, nil) // a secret that it cannot give is missing
+	}
+	i := slices.IndexFunc(unused, isEntry)
+	if i < 0 {
+		return unused
+	}
+	for _, key := range named.Params {
+		params[key] = cmp.Or(params[key], unused[i].Params[key])
+	}
+	return slices.Delete(unused, i, i+1)
+}

@@ -1,0 +1,147 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/vars"
+	"nopy/resolve/expand"
+	"nopy/resolve/order"
+	"nopy/resolve/values"
+	"nopy/store"
+)
+
+// Recording is a plan as a session needs it.
+type Recording struct {
+	Tree    *expand.Tree
+	Ordered *order.Ordered
+	// RunHosts counts the first hosts, which --host names.
+	RunHosts int
+	Settler  *values.Settler
+}
+
+// Session returns the session that replays the plan. It holds every value but the secrets.
+func (r Recording) Session(auth host.Auth, now time.Time) *store.Session {
+	conf, specs := r.Settler.Config, host.Specs(r.Ordered.Hosts)
+	session := &store.Session{
+		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{}, Auth: r.auth(auth), Profile: conf.Profile,
+		Hosts: specs[:r.RunHosts], OtherHosts: specs[r.RunHosts:], LeftOut: host.Specs(r.Ordered.Plan.LeftOut), Stages: r.stages(),
+	}
+	for key, assignments := range conf.Env {
+		if value := assignments[0].Value; !r.Settler.Secrets.Keys[key] && !r.Settler.Masker.Holds(value, values.ShortestSecret) {
+			session.Env[key] = value
+		}
+	}
+	namings, named := r.namings()
+	records := map[string][]store.Record{}
+	for _, node := range r.Ordered.Nodes {
+		record := recordOf(node)
+		record.Named, record.Reached = namings[node], namings[node] == nil
+		records[node.Host.Spec] = append(records[node.Host.Spec], record)
+	}
+	session.SetRecords(func(spec string) []store.Record { return records[spec] })
+	realHosts := slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return spec == host.None.Spec })
+	session.Name = now.Format("2006-01-02 15:04") + " - " + abridge(named) + " → " + abridge(realHosts)
+	return session
+}
+
+func (r Recording) auth(auth host.Auth) store.Auth {
+	if !slices.ContainsFunc(r.Ordered.Hosts, func(target host.Host) bool { return !target.OwnsAuth() }) {
+		return store.Auth{Method: store.MethodConnector}
+	}
+	recorded := store.Auth{Method: store.MethodKey, Username: auth.User, Port: auth.Port, KeyFile: auth.KeyFile}
+	if auth.UsePassword {
+		recorded.Method = store.MethodPassword
+	}
+	return recorded
+}
+
+func (r Recording) stages() (stages []store.Stage) {
+	for _, list := range slices.Concat(r.Tree.Segments...) {
+		for i := 0; list.Staged && i < len(list.Entries); i++ {
+			entry := list.Entries[i]
+			stage := store.Stage{Target: list.Target, Segment: list.Segment, Parallel: entry.Parallel}
+			for j := 0; entry.On != nil && j < len(entry.Hosts); j++ {
+				stage.Hosts = append(stage.Hosts, entry.Hosts[j].Spec)
+			}
+			stages = append(stages, stage)
+		}
+	}
+	return stages
+}
+
+// namings returns each time that the user asked for a step, and the names on the command line.
+func (r Recording) namings() (namings map[*expand.Node][]store.Naming, names []string) {
+	namings = map[*expand.Node][]store.Naming{}
+	positions, isListed := map[*expand.Host]int{}, map[string]bool{}
+	for _, meeting := range r.Tree.Meetings {
+		node, list := meeting.Node, meeting.Entry.List
+		if !meeting.IsNamed {
+			continue
+		}
+		naming := store.Naming{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: meeting.Entry.Stage}
+		if list.Asker == nil {
+			naming.Params = meeting.Request.Params.Keys()
+		}
+		namings[node] = append(namings[node], naming)
+		positions[node.Host]++
+		name := cmp.Or(list.Target, node.Cube.ID)
+		if !isListed[name] {
+			names = append(names, name)
+		}
+		isListed[name] = true
+	}
+	return namings, names
+}
+
+func abridge(names []string) string {
+	const shown = 6
+	if len(names) > shown {
+		names = append(slices.Clone(names[:shown-1]), "…")
+	}
+	return strings.Join(names, ", ")
+}
+
+func recordOf(node *expand.Node) store.Record {
+	record := store.Record{Key: node.Cube.ID, ID: node.Name, Aliases: node.Aliases, Variables: vars.Values{}, Blank: vars.Values{}}
+	for _, variable := range node.Values.Variables {
+		addVariable(&record, node, variable)
+	}
+	for _, variable := range node.HookSecrets {
+		if node.Values.MustBeTyped(variable) && !slices.Contains(record.Typed, variable.Key) {
+			record.Typed = append(record.Typed, variable.Key)
+		}
+	}
+	slices.Sort(record.Params)
+	return record
+}
+
+func addVariable(record *store.Record, node *expand.Node, variable plan.Variable) {
+	key := variable.Key
+	list := func(keys *[]string, applies bool) {
+		if applies {
+			*keys = append(*keys, key)
+		}
+	}
+	list(&record.Params, variable.Origin() == vars.FromParam)
+	list(&record.Typed, node.Values.MustBeTyped(variable))
+	list(&record.Defaults, variable.Is(vars.Defaulted) && !variable.Expected() && slices.Contains(node.Cube.Keys, key))
+	switch {
+	case variable.Expected(): // the inventory has it
+	case variable.Input == "": // a transform made it, and will again
+	case variable.Secret && variable.Input.IsBlank():
+		record.Blank[key] = variable.Input
+	case variable.Secret || variable.Input == vars.Unknown:
+		record.Withheld = append(record.Withheld, key)
+	default:
+		record.Variables[key] = variable.Input
+		list(&record.AsIs, variable.Is(vars.Final))
+		list(&record.PerHost, variable.Origin() == vars.FromHost || variable.Is(vars.PerHost))
+		list(&record.Given, variable.Is(vars.Given))
+		list(&record.Drawn, variable.Is(vars.Drawn))
+	}
+}

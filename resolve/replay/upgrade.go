@@ -1,0 +1,147 @@
+package replay
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/vars"
+	"nopy/resolve/expand"
+	"nopy/resolve/values"
+	"nopy/store"
+)
+
+// Two kinds of session say less than today's. One from before steps had ids does not say who gave a value.
+// One that was written by hand or by the TypeScript nopy does not say who asked for a step either, and has its values as they were typed.
+
+// upgrade returns a stored step with its values in today's form.
+func (r *Replay) upgrade(stored store.Record, position int) *record {
+	upgraded := &record{
+		Record:  values.Record{Record: stored, Position: position, IsComplete: !stored.Unlinked()},
+		isLoose: stored.Unlinked(), spelled: stored.Variables,
+	}
+	cube := r.trial.Catalog[stored.Key]
+	if cube == nil || !stored.Unlinked() && !stored.GivenIsGuessed {
+		return upgraded
+	}
+	manifest, err := r.trial.Engine.ManifestOf(cube)
+	if err != nil {
+		return upgraded // its step reports that
+	}
+	if stored.GivenIsGuessed {
+		upgraded.tellDefaultsFromGiven(manifest)
+	}
+	if stored.Unlinked() {
+		upgraded.readTypedValues(manifest)
+	}
+	return upgraded
+}
+
+func (r *record) tellDefaultsFromGiven(manifest *js.Manifest) {
+	r.Given = slices.DeleteFunc(slices.Clone(r.Given), func(key string) bool {
+		value, _, _ := manifest.Default(key) // one that fails is not the recorded one
+		if again, _, _ := manifest.Default(key); again != value {
+			r.drawnDefaults = append(r.drawnDefaults, key)
+		}
+		return !r.isLoose && value != "" && value.Equal(r.Variables[key])
+	})
+}
+
+func (r *record) readTypedValues(manifest *js.Manifest) {
+	r.Variables = maps.Clone(r.Variables)
+	r.AsIs = slices.DeleteFunc(slices.Clone(r.AsIs), func(key string) bool { return slices.Contains(manifest.Keys, key) })
+	for _, key := range r.Variables.Keys() {
+		value, field := r.Variables[key], values.FieldOf(manifest, key)
+		switch {
+		case slices.Contains(r.AsIs, key):
+		case field != nil && isDefaultsOutput(manifest, *field, value):
+			r.AsIs = append(r.AsIs, key)
+		case field == nil || slices.Contains(field.Kinds, vars.Any):
+			r.Variables[key] = values.Input(manifest, key, fromForm(field, value))
+		default:
+			r.Variables[key] = fromForm(field, value)
+		}
+	}
+}
+
+// isDefaultsOutput recognises a default, which the TypeScript nopy recorded after the schema's transforms.
+func isDefaultsOutput(manifest *js.Manifest, field vars.Field, value vars.Value) bool {
+	if !field.HasDefault {
+		return false
+	}
+	output, _ := manifest.Output(field.Key, "") // a default that fails was not recorded
+	raw, isFinal, _ := manifest.Default(field.Key)
+	onlyOutputHasType := output.Kind() == value.Kind() && !slices.Contains(field.Kinds, value.Kind()) && !slices.Contains(field.Kinds, vars.Any)
+	return output != "" && (output.Equal(value) && (isFinal || !raw.Equal(value)) || onlyOutputHasType)
+}
+
+// fromForm reads a value as it was typed into a form that had only text.
+func fromForm(field *vars.Field, value vars.Value) vars.Value {
+	switch text := value.Plain(); {
+	case field == nil || !value.IsText():
+	case text == "" && field.Optional && !field.HasDefault:
+		return vars.Null
+	case slices.Contains(field.Kinds, vars.Array) && !slices.Contains(field.Kinds, vars.String) && !strings.HasPrefix(strings.TrimSpace(text), "["):
+		var items []vars.Value
+		for item := range strings.SplitSeq(text, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, vars.Text(item))
+			}
+		}
+		return vars.List(items)
+	}
+	return value
+}
+
+// nameLooseRecords counts each loose record as named, last on the command line, unless another step's request takes it.
+func (r *Replay) nameLooseRecords(m *memory, on *values.Host) {
+	if !m.hasLoose {
+		return
+	}
+	reached, segment := r.findReached(m, on), r.lastSegment()
+	for _, recorded := range m.records {
+		if recorded.isLoose && !reached[&recorded.Record] {
+			m.taken[&recorded.Record] = true
+			m.namings = append(m.namings, newNaming(recorded, store.Naming{Segment: segment}))
+		}
+	}
+}
+
+// findReached returns the records that another entry's dependency or hook takes.
+// It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
+func (r *Replay) findReached(m *memory, on *values.Host) map[*values.Record]bool {
+	reached := map[*values.Record]bool{}
+	follow := func(namings []naming) {
+		alone := newMemory(m.records, m.isNewHost)
+		alone.formerHost = m.formerHost
+		options := r.trial
+		options.RunHosts = []host.Host{on.Host}
+		options.Recall = func(other *values.Host, isOfRun bool) expand.Memory {
+			if !isOfRun {
+				return newMemory(nil, false)
+			}
+			other.Typed, other.IsNew = on.Typed, on.IsNew
+			return alone
+		}
+		var roots []expand.Root
+		isRoot := map[*values.Record]bool{}
+		for _, named := range namings {
+			roots = append(roots, named.root())
+			isRoot[named.request.Record] = true
+		}
+		segment := expand.Segment{Roots: func(*expand.Host) ([]expand.Root, error) { return roots, nil }}
+		_, _ = expand.Expand(r.ctx, options, []expand.Segment{segment}, nil) // the real plan reports its problems
+		for recorded := range alone.taken {
+			reached[recorded] = reached[recorded] || !isRoot[recorded]
+		}
+	}
+	follow(m.namings)
+	for _, recorded := range slices.Backward(m.records) {
+		if recorded.isLoose && !reached[&recorded.Record] {
+			follow([]naming{newNaming(recorded, store.Naming{})})
+		}
+	}
+	return reached
+}

@@ -1,0 +1,187 @@
+package values
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"nopy/js"
+	"nopy/model/plan"
+	"nopy/model/vars"
+)
+
+// parse has the schema parse the variables' inputs together, and takes its output for their values.
+// It rejects every value that does not fit.
+func (d *draft) parse() error {
+	input, isComplete := d.schemaInput()
+	output, issues, err := d.Manifest.Parse(input)
+	if err != nil && isComplete {
+		return err
+	}
+	for _, issue := range issues {
+		d.judge(issue, input, isComplete)
+	}
+	if d.rejection != nil {
+		return d.rejection
+	}
+	if err != nil || len(issues) > 0 {
+		output = outputsAlone(d.Manifest, input)
+	}
+	d.adopt(input, output)
+	for i := range d.variables {
+		d.settler.share(&d.variables[i])
+	}
+	if err := d.settleTask(); err != nil {
+		return err
+	}
+	if d.rejection != nil {
+		return d.rejection
+	}
+	return nil
+}
+
+// schemaInput starts each variable's Value as its Input, and returns those that the schema is to see.
+func (d *draft) schemaInput() (input vars.Values, isComplete bool) {
+	input, isComplete = vars.Values{}, true
+	for i := range d.variables {
+		variable, field := &d.variables[i], d.field(i)
+		variable.Value = variable.Input
+		if variable.Awaited {
+			variable.Value = vars.Unknown
+		}
+		variable.Blank = field != nil && meansUnset(*field, *variable)
+		if variable.Value == vars.Unknown {
+			isComplete = false
+		} else if field != nil && !variable.Is(vars.Final) && !variable.Blank {
+			input[variable.Key] = variable.Input
+		}
+	}
+	return input, isComplete
+}
+
+// meansUnset reports whether a null stands for "no value", and not for itself.
+func meansUnset(field vars.Field, variable plan.Variable) bool {
+	return variable.Input == vars.Null && (len(variable.Assignments) == 0 || field.Optional && !field.Nullable)
+}
+
+// judge rejects a value for an issue, unless that may only come from a value which is not known.
+func (d *draft) judge(issue js.Issue, input vars.Values, isComplete bool) {
+	i := slices.IndexFunc(d.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
+	switch {
+	case i < 0 && !isComplete || i >= 0 && d.variables[i].Value == vars.Unknown:
+	case i < 0:
+		d.reject(plan.Variable{}, issue.Message)
+	case d.Lenient && requiredByOthers(d.Manifest, d.variables[i], input):
+		d.variables[i].Value = vars.Unknown
+	default:
+		d.reject(d.variables[i], issue.Message)
+	}
+}
+
+// requiredByOthers reports whether a key that nobody set is sound alone, and
+// fails only a rule across keys such as "one of these two". A preview calls that unset.
+func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.Values) bool {
+	if variable.Origin() != vars.FromDefault || !variable.Input.IsBlank() {
+		return false
+	}
+	issues, err := manifest.Check(variable.Key, input[variable.Key])
+	return err == nil && len(issues) == 0
+}
+
+// outputsAlone parses each value by itself, for want of the others.
+func outputsAlone(manifest *js.Manifest, input vars.Values) vars.Values {
+	output := vars.Values{}
+	for _, key := range input.Keys() { // in one order, so that a transcript has the answers
+		parsed, _ := manifest.Output(key, input[key]) // the whole schema reports a failure once the others are known
+		output[key] = cmp.Or(parsed, input[key])
+	}
+	return output
+}
+
+// adopt takes the schema's output as the values to deploy.
+func (d *draft) adopt(input, output vars.Values) {
+	for i := range d.variables {
+		variable, field := &d.variables[i], d.field(i)
+		// Given no input, the schema has evaluated the default once more: that value is not the settled one.
+		hasDefault := field != nil && field.HasDefault
+		switch _, isParsed := input[variable.Key]; {
+		case variable.Value == vars.Unknown:
+		case isParsed:
+			variable.Value = cmp.Or(output[variable.Key], vars.Null)
+		case !hasDefault && !variable.Is(vars.Final):
+			variable.Value = cmp.Or(output[variable.Key], variable.Value)
+		}
+		d.settler.Hide(variable.Key, variable.Value)
+		delete(output, variable.Key)
+	}
+	for _, key := range output.Keys() { // keys that a transform of the whole object added
+		isSecret := d.settler.Secrets.Keys[key]
+		d.variables = append(d.variables, plan.Variable{Key: key, Value: output[key], Secret: isSecret, DeclaredSecret: isSecret})
+		d.settler.Hide(key, output[key])
+	}
+}
+
+// share keeps one copy of a large value, however many hosts and steps have it.
+func (s *Settler) share(variable *plan.Variable) {
+	const largeSize = 1 << 10
+	share := func(value *vars.Value) {
+		if len(*value) > largeSize {
+			*value = cmp.Or(s.large[*value], *value)
+			s.large[*value] = *value
+		}
+	}
+	share(&variable.Value)
+	share(&variable.Input)
+	for i := range variable.Assignments {
+		share(&variable.Assignments[i].Value)
+	}
+}
+
+// settleTask finds a shell task's patterns, and rejects the values that no environment variable can hold.
+func (d *draft) settleTask() (err error) {
+	if d.Cube.UsesPyinfra() || d.Cube.OnlyGathers() {
+		return nil
+	}
+	values := vars.Values{}
+	for i := range d.variables {
+		variable := &d.variables[i]
+		variable.Inherited = ""
+		if !variable.Blank {
+			values[variable.Key] = variable.Value
+		} else if variable.Is(vars.Defaulted) && d.Cube.InheritsEnvironment() {
+			variable.Inherited, _ = d.settler.Supply.Inherited(variable.Key)
+		}
+	}
+	for _, variable := range (&plan.Step{Cube: d.Cube, Variables: d.variables}).Exported() {
+		if text := variable.Text(); len(variable.Key)+len(text) >= plan.LongestArgument || strings.ContainsRune(text, 0) {
+			d.reject(variable, fmt.Sprintf("an environment variable holds less than %d KiB, and no zero byte", (plan.LongestArgument+1)>>10))
+		}
+	}
+	d.files, err = d.Manifest.Files(values)
+	return err
+}
+
+// urlWithLogin finds a password or a token that nobody declared.
+var urlWithLogin = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/]*@`) })
+
+func (d *draft) reject(variable plan.Variable, why string) {
+	const longestShown = 80
+	if len(variable.Assignments) == 0 {
+		why = strings.TrimPrefix(variable.Key+": "+why, ": ")
+		d.rejection = append(d.rejection, fmt.Errorf("%s: %s\nthe rule is in %s", d.subject(), why, d.Manifest.Path))
+		return
+	}
+	if kind := variable.Input.Kind(); variable.Secret && (kind == vars.Array || kind == vars.Object) {
+		why = "it does not fit the schema" // the message could quote a key from inside it
+	}
+	winner := variable.Winner()
+	shown := " " + string(winner.Value)
+	if variable.Secret || len(shown) > longestShown || d.settler.Masker.Holds(winner.Value, 1) || urlWithLogin().MatchString(shown) {
+		shown = ""
+	}
+	d.rejection = append(d.rejection, fmt.Errorf("%s: invalid value%s for %s (from %s): %s\n`nopy show %s` describes the variable",
+		d.subject(), shown, variable.Key, winner.Source(), why, d.Cube.ID))
+}

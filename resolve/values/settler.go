@@ -1,0 +1,308 @@
+// Package values settles a cube's schema: it ranks what each source gives for a key (sources.go), asks a person
+// for the rest (form.go), and has the schema parse the winners (parse.go). A value is then known, awaited or missing.
+// What becomes known only in the deploy goes through the same schema again (late.go).
+package values
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"nopy/js"
+	"nopy/model/host"
+	"nopy/model/plan"
+	"nopy/model/secret"
+	"nopy/model/vars"
+	"nopy/project/config"
+	"nopy/project/supply"
+)
+
+// Options are what holds for every step of a run.
+type Options struct {
+	Config  *config.Config
+	Supply  *supply.Supply
+	Masker  *secret.Masker
+	Secrets Secrets
+	// Overrides lists those that win first.
+	Overrides []Override
+	Prompter  Prompter
+	// Explains has the defaults that lose evaluated too. In a Removal there are no outputs for a default to refer to.
+	Explains, Replays, Removal bool
+}
+
+// Settler settles the steps of one run. It asks and fetches each thing only once.
+type Settler struct {
+	Options
+	// Waited is the time spent on prompts and secret sources.
+	Waited time.Duration
+
+	forms map[*plan.Cube]map[string]*form
+	// fetched holds the keys whose secret source has been read.
+	fetched map[string]bool
+	dotenv  map[string][]supply.Setting
+	// groupData tells, by folder, whether it holds one of that name.
+	groupData map[string]bool
+	large     map[vars.Value]vars.Value
+}
+
+// NewSettler returns a settler that has asked and fetched nothing.
+func NewSettler(options Options) *Settler {
+	return &Settler{
+		Options: options, forms: map[*plan.Cube]map[string]*form{}, fetched: map[string]bool{},
+		groupData: map[string]bool{}, large: map[vars.Value]vars.Value{},
+	}
+}
+
+// Fetched counts the secret sources that have been read.
+func (s *Settler) Fetched() int { return len(s.fetched) }
+
+// startWaiting counts time as waited, until the function that it returns is called.
+func (s *Settler) startWaiting() (stop func()) {
+	started := time.Now()
+	return func() { s.Waited += time.Since(started) }
+}
+
+// Host is a host with what it adds to the sources.
+type Host struct {
+	host.Host
+	// Env holds the values from its groups and from hostEnv.
+	Env config.Env
+	// Typed holds the declared secrets that a person gave to any of its steps in the replayed run.
+	Typed map[string]bool
+	// IsNew marks a host of a replay that the session does not know. Its records are what the recorded hosts share.
+	IsNew bool
+}
+
+// Request asks for the values of one step.
+type Request struct {
+	Cube     *plan.Cube
+	Manifest *js.Manifest
+	Host     *Host
+	// Name is equal for the same step on different hosts, which share a form.
+	Name string
+	// Params come from the place PassedBy. Drawn has a key for each that came from the clock or from chance.
+	Params   vars.Values
+	PassedBy string
+	Drawn    map[string]string
+	// Record is nil unless a replayed session has the step. Dropped lists the parameters that it got then and does not now.
+	Record  *Record
+	Dropped []string
+	// Lenient leaves a value that is missing, or a secret that is not at hand, as vars.Unknown.
+	Lenient bool
+}
+
+// Settled is a cube with a value for each of its variables.
+type Settled struct {
+	Cube      *plan.Cube
+	Variables []plan.Variable
+	Files     plan.Files
+	// Identity is equal for equal values of the same cube.
+	Identity string
+	Record   *Record
+	Lenient  bool
+	// TakesData tells that pyinfra may have data of its own for the host.
+	TakesData bool
+
+	host *Host
+}
+
+// Variable returns the variable of that name, or the zero Variable.
+func (s *Settled) Variable(key string) plan.Variable {
+	return (&plan.Step{Variables: s.Variables}).Variable(key)
+}
+
+// Known reports whether every value is known, or will be when the step starts.
+func (s *Settled) Known() bool { return (&plan.Step{Variables: s.Variables}).Known() }
+
+// Values returns each key's value, with references where it awaits outputs.
+func (s *Settled) Values() vars.Values {
+	values := make(vars.Values, len(s.Variables))
+	for _, variable := range s.Variables {
+		values[variable.Key] = variable.Value
+		if variable.Awaited {
+			values[variable.Key] = variable.Input
+		}
+	}
+	return values
+}
+
+// Rejection lists the values that are missing or that do not fit. Unlike a manifest's own failure, it stops no other step's planning.
+type Rejection []error
+
+func (r Rejection) Error() string { return errors.Join(r...).Error() }
+
+func (r Rejection) Unwrap() []error { return r }
+
+// draft is a request while it is being settled.
+type draft struct {
+	Request
+	ctx       context.Context
+	settler   *Settler
+	takesData bool
+	// variables starts with those of the manifest's fields, in their order.
+	variables []plan.Variable
+	// defaultless lists the keys whose default is an output that this run cannot have.
+	defaultless []string
+	files       plan.Files
+	rejection   Rejection
+}
+
+// field returns the field of the variable at that index, or nil if the schema does not name it.
+func (d *draft) field(index int) *vars.Field {
+	if index < len(d.Manifest.Fields) {
+		return &d.Manifest.Fields[index]
+	}
+	return nil
+}
+
+// Settle gives a step its values.
+func (s *Settler) Settle(ctx context.Context, request Request) (*Settled, error) {
+	d := &draft{Request: request, ctx: ctx, settler: s, takesData: s.takesData(request.Cube, request.Host.Host)}
+	if request.Cube.IsLocalTask() { // the hosts share it, so it gets no value of theirs
+		d.Host = &Host{Host: request.Host.Host, Typed: request.Host.Typed, IsNew: request.Host.IsNew}
+	}
+	if err := d.settle(); err != nil {
+		return nil, err
+	}
+	settled := &Settled{Cube: d.Cube, Variables: d.variables, Files: d.files, Record: d.Record, Lenient: d.Lenient, TakesData: d.takesData, host: d.Host}
+	settled.Identity = settled.Values().Fingerprint() + d.Cube.ID + strings.Join(d.keysLeftToData(), "\x00")
+	return settled, nil
+}
+
+func (d *draft) settle() error {
+	if err := d.gather(); err != nil {
+		return err
+	}
+	if !d.Lenient {
+		if err := d.ask(); err != nil {
+			return err
+		}
+	}
+	missing := d.missing()
+	d.markOpen(missing)
+	lacking := slices.DeleteFunc(slices.Clone(missing), d.mayExpect)
+	d.rejectDisputed()
+	if d.rejection == nil && len(lacking) > 0 && !d.Lenient {
+		d.rejection = append(d.rejection, d.errMissing(lacking))
+	}
+	for i := range d.variables {
+		variable := &d.variables[i]
+		if slices.Contains(missing, variable.Key) {
+			variable.Input = vars.Unknown
+			continue
+		}
+		variable.Awaited = mayRefer(variable.Winner()) && variable.Winner().Value.HoldsReference()
+		d.convert(i)
+	}
+	return d.parse()
+}
+
+// mayRefer tells the origins in which a reference stands for an output. In any other it is plain data.
+func mayRefer(assignment vars.Assignment) bool {
+	return assignment.Origin == vars.FromParam || assignment.Traits&vars.Defaulted != 0
+}
+
+// gather makes the variables, each with its assignments.
+func (d *draft) gather() error {
+	undeclared := d.undeclaredKeys()
+	d.variables = make([]plan.Variable, 0, len(d.Manifest.Fields)+len(undeclared))
+	for i, name := range slices.Concat(d.Manifest.Keys, undeclared) {
+		isSecret := d.settler.Secrets.Keys[name]
+		assignments, err := d.assignments(key{name: name, field: d.field(i), isSecret: d.field(i) != nil && (isSecret || d.withheld(name))}, ranking)
+		if err != nil {
+			return err
+		}
+		d.variables = append(d.variables, plan.Variable{Key: name, Assignments: assignments, Secret: isSecret, DeclaredSecret: isSecret})
+	}
+	return nil
+}
+
+// undeclaredKeys returns the keys that reach a cube although its schema does not name them. No secret does.
+func (d *draft) undeclaredKeys() []string {
+	env := d.settler.Config.Env
+	keys := slices.Collect(maps.Keys(d.Params))
+	isComplete := d.Record != nil && d.Record.IsComplete
+	if !isComplete {
+		keys = slices.AppendSeq(keys, maps.Keys(env))
+	}
+	if !isComplete || d.Host.IsNew {
+		keys = slices.AppendSeq(keys, maps.Keys(d.Host.Env))
+	}
+	if d.Record != nil {
+		for _, name := range slices.AppendSeq(slices.Clone(d.Record.Withheld), maps.Keys(d.Record.Variables)) {
+			if d.withheld(name) || d.recordedValue(name) != "" || env[name] != nil {
+				keys = append(keys, name)
+			}
+		}
+	}
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(name string) bool {
+		return d.settler.Secrets.Keys[name] || slices.Contains(d.Cube.Keys, name)
+	})
+}
+
+// missing returns the keys that must have a value and have none.
+func (d *draft) missing() (keys []string) {
+	for i, variable := range d.variables {
+		field := d.field(i)
+		isOptional := field != nil && (field.Optional || field.HasDefault) && !d.withheld(variable.Key) && !slices.Contains(d.defaultless, variable.Key)
+		if len(variable.Assignments) == 0 && !isOptional {
+			keys = append(keys, variable.Key)
+		}
+	}
+	return keys
+}
+
+func (d *draft) errMissing(keys []string) error {
+	var ways []string
+	profiles := ""
+	for _, name := range keys {
+		if d.settler.Secrets.Keys[name] {
+			ways = append(ways, "set "+secret.Variable(name))
+			profiles = d.settler.Config.ProfileHint()
+		} else {
+			ways = append(ways, "pass "+name+"=value")
+		}
+	}
+	why := ""
+	if slices.ContainsFunc(keys, d.wasTyped) {
+		why = "; it was given by hand, a session holds no secrets, and the config does not stand in for it"
+	} else {
+		ways = append(ways, "or use env in "+config.FileName+profiles)
+		if slices.ContainsFunc(keys, d.withheld) {
+			why = "; a session holds no secrets, and a default does not stand in for one"
+		}
+	}
+	return fmt.Errorf("%s: no value for %s%s\n%s", d.subject(), strings.Join(keys, ", "), why, strings.Join(ways, ", "))
+}
+
+// subject names the cube in an error, with the host where hosts have values of their own.
+func (d *draft) subject() string {
+	conf := d.settler.Config
+	if len(conf.HostEnv)+len(conf.Groups) > 0 && d.Host.Spec != "" && !d.Cube.IsLocalTask() {
+		return "cube " + d.Cube.ID + " on " + d.Host.Spec
+	}
+	return "cube " + d.Cube.ID
+}
+
+// takesData reports whether pyinfra may have data of its own for a cube on a host, which planning cannot see.
+func (s *Settler) takesData(cube *plan.Cube, on host.Host) bool {
+	if !cube.UsesPyinfra() {
+		return cube.Task.Remote && on.IsMany()
+	}
+	return on.IsMany() || s.hasGroupData(s.Config.Pyinfra.Dir) || s.hasGroupData(cube.Dir)
+}
+
+func (s *Settler) hasGroupData(dir string) bool {
+	if _, known := s.groupData[dir]; !known {
+		_, err := os.Stat(filepath.Join(dir, "group_data"))
+		s.groupData[dir] = err == nil
+	}
+	return s.groupData[dir]
+}

@@ -1,0 +1,109 @@
+package late
+
+import (
+	"context"
+	"maps"
+
+	"nopy/model/plan"
+	"nopy/run"
+	"nopy/run/fingerprint"
+)
+
+// Around returns an executor for the steps of a plan. It gives each its late values, and reads its outputs after it.
+// In a check, an output of a step that has not been applied may well be missing.
+func (v *Values) Around(inner run.Executor, remaining *plan.Plan, isCheck bool) run.Executor {
+	v.isCheck = isCheck
+	for _, step := range remaining.Steps {
+		v.pending.Store(step.ID, true)
+	}
+	return executor{inner, v}
+}
+
+type executor struct {
+	run.Executor
+	values *Values
+}
+
+func (e executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
+	v := e.values
+	settled, err := v.start(ctx, step)
+	if err != nil && v.isCheck && ctx.Err() == nil {
+		return run.Outcome{Status: run.Skipped, Unjudged: true, Reason: "could not be judged: " + run.OneLine(err)}
+	} else if err != nil {
+		return run.Failure(ctx, err)
+	}
+	if step.HasSecretOutput() {
+		output.Hold()
+	}
+	outcome := e.Executor.Run(ctx, settled, output)
+	if step.Awaits != nil && !v.isCheck {
+		digest, _ := v.DigestOfAwaited(ctx, step) // they have all been read
+		digests := map[string]string{fingerprint.Outputs: digest}
+		maps.Copy(digests, outcome.Digests)
+		outcome.Digests = digests
+	}
+	areRead := false
+	if outcome.Status.Done() {
+		areRead, err = v.finish(ctx, step)
+	}
+	if err != nil && (!v.isCheck || outcome.Status != run.Changed) {
+		failure := run.Failure(ctx, err)
+		outcome.Status, outcome.Reason = failure.Status, failure.Reason
+	}
+	if step.HasSecretOutput() {
+		output.Release(areRead || !outcome.Unreachable && v.maskSecretOutputs(ctx, settled))
+	}
+	return outcome
+}
+
+// start returns a step with its late values, once the hooks that led to it are known to hold.
+func (v *Values) start(ctx context.Context, step *plan.Step) (*plan.Step, error) {
+	settled, err := v.settled(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	v.started.Store(step.ID, settled)
+	for check := range step.AllRechecks() {
+		if err := v.recheckBefore(ctx, step, check); err != nil {
+			return nil, err
+		}
+	}
+	return settled, nil
+}
+
+// finish reads the outputs of a step that is done. An after hook that rests on them may have no later step to stop.
+func (v *Values) finish(ctx context.Context, step *plan.Step) (areRead bool, _ error) {
+	defer v.pending.Delete(step.ID)
+	if step.Outputs == nil || !step.Host.HasShell() {
+		return false, nil
+	}
+	v.readings.Delete(step.ID) // a resume may have looked before the step ran again
+	if _, err := v.outputsOf(ctx, step); err != nil {
+		return false, err
+	}
+	v.pending.Delete(step.ID)
+	for check := range step.AllRechecks() {
+		if _, hasStarted := v.started.Load(check.Step.ID); hasStarted {
+			if err := v.recheck(ctx, step, check, plan.Late{}); err != nil {
+				return true, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// maskSecretOutputs reports whether each secret output of a step that has failed can be read all the same.
+func (v *Values) maskSecretOutputs(ctx context.Context, step *plan.Step) bool {
+	if !step.Host.HasShell() {
+		return false
+	}
+	for _, output := range step.Outputs {
+		if !output.Secret {
+			continue
+		}
+		if text, err := v.readOutput(ctx, step, output); err != nil || text == "" {
+			return false
+		}
+	}
+	return true
+}
