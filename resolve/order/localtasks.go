@@ -36,10 +36,17 @@ type sharing struct {
 	remaining []*vertex
 	servers   map[*vertex]*vertex
 	isServed  map[service]bool
+	offers    map[equals][]*vertex
 	// late marks a step that an earlier stage or turn has run already.
 	late map[*vertex]bool
 	// inPlace marks the steps that must run where they stand: those that are named, and those of before hooks.
 	inPlace map[*vertex]bool
+}
+
+// equals are the steps with some values: all of them, or those that need a certain step.
+type equals struct {
+	identity string
+	needed   *vertex
 }
 
 type service struct {
@@ -48,25 +55,58 @@ type service struct {
 }
 
 func (g *graph) share(mayWait bool) *sharing {
-	s := &sharing{graph: g, mayWait: mayWait, servers: map[*vertex]*vertex{}, isServed: map[service]bool{}, late: map[*vertex]bool{}, inPlace: map[*vertex]bool{}}
+	s := &sharing{
+		graph: g, mayWait: mayWait, servers: map[*vertex]*vertex{}, isServed: map[service]bool{},
+		offers: map[equals][]*vertex{}, late: map[*vertex]bool{}, inPlace: map[*vertex]bool{},
+	}
 	for _, meeting := range g.tree.Meetings {
 		if list := meeting.Entry.List; meeting.IsNamed || list.Kind == plan.Before && !list.Asker.Cube.IsLocalTask() {
 			s.inPlace[g.of(meeting.Node)] = true
 		}
 	}
-	equal := map[string][]*vertex{}
 	for _, v := range g.asAsked {
-		identity := v.node.Values.Identity
 		if isLocal(v) && v.node.Watched == nil {
-			if slices.ContainsFunc(equal[identity], func(first *vertex) bool { return s.tryToServe(first, v) }) {
+			if slices.ContainsFunc(s.candidatesFor(v), func(first *vertex) bool { return s.tryToServe(first, v) }) {
 				continue
 			}
-			equal[identity] = append(equal[identity], v)
-			s.isServed[service{v, v.node.Host}] = true
+			s.offer(v)
 		}
 		s.remaining = append(s.remaining, v)
 	}
 	return s
+}
+
+// offer lets a step serve the later ones of equal values.
+func (s *sharing) offer(v *vertex) {
+	s.isServed[service{v, v.node.Host}] = true
+	for _, needed := range append(s.stepsNeeded(v), nil) {
+		key := equals{v.node.Values.Identity, needed}
+		s.offers[key] = append(s.offers[key], v)
+	}
+}
+
+// candidatesFor returns the earlier steps that might serve one. In a turn that must be one which has needed the same.
+func (s *sharing) candidatesFor(v *vertex) []*vertex {
+	key := equals{identity: v.node.Values.Identity}
+	if !s.mayWait || v.step.Turn != nil {
+		if s.inPlace[v] {
+			return nil
+		}
+		if needed := s.stepsNeeded(v); needed != nil {
+			key.needed = needed[0]
+		}
+	}
+	return s.offers[key]
+}
+
+// stepsNeeded returns what a step waits for, less the gates of stages.
+func (s *sharing) stepsNeeded(v *vertex) (steps []*vertex) {
+	for _, needed := range v.needs {
+		if needed.join == nil || needed.join.OfOutputs {
+			steps = append(steps, s.serverOf(needed))
+		}
+	}
+	return steps
 }
 
 // tryToServe has a step that another host has asked for serve this one too, if it can.
@@ -89,13 +129,10 @@ func (s *sharing) needsNoMore(next, first *vertex) bool {
 		return false
 	}
 	had := map[*vertex]bool{}
-	for _, needed := range first.needs {
-		had[s.serverOf(needed)] = true
+	for _, needed := range s.stepsNeeded(first) {
+		had[needed] = true
 	}
-	return !slices.ContainsFunc(next.needs, func(needed *vertex) bool {
-		isGate := needed.join != nil && !needed.join.OfOutputs
-		return !isGate && !had[s.serverOf(needed)]
-	})
+	return !slices.ContainsFunc(s.stepsNeeded(next), func(needed *vertex) bool { return !had[needed] })
 }
 
 func (s *sharing) serverOf(v *vertex) *vertex { return cmp.Or(s.servers[v], v) }
