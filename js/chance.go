@@ -3,12 +3,14 @@ package js
 import (
 	cryptorand "crypto/rand"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"sync/atomic"
 	"time"
 
 	"nopy/model/plan"
+	"nopy/model/vars"
 )
 
 // Chance is one of two fixed ways for the clock and for random numbers to turn out.
@@ -22,14 +24,19 @@ const (
 )
 
 // Probe is Expand on a muted copy of the manifest, whose clock and random numbers are fixed.
+// The copy has the call's outputs from the start, for those that the manifest asks for while it loads.
 func (m *Manifest) Probe(chance Chance, call Call) (Expansion, error) {
-	e := m.engine
-	if e.probes[chance] == nil {
+	e, outputs := m.engine, vars.Values{}
+	for _, reference := range m.References {
+		if known := call.Outputs[string(reference)]; known != "" {
+			outputs[string(reference)] = known
+		}
+	}
+	probe := e.probes.get(fmt.Sprint(chance, outputs.Fingerprint()), func() *Engine {
 		options := e.options
 		options.Log, options.HoldsSecret = nil, nil
-		e.probes[chance] = &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{chance: chance}}
-	}
-	probe := e.probes[chance]
+		return &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{chance: chance}, outputs: outputs}
+	})
 	probe.fixed.drawn.Store(0)
 	copied, err := probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
 	if err != nil {

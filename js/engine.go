@@ -72,8 +72,10 @@ type Engine struct {
 	overruns  atomic.Int64
 	draws     atomic.Int64
 	// probes are the engines whose clock and random numbers are fixed, and fixed is set in those.
-	probes [2]*Engine
+	probes memo[*Engine]
 	fixed  *fixedChance
+	// outputs holds what output() returns in one of those while a manifest loads.
+	outputs vars.Values
 }
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
@@ -86,7 +88,8 @@ func (e *Engine) Forget() {
 	e.manifests.entries.Clear()
 	e.recalled.entries.Clear()
 	e.scripts.entries.Clear()
-	e.shared, e.probes = nil, [2]*Engine{}
+	e.probes.entries.Clear()
+	e.shared = nil
 }
 
 // Overruns counts the calls that were stopped at a limit.

@@ -91,7 +91,7 @@ func (d *definition) variables(call Call) *goja.Object {
 	for _, key := range call.Values.Keys() {
 		d.defineTracked(variables, key, true, func() goja.Value {
 			if slices.Contains(call.Awaited, key) {
-				return d.placeholder(call.Values[key], nil)
+				return d.placeholder(call.Values[key])
 			}
 			return d.decode(call.Values[key])
 		})

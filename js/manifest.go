@@ -28,6 +28,8 @@ type Manifest struct {
 	// Fields describes the schema's keys in their order.
 	Fields  []vars.Field
 	Outputs []plan.Output
+	// References are those that its file has made while loading, by which any of its hooks may go.
+	References []vars.Value
 	// Confirm has a person agree before the cube is deployed.
 	Confirm bool
 	// Task is set for an entry of a task file.
@@ -93,6 +95,7 @@ func (m *Manifest) evaluate() error {
 func (m *Manifest) adopt(d *definition) {
 	m.Facts, m.Outputs, m.Confirm, m.loaded, m.Fields = d.facts, d.outputs, d.confirm, d, nil
 	m.transformsWhole, m.phases = d.schema != nil && asSchema(d.schema).kind != "object", nil
+	m.References = slices.Clip(d.instance.outputs)
 	for _, phase := range []Phase{Before, Dependencies, After, OnFailure} {
 		if len(d.hooks[phase]) > 0 || phase == Dependencies && d.dependencies != nil {
 			m.phases = append(m.phases, phase)

@@ -91,7 +91,7 @@ declare module '@bitsquare/nopy-cubes' {
   /** Random letters and digits; five unless `length` says otherwise. */
   export function uniqid(length?: number): string;
 
-  /** Stands for `'CUBE.KEY'`, an output, in a parameter or in a template string. Its value is known only in the deploy. */
+  /** Stands for `'CUBE.KEY'`, an output, in a parameter, a default or a template string. Its value is known only in the deploy. */
   export function output(name: string, options?: { on?: HostPattern }): { readonly $output: unknown };
 
   export const cubes: {
@@ -242,7 +242,7 @@ declare module 'nopy:schemas' {
     nullable(): ZodWrapper<T | null, this>;
     nullish(): ZodType<T | null | undefined>;
     /** A function is called once for each step that needs the default. */
-    default(value: Exclude<T, undefined> | (() => Exclude<T, undefined>)): ZodWrapper<Exclude<T, undefined>, this>;
+    default(value: Exclude<T, undefined> | (() => Exclude<T, undefined>) | { readonly $output: unknown }): ZodWrapper<Exclude<T, undefined>, this>;
     /** A default that is parsed like any other input. */
     prefault(value: unknown): ZodWrapper<Exclude<T, undefined>, this>;
     /** Stands in for a value that is missing or wrong. */

@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
+
 	"github.com/dop251/goja/parser"
+	"nopy/model/vars"
 )
 
 // realm is one JavaScript runtime with the provided modules it has loaded.
@@ -37,6 +39,8 @@ type instance struct {
 	volatile bool
 	// impure is set once it has logged or asked for hosts, which an index need not mind and a transcript must.
 	impure bool
+	// outputs lists the references that it has made outside hooks.
+	outputs []vars.Value
 	// environ is the script's own process.env, so that what it assigns stays with it.
 	environ map[string]string
 }

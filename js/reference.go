@@ -2,6 +2,7 @@ package js
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -25,16 +26,20 @@ func (r *realm) output(call goja.FunctionCall) goja.Value {
 	if _, err := reference.References(); err != nil {
 		r.throw("output takes 'CUBE.KEY' and may take { on: PATTERN }")
 	}
-	if known := r.tracker.useOutput(reference); known != "" {
+	known := r.engine.outputs[string(reference)]
+	if r.tracker != nil {
+		known = r.tracker.useOutput(reference)
+	} else if !slices.Contains(r.current.outputs, reference) {
+		r.current.outputs = append(r.current.outputs, reference)
+	}
+	if known != "" {
 		return r.decode(known)
 	}
-	// One that was made while the manifest loaded counts for each hook that turns it into text.
-	return r.placeholder(reference, func() vars.Value { return r.tracker.useOutput(reference) })
+	return r.placeholder(reference)
 }
 
 // placeholder stands in for a value with references in it. It can be passed on, also in a template string, and nothing else.
-// asText, if given, may know the real value by the time that its text is wanted.
-func (r *realm) placeholder(value vars.Value, asText func() vars.Value) goja.Value {
+func (r *realm) placeholder(value vars.Value) goja.Value {
 	refuse := func() {
 		r.throw("a value made from an output is not known until the deploy\npass it on as a parameter or in a template string, and decide by it in the deploy script")
 	}
@@ -57,11 +62,6 @@ func (r *realm) placeholder(value vars.Value, asText func() vars.Value) goja.Val
 				return r.vm.ToValue(func(hint string) string {
 					if hint != "string" {
 						refuse()
-					}
-					if asText != nil {
-						if known := asText(); known != "" {
-							return known.Plain()
-						}
 					}
 					return referenceStart + string(value) + referenceEnd
 				})

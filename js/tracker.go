@@ -45,11 +45,8 @@ func (t *tracker) noteRead(key string) {
 
 // useOutput notes a reference, and returns its real value if that is known.
 func (t *tracker) useOutput(reference vars.Value) (known vars.Value) {
-	t.note(func(hook *Hook) {
-		hook.Outputs = append(hook.Outputs, reference)
-		known = t.outputs[string(reference)]
-	})
-	return known
+	t.note(func(hook *Hook) { hook.Outputs = append(hook.Outputs, reference) })
+	return t.outputs[string(reference)]
 }
 
 func (t *tracker) result() []Hook {

@@ -24,6 +24,7 @@ func (m *Manifest) walkOutline(w codec.Walker) {
 		codec.Text(w, &output.Run)
 		w.Flags(&output.Sudo, &output.Secret)
 	})
+	codec.List(w, &m.References, codec.Text)
 	codec.List(w, &m.phases, codec.Text)
 	w.Flags(&m.Confirm, &m.transformsWhole)
 }

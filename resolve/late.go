@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -153,13 +154,18 @@ func lateNames(check *plan.Recheck, settled *plan.Step, late plan.Late) string {
 			names = append(names, fmt.Sprintf("%s (from %s)", planned.Key, sourceOf(planned, now)))
 		}
 	}
+	var ambient []string
 	for _, await := range check.Awaits {
 		isOfKey := slices.ContainsFunc(check.Step.Awaits, func(own plan.Await) bool { return own.Text == await.Text })
-		if late.Outputs[await.Text] != nil && (!isOfKey || names == nil) {
+		switch {
+		case late.Outputs[await.Text] == nil:
+		case slices.Contains(check.Ambient, await.Text):
+			ambient = append(ambient, "the output "+await.String())
+		case !isOfKey || names == nil:
 			names = append(names, "the output "+await.String())
 		}
 	}
-	return strings.Join(names, " and ")
+	return cmp.Or(strings.Join(names, " and "), strings.Join(ambient, " or "))
 }
 
 func sourceOf(planned, now plan.Variable) string {

@@ -40,8 +40,8 @@ type Recheck struct {
 	// Awaits are the outputs that they have read or called for, and OpenKeys the open keys that they have read.
 	Awaits   []Await
 	OpenKeys []string
-	// Unpassed lists the references among the Awaits that no step is given.
-	Unpassed []vars.Value
+	// Among the Awaits, no step is given the Unpassed, and the Ambient are only made at the top of the hooks' file.
+	Unpassed, Ambient []vars.Value
 	// Outer is the next of the rechecks that hold for the same steps.
 	Outer *Recheck
 }

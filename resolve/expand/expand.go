@@ -1,7 +1,7 @@
 // Package expand turns roots into a tree of steps, lazily: a step's hooks run once its values are settled.
 //
 // Each request is met by a planned step where it may merge (merge.go), and else by a new one, whose own requests
-// follow (step.go). Merging depends on position, so each step gets the next number once all that runs before it is planned.
+// follow (node.go). Merging depends on position, so each step gets the next number once all that runs before it is planned.
 // What waits for what is left to package order.
 package expand
 

@@ -157,6 +157,6 @@ type Decision struct {
 	Kind     plan.Kind
 	Awaits   []Await
 	OpenKeys []string
-	// Unpassed lists the references among the Awaits that no step is given.
-	Unpassed []vars.Value
+	// Among the Awaits, no step is given the Unpassed, and the Ambient are only made at the top of the hooks' file.
+	Unpassed, Ambient []vars.Value
 }

@@ -102,7 +102,7 @@ func (g *graph) attachRechecks(awaitsOf func([]expand.Await) []plan.Await) {
 		for _, decision := range v.node.Decisions {
 			check := plan.Recheck{
 				Step: v.server().step, Kind: decision.Kind, Host: v.node.Host.Host.Host,
-				Awaits: awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Outer: own.all,
+				Awaits: awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Ambient: decision.Ambient, Outer: own.all,
 			}
 			own.all = &check
 			if decision.Kind == plan.OnFailure {
