@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
-
 	"github.com/dop251/goja/parser"
+
 	"nopy/model/vars"
 )
 

@@ -180,7 +180,7 @@ func withoutRepeats(err error) error {
 	isTold := map[string]bool{}
 	var add func(error)
 	add = func(problem error) {
-		if several, areSeveral := problem.(interface{ Unwrap() []error }); areSeveral { //nolint:errorlint // only the outermost list is taken apart
+		if several, areSeveral := problem.(interface{ Unwrap() []error }); areSeveral {
 			for _, inner := range several.Unwrap() {
 				add(inner)
 			}
