@@ -72,7 +72,7 @@ func pyinfraSettings(conf *config.Config) pyinfra.Settings {
 func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings, check bool) (_ run.Executor, err error) {
 	deploys := &pyinfra.Executor{
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
-		Images: prepared.Images(), Complete: prepared.WithHostData,
+		Images: prepared.Images(), Complete: prepared.WithHostData, MarkScripts: prepared.Marks().Scripts,
 	}
 	e.deploys = deploys
 	prepared.HostData = deploys.HostData
@@ -97,7 +97,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		env = append(slices.Clip(env), deployDirVariable+"="+e.place.Dir)
 	}
 	return &task.Executor{
-		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Check: check,
+		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Marks: prepared.Marks(), Check: check,
 		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.interrupt,
 	}, nil
 }

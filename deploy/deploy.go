@@ -19,6 +19,7 @@ import (
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/fingerprint"
+	"nopy/run/hoststate"
 	"nopy/run/late"
 	"nopy/run/owed"
 	"nopy/run/shell"
@@ -94,7 +95,17 @@ func (d *Deployment) Transient() bool {
 
 // Ledger returns what knows which tasks are up to date.
 func (d *Deployment) Ledger(readOnly bool) uptodate.Ledger {
-	return uptodate.Ledger{Fingerprints: d.fingerprints, Products: d.products, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient()}
+	return uptodate.Ledger{
+		Fingerprints: d.fingerprints, Products: d.products, ReadOnly: readOnly, Resumable: !readOnly && !d.Transient(),
+		FinishedWith: func(step *plan.Step) string { return d.earlierState(step).Digests[fingerprint.Sources] },
+	}
+}
+
+// Marks returns what knows which tasks with unless have not finished.
+func (d *Deployment) Marks() uptodate.Marks {
+	conf := d.project.Config
+	known := sync.OnceValue(func() hoststate.Names { return knownNames(conf, d.Whole.Hosts) })
+	return uptodate.Marks{Shell: d.Shell, Store: storeOf(conf), Known: known}
 }
 
 // Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.
@@ -169,7 +180,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	collect, ended.Results = run.Results(d.Remaining.Steps)
 	listeners := []run.Listener{d.tasks.note, collect, manner.Listener}
 	if !manner.Check {
-		manner.Executor = d.products.Around(manner.Executor, d.Remaining)
+		manner.Executor = d.products.Around(ctx, manner.Executor, d.Remaining)
 	}
 	manner.Executor = owed.Around(manner.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: manner.Check})
 	d.late.HostData = d.HostData

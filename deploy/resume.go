@@ -43,7 +43,7 @@ func (d *Deployment) findRemaining(ctx context.Context) error {
 	// otherOutputs holds the finished steps that would now be given other outputs.
 	otherOutputs := map[string]bool{}
 	for {
-		r, err := d.stepsToRun()
+		r, err := d.stepsToRun(ctx)
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func (d *Deployment) addThoseWithOtherOutputs(ctx context.Context, r *rerun, fou
 }
 
 // stepsToRun gathers the steps that are unfinished, overtaken or would now run differently, and all that must follow them.
-func (d *Deployment) stepsToRun() (*rerun, error) {
+func (d *Deployment) stepsToRun(ctx context.Context) (*rerun, error) {
 	overtaken, err := d.overtakenSteps()
 	if err != nil {
 		return nil, err
@@ -112,14 +112,14 @@ func (d *Deployment) stepsToRun() (*rerun, error) {
 				r.addFromStart(step.OnFailure[0])
 			}
 		case step.LeftOut:
-			r.waiting[step.ID] = state.Status.Done() && (stale[step.ID] || d.differs(step, state))
+			r.waiting[step.ID] = state.Status.Done() && (stale[step.ID] || d.differs(ctx, step, state))
 		case r.taken[step.ID]:
-		case !state.Status.Done() || stale[step.ID] || d.differs(step, state):
+		case !state.Status.Done() || stale[step.ID] || d.differs(ctx, step, state):
 			r.add(step.ID)
 		}
 	}
 	r.addTurns(func(step *plan.Step) bool { return !step.LeftOut && lacksEnd(d.earlierState(step)) })
-	return r, nil
+	return r, context.Cause(ctx)
 }
 
 // stepsPutOff returns the ids of the finished steps that would run again, were they not left out.
@@ -148,14 +148,14 @@ func (d *Deployment) mayHaveRun(rescue *plan.Step) bool {
 }
 
 // differs reports whether a finished step would now run with something else than it did.
-func (d *Deployment) differs(step *plan.Step, state store.StepState) bool {
+func (d *Deployment) differs(ctx context.Context, step *plan.Step, state store.StepState) bool {
 	if state.Outdated {
 		return true
 	}
 	if state.Digests == nil {
 		return fingerprint.HasFreshSecret(step, len(d.request.Overrides) > 0)
 	}
-	return d.fingerprints.Differs(step, state.Digests, state.ReadNames, d.Ledger(true).Known(step))
+	return d.fingerprints.Differs(ctx, step, state.Digests, state.ReadNames, d.Ledger(true).Known(step))
 }
 
 // lackingSecrets returns the steps whose unknown values stand in the way: those that

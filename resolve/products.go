@@ -4,56 +4,96 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
+	"nopy/internal/fileset"
 	"nopy/model/plan"
 )
 
-// product is a pattern that a task generates.
+// product is what a pattern stands for. Only the run shows whether two tasks mean the same files by one wildcard, so that is one task's own.
 type product struct {
-	task    *plan.Cube
-	pattern string
+	path string
+	task *plan.Cube
 }
 
-// noProductIsOverwritten refuses a plan in which a task's files may be made anew, with other values, before a step that needs them has run.
+func productOf(step *plan.Step, pattern string) product {
+	made := product{path: pattern}
+	if !filepath.IsAbs(pattern) {
+		made.path = filepath.Join(step.Cube.TaskDir(), pattern)
+	}
+	if !fileset.IsPlain(pattern) {
+		made.task = step.Cube
+	}
+	return made
+}
+
+// rivalry knows which steps generate the same.
+type rivalry struct {
+	review
+	makers    map[product][]*plan.Step
+	positions map[*plan.Step]int
+}
+
+// noProductIsOverwritten refuses a plan in which a task's files may be made anew, by another task or with other values, before a step that needs them has run.
 func (r review) noProductIsOverwritten() error {
 	steps := r.ordered.Plan.Limited().Steps
-	makers, positions := map[product][]*plan.Step{}, map[*plan.Step]int{}
+	rivals := rivalry{r, map[product][]*plan.Step{}, map[*plan.Step]int{}}
 	for position, step := range steps {
-		positions[step] = position
+		rivals.positions[step] = position
 		for _, pattern := range step.Files.Generates {
-			makers[product{step.Cube, pattern}] = append(makers[product{step.Cube, pattern}], step)
+			if pattern[0] != '!' {
+				made := productOf(step, pattern)
+				rivals.makers[made] = append(rivals.makers[made], step)
+			}
 		}
 	}
-	maps.DeleteFunc(makers, func(made product, own []*plan.Step) bool { return len(own) == 1 || made.pattern[0] == '!' })
-	if r.Request.Purpose != Deploy || len(makers) == 0 {
+	maps.DeleteFunc(rivals.makers, func(_ product, makers []*plan.Step) bool { return len(makers) == 1 })
+	if r.Request.Purpose != Deploy || len(rivals.makers) == 0 {
 		return nil
 	}
 	for _, user := range steps {
-		if user.Cube.OnlyGathers() {
-			continue
+		if err := rivals.checkSuppliesOf(user); err != nil {
+			return err
 		}
-		// A task with no product of its own, such as a test, is asked for along with what it has tested.
-		needed := user.Prerequisites(func(step *plan.Step) bool { return step.Cube.IsLocalTask() && step.Files.Generates == nil })
-		isNeeded := map[*plan.Step]bool{}
-		for _, maker := range needed {
-			isNeeded[maker] = true
-		}
-		for _, maker := range needed {
-			overwrites := func(other *plan.Step) bool {
-				isBetween := positions[maker] < positions[other] && positions[other] < positions[user]
-				// A step that asks for both says that their files can stand side by side.
-				return !isNeeded[other] && (isBetween || r.mayOverlap(maker, other)) && !maker.HasValuesOf(other)
-			}
-			for _, pattern := range maker.Files.Generates {
-				if slices.ContainsFunc(makers[product{maker.Cube, pattern}], overwrites) {
-					return fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
-						"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, pattern, user.Cube.ID)
+	}
+	return nil
+}
+
+func (r rivalry) checkSuppliesOf(user *plan.Step) error {
+	if user.Cube.OnlyGathers() {
+		return nil
+	}
+	suppliers := user.Suppliers()
+	for _, maker := range suppliers.All {
+		for _, pattern := range maker.Files.Generates {
+			for _, other := range r.makers[productOf(maker, pattern)] {
+				// A step that asks for both says that their files can stand side by side, as in one folder. The run holds it to that.
+				asksForBoth := suppliers.IsDirect(maker) && suppliers.IsDirect(other)
+				if other != maker && !asksForBoth && !suppliers.AcceptsReplacement(maker, other) && r.mayComeBetween(maker, other, user) {
+					return overwritten(maker, other, user, pattern)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// mayComeBetween reports whether other may run after maker, and before user has ended.
+func (r rivalry) mayComeBetween(maker, other, user *plan.Step) bool {
+	if r.positions[maker] < r.positions[other] && r.positions[other] < r.positions[user] {
+		return true
+	}
+	return other != user && r.mayOverlap(maker, other) && !maker.Follows(other) && !other.Follows(user)
+}
+
+func overwritten(maker, other, user *plan.Step, pattern string) error {
+	if maker.Cube == other.Cube {
+		return fmt.Errorf("%s: the task %s runs with several sets of values and generates %s with each, so %s could get the wrong one\n"+
+			"give each set its own files, as in generates: (vars) => [`dist/${vars.ARCH}`]", maker.Cube.ManifestPath(), maker.Cube.ID, pattern, user.Cube.ID)
+	}
+	return fmt.Errorf("%s: the tasks %s and %s both generate %s, so %s could get the wrong one\ngive each task its own files",
+		maker.Cube.ManifestPath(), maker.Cube.ID, other.Cube.ID, pattern, user.Cube.ID)
 }
 
 // mayOverlap reports whether two local tasks, with the steps around them, need not keep the order of the plan.

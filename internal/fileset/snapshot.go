@@ -1,8 +1,9 @@
 package fileset
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
-	"errors"
 	"io"
 	"iter"
 	"os"
@@ -22,31 +23,72 @@ type File struct {
 	Stamp stamp.Stamp
 	// Sum covers the content, and whether the file can be executed.
 	Sum string
+	// IsShape marks what has no content: an empty folder, a dangling link, or a folder's further name. Sum describes it.
+	IsShape bool
+	// Written marks a product that its task has written, and not just found there. It stays for as long as the content does.
+	Written bool
 }
+
+// IsEmptyFolder reports whether the entry is one.
+func (f File) IsEmptyFolder() bool { return f.IsShape && f.Sum == emptyFolder }
 
 // Snapshot is the state of some files, sorted by name.
 type Snapshot []File
 
-// Snapshot reads only the files whose stamps differ from those of an earlier one.
-func (t *Tree) Snapshot(names []string, earlier Snapshot) (Snapshot, error) {
-	files, started := make(Snapshot, len(names)), time.Now()
-	parallel.Each(len(names), 128, func(i int) { files[i] = File{Name: names[i], Stamp: stamp.Of(t.Path(names[i]))} })
-	var unread []*File
-	for i := range files {
-		if known := earlier.find(names[i], i); known.Stamp == files[i].Stamp && known.Stamp != (stamp.Stamp{}) {
-			files[i].Sum = known.Sum
-		} else {
-			unread = append(unread, &files[i])
+// Stamp fills in the stamps of files that were just matched.
+func (t *Tree) Stamp(files Snapshot) {
+	parallel.Each(len(files), 128, func(i int) {
+		if !files[i].IsShape {
+			files[i].Stamp = stamp.Of(t.Path(files[i].Name))
+		}
+	})
+}
+
+// Read fills in their stamps and sums. It reads only the files whose stamps differ from those of an earlier snapshot.
+func (t *Tree) Read(ctx context.Context, files, earlier Snapshot) error {
+	started := time.Now()
+	t.Stamp(files)
+	var unread []int
+	for i, file := range files {
+		switch known := earlier.find(file.Name, i); {
+		case file.IsShape:
+			files[i].Written = known.Written && known.Sum == file.Sum
+		case known.Stamp == file.Stamp && known.Stamp != (stamp.Stamp{}):
+			files[i] = known
+		default:
+			unread = append(unread, i)
 		}
 	}
 	problems := make([]error, len(unread))
 	parallel.Each(len(unread), 1, func(i int) {
-		file := unread[i]
-		if file.Sum, problems[i] = sum(t.Path(file.Name)); !file.Stamp.Settled(started) {
+		if ctx.Err() != nil {
+			return
+		}
+		file := &files[unread[i]]
+		known := earlier.Find(file.Name)
+		file.Sum, problems[i] = sum(ctx, t.Path(file.Name))
+		file.Written = known.Written && known.Sum == file.Sum
+		if !file.Stamp.Settled(started) {
 			file.Stamp = stamp.Stamp{}
 		}
 	})
-	return files, errors.Join(problems...)
+	return cmp.Or(context.Cause(ctx), cmp.Or(problems...))
+}
+
+// Sort puts the files in order again, after their names have changed.
+func (s Snapshot) Sort() {
+	slices.SortFunc(s, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Find returns the file of that name, or the zero File.
+func (s Snapshot) Find(name string) File { return s.find(name, len(s)) }
+
+// Without returns the files whose names the others lack. It may return the snapshot itself.
+func (s Snapshot) Without(others Snapshot) Snapshot {
+	if !slices.ContainsFunc(others, func(other File) bool { return s.Find(other.Name).Name != "" }) {
+		return s
+	}
+	return slices.DeleteFunc(slices.Clone(s), func(file File) bool { return others.Find(file.Name).Name != "" })
 }
 
 // find looks first at the position where the file most likely is.
@@ -62,7 +104,20 @@ func (s Snapshot) find(name string, likely int) File {
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-func sum(path string) (string, error) {
+// stoppable is a file that ends with its context. A bare file would also be copied through a buffer of its own.
+type stoppable struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (s stoppable) Read(buffer []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.file.Read(buffer)
+}
+
+func sum(ctx context.Context, path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -75,7 +130,7 @@ func sum(path string) (string, error) {
 	digest, buffer := sha256.New(), buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buffer)
 	digest.Write([]byte{byte(info.Mode() & 0o100)})
-	_, err = io.CopyBuffer(digest, struct{ io.Reader }{file}, buffer[:]) // a bare file would copy through a buffer of its own
+	_, err = io.CopyBuffer(digest, stoppable{ctx, file}, buffer[:])
 	return string(digest.Sum(nil)[:16]), err
 }
 

@@ -3,7 +3,6 @@ package plan
 import (
 	"encoding/json"
 	"path/filepath"
-	"slices"
 )
 
 // Task is what an entry of the task file has in the place of a folder with a deploy script.
@@ -19,16 +18,6 @@ type Task struct {
 
 // Files are the patterns of what a task reads and of what it makes.
 type Files struct{ Sources, Generates []string }
-
-// SharedProduct returns a pattern of Generates that the others have too, or "".
-func (f Files) SharedProduct(others Files) string {
-	for _, pattern := range f.Generates {
-		if pattern[0] != '!' && slices.Contains(others.Generates, pattern) {
-			return pattern
-		}
-	}
-	return ""
-}
 
 // ArgumentsKey is the parameter that carries the words after --. As one, they count for a step's id and are recorded.
 const ArgumentsKey = "$@"

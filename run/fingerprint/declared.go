@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,26 +37,45 @@ func (t *Taker) Tree(step *plan.Step) *fileset.Tree {
 }
 
 // Declared returns a task's files as they are now, and reads only those whose stamps known lacks. What it generates is none of its sources.
-func (t *Taker) Declared(step *plan.Step, known Declared) (now Declared, err error) {
+func (t *Taker) Declared(ctx context.Context, step *plan.Step, known Declared) (Declared, error) {
 	tree := t.Tree(step)
-	sources, err := tree.Match(step.Files.Sources)
-	if err == nil && sources == nil && step.Files.Sources != nil {
-		return now, fmt.Errorf("its sources match no file in %s: %s\nmend the patterns, or depend on the task that makes the files", tree.Dir, strings.Join(step.Files.Sources, " "))
-	}
-	generated, generatedErr := tree.Match(step.Files.Generates)
-	sources = slices.DeleteFunc(sources, func(name string) bool {
-		_, found := slices.BinarySearch(generated, name)
-		return found
-	})
-	if err = cmp.Or(err, generatedErr); err == nil {
-		now.Sources, err = tree.Snapshot(sources, known.Sources)
-	}
-	if err == nil {
-		now.Generated, err = tree.Snapshot(generated, known.Generated)
-	}
+	sources, err := tree.Sources(ctx, step.Files.Sources)
 	if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		return now, fmt.Errorf("cannot read its files: %s\nmake them readable, or add a pattern that leaves them out", first)
+		return Declared{}, unreadable(err)
+	}
+	if err := checkSources(tree, step.Files, sources); err != nil {
+		return Declared{}, err
+	}
+	generated, err := tree.Products(ctx, step.Files.Generates)
+	if err != nil {
+		return Declared{}, unreadable(err)
+	}
+	now := Declared{Sources: sources.Without(generated), Generated: generated}
+	if err := cmp.Or(tree.Read(ctx, now.Sources, known.Sources), tree.Read(ctx, now.Generated, known.Generated)); err != nil {
+		return Declared{}, unreadable(err)
 	}
 	return now, nil
+}
+
+// checkSources catches a mistyped pattern, which would leave the task up to date for good.
+func checkSources(tree *fileset.Tree, files plan.Files, found fileset.Snapshot) error {
+	const wayOut = "mend the pattern, or depend on the task that makes the files"
+	for _, pattern := range files.Sources {
+		missing := tree.Missing(pattern)
+		switch {
+		case missing == "" || slices.Contains(files.Generates, pattern):
+		case fileset.IsPlain(pattern):
+			return fmt.Errorf("its source %s does not exist in %s\n%s; an optional file needs a wildcard, as in go.su[m]", missing, tree.Dir, wayOut)
+		default:
+			return fmt.Errorf("its sources have the pattern %s, but there is no folder %s in %s\n%s", pattern, missing, tree.Dir, wayOut)
+		}
+	}
+	if len(found) == 0 && files.Sources != nil {
+		return fmt.Errorf("its sources match no file in %s: %s\n%s", tree.Dir, strings.Join(files.Sources, " "), wayOut)
+	}
+	return nil
+}
+
+func unreadable(err error) error {
+	return fmt.Errorf("cannot read its files: %w\nmake them readable, or add a pattern that leaves them out", err)
 }

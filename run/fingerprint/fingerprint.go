@@ -3,7 +3,7 @@
 //
 //	parts := taker.Planned(step)                     // before the step
 //	parts[Read], names = taker.OfRead(step, read)    // after it
-//	outdated := taker.Differs(step, parts, names, Declared{})
+//	outdated := taker.Differs(ctx, step, parts, names, Declared{})
 //
 // Journals, task records and marks on hosts hold these digests, so what goes into one must stay as it is.
 package fingerprint
@@ -49,6 +49,9 @@ type Taker struct {
 
 	// code holds the digest of each cube and inventory, and sums that of each stamp.File.
 	code, sums sync.Map
+	// inherited is worked out once for all tasks.
+	inherit   sync.Once
+	inherited []inheritedSetting
 }
 
 // Planned returns the parts that are known before the step starts.
@@ -63,7 +66,7 @@ func (t *Taker) Planned(step *plan.Step) Fingerprint {
 
 // Differs reports whether a step would now run with other values, code or files than it did. It contacts no host.
 // read is what OfRead named, and known spares it reading the declared files that have kept their stamps.
-func (t *Taker) Differs(step *plan.Step, ranWith Fingerprint, read []string, known Declared) bool {
+func (t *Taker) Differs(ctx context.Context, step *plan.Step, ranWith Fingerprint, read []string, known Declared) bool {
 	for name, digest := range t.Planned(step) {
 		if ranWith[name] != digest {
 			return true
@@ -75,7 +78,7 @@ func (t *Taker) Differs(step *plan.Step, ranWith Fingerprint, read []string, kno
 	if ranWith[Sources] == "" || len(step.Files.Sources)+len(step.Files.Generates) == 0 {
 		return false
 	}
-	now, err := t.Declared(step, known)
+	now, err := t.Declared(ctx, step, known)
 	return err != nil || now.Digest() != ranWith[Sources]
 }
 

@@ -18,6 +18,7 @@ type Listing struct {
 	Runs  []Run
 	Turns []Turn
 	Marks []Mark
+	Begun []Begun
 	Notes []string
 	// Holder says who has the lock, if anybody does.
 	Holder string
@@ -74,6 +75,8 @@ func parseListing(text string) *Listing {
 			}
 		case strings.HasPrefix(name, "run."):
 			listing.Runs = append(listing.Runs, parseRun(file, line))
+		case strings.HasPrefix(name, "begun."):
+			listing.Begun = append(listing.Begun, parseBegun(file))
 		case strings.HasPrefix(name, "turn."):
 			listing.Turns = append(listing.Turns, parseTurn(file, line))
 		case strings.Count(name, ".") >= markParts-1:
@@ -90,6 +93,7 @@ func (l *Listing) Of(name string, known Names) *Listing {
 	own.Runs = slices.DeleteFunc(slices.Clone(l.Runs), func(r Run) bool { return !known.Concerns(name, r.Host) })
 	own.Turns = slices.DeleteFunc(slices.Clone(l.Turns), func(t Turn) bool { return !known.Concerns(name, t.Host) })
 	own.Marks = slices.DeleteFunc(slices.Clone(l.Marks), func(m Mark) bool { return !known.Concerns(name, m.Host) })
+	own.Begun = slices.DeleteFunc(slices.Clone(l.Begun), func(b Begun) bool { return !known.Concerns(name, b.Host) })
 	return &own
 }
 

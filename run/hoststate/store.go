@@ -1,11 +1,12 @@
 // Package hoststate is the small store that nopy keeps on each host: the record of
-// runs, the open turns and the marks of owed restarts.
+// runs, the open turns, and the marks of owed restarts and of unfinished tasks.
 //
 // Each is a file of one line, so runs that share no lock lose nothing of each other's.
 // A file's name alone says that a turn is open or a restart owed, so damage to its text hides neither.
 //
 //	record/MACHINE/run.NUMBER.KEY[.SHELL.PARENT]
 //	record/MACHINE/turn.KEY.HOST
+//	record/MACHINE/begun.STEP.HOST
 //	owed/MACHINE/STEP.HOST.RUN.ID.VARIANT[.RECEIPT]
 package hoststate
 

@@ -18,6 +18,7 @@ import (
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/run"
+	"nopy/run/hoststate"
 )
 
 // Executor runs each step in a process of the Server, and that step's SSH commands through the Pool.
@@ -35,6 +36,9 @@ type Executor struct {
 
 	// Complete returns a step as it is for one of pyinfra's hosts, given that host's data.
 	Complete func(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error)
+
+	// MarkScripts returns what keeps the mark of a task with unless.
+	MarkScripts func(*plan.Step) hoststate.BegunScripts
 
 	// Images holds the container image that each host has reached. A resumed run starts with some.
 	Images map[string]string
@@ -87,7 +91,7 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	defer p.close()
 	defer pipe.Relay(p.output, output.To(run.Script))()
 	a.process = p
-	job := e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), image)
+	job := e.job(e.withMark(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName))), image)
 	job["env"] = output.Env
 	p.answer(job)
 	if e.begun.Add(1) < int64(e.Steps) {

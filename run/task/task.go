@@ -21,7 +21,7 @@ import (
 // Ledger knows which tasks are up to date.
 type Ledger interface {
 	// Guard calls build, with the reason, unless the task is up to date. It returns a digest of the task's files.
-	Guard(ctx context.Context, step *plan.Step, build func(why string) error) (digest string, err error)
+	Guard(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) (digest string, err error)
 }
 
 // Executor runs tasks, and hands every other step to the one that it embeds.
@@ -29,6 +29,7 @@ type Executor struct {
 	run.Executor
 	Shell  *shell.Runner
 	Ledger Ledger
+	Marks  Marks
 	// Check has it find out which tasks would run, and run none.
 	Check bool
 	// Env is what a local task inherits, and HostEnv what every task gets besides its values.
@@ -74,7 +75,7 @@ func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Out
 
 func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	outcome := run.Outcome{Status: run.Unchanged, Reason: "up to date"}
-	digest, err := e.Ledger.Guard(ctx, step, func(why string) error {
+	digest, err := e.Ledger.Guard(ctx, step, fingerprint.Variables{Inherited: e.Env, OfRun: output.Env}, func(why string) error {
 		if outcome = (run.Outcome{Status: run.Changed}); step.Files.Sources != nil {
 			fmt.Fprintf(output.To(run.Detail), "It runs because %s.\n", why)
 		}

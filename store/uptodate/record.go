@@ -2,40 +2,52 @@ package uptodate
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 
 	"nopy/internal/codec"
 	"nopy/internal/fileset"
+	"nopy/model/plan"
 	"nopy/run/fingerprint"
+	"nopy/store"
 )
 
 // format is part of each record's checksum, so that a record of another format counts as lost.
-const format = "tasks 1"
+const format = "tasks 2"
 
-// record is a task with its files, at one moment.
+// record is a task with all that it depends on, at one moment.
 type record struct {
-	script string
+	script, values string
+	environment    fingerprint.Environment
+	supplies       []supply
 	fingerprint.Declared
 }
 
-func (r record) equal(other record) bool {
+func (r record) hasStampsOf(other record) bool {
 	return slices.Equal(r.Sources, other.Sources) && slices.Equal(r.Generated, other.Generated)
 }
 
 func (r *record) walk(w codec.Walker) {
 	codec.Text(w, &r.script)
+	codec.Text(w, &r.values)
+	codec.List(w, &r.environment, func(w codec.Walker, setting *fingerprint.Setting) {
+		codec.Text(w, &setting.Name)
+		codec.Text(w, &setting.Digest)
+	})
+	codec.List(w, &r.supplies, func(w codec.Walker, supplied *supply) { codec.Text(w, &supplied.digest) })
 	for _, files := range []*fileset.Snapshot{&r.Sources, &r.Generated} {
 		codec.List(w, files, func(w codec.Walker, file *fileset.File) {
 			codec.Text(w, &file.Name)
 			codec.Text(w, &file.Sum)
 			w.Stamp(&file.Stamp)
+			w.Flags(&file.IsShape, &file.Written)
 		})
 	}
 }
 
 // save returns no error: a record that is lost or cut short only costs a run.
-func (e *examination) save() {
-	_ = os.WriteFile(e.path, codec.Seal(format, codec.Write(e.now.walk)), 0o600)
+func (r *record) save(path string) {
+	_ = os.WriteFile(path, codec.Seal(format, codec.Write(r.walk)), 0o600)
 }
 
 func readRecord(path string) (r record, lost bool) {
@@ -45,4 +57,16 @@ func readRecord(path string) (r record, lost bool) {
 		codec.Read(body, r.walk)
 	}
 	return r, body == nil
+}
+
+// recordPath gives each set of values a record of its own only where products show that another set has run since.
+func recordPath(step *plan.Step, values string) string {
+	if step.Files.Generates == nil {
+		return pathOf(step, fingerprint.Short(step.Cube.ID, 16))
+	}
+	return pathOf(step, values)
+}
+
+func pathOf(step *plan.Step, name string) string {
+	return filepath.Join(step.Cube.Dir, store.StateName, "tasks", name)
 }

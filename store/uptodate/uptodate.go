@@ -1,13 +1,12 @@
-// Package uptodate remembers the files of each task's last success, so that the task runs only when it has to.
+// Package uptodate remembers what each task's last success depended on, so that the task runs only when it has to.
 package uptodate
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -20,17 +19,19 @@ import (
 	"nopy/store"
 )
 
-// Ledger keeps a record for each task and set of values, beside the task file.
+// Ledger keeps the tasks' records, beside the task file.
 type Ledger struct {
 	Fingerprints *fingerprint.Taker
 	Products     *Products
 	// ReadOnly has it leave the records as they are.
 	ReadOnly bool
-	// Resumable tells that a resume may follow, which is all that needs a digest of a task with no sources.
+	// Resumable tells that a resume may follow, which is all that needs a digest of a task's files.
 	Resumable bool
+	// FinishedWith returns the digest with which a task has finished in the run that is resumed, or "".
+	FinishedWith func(*plan.Step) string
 }
 
-// examination compares a task's files with its record.
+// examination compares a task with its record.
 type examination struct {
 	Ledger
 	step       *plan.Step
@@ -39,72 +40,97 @@ type examination struct {
 	unrecorded bool
 }
 
-// Guard calls build, with the reason, unless the task is up to date. It returns a digest of the task's files as they then are.
-func (l Ledger) Guard(ctx context.Context, step *plan.Step, build func(why string) error) (digest string, err error) {
-	if !l.ReadOnly && step.Cube.IsLocalTask() {
-		build = l.withSoundProducts(step, build)
+// Guard calls build, with the reason, unless the task is up to date.
+// Where a resume may follow, it returns a digest of the task's files as they then are.
+func (l Ledger) Guard(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) (digest string, err error) {
+	if l.ReadOnly {
+		return "", l.foresee(ctx, step, env, build)
 	}
 	if step.Files.Sources == nil {
-		if err = build("it has no sources"); err == nil && !l.ReadOnly {
-			err = l.checkGenerated(step)
-		}
-		if err == nil && l.Resumable && step.Files.Generates != nil {
-			// Without a digest, a resume takes the files to be as they were.
-			if files, err := l.Fingerprints.Declared(step, fingerprint.Declared{}); err == nil {
-				digest = files.Digest()
-				l.Products.note(step, files.Generated)
-			}
-		}
-		return digest, err
+		return l.runAlways(ctx, step, func() error { return build(noSources) })
 	}
-	e, err := l.examine(step)
+	e, err := l.examine(ctx, step, env)
 	if err != nil {
 		return "", err
 	}
-	switch why := e.whyStale(); {
-	case why == "" && !l.ReadOnly && !e.now.equal(e.last):
-		e.save() // with today's stamps, the next run need not read the files
-	case why == "":
-	case l.ReadOnly:
-		err = build(why)
-	default:
+	if why := e.whyStale(); why != "" {
 		err = e.rebuild(ctx, func() error { return build(why) })
+	} else if !e.now.hasStampsOf(e.last) {
+		e.last.Declared = e.now.Declared
+		e.last.save(e.path) // with today's stamps, the next run need not read the files
 	}
-	if err == nil && !l.ReadOnly {
-		l.Products.note(step, e.now.Generated)
+	if err != nil {
+		return "", err
 	}
-	return e.now.Digest(), err
+	l.Products.note(step, e.now.Generated)
+	if !l.Resumable {
+		return "", nil
+	}
+	return e.now.Digest(), nil
 }
 
-func (l Ledger) withSoundProducts(step *plan.Step, build func(why string) error) func(why string) error {
-	return func(why string) error {
-		if err := l.Products.check(step); err != nil {
+const noSources = "it has no sources"
+
+// foresee is Guard for a run that builds nothing.
+func (l Ledger) foresee(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) error {
+	why := noSources
+	if step.Files.Sources != nil {
+		why = l.Products.awaitedBy(step)
+	}
+	if why == "" {
+		e, err := l.examine(ctx, step, env)
+		if err != nil {
 			return err
 		}
-		l.Products.sign(step)
-		return build(why)
+		why = e.whyStale()
 	}
+	if why == "" {
+		return nil
+	}
+	l.Products.noteUnbuilt(step)
+	return build(why)
 }
 
-// Known returns a task's files as its last success left them.
-func (l Ledger) Known(step *plan.Step) fingerprint.Declared {
-	if step.Files.Sources == nil {
-		return fingerprint.Declared{}
+func (l Ledger) runAlways(ctx context.Context, step *plan.Step, build func() error) (digest string, err error) {
+	if !step.Cube.IsLocalTask() {
+		return "", build()
 	}
-	last, _ := readRecord(pathOf(step, l.Fingerprints.Exported(step)))
+	done, err := l.Products.build(ctx, step, build)
+	if err != nil || step.Files.Generates == nil {
+		return "", err
+	}
+	if l.Resumable {
+		// Without a digest, a resume takes the files to be as they were.
+		if files, err := l.Fingerprints.Declared(ctx, step, fingerprint.Declared{}); err == nil {
+			l.Products.note(step, done.markWritten(files.Generated))
+			return files.Digest(), nil
+		}
+	}
+	l.Products.noteUnread(step, done.markWritten(done.left))
+	return "", nil
+}
+
+// Known returns a task's files as they were last read.
+func (l Ledger) Known(step *plan.Step) fingerprint.Declared {
+	last, _ := readRecord(recordPath(step, l.Fingerprints.Exported(step)))
 	return last.Declared
 }
 
-func (l Ledger) examine(step *plan.Step) (e *examination, err error) {
-	e = &examination{Ledger: l, step: step, path: pathOf(step, l.Fingerprints.Exported(step))}
+func (l Ledger) examine(ctx context.Context, step *plan.Step, env fingerprint.Variables) (e *examination, err error) {
+	e = &examination{Ledger: l, step: step}
+	e.now = record{script: fingerprint.Script(step), values: l.Fingerprints.Exported(step), environment: l.Fingerprints.OfEnvironment(step, env)}
+	e.path = recordPath(step, e.now.values)
 	e.last, e.unrecorded = readRecord(e.path)
-	e.now.script = fingerprint.Script(step)
-	e.now.Declared, err = l.Fingerprints.Declared(step, e.last.Declared)
-	return e, err
+	return e, e.readFiles(ctx, e.last.Declared)
 }
 
-func pathOf(step *plan.Step, name string) string {
-	return filepath.Join(step.Cube.Dir, store.StateName, "tasks", name)
+func (e *examination) readFiles(ctx context.Context, known fingerprint.Declared) (err error) {
+	e.now.Declared, err = e.Fingerprints.Declared(ctx, e.step, known)
+	if err != nil {
+		return err
+	}
+	e.now.supplies, err = e.suppliesOf(ctx, e.step, e.now.Generated)
+	return err
 }
 
 func (e *examination) whyStale() string {
@@ -113,14 +139,25 @@ func (e *examination) whyStale() string {
 		return "--force is given"
 	case e.unrecorded:
 		return "it has no successful last run with these values"
+	case e.now.values != e.last.values:
+		return "its last run had other values"
 	case e.now.script != e.last.script:
 		return "its script or its fields have changed"
-	default:
-		return e.now.Difference(e.last.Declared)
 	}
+	return cmp.Or(e.now.Difference(e.last.Declared), suppliesDifference(e.now.supplies, e.last.supplies), e.environmentDifference())
 }
 
-// rebuild has no record while the task runs, so that one which is cut short leaves none.
+// environmentDifference spares what the resumed run has built, since a resume may come from any terminal.
+func (e *examination) environmentDifference() string {
+	difference := e.now.environment.Difference(e.last.environment)
+	if difference != "" && e.FinishedWith(e.step) == e.now.Digest() {
+		return ""
+	}
+	return difference
+}
+
+// rebuild puts a token in the record's place while the task runs. So a run that is cut short leaves
+// no record, and neither do two that overlap, of which nobody can tell whose effect has lasted.
 func (e *examination) rebuild(ctx context.Context, build func() error) error {
 	// Two sets of values that make the same files must not each take the other's for its own.
 	if store.MakeState(e.step.Cube.Dir, "tasks") == nil && e.step.Files.Generates != nil {
@@ -130,49 +167,44 @@ func (e *examination) rebuild(ctx context.Context, build func() error) error {
 			return context.Cause(ctx)
 		}
 	}
-	if err := os.Remove(e.path); err != nil && !e.unrecorded && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot note that it runs: %w\nmake that folder writable, or delete it", err)
+	token := rand.Text()
+	if os.WriteFile(e.path, []byte(token), 0o600) != nil {
+		if err := os.Remove(e.path); err != nil && !e.unrecorded && !os.IsNotExist(err) {
+			return fmt.Errorf("cannot note that it runs: %w\nmake that folder writable, or delete it", err)
+		}
 	}
 	before, began := e.now, time.Now()
-	if err := build(); err != nil {
-		return err
+	done, err := e.Products.build(ctx, e.step, build)
+	isSound := err == nil && e.readFiles(ctx, before.Declared) == nil && e.stayed(before, began)
+	done.markWritten(e.now.Generated)
+	if held, _ := os.ReadFile(e.path); isSound && string(held) == token {
+		e.now.save(e.path)
+	} else {
+		_ = os.Remove(e.path) // the next run reports what is wrong with the sources
 	}
-	if err := e.checkGenerated(e.step); err != nil {
-		return err
-	}
-	var err error
-	if e.now.Declared, err = e.Fingerprints.Declared(e.step, before.Declared); err == nil && e.stayed(before.Sources, began) {
-		e.save()
-	}
-	return nil //nolint:nilerr // without a record, the next run reports what is wrong with the sources
+	return cmp.Or(err, context.Cause(ctx))
 }
 
-// stayed reports whether no source was written while the task ran, even if it was put back.
-func (e *examination) stayed(before fileset.Snapshot, began time.Time) bool {
-	if e.now.Sources.Difference(before) != "" {
+// stayed reports whether nothing that the task reads was written while it ran, even if it was put back.
+func (e *examination) stayed(before record, began time.Time) bool {
+	if e.now.Sources.Difference(before.Sources) != "" || suppliesDifference(e.now.supplies, before.supplies) != "" {
 		return false
 	}
-	tree := e.Fingerprints.Tree(e.step)
-	return !slices.ContainsFunc(before, func(file fileset.File) bool {
+	isWritten := func(supplied supply) bool {
+		return anyWritten(e.Fingerprints.Tree(supplied.task), supplied.files, began)
+	}
+	return !anyWritten(e.Fingerprints.Tree(e.step), before.Sources, began) && !slices.ContainsFunc(before.supplies, isWritten)
+}
+
+func anyWritten(tree *fileset.Tree, before fileset.Snapshot, began time.Time) bool {
+	return slices.ContainsFunc(before, func(file fileset.File) bool {
+		if file.IsShape {
+			return false
+		}
 		now := stamp.Of(tree.Path(file.Name))
 		if file.Stamp == (stamp.Stamp{}) { // it was written just before the task began
 			return min(now.Modified, now.Changed) > began.UnixNano() // a file may be dated in the future
 		}
 		return now.Modified != file.Stamp.Modified || now.Inode != file.Stamp.Inode
 	})
-}
-
-func (l Ledger) checkGenerated(step *plan.Step) error {
-	tree := l.Fingerprints.Tree(step)
-	for _, pattern := range step.Files.Generates {
-		if pattern[0] == '!' {
-			continue
-		}
-		if names, err := tree.Match([]string{pattern}); err != nil {
-			return fmt.Errorf("cannot read what it generates: %w", err)
-		} else if names == nil {
-			return fmt.Errorf("it has run, but no file in %s matches %s\nmend the script, or its generates", tree.Dir, pattern)
-		}
-	}
-	return nil
 }

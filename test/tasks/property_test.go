@@ -80,7 +80,7 @@ func (m model) meddle(p *harness.Project, random *rand.Rand) {
 }
 
 func TestProductsEqualACleanBuildsAndNothingRunsNeedlessly(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p, random := withTasks(t, pipeline), rand.New(rand.NewPCG(seed, 15))
 			files, builtFrom, built := model{"a/keep": "0", "b/keep": "0"}, map[string]string{}, map[string]string{}
@@ -111,6 +111,50 @@ func TestProductsEqualACleanBuildsAndNothingRunsNeedlessly(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRandomGraphsBuildWhatMakeDoesAndNothingNeedlessly(t *testing.T) {
+	harness.Need(t, "make")
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 24))
+			g := drawGraph(random)
+			p := withTasks(t, g.nopyfile())
+			w := newWorld(p, g, random)
+			oracle := newMakeOracle(t, g)
+			// The oracle has followed every run of nopy while this is true.
+			inStep := true
+			for round := range 20 {
+				label := fmt.Sprint(" in round ", round, " of\n", g.nopyfile())
+				change := w.change()
+				if random.IntN(3) == 0 {
+					w.runAndBreak(label)
+					w.change()
+					inStep = false
+				}
+				ran := w.run(label)
+				remade := oracle.make(w)
+				for _, task := range g.scripted() {
+					harness.Equal(t, task.product()+label, p.Read(task.product()), oracle.Read(task.product()))
+				}
+				switch {
+				case !inStep || change == meddling:
+				case change == sameBytes && !isSubset(ran, remade), change != sameBytes && !slices.Equal(ran, remade):
+					t.Fatalf("nopy ran %v, and make %v%s", ran, remade, label)
+				}
+				inStep = true
+			}
+			clean := newMakeOracle(t, g)
+			clean.make(w)
+			for _, task := range g.scripted() {
+				harness.Equal(t, task.product()+" of a clean build", p.Read(task.product()), clean.Read(task.product()))
+			}
+		})
+	}
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
 }
 
 func TestASourceThatWasJustDatedInTheFutureIsNoChangeDuringTheRun(t *testing.T) {

@@ -1,0 +1,48 @@
+package hoststate
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// Begun is the mark of a task with unless that has begun and not succeeded. Its name says all.
+type Begun struct {
+	// Step and Host are digests, of the step's id less its host and of the host's name.
+	Step, Host string
+	Path       string
+}
+
+// ShowBegun shows a step's marks, under whatever name its host had.
+func ShowBegun(step string) Call { return Call(`show "$record"/begun.` + step + ".*") }
+
+func (b Begun) name() string { return "begun." + b.Step + "." + b.Host }
+
+// PutBegun leaves a mark. Its name is enough, as on a disk with no room for its text.
+func PutBegun(mark Begun) Call {
+	return Call(fmt.Sprintf(`put "$record" %s %s || { [ -e "$record"/%[1]s ] && status=0; }`, mark.name(), spell(map[string]int{"version": formatVersion})))
+}
+
+// BegunScripts are for sh, on a host that only pyinfra reaches. Each needs the digest of the host's name in $host.
+type BegunScripts struct {
+	// Find prints the mark's path, if there is one.
+	Find string `json:"find"`
+	Put  string `json:"put"`
+	Drop string `json:"drop"`
+}
+
+// BegunScripts returns those of one step.
+func (s Store) BegunScripts(step string) BegunScripts {
+	mark := Begun{Step: step, Host: `"$host"`}
+	file := `"$record"/` + mark.name()
+	return BegunScripts{
+		Find: s.script([]Call{Call(fmt.Sprintf(`[ ! -e %s ] || printf '%%s\n' %[1]s`, file))}),
+		Put:  s.script([]Call{PutBegun(mark)}),
+		Drop: s.script([]Call{Call("drop " + file)}),
+	}
+}
+
+func parseBegun(file string) Begun {
+	step, host, _ := strings.Cut(strings.TrimPrefix(path.Base(file), "begun."), ".")
+	return Begun{Step: step, Host: host, Path: file}
+}
