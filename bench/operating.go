@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,4 +43,35 @@ export default [...steps, { id: 'all', remote: true, dependencies: steps.map((st
 	}
 	t.warmUps = slices.Insert(t.runners, 0, deploy)
 	return t
+}
+
+// recordCost deploys under the lock, with and without the record on the hosts. The journal goes with it, so this is an upper bound.
+func recordCost(cubes, hosts int, roundTrip time.Duration) func(*workspace) trial {
+	return func(w *workspace) trial {
+		d := newDeployment(w, w.size(cubes, 1), w.sshHosts(w.size(hosts, 1), roundTrip))
+		recorded, bare := d.nopy(), d.nopy()
+		bare.name, bare.args = "nopy with no record", append(bare.args, "--no-save-history")
+		return d.repeated(d.trial([]*runner{recorded, bare},
+			atMost("time with the record, over that without", "x", 1.05, func() float64 { return recorded.median(wall) / bare.median(wall) })))
+	}
+}
+
+// statusOfHosts reads hosts that have each had a few deploys.
+func statusOfHosts(w *workspace) trial {
+	c, on := catalogue{w: w, folder: "project"}, w.sshHosts(w.size(50, 4), 0)
+	c.writeJSON(".nopyrc.json", map[string]string{"lock": filepath.Base(w.dir)})
+	w.closers = append(w.closers, func() { _ = os.RemoveAll("/tmp/nopy-lock-" + filepath.Base(w.dir)) })
+	w.write(c.path("nopyfile.mjs"), `export default [{ id: 'app', remote: true, run: 'true' }];`)
+	var specs []string
+	for _, name := range on.names {
+		specs = append(specs, on.spec(name))
+	}
+	hosts := []string{"--host", strings.Join(specs, ","), "--ssh-key", on.keyFile, "--parallel", hostsAtOnce}
+	nopy := func(name, output string, words ...string) *runner {
+		return c.command(name, prints(output), slices.Concat([]string{"nopy", words[0]}, hosts, words[1:])...)
+	}
+	deploy := nopy("deploy", fmt.Sprintf(`Summary: %d changed`, len(specs)), "app")
+	status := nopy("nopy status", fmt.Sprintf(`\A(\S+ +app +changed .*\n){%d}\z`, len(specs)), "status")
+	exec := nopy("nopy exec", `\A\z`, "exec", "--", "true")
+	return trial{warmUps: []*runner{deploy, deploy, deploy}, runners: []*runner{status, exec}, targets: []target{faster(status, exec, 1)}}
 }

@@ -34,6 +34,9 @@ func rows() []row {
 		{"exec", "One command on 50 hosts, 8 at once", 9, execOnHosts},
 		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 21, lockCost(20, 1, near)},
 		{"lock-fleet", "The lock and the log: 5 cubes that change nothing on 50 hosts", 3, lockCost(5, 50, 0)},
+		{"record-one", "The record: 20 cubes that change nothing, at 20 ms", 21, recordCost(20, 1, near)},
+		{"record-fleet", "The record: 5 cubes that change nothing on 50 hosts", 3, recordCost(5, 50, 0)},
+		{"status", "nopy status of 50 hosts, 8 at once", 9, statusOfHosts},
 		{"log", "nopy log with 100 runs of 1,000 steps", 15, logAnswers},
 	}
 	for _, family := range []struct {
