@@ -31,9 +31,7 @@ func main() {
 	go func() {
 		first := run.Interruption{Signal: (<-signals).(syscall.Signal)}
 		cancel(first)
-		// A terminal that closes may send two hangups: its own, and the shell's.
-		for began := time.Now(); <-signals == syscall.SIGHUP && time.Since(began) < time.Second; {
-		}
+		awaitSecond(signals)
 		task.KillAll()
 		os.Exit(first.Status()) // pyinfra's workers die with this process
 	}()
@@ -42,4 +40,14 @@ func main() {
 	status := cli.Run(ctx, os.Args[1:])
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
+}
+
+// awaitSecond passes over a hangup that follows at once: a terminal that closes sends one, and its shell another.
+func awaitSecond(signals <-chan os.Signal) {
+	first := time.Now()
+	for second := range signals {
+		if second != syscall.SIGHUP || time.Since(first) > time.Second {
+			return
+		}
+	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -104,8 +105,12 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 
 // interrupt has a Ctrl-C that only a task has got count as one of nopy's own, so that a second one ends it.
 func (e *executors) interrupt(cause error) {
+	isSecond := errors.As(context.Cause(e.ctx), new(run.Interruption))
 	e.app.cancel(cause)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // a process can always signal itself
+	if isSecond {
+		select {} // no further step may start while the process ends
+	}
 }
 
 // withKit lets deploy scripts import cubekit. Without a cache to unpack it into, one that does so fails.

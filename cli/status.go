@@ -55,7 +55,7 @@ func (c *statusCommand) run(a *app) error {
 	executors.pool.OneCommand = true
 	reading := deploy.New(project, a.history(), a.stateDir())
 	reading.Shell = executors.shell(auth)
-	statuses, err := reading.Status(a.ctx, hosts, auth)
+	statuses, err := reading.Status(a.ctx, hosts, auth, c.Parallel != nil)
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,8 @@ type Deployment struct {
 	isCommand bool
 	// members is that of the Locking which Claim was given.
 	members func(context.Context, *plan.Step) (map[string]*connection.Connection, error)
+	// listedTurns holds the open turns that Claim has read.
+	listedTurns map[*connection.Connection]*hoststate.Listing
 	// newRunID serves unless a run is resumed.
 	newRunID string
 }

@@ -31,8 +31,10 @@ func (d *Deployment) resumedSince() time.Time { return cmp.Or(d.Resumes.Since, d
 type laterRuns struct {
 	// steps are the resumed run's on the machine.
 	steps []*plan.Step
-	name  string
-	runs  []hoststate.Run
+	namedConnection
+	runs []hoststate.Run
+	// turns has come with them, which spares the run asking again.
+	turns *hoststate.Listing
 	// unknown says why there may be more.
 	unknown error
 }
@@ -43,7 +45,9 @@ func (d *Deployment) addDeploysFromHosts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.listedTurns = map[*connection.Connection]*hoststate.Listing{}
 	for _, machine := range machines {
+		d.listedTurns[machine.Connection] = machine.turns
 		if machine.unknown != nil && !d.Forced {
 			cause, _, _ := strings.Cut(machine.unknown.Error(), "\n")
 			return fmt.Errorf("cannot tell whether another run has overtaken run %s on %s: %s\n"+
@@ -81,10 +85,10 @@ func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
 		})
 		logins := d.loginsOf(ctx, steps)
 		for _, login := range logins {
-			machine := &laterRuns{steps: steps, name: login.name}
+			machine := &laterRuns{steps: steps, namedConnection: login}
 			machines = append(machines, machine)
 			readers.Go(func() error {
-				err := d.readLater(ctx, machine, login.Connection, known)
+				err := d.readLater(ctx, machine, known)
 				if err != nil && !busy[share.Host] && ctx.Err() == nil { // else its steps report the trouble
 					d.folder.Warn(fmt.Sprintf("cannot tell whether another run has deployed to %s meanwhile: %v", machine.name, err))
 				}
@@ -99,12 +103,14 @@ func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
 }
 
 // readLater fills in what a machine says. An error means that it takes no login.
-func (d *Deployment) readLater(ctx context.Context, machine *laterRuns, c *connection.Connection, known hoststate.Names) error {
+func (d *Deployment) readLater(ctx context.Context, machine *laterRuns, known hoststate.Names) error {
+	c := machine.Connection
 	if err := c.Connect(ctx); err != nil {
 		return err
 	}
-	listing, err := storeOf(d.project.Config).Do(ctx, c, hoststate.ShowRuns)
+	listing, err := storeOf(d.project.Config).Do(ctx, c, hoststate.ShowRuns, hoststate.ShowTurns)
 	if err == nil {
+		machine.turns = &hoststate.Listing{Turns: listing.Turns}
 		machine.runs = listing.Of(machine.steps[0].Host.NameOf(c.Name()), known).Since(d.runID(), d.resumedSince())
 		err = (&hoststate.Listing{Runs: machine.runs}).Problem()
 	}

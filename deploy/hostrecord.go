@@ -65,7 +65,7 @@ func (d *Deployment) schedule(ctx context.Context, manner Manner, journal string
 func (d *Deployment) recorder(manner Manner, journal string) *hostrecord.Recorder {
 	conf := d.project.Config
 	settings := hostrecord.Settings{
-		Store: storeOf(conf), Off: journal == "", Lock: conf.Lock, Warn: d.folder.Warn, Reach: d.reach,
+		Store: storeOf(conf), Off: journal == "", Lock: conf.Lock, Warn: d.folder.Warn, Reach: d.reach, ListedTurns: d.listedTurns,
 	}
 	if !settings.Off {
 		about := d.about(manner.User())

@@ -29,8 +29,8 @@ func (s HostStatus) NeedsAttention() bool {
 	return len(s.Runs) > 0 && !s.Runs[0].Result.Done() || len(s.Turns) > 0 || len(s.Marks) > 0
 }
 
-// Status reads the records of hosts, side by side.
-func (d *Deployment) Status(ctx context.Context, hosts []host.Host, auth host.Auth) ([]HostStatus, error) {
+// Status reads the records of hosts, side by side. If capped, the config's Parallel bounds that.
+func (d *Deployment) Status(ctx context.Context, hosts []host.Host, auth host.Auth, capped bool) ([]HostStatus, error) {
 	if err := d.PlanCommand([]string{":"}, false, hosts, auth); err != nil { // its steps say how to log in
 		return nil, err
 	}
@@ -38,11 +38,15 @@ func (d *Deployment) Status(ctx context.Context, hosts []host.Host, auth host.Au
 	statuses := make([]HostStatus, len(hosts))
 	var readers errgroup.Group
 	readers.SetLimit(d.hostsAtOnce())
+	if capped {
+		readers.SetLimit(d.project.Config.Parallel)
+	}
 	for i, step := range d.Whole.Steps {
 		readers.Go(func() error {
 			defer d.Shell.Pool.Leave(step.Host)
 			listing, err := d.readState(ctx, step)
-			if statuses[i] = (HostStatus{Host: step.Host, Err: err}); err == nil {
+			statuses[i] = HostStatus{Host: step.Host, Err: err}
+			if err == nil {
 				statuses[i] = statusOf(step.Host, listing.Of(step.Host.Name, known))
 			}
 			return context.Cause(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -245,6 +246,9 @@ func (h *hostRecord) closings() []hoststate.Call {
 // writeTo takes a second round trip only to remove old runs, or a turn that was opened under another name of the host.
 func (h *hostRecord) writeTo(ctx context.Context, c *connection.Connection, calls []hoststate.Call) (damage, err error) {
 	listing, err := h.settings.Store.Do(ctx, c, calls...)
+	if errors.Is(err, connection.ErrLost) { // the link may have broken while it was idle
+		listing, err = h.settings.Store.Do(ctx, c, calls...)
+	}
 	if err != nil {
 		return nil, err
 	}

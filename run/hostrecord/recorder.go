@@ -31,7 +31,9 @@ type Settings struct {
 	Known hoststate.Names
 	// Reach returns the connection that a step on a single host will use.
 	Reach func(context.Context, *plan.Step) (*connection.Connection, error)
-	Warn  func(message string)
+	// ListedTurns holds what some connections have shown already.
+	ListedTurns map[*connection.Connection]*hoststate.Listing
+	Warn        func(message string)
 }
 
 // Recorder is an executor that records the steps of the one that it wraps. Close it when they have ended.

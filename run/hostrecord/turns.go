@@ -138,7 +138,10 @@ func (h *hostRecord) readTurns(ctx context.Context, via *plan.Step) (*hoststate.
 	if err != nil {
 		return nil, err
 	}
-	listing, err := h.settings.Store.Do(ctx, c, hoststate.ShowTurns)
+	listing := h.settings.ListedTurns[c]
+	if listing == nil {
+		listing, err = h.settings.Store.Do(ctx, c, hoststate.ShowTurns)
+	}
 	if err != nil {
 		return nil, err
 	}

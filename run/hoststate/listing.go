@@ -34,15 +34,14 @@ type File struct {
 	Err error `json:"-"`
 }
 
-// decode fills in a document from a file's text.
-func decode(file, text string, document any) error {
-	var head struct{ Version int }
-	err := json.Unmarshal([]byte(text), &head)
-	if head.Version > formatVersion {
-		return fmt.Errorf("%s has format %d, which a newer nopy wrote\nupgrade nopy to read it", file, head.Version)
+// decode fills in a document, whose File is given too, from a file's text. A field of another type does not hide the version.
+func decode(path, text string, document any, file *File) error {
+	err := json.Unmarshal([]byte(text), document)
+	if file.Version > formatVersion {
+		return fmt.Errorf("%s has format %d, which a newer nopy wrote\nupgrade nopy to read it", path, file.Version)
 	}
-	if err != nil || head.Version != formatVersion || json.Unmarshal([]byte(text), document) != nil {
-		return damaged(file)
+	if err != nil || file.Version != formatVersion {
+		return damaged(path)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func DropMark(mark Mark) Call { return Call(`drop "$owed"/` + mark.Name()) }
 func parseMark(file, text string) Mark {
 	var mark Mark
 	if text != "" {
-		if err := decode(file, text, &mark); err != nil {
+		if err := decode(file, text, &mark, &mark.File); err != nil {
 			mark = Mark{File: File{Err: err}}
 		}
 	}

@@ -64,7 +64,7 @@ func isResult(status run.Status) bool {
 
 func parseRun(file, text string) Run {
 	var recorded Run
-	err := decode(file, text, &recorded)
+	err := decode(file, text, &recorded, &recorded.File)
 	if err == nil && (!isResult(recorded.Result) || recorded.ID == "" || recorded.Time.IsZero() || recorded.Cubes == nil) {
 		err = damaged(file)
 	}

@@ -29,6 +29,8 @@ import (
 var (
 	//go:embed store.sh
 	storeScript string
+	//go:embed write.sh
+	writeScript string
 	//go:embed watch.sh
 	watchScript string
 )
@@ -52,19 +54,23 @@ func (s Store) String() string {
 // Call is one thing to do to a store, as a line for store.sh. Several share a round trip.
 type Call string
 
+func (c Call) writes() bool {
+	return strings.HasPrefix(string(c), "put") || strings.HasPrefix(string(c), "drop")
+}
+
 // The calls that read.
 const (
 	ShowRuns  Call = `show "$record"/run.*`
 	ShowTurns Call = `show "$record"/turn.*`
 	// ShowMarks also looks where marks were left before the config named another folder.
 	ShowMarks Call = `show "$owed"/*; [ "$state" = "$own" ] || show "$own/owed/$machine"/*`
-	// ShowLatestRuns follows PutRun. It shows that run and the one before it, and at every 20th all, so that old ones can go.
-	ShowLatestRuns Call = `if [ $((number % 20)) = 0 ]; then show "$record"/run.*; else show "$record/run.$((number - 1))".* "$record/run.$number".*; fi`
+	// ShowLatestRuns follows PutRun. It shows the run before that one, and at every 20th all, so that old ones can go.
+	ShowLatestRuns Call = `if [ $((number % 20)) = 0 ]; then show "$record"/run.*; else show "$record/run.$((number - 1))".*; fi`
 )
 
 // ShowActivity shows which runs are going on, the notes, and who holds the lock of that name, if there is a name.
 func ShowActivity(lock string) Call {
-	call := withoutComments(watchScript) + "show_running; (show " + NotesDir + "*) 2>/dev/null"
+	call := withoutComments(watchScript) + "show_running; show_notes " + NotesDir
 	if lock != "" {
 		call += "; show_holder " + shellescape.Quote("/tmp/nopy-lock-"+lock)
 	}
@@ -91,6 +97,9 @@ func (s Store) script(calls []Call) string {
 		dir = `"$HOME"/` + shellescape.Quote(rest)
 	}
 	script := "dir=" + dir + "\n" + withoutComments(storeScript)
+	if slices.ContainsFunc(calls, Call.writes) {
+		script += withoutComments(writeScript)
+	}
 	for _, call := range calls {
 		script += string(call) + "\n"
 	}

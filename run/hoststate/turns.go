@@ -45,7 +45,7 @@ func CloseTurns(turns []Turn) Call {
 
 func parseTurn(file, text string) Turn {
 	var turn Turn
-	err := decode(file, text, &turn)
+	err := decode(file, text, &turn, &turn.File)
 	if err != nil {
 		turn = Turn{}
 	}

@@ -44,6 +44,16 @@ func TestCtrlCEndsTheRunWhoeverHasTheTerminal(t *testing.T) {
 	expectLog(p, "cleaned")
 }
 
+func TestASecondCtrlCAtATaskEndsOnFailureToo(t *testing.T) {
+	p := tasksAtATerminal(t)
+	p.Write("nopyfile.mjs", `const asks = (id) => ({ id, run: 'echo $$ > pid; printf "$0? " >&2; read answer; echo $0 $answer >> log' });
+		export default [{ ...asks('ask'), onFailure: [({ exec }) => exec('undo'), ({ exec }) => exec('alert')] }, asks('undo'), { id: 'alert', run: 'echo alert >> log' }]`)
+	sitDown(p, "ask").on("ask? ", "").onceReading(p, ctrlC).on("undo? ", "yes"+enter).end(130)
+	expectLog(p, "undo yes", "alert")
+	sitDown(p, "ask").on("ask? ", "").onceReading(p, ctrlC).on("undo? ", "").onceReading(p, ctrlC).end(130)
+	expectLog(p)
+}
+
 func TestCtrlZSuspendsATaskThatHasTheTerminal(t *testing.T) {
 	p := tasksAtATerminal(t)
 	shell := exec.Command("bash", "--norc", "-i")

@@ -63,6 +63,9 @@ func TestASecondSignalEndsOnFailureAtOnce(t *testing.T) {
 	f.finish(deploy, 130)
 	equal(t, "open turns", f.status("hosts.0.openTurns"), `["guarded"]`)
 	must(t, os.Remove(f.path("hold-undrain")))
+	if !harness.Eventually(func() bool { return strings.Contains(f.Read("log"), "undrain") }) {
+		t.Error("the command that was left running never ended")
+	}
 }
 
 func TestASignalBeforeTheCubesOwnStepLeavesTheTurnOpen(t *testing.T) {

@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -38,26 +37,17 @@ func TestStatusTellsARunningRunFromAKilledOne(t *testing.T) {
 }
 
 func TestStatusShowsTheFirstLineOfEachNote(t *testing.T) {
-	t.Parallel()
-	if exec.Command("unshare", "--mount", "true").Run() != nil {
-		harness.Lacks(t, "a mount namespace")
-	}
-	p := harness.NewProject(t)
-	command := exec.Command("unshare", "--mount", "--propagation", "private", "sh", "-ec", `
-mount -n -t tmpfs tmpfs /var/lib
+	shown := onOwnDisk(t, "{}", "export default []", `
 mkdir -p /var/lib/nopy/status/folder
 cd /var/lib/nopy/status
 printf 'shop: 3fa9c1d is active\nsecond line\n' >shop
 printf '==> blog <==\033[2J' >'a blog'
 : >empty
 mkfifo pipe
-cd "$0"
+cd - >/dev/null
 nopy status --host @local --exit-code
-nopy status --host @local --json | tr -d ' \n'`, p.Dir)
-	command.Env = p.Env
-	shown, err := command.CombinedOutput()
-	contains(t, string(shown), "no run recorded\n        ==> blog <==\\x1b[2J\n        shop: 3fa9c1d is active\n{", `"notes":["==>blog<==\u001b[2J","shop:3fa9c1disactive"]`)
-	must(t, err)
+nopy status --host @local --json | tr -d ' \n'`)
+	contains(t, shown, "no run recorded\n        ==> blog <==\\x1b[2J\n        shop: 3fa9c1d is active\n{", `"notes":["==>blog<==\u001b[2J","shop:3fa9c1disactive"]`)
 }
 
 // Each count is the least of a few, since packets that cross on the link count as a trip.
