@@ -53,8 +53,8 @@ func (t *Taker) OfEnvironment(step *plan.Step, variables Variables) Environment 
 		inherited = inherited[:1]
 	}
 	isOutsideName := func(char rune) bool { return char != '_' && !unicode.IsLetter(char) && !unicode.IsDigit(char) }
-	spelled := strings.FieldsFunc(fmt.Sprint(step.Cube.Task.Run), isOutsideName)
-	own := map[string]string{"PWD": step.Cube.TaskDir()} // the shell sets it anew
+	spelled := strings.FieldsFunc(fmt.Sprint(*step.Cube.Task), isOutsideName) // every field that holds a script
+	own := map[string]string{"PWD": step.Cube.TaskDir()}                      // the shell sets it anew
 	maps.Copy(own, variables.OfRun)
 	values := step.Environment()
 	environment := make(Environment, 0, len(inherited))
