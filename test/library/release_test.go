@@ -118,6 +118,21 @@ func TestRelease(t *testing.T) {
 	})
 }
 
+func TestReleaseGainsPipefailAtItsNextSwitch(t *testing.T) {
+	forEachLogin(t, func(h *host) {
+		const shell = "grep -o '^ExecStart=[^ ]*' /etc/systemd/system/shop.service"
+		h.writeApp("one")
+		h.ends("changed", release()...)
+		h.sh("sed -i 's|/bin/bash --norc -eo pipefail -c|/bin/sh -ec|' /etc/systemd/system/shop.service; systemctl daemon-reload")
+		h.keeps(shopStarts, func() { h.ends("unchanged", release()...) })
+
+		h.refuses("is active again", release("COMMAND=false | cat; perl server.pl")...)
+		h.expect(shell, "ExecStart=/bin/sh")
+		h.ends("changed", release("COMMAND=echo $UNSET\r\nperl server.pl\r\n")...)
+		h.expect(shell, "ExecStart=/bin/bash")
+	})
+}
+
 func TestReleaseThatGoesWrong(t *testing.T) {
 	h := boot(t, "root")
 	rollback := []string{"app:rollback", "APP=shop"}

@@ -103,6 +103,9 @@ func TestTimer(t *testing.T) {
 		h.ends("changed", append(timer, "SCHEDULE=2150-01-01", "RANDOM_DELAY=10m", "WORKING_DIR=/tmp")...)
 		h.expect("systemctl start tidy; stat -c %U /tmp/ran; systemctl show --value -p RandomizedDelayUSec tidy.timer", "bob\n10min")
 
+		h.ends("changed", "service:timer", "TIMER=tidy", "SCHEDULE=2150-01-01", "COMMAND=echo $UNSET >/tmp/before\r\nfalse | cat\r\ntouch /tmp/after")
+		h.expect("systemctl start tidy 2>/dev/null || echo failed; test ! -e /tmp/after; ls /tmp/before; systemctl reset-failed tidy", "failed\n/tmp/before")
+
 		h.keeps("cat /etc/nopy-timers/*; ls /etc/systemd/system; systemctl is-active ssh", func() {
 			h.refuses("no calendar event", append(timer, "SCHEDULE=0 3 * * *")...)
 			h.refuses("syntax error", "service:timer", "TIMER=tidy", "COMMAND=echo 'open")
@@ -110,7 +113,7 @@ func TestTimer(t *testing.T) {
 			h.removal().refuses("there is a unit ssh", "service:timer", "TIMER=ssh", "COMMAND=true")
 		})
 
-		h.removes("- printf", timer...)
+		h.removes("- false | cat", timer...)
 		h.expect("systemctl list-units --all --no-legend 'tidy.*'; find /etc /var/lib/systemd -name '*tidy*'", "")
 	})
 }

@@ -47,6 +47,7 @@ HAS_NO_SECRETS = '! head -qn 1 "$home/active/env" "$home/next/env" | grep -qxF "
 app = Application(host.data.APP, host.data.HEALTH_TIMEOUT)
 source = Source(host.data.SOURCE, items(host.data.EXCLUDE))
 activate: bool = host.data.ACTIVATE
+command: str = host.data.COMMAND.replace("\r\n", "\n")
 health: str = host.data.HEALTH_URL
 secrets: dict[str, str] | None = host.data.SECRET_ENV
 heading = f"{WITH_SECRETS}\n" if secrets else ""
@@ -68,6 +69,13 @@ def ship(release: str) -> Commands:
                 raise DeployError(f"SOURCE {source.path} changed while it was packed\nlet its build end first")
             yield FileUploadCommand(archive.name, upload)
     yield script(UNPACK, folder=folder, upload=upload)
+
+
+@operation()
+def write_unit(switched: str) -> Commands:
+    """Write the unit. One that starts sh stays until the next switch, so that a change of shell alone restarts nothing."""
+    if not succeeds(app.script(f'grep -qs "^ExecStart=/bin/sh " "$unit" && {switched} && healthy', unit=app.unit_file)):
+        yield from files.template._inner(src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
 
 
 @operation()
@@ -120,7 +128,7 @@ ship(name=f"Ship the release {release}", release=release)
 health_url = f"http://127.0.0.1:{host.data.PORT}{health}" if health.startswith("/") else health
 staging = [
     files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}"),
-    edit_file(name="Stage the command", path=f"{staged}/start", content=f"{host.data.COMMAND}\n", mode="644"),
+    edit_file(name="Stage the command", path=f"{staged}/start", content=f"{command}\n", mode="644"),
     edit_file(name="Stage the health URL", path=f"{staged}/health", content=f"{health_url}\n", mode="644"),
     edit_file(name="Stage the environment", path=f"{staged}/env", content=environment, mode="600", secret=True),
 ]
@@ -130,7 +138,7 @@ if activate:
     would_differ = state.check_for_changes and any(step.will_change for step in staging)
     switched = "false" if would_differ else "staged_is_active"
     with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched=switched):
-        files.template(name="Write the unit", src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
+        write_unit(name="Write the unit", switched=switched)
     end_attempt(name="Note that the release is active")
     systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
 ensure(

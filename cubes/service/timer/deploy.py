@@ -20,7 +20,7 @@ WILL_COME = """
 become_root()
 name: str = host.data.TIMER
 user: str = host.data.USER
-command: str = host.data.COMMAND.strip()
+command: str = host.data.COMMAND.replace("\r\n", "\n").strip()
 schedule: str = host.data.SCHEDULE
 variables: str | None = host.data.TIMER_ENV
 
@@ -33,10 +33,10 @@ require(
     hint="try it with `systemd-analyze calendar`; every 15 minutes is *:0/15",
 )
 require(
-    name="Require a command that sh can read",
-    that=script('sh -n -c -- "$command"', command=command),
+    name="Require a command that bash can read",
+    that=script('bash --norc -n -c -- "$command"', command=command),
     problem="COMMAND has a syntax error",
-    hint="try it with `sh -n`; it is run by sh, not by bash",
+    hint="try it with `bash -n`",
 )
 
 # The command has a file of its own, since systemd would give a meaning to its % and $.
@@ -52,7 +52,7 @@ User={user}
 WorkingDirectory={host.data.WORKING_DIR or "-~"}
 EnvironmentFile=-{paths.environment}
 SyslogIdentifier={name}
-ExecStart=/bin/sh -e {paths.command}
+ExecStart=/bin/bash --norc -eo pipefail {paths.command}
 """
 timer = f"""{MARK}
 [Timer]
