@@ -1,36 +1,19 @@
 package supply
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
-	"sync"
-
-	"github.com/joho/godotenv"
 
 	"nopy/internal/textfile"
 )
 
-// largestEnvFile bounds the search for the end of a value whose quote is never closed.
+// largestEnvFile keeps a file quick to read, which happens before each task that could take a value from it.
 const largestEnvFile = 256 << 10
 
-// These stand in for characters while godotenv reads. It would take an unknown $NAME for empty text, and lose a backslash or a last quote.
-const reference, dollar, quote, backslash = "\uFDD0", "\uFDD1", "\uFDD2", "\uFDD3"
-
-var (
-	// disguises go by the quote that a value starts with.
-	disguises = map[string]*strings.Replacer{
-		"":  strings.NewReplacer(`\$`, dollar, "$", reference),
-		"'": strings.NewReplacer(),
-		`"`: strings.NewReplacer(`\$`, dollar, "$", reference, `\"`, quote, `\\`, backslash, `\n`, `\n`, `\r`, `\r`, `\t`, "\t", `\`, backslash),
-	}
-	undisguise = strings.NewReplacer(reference, "$", dollar, "$", quote, `"`, backslash, `\`)
-)
-
-// Setting is one assignment of a dotenv file.
+// Setting is what a dotenv file gives to a key.
 type Setting struct {
 	Text, Place string
 	// Err tells why the value cannot be known, which matters only to a task that names the key.
@@ -75,66 +58,69 @@ func (s *Supply) readEnvFile(path string) ([]byte, error) {
 	return text, err
 }
 
-// readSettings gives godotenv one assignment at a time, so that each has its line. Its errors would quote secrets.
+// readSettings puts the settings of a file before those of the earlier ones.
 func (s *Supply) readSettings(path, text string, settings map[string][]Setting) error {
-	statement, first := "", 1
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		statement += line + "\n"
-		if statement != line+"\n" && !strings.ContainsAny(line, `"'`) {
-			continue
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	earlierFiles := func(name string) (string, bool) {
+		earlier := settings[name]
+		if earlier == nil {
+			return "", false
 		}
-		opening := openingQuote(statement)
-		text := disguises[opening].Replace(statement)
-		if opening == "" { // godotenv would cut at the last #, and at none that is all of the value
-			text = comment().ReplaceAllString(text, "")
+		if earlier[0].Err != nil {
+			return unsetMark, true
 		}
-		values, err := godotenv.Unmarshal(text)
-		if _, nameless := values[""]; err != nil || nameless {
-			continue
-		}
-		for key, value := range values {
-			setting := Setting{Place: fmt.Sprintf("%s:%d", path, first)}
-			s.expand(&setting, value, settings)
-			settings[key] = append([]Setting{setting}, settings[key]...)
-		}
-		statement, first = "", i+2
+		return earlier[0].Text, true
 	}
-	if statement != "" {
-		return fmt.Errorf("%s:%d: the line is no assignment, or a quote is never closed\nwrite KEY=value or KEY='value', with letters, digits and _ in the key", path, first)
+	values, err := parseDotenv(text, s.variable, earlierFiles)
+	if mended := withoutCommentsAsValues(text, values); mended != text {
+		values, err = parseDotenv(mended, s.variable, earlierFiles)
+	}
+	if err != nil {
+		return explainDotenv(path, err)
+	}
+	lines := linesByKey(text)
+	for key, value := range values {
+		setting := Setting{Text: strings.ReplaceAll(value, unsetMark, ""), Place: path}
+		if len(lines[key]) == 1 {
+			setting.Place = fmt.Sprintf("%s:%d", path, lines[key][0])
+		}
+		if setting.Text != value {
+			setting.Err = fmt.Errorf("%s: a dollar sign in %s starts a name that neither an earlier line nor the environment sets\n"+
+				"put the value in single quotes to keep it as it is", setting.Place, key)
+		}
+		settings[key] = append([]Setting{setting}, settings[key]...)
 	}
 	return nil
 }
 
-var comment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ \t]+#.*`) })
-
-func openingQuote(statement string) string {
-	value := strings.TrimLeft(statement[strings.IndexAny(statement, "=:")+1:], " \t")
-	if value[0] == '"' || value[0] == '\'' {
-		return value[:1]
+// withoutCommentsAsValues takes the comment off each `KEY= # note`, which Compose's reader has given as the key's value.
+func withoutCommentsAsValues(text string, values map[string]string) string {
+	for key, value := range values {
+		if strings.HasPrefix(value, "#") {
+			text = regexp.MustCompile(`(?m)^([ \t]*(export[ \t]+)?`+regexp.QuoteMeta(key)+`[ \t]*[=:])[ \t]+#.*`).ReplaceAllString(text, "$1")
+		}
 	}
-	return ""
+	return text
 }
 
-var references = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(reference + `(\{[^}]*\}|[A-Za-z_]\w*)`) })
-
-// expand puts earlier settings, and else the environment's variables, in the place of $NAME, ${NAME} and ${NAME:-fallback}.
-func (s *Supply) expand(setting *Setting, disguised string, earlier map[string][]Setting) {
-	setting.Text = undisguise.Replace(references().ReplaceAllStringFunc(disguised, func(spelled string) string {
-		name, fallback, hasFallback := strings.Cut(strings.Trim(spelled, reference+"{}"), ":-")
-		value, isSet := s.lookUp(name, earlier)
-		if hasFallback && !strings.Contains(fallback, reference) {
-			return cmp.Or(value, fallback)
+func (s *Supply) variable(name string) (value string, isSet bool) {
+	for _, entry := range s.Environ {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
 		}
-		if !isSet || hasFallback {
-			setting.Err = fmt.Errorf("%s: a dollar sign starts a name that neither an earlier line nor the environment sets\nput the value in single quotes to keep it as it is", setting.Place)
-		}
-		return value
-	}))
+	}
+	return "", false
 }
 
-func (s *Supply) lookUp(name string, earlier map[string][]Setting) (value string, isSet bool) {
-	if known := earlier[name]; known != nil && known[0].Err == nil {
-		return known[0].Text, true
+// linesByKey lists the lines that start with each key. It serves messages only.
+func linesByKey(text string) map[string][]int {
+	lines := map[string][]int{}
+	for i, line := range strings.Split(text, "\n") {
+		if end := strings.IndexAny(line, "=:"); end >= 0 {
+			line = line[:end]
+		}
+		key := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), "export "))
+		lines[key] = append(lines[key], i+1)
 	}
-	return s.Inherited(name)
+	return lines
 }

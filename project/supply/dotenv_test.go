@@ -20,7 +20,9 @@ func TestDotenvValues(t *testing.T) {
 		`"\$h costs $5$"`:    "$h costs $5$",
 		`${UNSET:-d}${h:-e}`: "d1",
 		`pa$sword`:           "refused",
-		`${UNSET:-$h}`:       "refused",
+		`${UNSET:-$h}`:       "1",
+		`${UNSET:-$NONE}`:    "refused",
+		`${UNSET-d}$UNSET`:   "refused",
 	} {
 		path := filepath.Join(t.TempDir(), ".env")
 		if err := os.WriteFile(path, []byte("# B=\"\nh=1\nA="+spelled+"\n"), 0o600); err != nil {
