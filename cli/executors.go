@@ -99,7 +99,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 	}
 	return &task.Executor{
 		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Marks: prepared.Marks(), Check: check,
-		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.interrupt,
+		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.interrupt, Warn: e.console.Warn,
 	}, nil
 }
 

@@ -2,6 +2,7 @@ package connection
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -15,6 +16,8 @@ type Become struct {
 	SudoKeepEnv bool   `json:"_preserve_sudo_env"`
 	// SudoPassword may be left out: it is asked for when a host first wants it.
 	SudoPassword string `json:"_sudo_password"`
+	// UnlessRoot leaves sudo out where the login is root.
+	UnlessRoot bool `json:"-"`
 
 	SuUser     string `json:"_su_user"`
 	SuLogin    bool   `json:"_use_su_login"`
@@ -53,8 +56,16 @@ func (b Become) wrap(command string) string {
 			when(b.SuShell != "", "-s", `"$(command -v `+shellescape.Quote(b.SuShell)+`)"`),
 			[]string{shellescape.Quote(b.SuUser), "-c", shellescape.Quote(command)})
 	}
-	return strings.Join(append(b.prefix(), words...), " ")
+	prefix := b.prefix()
+	if b.UnlessRoot {
+		prefix = append([]string{"sh", "-c", shellescape.Quote(skipAsRoot), strconv.Itoa(len(prefix))}, prefix...)
+	}
+	return strings.Join(append(prefix, words...), " ")
 }
+
+// skipAsRoot drops as many words as $0 says. The command then gets as little of the environment as sudo would leave it.
+const skipAsRoot = `[ "$(id -u)" = 0 ] || exec "$@"; shift "$0"; ` +
+	`exec env -i PATH="$PATH" HOME="$HOME" USER=root LOGNAME=root ${LANG:+"LANG=$LANG"} "$@"`
 
 func when(condition bool, words ...string) []string {
 	if condition {

@@ -37,6 +37,10 @@ type Command struct {
 	// Optional keeps the command from making anybody type sudo's password.
 	Optional bool
 
+	// OutputHeld, if set, has the command be over when it has ended, and not only when its output is closed. It is called
+	// if a program in the background still holds that output. Such a command has no Stdin and no Terminal.
+	OutputHeld func() `json:"-"`
+
 	// last leaves the command the login's own session and pipes, and ends the shell after it, which saves seven processes.
 	last bool
 }
@@ -57,12 +61,12 @@ func (c Command) streamsInput() bool {
 	return c.Stdin != nil && (c.Stdin.Size() > inlineLimit || c.Terminal && c.Stdin.Size() > 0)
 }
 
-// travelsAlone is true for streamed input too, because `head` may read past its end.
-func (c Command) travelsAlone() bool { return c.Terminal || c.streamsInput() }
+// travelsAlone is true for streamed input too, because `head` may read past its end, and where the shell listens for a line.
+func (c Command) travelsAlone() bool { return c.Terminal || c.streamsInput() || c.OutputHeld != nil }
 
 // canBeLast leaves out sudo, which may take a second try, and all that needs shell.sh.
 func (c Command) canBeLast() bool {
-	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.Terminal
+	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.Terminal && c.OutputHeld == nil
 }
 
 func (c Command) successes() []int {
@@ -139,6 +143,8 @@ func (c Command) call(onTerminal bool) (string, error) {
 	switch {
 	case onTerminal:
 		runner = "nopy_on_terminal"
+	case c.OutputHeld != nil:
+		runner = "nopy_leaving"
 	case c.last:
 		runner, words = "nopy_contained", "exec "+words
 	case c.Contained:

@@ -124,6 +124,9 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 	if err != nil {
 		return nil, err
 	}
+	if commands[0].OutputHeld != nil {
+		line = "nopy_listen; " + line + "; nopy_end_listening"
+	}
 	if !s.knowsAll && !commands[0].last {
 		line, s.knowsAll = define(shellFunctions)+line, true
 	}
@@ -162,6 +165,7 @@ func (s *shell) exchangeLast(line string, command Command) ([]int, error) {
 // exchange sends a line, and hands what comes back to the commands' writers.
 func (s *shell) exchange(line string, commands []Command) (statuses []int, err error) {
 	line, s.ahead = s.ahead+line, ""
+	left := &background{toShell: s.stdin}
 	var helpers sync.WaitGroup
 	var inputErr error
 	sendInput := func() {
@@ -176,9 +180,13 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 	})
 	if !s.terminal {
 		helpers.Go(func() {
-			for i := 0; ; i++ {
-				if mark, err := s.stderr.copyToMark(commands[min(i, len(commands)-1)].Stderr); err != nil || mark[0] == "done" {
+			for i := 0; ; {
+				mark, err := s.stderr.copyToMark(commands[min(i, len(commands)-1)].Stderr)
+				if err != nil || mark[0] == "done" {
 					return
+				}
+				if !left.notes(mark) {
+					i++
 				}
 			}
 		})
@@ -217,9 +225,14 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 			state = &strings.Builder{}
 		case "done":
 			done = true
+		default:
+			left.notes(mark)
 		}
 	}
 	helpers.Wait()
+	if commands[0].OutputHeld != nil && left.finish() {
+		commands[0].OutputHeld()
+	}
 	if state != nil {
 		s.loginState = state.String()
 	}

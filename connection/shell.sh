@@ -46,3 +46,24 @@ nopy_apart() {
   { nopy_status=$({ { { nopy_in_session "$1"; echo $? >&5; } 2>&1 >&3 | cat >&2; } 3>&1 | cat >&4; } 5>&1); } 4>&1
   return "${nopy_status:-255}"
 }
+
+# nopy_leaving is nopy_apart for a command that is over when it has ended. Its mark follows its output through the pipes.
+nopy_leaving() {
+  { nopy_status=$({ { { nopy_in_session "$1"; echo $? >&5; nopy_mark over; } 2>&1 >&3 | nopy_relay >&2; } 3>&1 | nopy_relay >&4; } 5>&1); } 4>&1
+  return "${nopy_status:-255}"
+}
+
+# Once nopy has stopped a relay, the rest is thrown away: a daemon would die of a closed pipe.
+nopy_relay() {
+  sh -c 'printf "\036%s relay %s\n" "$0" $$; exec cat' "${nopy_token-}" && return
+  nopy_say held
+  { cat <&6 >/dev/null 3>&- 4>&- 5>&- 6<&- & } 6<&0
+} 2>/dev/null
+
+# nopy_listen carries out nopy's next line while the shell is busy.
+nopy_listen() {
+  { { IFS= read -r nopy_line && eval "$nopy_line"; } <&6 >/dev/null 2>&1 & } 6<&0
+  nopy_listener=$!
+}
+
+nopy_end_listening() { wait "$nopy_listener"; }

@@ -34,6 +34,9 @@ type Manifest struct {
 	Confirm bool
 	// Task is set for an entry of a task file.
 	Task *plan.Task
+	// PlainDependencies are those that a task lists by name alone. AsksForMore is true if it has others, or hooks.
+	PlainDependencies []string
+	AsksForMore       bool
 
 	// phases lists those that it has anything for.
 	phases          []Phase

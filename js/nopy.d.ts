@@ -66,14 +66,19 @@ declare module '@bitsquare/nopy-cubes' {
     id: string;
     /** Defaults to the id. */
     name?: string;
-    /** A script for `sh -eu`. The values are its environment variables, and the words after `--` its `"$@"`. */
-    run?: string;
+    /**
+     * A script for `bash -euo pipefail`, or for the program of its `#!` line. In a list, each entry gets a shell of its own.
+     * The values are its environment variables, and the words after `--` its `"$@"`.
+     */
+    run?: string | string[];
+    /** Fixed environment variables for the script. */
+    env?: Record<string, string>;
     /** A pyinfra script, or `package.module.function`, for the hosts. */
     deploy?: string;
     /** Run the script on the host that asks for it, and not on this machine. */
     remote?: boolean;
-    /** Run the script through sudo. It needs `remote` to be spelled out. */
-    sudo?: boolean;
+    /** Run the script through sudo, as root or as the named account. It needs `remote` to be spelled out. */
+    sudo?: boolean | string;
     /** The folder in which the script starts. */
     dir?: string;
     /** A local task with sources runs only when they, or what it generates, have changed. */

@@ -19,7 +19,7 @@ import (
 	"nopy/model/vars"
 )
 
-var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "dir", "sources", "generates", "unless"}, properties...)
+var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "env", "dir", "sources", "generates", "unless"}, properties...)
 
 // taskFile is an evaluated task file. Its manifests share one instance.
 type taskFile struct {
@@ -98,7 +98,20 @@ func (f *taskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 	}
 	m.Task = d.readTask(object, filepath.Dir(m.Path))
 	m.adopt(d)
+	m.notePlainDependencies(d)
 	f.manifests, f.byID[id] = append(f.manifests, m), m
+}
+
+func (m *Manifest) notePlainDependencies(d *definition) {
+	entries, isArray := elements(d.dependencies)
+	m.AsksForMore = slices.ContainsFunc(m.phases, func(phase Phase) bool { return phase != Dependencies || !isArray })
+	for _, entry := range entries {
+		if isText(entry) {
+			m.PlainDependencies = append(m.PlainDependencies, entry.String())
+		} else {
+			m.AsksForMore = true
+		}
+	}
 }
 
 func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
@@ -113,7 +126,9 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	}
 	d.readParts()
 	d.facts.Name = cmp.Or(d.facts.Name, d.facts.ID)
-	task := &plan.Task{Run: d.command("run"), Deploy: d.command("deploy"), Unless: d.command("unless"), Dir: d.label("dir"), Remote: d.flag("remote"), Sudo: d.flag("sudo")}
+	task := &plan.Task{Deploy: d.command("deploy"), Unless: d.command("unless"), Dir: d.label("dir"), Remote: d.flag("remote"), Env: d.readEnv()}
+	task.Run, task.Then = d.readRun()
+	task.Sudo, task.SudoUser = d.readSudo()
 	d.checkFieldsFit(task)
 	if task.Deploy != "" {
 		checkDeploy(&plan.Cube{Dir: dir, ScriptFile: task.Deploy})
@@ -133,14 +148,6 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	return task
 }
 
-func (d *definition) command(name string) string {
-	command := d.label(name)
-	if present(d.exported.Get(name)) && strings.TrimSpace(command) == "" || strings.ContainsRune(command, 0) || len(command) > plan.LongestArgument/2 {
-		fail("%s must be text of at most %d KiB, not empty and with no zero byte\nkeep a long script in a file of its own", name, (plan.LongestArgument+1)>>11)
-	}
-	return command
-}
-
 // checkFieldsFit refuses a field that would have no effect on this kind of task.
 func (d *definition) checkFieldsFit(task *plan.Task) {
 	refuse := func(applies bool, why string, names ...string) {
@@ -152,7 +159,7 @@ func (d *definition) checkFieldsFit(task *plan.Task) {
 	}
 	refuse(task.Run != "", "and run cannot both be set\nmake two tasks, of which one depends on the other", "deploy")
 	refuse(task.Deploy != "" && !task.Remote, "cannot be false with deploy, which runs on the hosts\ntake it away, and pass --host @local", "remote")
-	refuse(task.Run == "", "needs run\nadd a script, or take the field away", "sudo", "dir", "sources", "generates")
+	refuse(task.Run == "", "needs run\nadd a script, or take the field away", "sudo", "env", "dir", "sources", "generates")
 	refuse(task.Run+task.Deploy == "", "needs run or deploy\nadd one, or take the field away", "unless")
 	refuse(task.Remote, "works only in a local task\nuse unless for a remote one", "sources", "generates")
 	refuse(task.Sudo && !present(d.exported.Get("remote")), "needs remote to be spelled out\nadd remote: true, or remote: false to be root on this machine", "sudo")

@@ -18,7 +18,7 @@ func (p Project) Command(words []string, sudo bool, hosts []host.Host, port int)
 	if len(words) == 1 {
 		script = "set +eu --; " + words[0] // as for sh -c
 	}
-	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: script, Remote: true, Sudo: sudo}}
+	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: script, Remote: true, Sudo: sudo, LikeSSH: true}}
 	result, secretKeys := &plan.Plan{Hosts: hosts}, p.SecretKeys()
 	var problems []error
 	for _, target := range hosts {

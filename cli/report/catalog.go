@@ -99,8 +99,12 @@ func (p Printer) taskRows(sheet CubeSheet) (rows [][]string) {
 	if task.Sudo {
 		place += ", through sudo"
 	}
+	if task.SudoUser != "" {
+		place += " as " + task.SudoUser
+	}
 	for _, field := range [][2]string{
-		{"runs on", place}, {"run", task.Run}, {"deploy", task.Deploy}, {"unless", task.Unless}, {"dir", task.Dir},
+		{"runs on", place}, {"run", strings.Join(task.Scripts(), "\n")}, {"env", strings.Join(fixedVariables(task), "\n")},
+		{"deploy", task.Deploy}, {"unless", task.Unless}, {"dir", task.Dir},
 		{"sources", strings.Join(sheet.Files.Sources, " ")}, {"generates", strings.Join(sheet.Files.Generates, " ")},
 	} {
 		for line := range strings.Lines(p.Masker.Text(strings.TrimSpace(field[1]))) {

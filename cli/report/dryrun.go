@@ -1,6 +1,8 @@
 package report
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"nopy/internal/display"
@@ -8,6 +10,7 @@ import (
 	"nopy/model/secret"
 	"nopy/model/vars"
 	"nopy/run/pyinfra"
+	"nopy/run/task"
 )
 
 // Command returns a step's command with its secrets masked.
@@ -15,16 +18,41 @@ func (p Printer) Command(step *plan.Step, settings pyinfra.Settings) string {
 	switch {
 	case step.Cube.OnlyGathers():
 		return ":"
-	case !step.Cube.UsesPyinfra() && step.Cube.Task.Sudo:
-		return "sudo " + p.Masker.Text(shellCommand(step, step.Cube.Task.Run))
 	case !step.Cube.UsesPyinfra():
-		return p.Masker.Text(shellCommand(step, step.Cube.Task.Run))
+		return p.Masker.Text(taskCommand(step))
 	}
 	return "pyinfra " + strings.Join(pyinfra.Arguments(step, settings, pyinfra.Spelling{
 		Word:     quote,
 		Data:     func(variable plan.Variable) string { return quote(p.assignment(variable)) },
 		Password: secret.Mask,
 	}), " ")
+}
+
+// taskCommand shows a task's scripts as they start on a machine with bash.
+func taskCommand(step *plan.Step) string {
+	own := step.Cube.Task
+	var prefix, entries []string
+	if own.Sudo {
+		prefix = append(prefix, "sudo")
+	}
+	if own.SudoUser != "" {
+		prefix = append(prefix, "-u", own.SudoUser)
+	}
+	if len(own.Env) > 0 {
+		prefix = slices.Concat(prefix, []string{"env"}, fixedVariables(own))
+	}
+	for _, script := range task.Scripts(step) {
+		entries = append(entries, CommandLine(slices.Concat(prefix, script.WordsWithBash(""))...))
+	}
+	return strings.Join(entries, " && ")
+}
+
+// fixedVariables returns a task's env as NAME=value, in the order of the names.
+func fixedVariables(own *plan.Task) (entries []string) {
+	for _, name := range slices.Sorted(maps.Keys(own.Env)) {
+		entries = append(entries, name+"="+own.Env[name])
+	}
+	return entries
 }
 
 // DryRun writes each step with its command, its values and their origins.

@@ -82,6 +82,9 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	if slices.ContainsFunc(resolved.Steps, NeedsPyinfra) {
 		functions += "\n" + stepFunction
 	}
+	if slices.ContainsFunc(resolved.Steps, func(step *plan.Step) bool { return !NeedsPyinfra(step) }) {
+		functions += "\n" + statusFunction()
+	}
 	if len(s.secrets.needed) > 0 {
 		functions += "\n" + jsonFunction
 	}

@@ -7,6 +7,7 @@ import (
 
 	"nopy/model/plan"
 	"nopy/model/vars"
+	"nopy/run/shell"
 	"nopy/run/task"
 )
 
@@ -15,9 +16,9 @@ func NeedsPyinfra(step *plan.Step) bool {
 	return !step.Cube.OnlyGathers() && (!step.Cube.IsLocalTask() || step.Cube.Task.Sudo)
 }
 
-// shellCommand spells one of a task's scripts with its arguments.
-func shellCommand(step *plan.Step, script string) string {
-	return CommandLine(task.Words(step, script)...)
+// statusFunction explains a closed pipe, and keeps the status of the command before it.
+func statusFunction() string {
+	return `explain_status() { set -- $?; [ "$1" != 141 ] || echo ` + quote(shell.ExitStatus(141).Error()) + ` >&2; return "$1"; }` + "\n"
 }
 
 // localTask spells a task that this machine runs. A script cannot know whether it is up to date, so it always runs.
@@ -42,9 +43,16 @@ func (s *script) localTask(step *plan.Step) (string, error) {
 		}
 		parts = append(parts, "export "+variable.Key+"="+value)
 	}
-	command := shellCommand(step, step.Cube.Task.Run)
-	if unless := step.Cube.Task.Unless; unless != "" && !step.Forced {
-		command = "{ " + shellCommand(step, unless) + " >/dev/null 2>&1 || " + command + "; }"
+	for _, entry := range fixedVariables(step.Cube.Task) {
+		parts = append(parts, "export "+quote(entry))
+	}
+	var entries []string
+	for _, entry := range task.Scripts(step) {
+		entries = append(entries, CommandLine(entry.Words()...))
+	}
+	command := "{ " + strings.Join(entries, " && ") + " || explain_status; }"
+	if step.Cube.Task.Unless != "" && !step.Forced {
+		command = "{ " + CommandLine(task.Unless(step).Words()...) + " >/dev/null 2>&1 || " + command + "; }"
 	}
 	return "(" + strings.Join(append(parts, CommandLine(append([]string{"forget_secrets"}, step.Cube.Keys...)...), command), " && ") + ")", nil
 }

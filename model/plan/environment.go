@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,11 +34,14 @@ func (v Variable) Text() string {
 	return v.Value.Plain()
 }
 
-// Environment returns the exported variables by name.
+// Environment returns the exported variables by name, with a task's fixed ones.
 func (s *Step) Environment() map[string]string {
 	env := map[string]string{}
 	for _, variable := range s.Exported() {
 		env[variable.Key] = variable.Text()
+	}
+	if s.Cube.Task != nil {
+		maps.Copy(env, s.Cube.Task.Env)
 	}
 	return env
 }

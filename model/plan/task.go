@@ -14,7 +14,18 @@ type Task struct {
 	// Dir is where the commands start, as it was written.
 	Dir          string
 	Remote, Sudo bool
+	// SudoUser is the account that Sudo leads to, if that is not root.
+	SudoUser string
+	// Then holds the entries after the first, where run is a list.
+	Then []string
+	// Env holds fixed variables.
+	Env map[string]string
+	// LikeSSH marks the command of `nopy exec`. It runs in sh with no options, and lasts until its output is closed.
+	LikeSSH bool
 }
+
+// Scripts returns the entries of run.
+func (t *Task) Scripts() []string { return append([]string{t.Run}, t.Then...) }
 
 // Files are the patterns of what a task reads and of what it makes.
 type Files struct{ Sources, Generates []string }

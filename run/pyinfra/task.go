@@ -1,12 +1,19 @@
 package pyinfra
 
 import (
+	_ "embed"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"nopy/model/plan"
 	"nopy/model/vars"
+	"nopy/run/shell"
 	"nopy/run/task"
 )
 
@@ -34,13 +41,38 @@ func AsDeploy(step *plan.Step, script string) *plan.Step {
 			keys = append(keys, variable.Key)
 		}
 	}
-	described := map[string]any{"name": step.Cube.ID, "run": task.Spell(step, own.Run), "sudo": own.Sudo, "keys": append([]string{}, keys...)}
+	described := map[string]any{"name": step.Cube.ID, "run": spell(step, task.Scripts(step)...), "sudo": own.Sudo, "keys": append([]string{}, keys...)}
+	if own.SudoUser != "" {
+		described["account"] = own.SudoUser
+	}
 	if own.Unless != "" && !step.Forced {
-		described["unless"] = task.Spell(step, own.Unless)
+		described["unless"] = spell(step, task.Unless(step))
 	}
 	text, _ := json.Marshal(described) // it holds only plain data
 	deploy, cube := *step, *step.Cube
 	deploy.Cube, cube.ScriptFile = &cube, script
 	deploy.Variables = append(slices.Clone(step.Variables), plan.Variable{Key: "nopy_task", Value: vars.Value(text), Secret: step.Variable(plan.ArgumentsKey).Secret})
 	return &deploy
+}
+
+//go:embed follow.sh
+var followFunctions string
+
+// spell returns the text for sh that runs scripts of a task, until one fails.
+func spell(step *plan.Step, scripts ...shell.Script) string {
+	own := step.Cube.Task
+	var lines, commands []string
+	for _, name := range slices.Sorted(maps.Keys(own.Env)) {
+		lines = append(lines, "export "+name+"="+shellescape.Quote(own.Env[name]))
+	}
+	follow := ""
+	if !own.LikeSSH {
+		follow = "nopy_follow "
+		lost := fmt.Sprintf("task %s: %s", step.Cube.ID, task.LostOutput)
+		lines = append(lines, followFunctions, "nopy_closed_pipe="+shellescape.Quote(shell.ClosedPipe), "nopy_lost_output="+shellescape.Quote(lost))
+	}
+	for _, script := range scripts {
+		commands = append(commands, follow+shellescape.QuoteCommand(shell.InTaskDir(step, script.Words())))
+	}
+	return strings.Join(append(lines, strings.Join(commands, " && ")), "\n")
 }

@@ -1,4 +1,4 @@
-// Package shell runs a script of nopy's own on a step's host, over the login that the step itself uses.
+// Package shell spells a script's command line, and runs commands on a step's host over the login that the step itself uses.
 package shell
 
 import (
@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"nopy/connection"
 	"nopy/internal/patience"
@@ -60,18 +58,6 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 	return status, c.Refresh(ctx)
 }
 
-// InTaskDir has a script start where the step's task does, if it is one.
-func InTaskDir(step *plan.Step, script string) string {
-	if step.Cube.Task == nil || step.Cube.TaskDir() == "" {
-		return script
-	}
-	dir := shellescape.Quote(step.Cube.TaskDir())
-	if rest, inHome := strings.CutPrefix(step.Cube.TaskDir()+"/", "~/"); inHome {
-		dir = "~/" + shellescape.Quote(rest)
-	}
-	return "cd -- " + dir + " || exit; " + script
-}
-
 // Read returns a command's standard output. Any status but 0 is an error,
 // which quotes standard error unless the command sends that elsewhere.
 func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
@@ -86,7 +72,7 @@ func Capture(command connection.Command, run func(connection.Command) (int, erro
 	case err != nil:
 		return "", err
 	case status != 0:
-		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", status, stderr.wholeLines()), ": "))
+		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", ExitStatus(status), stderr.wholeLines()), ": "))
 	case stdout.room < 0:
 		return "", fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
 	}

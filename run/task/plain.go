@@ -15,8 +15,10 @@ import (
 type plain []string
 
 // builtins are the commands that a shell runs by itself although a program of that name may exist.
-var builtins = strings.Fields(`. : alias bg break cd command continue echo eval exec exit export false fc fg getopts hash jobs kill
-	local printf pwd read readonly return set shift source test time times trap true type ulimit umask unalias unset wait`)
+var builtins = strings.Fields(`. : alias bg bind break builtin caller cd command compgen complete compopt continue coproc declare dirs
+	disown echo enable eval exec exit export false fc fg function getopts hash help history jobs kill let local logout mapfile popd printf
+	pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap true type typeset ulimit umask
+	unalias unset wait`)
 
 // readPlain returns nil in any doubt.
 func readPlain(text string) plain {

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"nopy/internal/patience"
 	"nopy/internal/pipe"
 	"nopy/run"
+	"nopy/run/shell"
 )
 
 const (
@@ -47,37 +47,40 @@ type process struct {
 	hasTerminal bool
 }
 
-func (e *Executor) runHere(ctx context.Context, s script) error {
-	ctx, cancel := patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
+func (e *Executor) runHere(ctx context.Context, script shell.Script, call invocation) error {
+	ctx, cancel := e.withTimeout(ctx)
 	defer cancel()
-	dir := s.step.Cube.TaskDir()
+	dir := call.step.Cube.TaskDir()
 	stdin, inErr := noInput()
 	var stdout, stderr *os.File
-	if s.alone {
+	if call.alone {
 		stdin = e.Stdin
-		stdout, stderr = e.Streams(s.step)
+		stdout, stderr = e.Streams(call.step)
 	}
 	var ends ends
 	defer ends.close()
 	p := &process{}
-	stdout, stderr = ends.relayed(stdout, s.stdout), ends.relayed(stderr, s.stderr)
+	stdout, stderr = ends.relayed(stdout, call.stdout), ends.relayed(stderr, call.stderr)
 	var inherited *os.File
 	p.family, inherited = ends.open()
 	if err := cmp.Or(context.Cause(ctx), inErr, ends.err); err != nil {
 		return err
 	}
-	how := launch{dir: dir, env: e.environment(s), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: s.alone}
+	how := launch{dir: dir, env: e.environment(call), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: call.alone}
 	var err error
-	if p.pid = how.startPlain(readPlain(s.text)); p.pid == 0 {
-		p.pid, err = how.startShell(Words(s.step, s.text))
-	}
-	if closeAll(ends.theirs); err != nil {
-		return fmt.Errorf("cannot start sh in %s: %w", dir, err)
+	p.pid, err = how.start(script)
+	closeAll(ends.theirs)
+	if err != nil {
+		return fmt.Errorf("cannot start the script in %s: %w", dir, err)
 	}
 	groups.Store(p.pid, true)
 	shareSuspension()
 	defer groups.Delete(p.pid)
-	return p.follow(ctx, e.Interrupt)
+	err = p.follow(ctx, e.Interrupt)
+	if ctx.Err() == nil && ends.drain(pipe.Linger) {
+		e.warnOfLostOutput(call.step)
+	}
+	return err
 }
 
 // follow waits for the task. If the context ends first, it passes the signal on, and waits for the task's children too.
@@ -106,7 +109,7 @@ func (p *process) follow(ctx context.Context, interrupt func(error)) error {
 		p.waitForFamily()
 		return context.Cause(ctx)
 	case err == nil && code != 0:
-		return exitStatus(code)
+		return shell.ExitStatus(code)
 	}
 	return err
 }
@@ -141,44 +144,5 @@ func (p *process) waitForFamily() {
 		if round == int(deafTime/pause) {
 			p.signal(syscall.SIGTERM)
 		}
-	}
-}
-
-// ends holds the pipes to a process.
-type ends struct {
-	ours, theirs []*os.File
-	flushes      []func()
-	err          error
-}
-
-func (e *ends) open() (ours, theirs *os.File) {
-	ours, theirs, err := os.Pipe()
-	e.ours, e.theirs, e.err = append(e.ours, ours), append(e.theirs, theirs), cmp.Or(e.err, err)
-	return ours, theirs
-}
-
-// relayed returns the file, or if that is nil a pipe to the writer.
-func (e *ends) relayed(file *os.File, to io.Writer) *os.File {
-	if file != nil {
-		return file
-	}
-	ours, theirs := e.open()
-	if ours != nil {
-		e.flushes = append(e.flushes, pipe.Relay(ours, to))
-	}
-	return theirs
-}
-
-func (e *ends) close() {
-	for _, flush := range e.flushes {
-		flush()
-	}
-	closeAll(e.ours)
-	closeAll(e.theirs)
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-)
 
-var shellPath = sync.OnceValues(func() (string, error) { return exec.LookPath("sh") })
+	"nopy/run/shell"
+)
 
 // launch is how a local task's process starts.
 type launch struct {
@@ -22,29 +22,55 @@ type launch struct {
 }
 
 // environment returns what a local task inherits, with its values.
-func (e *Executor) environment(s script) map[string]string {
+func (e *Executor) environment(call invocation) map[string]string {
 	env := map[string]string{}
 	for _, entry := range e.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	maps.Copy(env, s.step.Environment())
-	maps.Copy(env, s.env)
+	maps.Copy(env, call.step.Environment())
+	maps.Copy(env, call.env)
 	return env
 }
 
-func (l launch) startShell(words []string) (pid int, err error) {
-	program, err := shellPath()
+// stopAtCtrlC has bash tell of a Ctrl-C that a program has dealt with. nopy does not see it while the task has the terminal.
+const stopAtCtrlC = "trap 'exit 130' INT; "
+
+func (l launch) start(script shell.Script) (pid int, err error) {
+	mayGetTerminal := l.alone && onTerminal()
+	if !mayGetTerminal {
+		if pid := l.startPlain(readPlain(script.Text())); pid != 0 {
+			return pid, nil
+		}
+	}
+	var words []string
+	switch _, noBash := lookUp("bash"); {
+	case noBash != nil:
+		words = script.Words()
+	case mayGetTerminal:
+		words = script.WordsWithBash(stopAtCtrlC)
+	default:
+		words = script.WordsWithBash("")
+	}
+	program, err := lookUp(words[0])
 	if err != nil {
 		return 0, err
 	}
-	return l.start(program, words)
+	return l.spawn(program, words)
+}
+
+var bashPath = sync.OnceValues(func() (string, error) { return exec.LookPath("bash") })
+
+func lookUp(program string) (string, error) {
+	if program == "bash" {
+		return bashPath()
+	}
+	return exec.LookPath(program)
 }
 
 // startPlain returns 0 if a shell has to do it: also for a file with no #! line, and to say what is wrong.
-// On a terminal the shell is what tells that Ctrl-C was pressed, whatever the program makes of it.
 func (l launch) startPlain(command plain) (pid int) {
-	if command == nil || l.alone && onTerminal() {
+	if command == nil {
 		return 0
 	}
 	program := command.program(l.env["PATH"])
@@ -53,7 +79,7 @@ func (l launch) startPlain(command plain) (pid int) {
 	}
 	l.env = maps.Clone(l.env)
 	l.env["PWD"] = shellsNameOf(l.dir, l.env["PWD"])
-	pid, _ = l.start(program, command)
+	pid, _ = l.spawn(program, command)
 	return pid
 }
 
@@ -67,7 +93,7 @@ func shellsNameOf(dir, inherited string) string {
 	return physical
 }
 
-func (l launch) start(program string, words []string) (pid int, err error) {
+func (l launch) spawn(program string, words []string) (pid int, err error) {
 	attributes := &syscall.ProcAttr{Dir: l.dir, Sys: &syscall.SysProcAttr{Setpgid: l.alone, Setsid: !l.alone}} // with no terminal a prompt fails, where it would hang
 	for name, value := range l.env {
 		attributes.Env = append(attributes.Env, name+"="+value)

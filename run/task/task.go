@@ -9,9 +9,8 @@ import (
 	"maps"
 	"os"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"nopy/connection"
+	"nopy/internal/patience"
 	"nopy/model/plan"
 	"nopy/run"
 	"nopy/run/fingerprint"
@@ -41,12 +40,8 @@ type Executor struct {
 	Streams func(step *plan.Step) (stdout, stderr *os.File)
 	// Interrupt ends the run, after Ctrl-C has ended a task that had the terminal.
 	Interrupt func(cause error)
+	Warn      func(message string)
 }
-
-// exitStatus is the error of a script that ended with another status than 0.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Run runs a task unless it is needless.
 func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
@@ -83,11 +78,11 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			return nil
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
-		return e.execute(ctx, script{step: step, env: output.Env, text: step.Cube.Task.Run, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)})
+		return e.runScripts(ctx, step, output)
 	})
 	if err != nil {
 		outcome = run.Failure(ctx, err)
-		if status, exited := errors.AsType[exitStatus](err); exited {
+		if status, exited := errors.AsType[shell.ExitStatus](err); exited {
 			outcome.ExitStatus = int(status)
 		}
 	} else if digest != "" {
@@ -96,42 +91,56 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 	return outcome
 }
 
-// script is one of a task's commands, about to run.
-type script struct {
+// runScripts runs the entries of a task's run, until one fails.
+func (e *Executor) runScripts(ctx context.Context, step *plan.Step, output *run.Output) error {
+	call := invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)}
+	scripts := Scripts(step)
+	if len(scripts) == 1 {
+		return e.execute(ctx, scripts[0], call)
+	}
+	ctx, cancel := e.withTimeout(ctx) // the entries share it
+	defer cancel()
+	for i, script := range scripts {
+		if err := e.execute(ctx, script, call); err != nil {
+			return fmt.Errorf("entry %d of run: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (e *Executor) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
+}
+
+// invocation is what one of a task's scripts runs with.
+type invocation struct {
 	step            *plan.Step
-	text            string
 	env             map[string]string
 	readOnly, alone bool
 	stdout, stderr  io.Writer
 }
 
-func (e *Executor) execute(ctx context.Context, s script) error {
-	if s.step.Cube.IsLocalTask() && !s.step.Cube.Task.Sudo {
-		return e.runHere(ctx, s)
+func (e *Executor) execute(ctx context.Context, script shell.Script, call invocation) error {
+	task := call.step.Cube.Task
+	if call.step.Cube.IsLocalTask() && !task.Sudo {
+		return e.runHere(ctx, script, call)
 	}
-	env := s.step.Environment()
-	maps.Copy(env, e.HostEnv)
-	maps.Copy(env, s.env)
-	program := Words(s.step, s.text)
-	if s.step.Cube.TaskDir() != "" {
-		program = []string{"sh", "-c", Spell(s.step, s.text)}
+	command := connection.Command{
+		Program: shell.InTaskDir(call.step, script.Words()), Env: call.step.Environment(), As: shell.Sudo(task.Sudo, task.SudoUser),
+		Stdout: call.stdout, Stderr: call.stderr, ReadOnly: call.readOnly,
 	}
-	status, err := e.Shell.Run(ctx, s.step, connection.Command{
-		Program: program, Env: env, As: connection.Become{Sudo: s.step.Cube.Task.Sudo},
-		Stdout: s.stdout, Stderr: s.stderr, ReadOnly: s.readOnly,
-	})
+	maps.Copy(command.Env, e.HostEnv)
+	maps.Copy(command.Env, call.env)
+	if !task.LikeSSH {
+		command.OutputHeld = func() { e.warnOfLostOutput(call.step) }
+	}
+	status, err := e.Shell.Run(ctx, call.step, command)
 	if err == nil && status != 0 {
-		return exitStatus(status)
+		return shell.ExitStatus(status)
 	}
 	return err
 }
 
-// Words returns the command line of one of a task's scripts.
-func Words(step *plan.Step, text string) []string {
-	return append([]string{"sh", "-euc", text, step.Cube.ID}, step.Arguments()...)
-}
-
-// Spell returns a line for sh that runs one of a task's scripts in the task's folder.
-func Spell(step *plan.Step, text string) string {
-	return shell.InTaskDir(step, "exec "+shellescape.QuoteCommand(Words(step, text)))
+func (e *Executor) warnOfLostOutput(step *plan.Step) {
+	e.Warn(fmt.Sprintf("task %s on %s: %s", step.Cube.ID, step.Host.Spec, LostOutput))
 }

@@ -8,6 +8,7 @@ import (
 
 	"nopy/model/plan"
 	"nopy/run"
+	"nopy/run/shell"
 )
 
 // Marks remember which tasks with unless have begun and not succeeded.
@@ -69,8 +70,8 @@ func (e *Executor) performMarked(ctx context.Context, step *plan.Step, output *r
 }
 
 func (e *Executor) askUnless(ctx context.Context, step *plan.Step, output *run.Output) (holds bool, err error) {
-	err = e.execute(ctx, script{step: step, env: output.Env, text: step.Cube.Task.Unless, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
-	if errors.As(err, new(exitStatus)) {
+	err = e.execute(ctx, Unless(step), invocation{step: step, env: output.Env, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
+	if errors.As(err, new(shell.ExitStatus)) {
 		return false, nil
 	}
 	return err == nil, err

@@ -66,7 +66,7 @@ func furnish(p *harness.Project) (files func() string) {
 	}
 }
 
-func TestARandomCommandDoesWhatItDoesInSh(t *testing.T) {
+func TestARandomCommandDoesWhatItDoesInBash(t *testing.T) {
 	p := withTasks(t, `{ id: 'task', dir: 'linked', schema: z.object({ KEY: z.string().default('value') }), run: process.env.SCRIPT }`)
 	harness.Must(t, os.Symlink("real", filepath.Join(p.Dir, "linked")))
 	p.Env = append(p.Env, "KEY=inherited", "PWD="+p.Dir, "PATH="+p.Dir+"/real/bin:"+os.Getenv("PATH"))
@@ -74,7 +74,7 @@ func TestARandomCommandDoesWhatItDoesInSh(t *testing.T) {
 	for range 300 {
 		script := randomCommand(random)
 		files := furnish(p)
-		sh := exec.Command("sh", "-euc", script, "task")
+		sh := exec.Command("bash", "--norc", "-euo", "pipefail", "-c", script, "task")
 		sh.Dir, sh.Env = filepath.Join(p.Dir, "linked"), append(slices.Clone(p.Env), "KEY=value")
 		wantOut, wantComplaint, wantStatus := withoutTerminal(sh)
 		wantFiles := files()
@@ -97,13 +97,13 @@ func TestOnlyAScriptThatNeedsAShellStartsOne(t *testing.T) {
 	scripts := []string{"touch file 'a b'", "cp file copy", "cmp file copy", "echo a", "true", "cat file >> copy", "A=b cat file", "echo $0", "touch a; touch b", "printf x"}
 	listed, _ := json.Marshal(scripts)
 	p := withTasks(t, `...`+string(listed)+`.map((run, n) => ({ id: 't' + n, run }))`)
-	sh, _ := exec.LookPath("sh")
-	p.Write("logging", "#!"+sh+"\necho \"$2\" >> shells\nexec "+sh+" \"$@\"\n")
-	harness.Must(t, exec.Command("install", "-D", filepath.Join(p.Dir, "logging"), filepath.Join(p.Dir, "bin", "sh")).Run())
+	sh, _ := exec.LookPath("bash")
+	p.Write("logging", "#!"+sh+"\necho \"$5\" >> shells\nexec "+sh+" \"$@\"\n")
+	harness.Must(t, exec.Command("install", "-D", filepath.Join(p.Dir, "logging"), filepath.Join(p.Dir, "bin", "bash")).Run())
 	p.Env = append(p.Env, "PATH="+p.Dir+"/bin:"+os.Getenv("PATH"))
 	stdout, stderr, _ := withoutTerminal(p.Command("--json", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "t7", "t8", "t9"))
 	if !gjson.Get(stdout, "success").Bool() {
 		t.Fatal(stderr)
 	}
-	harness.Equal(t, "what sh was given", p.Read("shells"), strings.Join(scripts[3:], "\n")+"\n")
+	harness.Equal(t, "what bash was given", p.Read("shells"), strings.Join(scripts[3:], "\n")+"\n")
 }

@@ -22,10 +22,19 @@ def as_text(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
+def sudo_arguments() -> dict[str, Any]:
+    if "account" in task:
+        return {"_sudo": True, "_sudo_user": task["account"]}
+    return {"_sudo": task["sudo"] and not host.run_shell_command('[ "$(id -u)" = 0 ]', _sudo=False)[0]}
+
+
+sudo = sudo_arguments()
+
+
 def arguments(command: str) -> dict[str, Any]:
     exports = [f"export {key}={shlex.quote(as_text(host.data.get(key)))}" for key in task["keys"]]
     exports += [f"export {name}={shlex.quote(os.environ[name])}" for name in RUN_VARIABLES if name in os.environ]
-    return {"_stdin": "\n".join([*exports, f"{{ {command}; }} </dev/null"]), "_sudo": task["sudo"]}
+    return {"_stdin": "\n".join([*exports, f"{{ {command}; }} </dev/null"]), **sudo}
 
 
 def show(lines: list[str]) -> None:
