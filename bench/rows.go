@@ -27,7 +27,7 @@ func rows() []row {
 		{"far-rerun", "20 cubes that change nothing, at 100 ms", 1, overLink(far, true, noTarget)},
 		{"one", "One cube over SSH", 7, oneCube},
 		{"tasks-one", "One small task", 31, oneTask},
-		{"tasks-programs", "100 tasks that each run a program", 15, manyTasks("cp in/NAME out/NAME")},
+		{"tasks-programs", "100 tasks that each run a program", 15, manyTasks(copies)},
 		{"tasks-output", "100 tasks that each send a program's output to a file", 15, manyTasks("cat in/NAME > out/NAME")},
 		{"tasks-scripts", "100 tasks of two commands", 15, manyTasks("mkdir -p out && cp in/NAME out/NAME")},
 		{"tasks-fresh", "100 up-to-date tasks over 10,000 sources", 7, freshTasks},

@@ -25,8 +25,8 @@ type chores struct {
 	list []chore
 }
 
-// echoes is the smallest script that leaves a product. Task starts no process for it.
-const echoes = "echo NAME > out/NAME"
+// copies is a small command that leaves a product. Each runner has to start a program for it.
+const copies = "cp in/NAME out/NAME"
 
 func newChores(w *workspace, folder, script string, count, sourcesEach int) chores {
 	c := chores{catalogue: catalogue{w: w, folder: folder}}
@@ -109,7 +109,7 @@ func (c chores) runner(args ...string) *runner {
 }
 
 func oneTask(w *workspace) trial {
-	c := newChores(w, "project", echoes, 1, 0)
+	c := newChores(w, "project", copies, 1, 0)
 	nopy, task := c.runner("nopy", "t0"), c.runner("task", "t0")
 	return trial{
 		runners: []*runner{nopy, task, c.runner("make", "out/t0"), c.runner("just", "t0"), c.runner("ninja", "out/t0")},
@@ -131,7 +131,7 @@ func manyTasks(script string) func(*workspace) trial {
 // freshTasks gives each runner a project of its own, since one's build would outdate the others' records.
 func freshTasks(w *workspace) trial {
 	inOwnProject := func(sourcesEach int, args ...string) *runner {
-		return newChores(w, fmt.Sprint(args[0], sourcesEach), echoes, w.size(100, 5), sourcesEach).runner(args...)
+		return newChores(w, fmt.Sprint(args[0], sourcesEach), copies, w.size(100, 5), sourcesEach).runner(args...)
 	}
 	nopy, task, large := inOwnProject(100, "nopy", "all"), inOwnProject(100, "task", "all"), inOwnProject(w.size(1000, 200), "nopy", "all")
 	large.name, large.watchMemory = "nopy, ten times the sources", true

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -26,6 +27,7 @@ import (
 	"nopy/project/config"
 	"nopy/project/supply"
 	"nopy/resolve"
+	"nopy/resolve/values"
 	"nopy/run"
 	"nopy/run/pyinfra"
 	"nopy/store"
@@ -140,6 +142,19 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
 	project.HideConfiguredSecrets()
 	return errors.Join(sourcesErr, err)
+}
+
+// findCubesFor is findCubes for one request. It spares a run of plain tasks the built-in library, whose secret keys count all the same.
+func (a *app) findCubesFor(project *resolve.Project, request resolve.Request) error {
+	conf := project.Config
+	// A target, a CUBE.KEY=value and a NOPY_SECRET_KEY may each name a built-in cube or one of its keys.
+	mayNameOne := len(conf.Targets) > 0 || project.Supply.HasVariables() ||
+		slices.ContainsFunc(request.Overrides, func(override values.Override) bool { return strings.Contains(override.Name, ".") })
+	if conf.BuiltinCubes && conf.TaskFile != "" && !mayNameOne && catalog.OnlyReachTasks(request.Cubes, conf.TaskFile, project.Engine) {
+		conf.BuiltinCubes = false
+		conf.Secrets = slices.Concat(conf.Secrets, cubes.Secrets)
+	}
+	return a.findCubes(project)
 }
 
 // loadProject returns the configuration with its cubes.

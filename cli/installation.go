@@ -38,7 +38,7 @@ func (d *installation) prepare(opened replay) error {
 	if d.project.Config.TaskFile == "" {
 		d.warmUp()
 	}
-	if err := d.findCubes(&d.project); err != nil {
+	if err := d.findCubesFor(&d.project, d.request); err != nil {
 		return err
 	}
 	if err := placeArguments(d.project, &d.request); err != nil {
