@@ -20,27 +20,26 @@ var builtins = strings.Fields(`. : alias bg bind break builtin caller cd command
 	pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap true type typeset ulimit umask
 	unalias unset wait`)
 
-// readPlain returns nil in any doubt.
-func readPlain(text string) plain {
+// readPlain returns nil in any doubt. A command with redirections needs a shell for those.
+func readPlain(text string) (command plain, redirects bool) {
 	text = strings.Trim(text, " \n")
 	if strings.ContainsAny(text, "$`\\*?[~{(") || strings.ContainsFunc(text, unicode.IsControl) {
-		return nil
+		return nil, false
 	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
 	if err != nil || len(file.Stmts) != 1 {
-		return nil
+		return nil, false
 	}
 	statement := file.Stmts[0]
 	call, isCall := statement.Cmd.(*syntax.CallExpr)
-	if !isCall || len(call.Assigns) > 0 || statement.Negated || statement.Background || len(statement.Redirs) > 0 {
-		return nil
+	if !isCall || len(call.Assigns) > 0 || statement.Negated || statement.Background {
+		return nil, false
 	}
-	var command plain
 	for _, word := range call.Args {
 		unquoted, _ := expand.Literal(&expand.Config{}, word) // it holds nothing to expand
 		command = append(command, unquoted)
 	}
-	return command
+	return command, len(statement.Redirs) > 0
 }
 
 // program returns the file that a shell with that PATH would run, or "" to leave the command to one.

@@ -37,20 +37,21 @@ func (e *Executor) environment(call invocation) map[string]string {
 const stopAtCtrlC = "trap 'exit 130' INT; "
 
 func (l launch) start(script shell.Script) (pid int, err error) {
-	mayGetTerminal := l.alone && onTerminal()
-	if !mayGetTerminal {
-		if pid := l.startPlain(readPlain(script.Text())); pid != 0 {
+	prelude := ""
+	switch command, redirects := readPlain(script.Text()); {
+	case l.alone && onTerminal():
+		prelude = stopAtCtrlC
+	case command == nil:
+	case !redirects:
+		if pid := l.startPlain(command); pid != 0 {
 			return pid, nil
 		}
+	case !strings.Contains(command[0], "/") && command.program(l.env["PATH"]) != "":
+		prelude = "exec " // bash would fork for a command with a redirection
 	}
-	var words []string
-	switch _, noBash := lookUp("bash"); {
-	case noBash != nil:
+	words := script.WordsWithBash(prelude)
+	if _, err := bashPath(); err != nil {
 		words = script.Words()
-	case mayGetTerminal:
-		words = script.WordsWithBash(stopAtCtrlC)
-	default:
-		words = script.WordsWithBash("")
 	}
 	program, err := lookUp(words[0])
 	if err != nil {
@@ -70,9 +71,6 @@ func lookUp(program string) (string, error) {
 
 // startPlain returns 0 if a shell has to do it: also for a file with no #! line, and to say what is wrong.
 func (l launch) startPlain(command plain) (pid int) {
-	if command == nil {
-		return 0
-	}
 	program := command.program(l.env["PATH"])
 	if program == "" {
 		return 0

@@ -105,5 +105,5 @@ func TestOnlyAScriptThatNeedsAShellStartsOne(t *testing.T) {
 	if !gjson.Get(stdout, "success").Bool() {
 		t.Fatal(stderr)
 	}
-	harness.Equal(t, "what bash was given", p.Read("shells"), strings.Join(scripts[3:], "\n")+"\n")
+	harness.Equal(t, "what bash was given", p.Read("shells"), strings.Replace(strings.Join(scripts[3:], "\n"), "cat file >>", "exec cat file >>", 1)+"\n")
 }

@@ -73,8 +73,9 @@ def ship(release: str) -> Commands:
 
 @operation()
 def write_unit(switched: str) -> Commands:
-    """Write the unit. One that starts sh stays until the next switch, so that a change of shell alone restarts nothing."""
-    if not succeeds(app.script(f'grep -qs "^ExecStart=/bin/sh " "$unit" && {switched} && healthy', unit=app.unit_file)):
+    """Write the unit. One that starts sh stays until the next switch, so that the new shell alone restarts nothing."""
+    stays = f'grep -qs "^ExecStart=/bin/sh " "$unit" && {switched} && healthy'
+    if not succeeds(app.script(stays, unit=app.unit_file)):
         yield from files.template._inner(src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
 
 
