@@ -113,7 +113,7 @@ func (v *Values) readOutput(ctx context.Context, step *plan.Step, output plan.Ou
 		return "", fmt.Errorf("output %s reads %s, which group_data may set, and --limit keeps pyinfra from that host; pass %[2]s=value", output.Key, key)
 	}
 	script := shell.NewScript(step, output.Run, shell.Options{Pipefail: true})
-		command := connection.Command{Program: shell.InTaskDir(step, script.Words()), Env: step.Environment(), As: shell.Sudo(output.Sudo, ""), ReadOnly: true}
+	command := connection.Command{Program: shell.InTaskDir(step, script.Words()), Env: step.Environment(), As: shell.Sudo(output.Sudo, ""), ReadOnly: true}
 	if output.Secret {
 		command.Stderr = io.Discard // it may hold the secret, which nobody can mask yet
 	}

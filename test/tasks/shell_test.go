@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 			run := func(task string, succeeds bool) string {
 				t.Helper()
 				sh := exec.Command("sh", "-c", "{ "+fmt.Sprintf(line, task)+"; } >printed 2>&1")
-				sh.Dir, sh.Env = p.Dir, append(p.Env, "HOST="+server.Host(0), "KEY="+server.KeyFile)
+				sh.Dir, sh.Env = p.Dir, append(slices.Clone(p.Env), "HOST="+server.Host(0), "KEY="+server.KeyFile)
 				if _, _, status := withoutTerminal(sh); (status == 0) != succeeds {
 					t.Fatalf("%s ends with status %d\n%s", task, status, p.Read("printed"))
 				}
