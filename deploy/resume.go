@@ -189,7 +189,13 @@ func (d *Deployment) lackingSecrets(r *rerun) (needy []*plan.Step) {
 		if r.runs(step) && !step.Known() || leadsToRun[step] && step.Partial {
 			needy = append(needy, step)
 		}
-		for _, await := range step.Awaits {
+		awaits := slices.Clip(step.Awaits)
+		for check := range step.AllRechecks() {
+			if r.runs(step) {
+				awaits = append(awaits, check.Awaits...)
+			}
+		}
+		for _, await := range awaits {
 			for _, source := range await.Steps {
 				if fingerprint.LacksValueForOutputs(source) {
 					needy = append(needy, source)
