@@ -84,7 +84,7 @@ func (d *Deployment) addThoseWithOtherOutputs(ctx context.Context, r *rerun, fou
 		if r.taken[step.ID] || step.LeftOut || step.OnFailure != nil {
 			continue
 		}
-		if found[step.ID] || d.fingerprints.OutputsDiffer(ctx, step, d.earlierState(step).Digests) {
+		if found[step.ID] || d.fingerprints.OutputsDiffer(ctx, step, d.earlierState(step).Digests) || !d.late.HooksHold(ctx, step) {
 			found[step.ID] = true
 			r.add(step.ID)
 		}
@@ -191,7 +191,7 @@ func (d *Deployment) lackingSecrets(r *rerun) (needy []*plan.Step) {
 		}
 		awaits := slices.Clip(step.Awaits)
 		for check := range step.AllRechecks() {
-			if r.runs(step) {
+			if !step.LeftOut {
 				awaits = append(awaits, check.Awaits...)
 			}
 		}

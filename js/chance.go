@@ -26,24 +26,44 @@ const (
 // Probe is Expand on a muted copy of the manifest, whose clock and random numbers are fixed.
 // The copy has the call's outputs from the start, for those that the manifest asks for while it loads.
 func (m *Manifest) Probe(chance Chance, call Call) (Expansion, error) {
-	e, outputs := m.engine, vars.Values{}
+	copied, err := m.copy(chance, call.Copy, m.AmongReferences(call.Outputs))
+	if err != nil {
+		return Expansion{}, err
+	}
+	return copied.Expand(call)
+}
+
+// ParseAside is Parse on such a copy. It is nil if the schema fails.
+func (m *Manifest) ParseAside(input vars.Values) vars.Values {
+	copied, err := m.copy(Low, "", nil)
+	if err != nil {
+		return nil
+	}
+	output, _, _ := copied.Parse(input)
+	return output
+}
+
+// AmongReferences returns those of some outputs that the manifest asks for while it loads.
+func (m *Manifest) AmongReferences(outputs vars.Values) vars.Values {
+	among := vars.Values{}
 	for _, reference := range m.References {
-		if known := call.Outputs[string(reference)]; known != "" {
-			outputs[string(reference)] = known
+		if known := outputs[string(reference)]; known != "" {
+			among[string(reference)] = known
 		}
 	}
-	probe := e.probes.get(fmt.Sprint(chance, outputs.Fingerprint()), func() *Engine {
+	return among
+}
+
+func (m *Manifest) copy(chance Chance, name string, outputs vars.Values) (*Manifest, error) {
+	e := m.engine
+	probe := e.probes.get(fmt.Sprint(chance, outputs.Fingerprint(), name), func() *Engine {
 		options := e.options
 		options.Log, options.HoldsSecret = nil, nil
 		return &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{chance: chance}, outputs: outputs}
 	})
 	probe.fixed.drawn.Store(0)
-	copied, err := probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
-	if err != nil {
-		return Expansion{}, err
-	}
-	probe.fixed.drawn.Store(0)
-	return copied.Expand(call)
+	defer probe.fixed.drawn.Store(0)
+	return probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
 }
 
 type fixedChance struct {

@@ -31,8 +31,10 @@ type Call struct {
 	Phase Phase
 	// Hidden values can be read, but not listed. Reading one that is vars.Unknown fails the call.
 	Values, Hidden vars.Values
-	// Awaited lists the keys of Values that have references to outputs in them.
-	Awaited []string
+	// Awaited lists the keys of Values that have references to outputs in them, and Unset the keys whose absence counts as read.
+	Awaited, Unset []string
+	// Copy names the copy of the manifest that a probe runs on. Each has its own state.
+	Copy string
 	// Outputs holds what output() returns for a reference's text. For any other it returns a placeholder.
 	Outputs vars.Values
 	// Host is the name of the step's host, and Hosts returns the names of those that patterns choose.
@@ -104,7 +106,38 @@ func (d *definition) variables(call Call) *goja.Object {
 			return d.decode(value)
 		})
 	}
-	return variables
+	if call.Unset == nil {
+		return variables
+	}
+	return d.vm.ToValue(d.vm.NewProxy(variables, d.trackAbsence(call.Unset))).(*goja.Object)
+}
+
+// trackAbsence notes each look at keys that are not there, such as a spread of all that are.
+func (d *definition) trackAbsence(unset []string) *goja.ProxyTrapConfig {
+	look := func(key string) {
+		if slices.Contains(unset, key) {
+			d.tracker.noteRead(key)
+		}
+	}
+	reflect := func(name string, arguments ...goja.Value) goja.Value {
+		return invoke(property(d.vm.Get("Reflect"), name), nil, arguments...)
+	}
+	return &goja.ProxyTrapConfig{
+		Get: func(target *goja.Object, key string, _ goja.Value) goja.Value {
+			look(key)
+			return reflect("get", target, d.vm.ToValue(key))
+		},
+		Has: func(target *goja.Object, key string) bool {
+			look(key)
+			return reflect("has", target, d.vm.ToValue(key)).ToBoolean()
+		},
+		OwnKeys: func(target *goja.Object) *goja.Object {
+			for _, key := range unset {
+				look(key)
+			}
+			return reflect("ownKeys", target).ToObject(d.vm)
+		},
+	}
 }
 
 func (d *definition) defineTracked(variables *goja.Object, key string, enumerable bool, first func() goja.Value) {

@@ -53,6 +53,7 @@ func (c Call) walk(w codec.Walker) {
 	codec.Map(w, &c.Hidden)
 	codec.Map(w, &c.Outputs)
 	codec.List(w, &c.Awaited, codec.Text)
+	codec.List(w, &c.Unset, codec.Text)
 }
 
 func walkExpansion(w codec.Walker, expansion *Expansion) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"nopy/js"
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/resolve/hooks"
@@ -101,18 +102,24 @@ func awaitsOf(meetings []*Meeting) map[vars.Value]Await {
 type dotenvRead struct {
 	hook     string
 	variable plan.Variable
+	// mayBeIndirect tells that the schema transforms all keys together, so that any may be made from this one.
+	mayBeIndirect bool
 }
 
-func dotenvReadBy(node *Node, result *hooks.Result, asked hooks.Request) *dotenvRead {
+func dotenvReadBy(node *Node, manifest *js.Manifest, result *hooks.Result, asked hooks.Request) *dotenvRead {
 	for _, variable := range node.Values.Variables {
 		if variable.Is(vars.Dotenv) && slices.Contains(result.Read[asked.Hook], variable.Key) {
-			return &dotenvRead{asked.Place, variable}
+			return &dotenvRead{asked.Place, variable, manifest.TransformsWhole()}
 		}
 	}
 	return nil
 }
 
 func (r *dotenvRead) refusal(cube *plan.Cube) error {
+	place := r.variable.Winner().Place
+	if r.mayBeIndirect {
+		place += ", if only through the transform of its whole schema,"
+	}
 	return fmt.Errorf("%s: it reads %s from %s and leads to %s, but a dotenv file never changes a server\npass %[2]s=value, or set it in the config instead",
-		r.hook, r.variable.Key, r.variable.Winner().Place, cube.ID)
+		r.hook, r.variable.Key, place, cube.ID)
 }

@@ -98,7 +98,7 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 		}
 		inner := s
 		inner.inTurn = s.inTurn || node.SendsVisits
-		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(node, result, asked))
+		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(node, manifest, result, asked))
 		list := &List{Asker: node, Kind: kind, Hook: asked.Hook}
 		e.expandList(inner, list, []*Host{node.Host}, Stages(requests))
 		lists, requests = append(lists, list), nil

@@ -52,6 +52,12 @@ func (e *expander) bindAwaits(s scope, node *Node, manifest *js.Manifest) (impli
 				request := Request{Request: hooks.Request{Spec: vars.Spec{Cube: reference.Cube}, Place: manifest.Path + ": default of " + variable.Key}, isImplied: true}
 				e.expandList(s, list, []*Host{node.Host}, Stages([]Request{request}))
 				implied = append(implied, list)
+				if met := list.Entries[0].Meetings; node.Watched != nil && met != nil { // a handler's step is a source for no other
+					_, err := e.cubeWithOutput(reference)
+					e.report(err)
+					node.Awaits = append(node.Awaits, Await{reference, &Sources{Nodes: []*Node{met[0].Node}}})
+					continue
+				}
 			}
 			sources, err := e.sourcesOf(reference, node.Host, from.Host)
 			if err == nil && !e.SideBySide {

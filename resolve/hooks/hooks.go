@@ -250,16 +250,16 @@ func (r *Runner) call(subject Subject, variables []plan.Variable, see view) js.C
 		case !isUnset:
 			call.Values[variable.Key] = see(variable)
 		case variable.Open:
-			call.Values[variable.Key] = "" // it is undefined so far, and its reading counts
+			call.Unset = append(call.Unset, variable.Key)
 		}
 	}
 	return call
 }
 
-// Rerun runs a subject aside, with some values of its step. outputs holds what output() returns.
-func (r *Runner) Rerun(subject Subject, step *plan.Step, outputs vars.Values) ([]Request, error) {
+// Rerun runs a subject on the named copy of its manifest, with some values of its step. outputs holds what output() returns.
+func (r *Runner) Rerun(subject Subject, copyName string, step *plan.Step, outputs vars.Values) ([]Request, error) {
 	call := r.call(subject, step.Variables, firstStandIn)
-	call.Outputs = outputs
+	call.Copy, call.Outputs = copyName, outputs
 	for _, secret := range step.HookSecrets {
 		call.Hidden[secret.Key] = firstStandIn(secret)
 	}

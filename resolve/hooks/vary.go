@@ -7,6 +7,7 @@ import (
 	"nopy/js"
 	"nopy/model/plan"
 	"nopy/model/vars"
+	"nopy/resolve/values"
 )
 
 // vary runs the hooks aside, and returns the parameters that each request gets there. They are nil for a
@@ -67,12 +68,9 @@ func frameOf(a, b string) string {
 	return a[:start] + "…" + a[len(a)-end:]
 }
 
-// anotherText is like no stand-in and no likely secret.
-const anotherText = "ALSO NOT KNOWN 42"
-
 func secondStandIn(variable plan.Variable) vars.Value {
 	if variable.Value == vars.Unknown {
-		return vars.Text(anotherText)
+		return vars.Text(values.AnotherText)
 	}
 	return variable.Value
 }

@@ -31,6 +31,7 @@ func (d *draft) parse() error {
 		output = outputsAlone(d.Manifest, input)
 	}
 	d.adopt(input, output)
+	d.hideWhatIsTransformedFromSecrets(input)
 	for i := range d.variables {
 		d.settler.share(&d.variables[i])
 	}
@@ -113,6 +114,9 @@ func (d *draft) adopt(input, output vars.Values) {
 			variable.Value = cmp.Or(output[variable.Key], vars.Null)
 		case !hasDefault && !variable.Is(vars.Final):
 			variable.Value = cmp.Or(output[variable.Key], variable.Value)
+		}
+		if variable.Value.HoldsReference() && !variable.Input.HoldsReference() {
+			d.reject(*variable, "an output can be the default only of a whole key, so move it there")
 		}
 		d.settler.Hide(variable.Key, variable.Value)
 		delete(output, variable.Key)

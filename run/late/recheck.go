@@ -48,6 +48,18 @@ func (v *Values) WithHostData(ctx context.Context, step *plan.Step, name string,
 	return settled, nil
 }
 
+// HooksHold reports whether a finished step's hooks would ask for the same with the outputs as they are now. Call it before the run.
+func (v *Values) HooksHold(ctx context.Context, step *plan.Step) bool {
+	for _, innermost := range step.Rechecks {
+		for check := innermost; check != nil && check.Step == step; check = check.Outer {
+			if v.recheck(ctx, step, check, plan.Late{}) != nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func (v *Values) isPending(step *plan.Step) bool {
 	_, isPending := v.pending.Load(step.ID)
 	return isPending
@@ -79,7 +91,7 @@ func (v *Values) recheck(ctx context.Context, step *plan.Step, check *plan.Reche
 		check           *plan.Recheck
 		values, outputs string
 	}
-	key := state{check, now.Fingerprint(), fmt.Sprint(slices.Sorted(maps.Keys(late.Outputs)))}
+	key := state{check, now.Fingerprint(), fmt.Sprintf("%q", late.Outputs)}
 	verdict, _ := v.verdicts.LoadOrStore(key, sync.OnceValue(func() error { return v.Planner.Recheck(check, settled, late) }))
 	return verdict.(func() error)()
 }
