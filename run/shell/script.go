@@ -4,8 +4,10 @@ import (
 	_ "embed"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -59,8 +61,8 @@ func (s Script) Words() []string {
 	if len(s.program) > 0 {
 		return s.WordsWithBash("")
 	}
-	launcher := fmt.Sprintf(`command -v bash >/dev/null && exec bash %s "$@"; nopy_script=$1; shift; exec sh %s %s"$nopy_script" "$@"`,
-		strings.Join(slices.Concat([]string{"--norc"}, s.bashFlags()), " "), s.shFlag(), shellescape.Quote(s.shPrelude()))
+	launcher := fmt.Sprintf(`nopy_script=$1; shift; command -v bash >/dev/null && exec bash --norc %s %s"$nopy_script" "$@"; exec sh %s %s"$nopy_script" "$@"`,
+		strings.Join(s.bashFlags(), " "), shellescape.Quote(s.bashPrelude()), s.shFlag(), shellescape.Quote(s.shPrelude()))
 	return slices.Concat([]string{"sh", "-c", launcher, "sh", s.text, s.Name}, s.Arguments)
 }
 
@@ -75,8 +77,8 @@ func (s Script) WordsWithBash(prelude string) []string {
 	ownFlags := slices.DeleteFunc(slices.Clone(program[at+1:]), func(flag string) bool { return flag == "-" || flag == "--" })
 	switch path.Base(program[at]) {
 	case "bash":
-		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{prelude + s.text, s.Name}, s.Arguments)
-	case "sh":
+		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + s.text, s.Name}, s.Arguments)
+	case "sh", "dash", "ash":
 		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + s.text, s.Name}, s.Arguments)
 	}
 	if len(program) > 2 && program[1] == "-S" { // env splits the rest itself, and knows quotes
@@ -109,6 +111,17 @@ func (o Options) shFlag() string {
 		return "-euc"
 	}
 	return "-c"
+}
+
+// maySubstitute finds a command substitution, or a file that is read in and may hold one.
+var maySubstitute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\$\\(|`|(^|[\\s;&|({])(\\.|source)[ \t]") })
+
+// bashPrelude keeps -e in force within $(...), as sh does. A bash before 4.4 cannot.
+func (s Script) bashPrelude() string {
+	if s.Strict && maySubstitute().MatchString(s.text) {
+		return "shopt -s inherit_errexit 2>/dev/null || :; "
+	}
+	return ""
 }
 
 // shPrelude shares the script's first line, so that errors have the right line numbers.

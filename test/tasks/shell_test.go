@@ -26,6 +26,7 @@ const shellTasks = `...[
 		'exec > >(sleep 0.1; cat); printf "late %s" tail',
 	] },
 	{ id: 'pipe', run: ['false | cat', 'touch wrong'] },
+	{ id: 'inner', run: 'name=$(false; echo x); touch wrong' },
 	{ id: 'closed', run: 'yes | head -n 1' },
 	{ id: 'guard', run: '#!/usr/bin/env bash\nif [[ -e nopyfile.mjs ]]; then exit 1; fi\ntouch wrong' },
 	{ id: 'daemon', run: [
@@ -64,6 +65,7 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 			expect(t, "whether it warns", strings.Contains(printed, "service: true"), false)
 			run("pipe", false)
 			run("guard", false)
+			run("inner", false)
 			expect(t, "whether a script went on", exists(p, "wrong"), false)
 			harness.Contains(t, run("closed", false), "exit status 141: a program wrote to a closed pipe")
 
