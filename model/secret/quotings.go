@@ -38,6 +38,13 @@ var quotings = []func(string) string{
 	backslashed(0, codePointEscape),
 	backslashed('\'', bytesEscape),
 	backslashed(0, bytesEscape),
+	backslashed('\'', bashEscape), // set -x in the C locale
+	backslashed('\'', func(r rune) string {
+		if unicode.IsGraphic(r) {
+			return string(r)
+		}
+		return bashEscape(r)
+	}),
 }
 
 // backslashed spells text as the inside of a string literal.
@@ -98,6 +105,18 @@ func bytesEscape(r rune) string {
 	var out strings.Builder
 	for _, b := range []byte(string(r)) {
 		fmt.Fprintf(&out, `\x%02x`, b)
+	}
+	return out.String()
+}
+
+// bashEscape spells a character as bash does within $'...'.
+func bashEscape(r rune) string {
+	if i := strings.IndexRune("\a\b\x1b\f\v", r); i >= 0 {
+		return `\` + "abEfv"[i:i+1]
+	}
+	var out strings.Builder
+	for _, b := range []byte(string(r)) {
+		fmt.Fprintf(&out, `\%03o`, b)
 	}
 	return out.String()
 }
