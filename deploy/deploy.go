@@ -208,6 +208,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			for _, step := range ended.Outdated {
 				journal.Outdate(step.ID)
 			}
+			ended.HasStepsLeft = !started.IsOver()
 		}
 		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.notingReads(journal.Record))
 	}

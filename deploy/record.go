@@ -24,12 +24,14 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	for _, step := range d.Whole.Steps {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
 		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil
-		if toRun[step] {
+		switch earlier := d.earlierState(step); {
+		case toRun[step]:
 			state.Digests = d.fingerprints.Planned(step)
-		} else if earlier := d.earlierState(step); earlier.ID != "" {
+		case earlier.ID != "":
 			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames, Hosts: earlier.Hosts}
 			state.Outdated = d.putOff[step.ID]
-		} else {
+		case d.Resumes != nil && !step.WasLeftOut: // the run has gained it, so it waits for the next resume
+		default:
 			continue // --limit leaves it out
 		}
 		started.Steps = append(started.Steps, state)

@@ -25,6 +25,8 @@ type Report struct {
 	Images map[string]string
 	// Outdated lists the finished steps that have read a file which has changed since.
 	Outdated []*plan.Step
+	// HasStepsLeft tells that the run is not over, as after a resume that has left hosts out.
+	HasStepsLeft bool
 	// OpenTurns are the turns that have begun, in this run or an earlier one, and not ended.
 	OpenTurns []*plan.Turn
 	// Err is why the run did not succeed.

@@ -163,6 +163,7 @@ func (p *Planner) orderOptions() order.Options {
 	options := order.Options{Config: p.project.Config, RunHosts: len(request.Hosts), Limit: request.Limit, Force: request.Force, NoDeps: request.NoDeps}
 	if request.Replay != nil {
 		options.LeftOut = request.Replay.LeftOut
+		options.HadNoDeps = request.Replay.NoDeps
 	}
 	return options
 }

@@ -56,6 +56,8 @@ func (p Printer) Recap(ended deploy.Report, dir string) {
 	switch {
 	case ended.Outdated != nil && ended.Err == nil:
 		p.Linef("To run them again: %s", ResumeCommand(ended.Run, ended.Removal))
+	case ended.HasStepsLeft && run.Succeeded(ended.Results):
+		p.Linef("The run is not over. To run the steps that were left out: %s", ResumeCommand(ended.Run, ended.Removal))
 	case ended.Check || ended.Transient || run.Succeeded(ended.Results):
 	case ended.Run != "":
 		p.Linef("To run only the unfinished steps: %s", ResumeCommand(ended.Run, ended.Removal))

@@ -36,6 +36,8 @@ type Step struct {
 	Forced, Confirm bool
 	// LeftOut marks a step that --limit or --no-deps leaves out. Its outputs can still be read.
 	LeftOut bool
+	// WasLeftOut marks a step that the --limit or --no-deps of the replayed run would leave out.
+	WasLeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
 	HookSecrets []Variable
 	// TakesData marks a step for whose hosts pyinfra may have data, from an inventory or from group_data.

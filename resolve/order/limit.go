@@ -15,22 +15,39 @@ import (
 // applyLimit marks the steps that only the hosts left out ask for. Planning them all the
 // same keeps each step's id and each share of hosts as they are, and their outputs within reach.
 func applyLimit(g *graph) (err error) {
+	if g.LeftOut != nil {
+		kept := g.keptWithout(g.hostsLeftOutBefore())
+		for _, v := range g.steps {
+			v.step.WasLeftOut = !kept[v]
+		}
+	}
 	if g.leftOut, err = g.hostsLeftOut(); g.leftOut == nil {
 		return err
 	}
+	kept := g.keptWithout(g.leftOut)
+	for _, v := range g.steps {
+		v.step.LeftOut = !kept[v]
+	}
+	g.emptied = g.emptiedStages()
+	if !slices.ContainsFunc(g.steps, func(v *vertex) bool { return !v.step.LeftOut }) {
+		return errors.New("--limit leaves no step to run\nthe hosts that it names only have steps that other hosts ask for")
+	}
+	return nil
+}
+
+// keptWithout returns the steps that are still asked for when some hosts are left out.
+func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 	isLeftOut := map[host.Host]bool{}
-	for _, target := range g.leftOut {
+	for _, target := range leftOut {
 		isLeftOut[target] = true
 	}
-	for _, v := range g.steps {
-		v.step.LeftOut = true
-	}
+	kept := map[*vertex]bool{}
 	var keep func(*expand.Node)
 	keep = func(node *expand.Node) {
-		if !g.of(node).step.LeftOut {
+		if kept[g.of(node)] {
 			return
 		}
-		g.of(node).step.LeftOut = false
+		kept[g.of(node)] = true
 		for _, meeting := range node.Meetings {
 			isStage := meeting.Entry.On != nil && meeting.Entry.List.Kind == plan.Dependency && node.Watched == nil
 			if !isStage || !isLeftOut[meeting.Node.Host.Host.Host] {
@@ -43,11 +60,7 @@ func applyLimit(g *graph) (err error) {
 			keep(meeting.Node)
 		}
 	}
-	g.emptied = g.emptiedStages()
-	if !slices.ContainsFunc(g.steps, func(v *vertex) bool { return !v.step.LeftOut }) {
-		return errors.New("--limit leaves no step to run\nthe hosts that it names only have steps that other hosts ask for")
-	}
-	return nil
+	return kept
 }
 
 // emptiedStages returns the cubes of the stages that are left no host.
@@ -66,31 +79,38 @@ func (g *graph) emptiedStages() (cubes []string) {
 	return slices.Compact(cubes)
 }
 
-func (g *graph) hostsLeftOut() (leftOut []host.Host, _ error) {
-	var isKept func(spec string) bool
-	switch {
-	case g.Limit != nil:
-		planned := host.Specs(g.hosts)
-		chosen, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Select(g.Limit)
-		if err != nil {
-			return nil, fmt.Errorf("--limit: %w", err)
-		}
-		isKept = host.NewSet(chosen).Covers
-		if !slices.ContainsFunc(planned, isKept) {
-			return nil, fmt.Errorf("--limit: %s matches no host of this run\n`nopy graph` with the same arguments shows its hosts", strings.Join(g.Limit, ","))
-		}
-	case g.LeftOut != nil:
-		recorded := host.NewSet(g.LeftOut)
-		isKept = func(spec string) bool { return recorded.Find(spec) != spec }
-	default:
-		return nil, nil
+func (g *graph) hostsLeftOut() ([]host.Host, error) {
+	if g.Limit == nil {
+		return g.hostsLeftOutBefore(), nil
 	}
+	planned := host.Specs(g.hosts)
+	chosen, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Select(g.Limit)
+	if err != nil {
+		return nil, fmt.Errorf("--limit: %w", err)
+	}
+	isKept := host.NewSet(chosen).Covers
+	if !slices.ContainsFunc(planned, isKept) {
+		return nil, fmt.Errorf("--limit: %s matches no host of this run\n`nopy graph` with the same arguments shows its hosts", strings.Join(g.Limit, ","))
+	}
+	return g.hostsOtherThan(isKept), nil
+}
+
+// hostsLeftOutBefore returns those that the replayed run left out.
+func (g *graph) hostsLeftOutBefore() []host.Host {
+	if g.LeftOut == nil {
+		return nil
+	}
+	recorded := host.NewSet(g.LeftOut)
+	return g.hostsOtherThan(func(spec string) bool { return recorded.Find(spec) != spec })
+}
+
+func (g *graph) hostsOtherThan(isKept func(spec string) bool) (others []host.Host) {
 	for _, target := range g.hosts {
 		if target != host.Here && target != host.None && target.Spec != "" && !isKept(target.Spec) {
-			leftOut = append(leftOut, target)
+			others = append(others, target)
 		}
 	}
-	return leftOut, nil
+	return others
 }
 
 // markNamed applies --force and --no-deps, which tell the named steps from the others.
@@ -104,6 +124,7 @@ func markNamed(g *graph) error {
 	}
 	for _, v := range g.steps {
 		v.step.LeftOut = v.step.LeftOut || g.NoDeps && !isNamed[v.node]
+		v.step.WasLeftOut = v.step.WasLeftOut || g.HadNoDeps && !isNamed[v.node]
 	}
 	return nil
 }

@@ -222,6 +222,7 @@ func (v *vertex) takeOver(other *vertex, isLate bool) {
 	v.step.For = append(v.step.For, other.step.Host)
 	v.step.Relied = append(v.step.Relied, other.step.Relied...)
 	v.step.LeftOut = v.step.LeftOut && other.step.LeftOut
+	v.step.WasLeftOut = v.step.WasLeftOut && other.step.WasLeftOut
 	v.step.Forced = v.step.Forced || other.step.Forced
 	if isLate {
 		return

@@ -21,6 +21,8 @@ type Options struct {
 	Limit, LeftOut []string
 	// Force has the named tasks run even if they are up to date, and NoDeps leaves out all that is not named.
 	Force, NoDeps bool
+	// HadNoDeps tells that the replayed run had NoDeps.
+	HadNoDeps bool
 }
 
 // Ordered is a plan, with what a session records of it.
