@@ -32,11 +32,14 @@ type Script struct {
 	text string
 	// program is what the #! line names, with its arguments.
 	program []string
+	// claimed are the names of its values that bash would set by itself.
+	claimed []string
 }
 
 // NewScript reads a script of the step.
 func NewScript(step *plan.Step, text string, options Options) Script {
 	s := Script{Options: options, Name: step.Cube.ID, text: strings.ReplaceAll(text, "\r\n", "\n")}
+	s.claimed = claimedByBash(step.Environment())
 	trimmed := strings.TrimLeft(s.text, " \t\n") // a template string often opens with a line break
 	if rest, chooses := strings.CutPrefix(trimmed, "#!"); chooses {
 		line, _, _ := strings.Cut(rest, "\n")
@@ -63,7 +66,7 @@ func (s Script) Words() []string {
 	}
 	launcher := fmt.Sprintf(`nopy_script=$1; shift; command -v bash >/dev/null && exec bash --norc %s %s"$nopy_script" "$@"; exec sh %s %s"$nopy_script" "$@"`,
 		strings.Join(s.bashFlags(), " "), shellescape.Quote(s.bashPrelude()), s.shFlag(), shellescape.Quote(s.shPrelude()))
-	return slices.Concat([]string{"sh", "-c", launcher, "sh", s.text, s.Name}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + launcher, "sh", s.text, s.Name}, s.Arguments)
 }
 
 // WordsWithBash returns the command line for a machine that is known to have bash. If the script is for bash, that runs the prelude first.
@@ -77,6 +80,9 @@ func (s Script) WordsWithBash(prelude string) []string {
 	ownFlags := slices.DeleteFunc(slices.Clone(program[at+1:]), func(flag string) bool { return flag == "-" || flag == "--" })
 	switch path.Base(program[at]) {
 	case "bash":
+		if len(s.claimed) > 0 {
+			interpreter = slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + `exec "$@"`, "sh"}, interpreter)
+		}
 		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + s.text, s.Name}, s.Arguments)
 	case "sh", "dash", "ash":
 		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + s.text, s.Name}, s.Arguments)
@@ -116,12 +122,13 @@ func (o Options) shFlag() string {
 // maySubstitute finds a command substitution, or a file that is read in and may hold one.
 var maySubstitute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\$\\(|`|(^|[\\s;&|({])(\\.|source)[ \t]") })
 
-// bashPrelude keeps -e in force within $(...), as sh does. A bash before 4.4 cannot.
+// bashPrelude keeps the values, and keeps -e in force within $(...), as sh does. A bash before 4.4 cannot.
 func (s Script) bashPrelude() string {
+	prelude := restoreValues(s.claimed)
 	if s.Strict && maySubstitute().MatchString(s.text) {
-		return "shopt -s inherit_errexit 2>/dev/null || :; "
+		prelude += "shopt -s inherit_errexit 2>/dev/null || :; "
 	}
-	return ""
+	return prelude
 }
 
 // shPrelude shares the script's first line, so that errors have the right line numbers.

@@ -27,6 +27,7 @@ const shellTasks = `...[
 	] },
 	{ id: 'pipe', run: ['false | cat', 'touch wrong'] },
 	{ id: 'inner', run: 'name=$(false; echo x); touch wrong' },
+	{ id: 'claimed', env: { SECONDS: '5m', RANDOM: 'yes' }, run: ['echo "kept $SECONDS $RANDOM"', '#!/usr/bin/env bash\necho "also $RANDOM"'] },
 	{ id: 'closed', run: 'yes | head -n 1' },
 	{ id: 'guard', run: '#!/usr/bin/env bash\nif [[ -e nopyfile.mjs ]]; then exit 1; fi\ntouch wrong' },
 	{ id: 'daemon', run: [
@@ -63,6 +64,9 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 			harness.Contains(t, printed, "bash it's $x a b\n", "own shell yes\n", "crlf\n", "python ['a b'] it's $x\n", "chosen /*\n", "strict sh\n")
 			expect(t, "whether late output is kept", harness.Eventually(func() bool { return strings.Contains(p.Read("printed"), "late tail") }), true)
 			expect(t, "whether it warns", strings.Contains(printed, "service: true"), false)
+			if exec.Command("sh", "-c", `test -z "$BASH_VERSION"`).Run() == nil {
+				harness.Contains(t, run("claimed", true), "kept 5m yes\n", "also yes\n")
+			}
 			run("pipe", false)
 			run("guard", false)
 			run("inner", false)
