@@ -32,6 +32,8 @@ type Script struct {
 	text string
 	// program is what the #! line names, with its arguments.
 	program []string
+	// indent is what stood before the #! in its line.
+	indent string
 	// claimed are the names of its values that bash would set by itself.
 	claimed []string
 }
@@ -43,6 +45,8 @@ func NewScript(step *plan.Step, text string, options Options) Script {
 	trimmed := strings.TrimLeft(s.text, " \t\n") // a template string often opens with a line break
 	if rest, chooses := strings.CutPrefix(trimmed, "#!"); chooses {
 		line, _, _ := strings.Cut(rest, "\n")
+		blank := s.text[:len(s.text)-len(trimmed)]
+		s.indent = blank[strings.LastIndexByte(blank, '\n')+1:]
 		s.text = trimmed
 		s.program = strings.Fields(line)
 	}
@@ -91,7 +95,20 @@ func (s Script) WordsWithBash(prelude string) []string {
 		program = []string{program[0], "-S", strings.Join(program[2:], " ")}
 	}
 	launcher := withoutComments(inFile) + shellescape.QuoteCommand(program) + ` "$nopy_dir/script" "$@"`
-	return slices.Concat([]string{"sh", "-c", launcher, s.Name, s.text}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", launcher, s.Name, s.unindented()}, s.Arguments)
+}
+
+// unindented takes the #! line's indent off the other lines, if they all have it. Python would refuse it.
+func (s Script) unindented() string {
+	lines := strings.Split(s.text, "\n")
+	for i, line := range lines[1:] {
+		rest, isIndented := strings.CutPrefix(line, s.indent)
+		if !isIndented && strings.TrimSpace(line) != "" {
+			return s.text
+		}
+		lines[i+1] = rest
+	}
+	return strings.Join(lines, "\n")
 }
 
 // interpreterIn returns the place of the word that names a #! line's program, which may follow env and its settings.

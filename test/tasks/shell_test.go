@@ -22,6 +22,7 @@ const shellTasks = `...[
 		'#!/usr/bin/env python3\r\nimport os, sys\r\nprint("python", sys.argv[1:], os.environ["FIXED"])\r\nopen("file", "w").write(sys.argv[0])',
 		'test ! -e "$(cat file)"',
 		'\n#!/usr/bin/env -S bash -f\n[[ -o pipefail && $- == *e* && $- == *u* ]]; echo chosen /*',
+		'\n  #!/usr/bin/env python3\n  if True:\n\n    print("indented")\n ',
 		'#!/bin/sh\ncase $- in *e*u* | *u*e*) echo strict sh; esac',
 		'exec > >(sleep 0.1; cat); printf "late %s" tail',
 	] },
@@ -61,7 +62,7 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 			}
 
 			printed := run("sound", true)
-			harness.Contains(t, printed, "bash it's $x a b\n", "own shell yes\n", "crlf\n", "python ['a b'] it's $x\n", "chosen /*\n", "strict sh\n")
+			harness.Contains(t, printed, "bash it's $x a b\n", "own shell yes\n", "crlf\n", "python ['a b'] it's $x\n", "chosen /*\n", "indented\n", "strict sh\n")
 			expect(t, "whether late output is kept", harness.Eventually(func() bool { return strings.Contains(p.Read("printed"), "late tail") }), true)
 			expect(t, "whether it warns", strings.Contains(printed, "service: true"), false)
 			if exec.Command("sh", "-c", `test -z "$BASH_VERSION"`).Run() == nil {
