@@ -81,7 +81,7 @@ func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
 	readers.SetLimit(d.hostsAtOnce())
 	for _, share := range d.Whole.ByHost() {
 		steps := slices.DeleteFunc(share.Steps, func(step *plan.Step) bool {
-			return !touchesHost(step) || step.OnFailure != nil || d.earlierState(step).ID == "" || step.LeftOut && !d.Forced
+			return !touchesHost(step) || step.OnFailure != nil || d.counterpart(step).ID == "" || step.LeftOut && !d.Forced
 		})
 		logins := d.loginsOf(ctx, steps)
 		for _, login := range logins {

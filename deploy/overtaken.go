@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"nopy/model/plan"
+	"nopy/store"
 )
 
 // Claim takes the lock. A resume then works out again what is left, since others may have deployed while it waited.
@@ -37,11 +38,19 @@ func (d *Deployment) Claim(ctx context.Context, locking Locking) (settled bool, 
 	return slices.Equal(planned.Steps, d.Remaining.Steps), nil
 }
 
+// counterpart returns what the resumed run had of the step's cube on its host. A step whose parameters were mended has a new id.
+func (d *Deployment) counterpart(step *plan.Step) store.StepState {
+	if state := d.earlierState(step); state.ID != "" {
+		return state
+	}
+	return d.Resumes.FirstOf(step.Cube.ID, step.Host.Spec)
+}
+
 // overtakenSteps returns the steps whose cubes other runs have deployed to their hosts since the resumed one stopped.
 // Any such step is an error, unless the resume is forced.
 func (d *Deployment) overtakenSteps() (overtaken []*plan.Step, err error) {
 	for _, step := range d.Whole.Steps {
-		state := d.earlierState(step)
+		state := d.counterpart(step)
 		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil // older journals do not say
 		by := d.later.Overtaker(state)
 		if by == "" {

@@ -31,6 +31,8 @@ type Run struct {
 	Images map[string]string
 
 	positions map[string]int
+	// places holds the position of the first step of each cube on each host, less those of onFailure hooks.
+	places map[cubeOnHost]int
 	// lastEvent is when the run stopped, if it has.
 	lastEvent time.Time
 }
@@ -83,10 +85,23 @@ func (r *Run) Step(id string) StepState {
 	return StepState{}
 }
 
+// FirstOf returns the state of the first step of a cube on a host, whatever its parameters, or the zero state.
+func (r *Run) FirstOf(cube, host string) StepState {
+	if position, known := r.places[cubeOnHost{cube, host}]; known {
+		return r.Steps[position]
+	}
+	return StepState{}
+}
+
 func (r *Run) index() {
 	r.positions = make(map[string]int, len(r.Steps))
+	r.places = map[cubeOnHost]int{}
 	for position, step := range r.Steps {
 		r.positions[step.ID] = position
+		place := cubeOnHost{step.Cube, step.Host}
+		if _, known := r.places[place]; !known && !step.OnFailure {
+			r.places[place] = position
+		}
 	}
 	if r.Images == nil {
 		r.Images = map[string]string{}
