@@ -25,7 +25,7 @@ func TestFortyUnchangedStepsFitInFiftyLines(t *testing.T) {
 func TestOnlyTheEndsOfAFloodAreKept(t *testing.T) {
 	t.Parallel()
 	p := harness.NewProject(t)
-	p.Write("nopyfile.mjs", `export default ['a', 'b'].map((id) => ({ id, remote: true, run: 'echo first; yes filler | head -c 20000004; echo last' }))`)
+	p.Write("nopyfile.mjs", `export default ['a', 'b'].map((id) => ({ id, remote: true, run: 'echo first; { yes filler || true; } | head -c 20000004; echo last' }))`)
 	p.Run(0, "a", "--host", "@local")
 	var size int64
 	harness.Must(t, filepath.Walk(filepath.Join(p.Dir, ".nopy"), func(_ string, info fs.FileInfo, err error) error {
