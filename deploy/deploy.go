@@ -193,7 +193,8 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 		manner.Executor = run.Checking(manner.Executor)
 	case ended.Transient:
 	case manner.Unrecorded || !conf.AutoSave:
-		if err := d.folder.BeginUnrecorded(); err != nil {
+		deploys := slices.DeleteFunc(slices.Clone(d.Remaining.Steps), func(step *plan.Step) bool { return !touchesHost(step) || step.OnFailure != nil })
+		if err := d.folder.BeginUnrecorded(deploys); err != nil {
 			d.folder.Warn(fmt.Sprintf("cannot note that this run is not recorded: %v\ndo not use --resume after it, which would continue an older run", err))
 		}
 	default:

@@ -91,20 +91,6 @@ func (f Folder) entryFor(started *Run, history []byte, amend func(*Session) bool
 	return entry, err
 }
 
-// unrecordedMark is the file that says that the latest run has no journal.
-func (f Folder) unrecordedMark() string { return filepath.Join(f.Dir, StateName, "unrecorded") }
-
-// BeginUnrecorded notes that a run starts without a journal, so that --resume does not take an older one for it.
-func (f Folder) BeginUnrecorded() error {
-	if _, err := os.Lstat(f.historyPath()); f.Nested || err != nil && len(f.runIDs()) == 0 {
-		return nil
-	}
-	if err := MakeState(f.Dir, runsName); err != nil {
-		return err
-	}
-	return os.WriteFile(f.unrecordedMark(), nil, 0o600)
-}
-
 // MakeState makes a folder within the state folder of dir, which git ignores.
 func MakeState(dir, name string) error {
 	ignore := filepath.Join(dir, StateName, ".gitignore")

@@ -66,6 +66,7 @@ func (f Folder) AddDeploysSince(stopped *Run, deploys *Deploys) {
 			deploys.addSince(stopped, other)
 		}
 	}
+	f.addUnrecordedSince(stopped, deploys)
 }
 
 func (f Folder) wasWrittenAfter(id string, stopped *Run) bool {
@@ -73,8 +74,9 @@ func (f Folder) wasWrittenAfter(id string, stopped *Run) bool {
 	return err == nil && info.ModTime().After(stopped.lastEvent)
 }
 
-func (r *Run) isOvertakenByAny(others []*Run) bool {
+func (f Folder) isOvertaken(r *Run, others []*Run) bool {
 	var deploys Deploys
+	f.addUnrecordedSince(r, &deploys)
 	for _, other := range others {
 		deploys.addSince(r, other)
 	}

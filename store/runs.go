@@ -173,7 +173,7 @@ func (f Folder) LatestUnfinished() *Run {
 			continue
 		}
 		isResumed := slices.ContainsFunc(later, func(other *Run) bool { return other.Resumes == id })
-		if !isResumed && !found.IsOver() && !found.isOvertakenByAny(later) {
+		if !isResumed && !found.IsOver() && !f.isOvertaken(found, later) {
 			return found
 		}
 		later = append(later, found)
