@@ -21,6 +21,10 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	for _, step := range d.Remaining.Steps {
 		toRun[step] = true
 	}
+	var replacing map[*plan.Step]bool
+	if d.Resumes != nil {
+		replacing = d.stepsReplacingFinished()
+	}
 	for _, step := range d.Whole.Steps {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
 		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil
@@ -30,6 +34,9 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 		case earlier.ID != "":
 			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames, Hosts: earlier.Hosts}
 			state.Outdated = d.putOff[step.ID]
+		case replacing[step]:
+			state.Status = run.Changed
+			state.Outdated = true
 		case d.Resumes != nil && !step.WasLeftOut: // the run has gained it, so it waits for the next resume
 		default:
 			continue // --limit leaves it out

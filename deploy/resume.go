@@ -104,7 +104,8 @@ func (d *Deployment) stepsToRun(ctx context.Context) (*rerun, error) {
 	for _, difference := range d.Whole.Differences {
 		stale[difference.Step] = stale[difference.Step] || difference.Change != plan.SecretGiven
 	}
-	r := newRerun(d.Whole, func(step *plan.Step) bool { return d.earlierState(step).Status.Done() })
+	replacing := d.stepsReplacingFinished()
+	r := newRerun(d.Whole, func(step *plan.Step) bool { return d.earlierState(step).Status.Done() || replacing[step] })
 	for _, step := range d.Whole.Steps {
 		switch state := d.earlierState(step); {
 		case step.OnFailure != nil:
@@ -120,6 +121,25 @@ func (d *Deployment) stepsToRun(ctx context.Context) (*rerun, error) {
 	}
 	r.addTurns(func(step *plan.Step) bool { return !step.LeftOut && lacksEnd(d.earlierState(step)) })
 	return r, context.Cause(ctx)
+}
+
+// stepsReplacingFinished returns the new steps, as after a mended parameter, whose cube has lost only finished steps on their host.
+func (d *Deployment) stepsReplacingFinished() map[*plan.Step]bool {
+	allFinished := map[[2]string]bool{}
+	for _, difference := range d.Whole.Differences {
+		if difference.Change == plan.Dropped {
+			place := [2]string{difference.Host.Spec, difference.Cube}
+			soFar, known := allFinished[place]
+			allFinished[place] = (soFar || !known) && d.Resumes.Step(difference.Step).Status.Done()
+		}
+	}
+	replacing := map[*plan.Step]bool{}
+	for _, step := range d.Whole.Steps {
+		if step.Replays == "" && step.OnFailure == nil && allFinished[[2]string{step.Host.Spec, step.Cube.ID}] {
+			replacing[step] = true
+		}
+	}
+	return replacing
 }
 
 // stepsPutOff returns the ids of the finished steps that would run again, were they not left out.
