@@ -91,7 +91,11 @@ func (p *Products) checkNotChangedFromOutside(ctx context.Context, task *plan.St
 
 // checkNotOverwritten fails if a file that a supplier has made is by now another task's product.
 func (p *Products) checkNotOverwritten(user *plan.Step, suppliers plan.Suppliers, maker *plan.Step, files fileset.Snapshot) error {
-	earlier, tree := p.made[maker.ID], p.fingerprints.Tree(maker)
+	earlier, hasProducts := p.made[maker.ID]
+	if !hasProducts { // as is so of a cube
+		return nil
+	}
+	tree := p.fingerprints.Tree(maker)
 	for name := range files.Differences(earlier.left) {
 		// A folder or a wildcard may also match what other tasks keep there.
 		file := earlier.left.Find(name)

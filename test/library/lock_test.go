@@ -62,7 +62,9 @@ func TestLockHoldsAcrossAccountsLoginsAndAReboot(t *testing.T) {
 	killed := root.start("hold")
 	root.whileIn("hold", admin)
 	harness.Must(t, killed.Process.Kill())
-	admin.ends("changed", "note", "--wait", "5s")
+	admin.refuses("whose command runs there as process", "note")
+	admin.sh("touch /tmp/hold-may-end")
+	admin.ends("changed", "note", "--wait", "30s")
 
 	holder := admin.start("regroup", "renewed", "reboot", "rebooted")
 	for _, task := range []string{"renewed", "rebooted"} {

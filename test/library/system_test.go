@@ -137,7 +137,7 @@ func TestFreshHost(t *testing.T) {
 		local(t, "env", "HOME="+h.home, "XDG_CACHE_HOME="+setting(t, "XDG_CACHE"), setting(t, "BINARY"),
 			"-C", h.home, "create-cube", "cubes/"+copies[id], "--from", id, "--id", copies[id])
 	}
-	writeFile(t, h.home+"/.nopyrc.json", `{"cubeDirs": ["cubes"], "builtinCubes": true}`)
+	writeFile(t, h.home+"/.nopyrc.json", `{"cubeDirs": ["cubes"], "builtinCubes": true, "hostStateDir": "/run/nopy"}`) // the record of a removal is no change
 	values := []string{
 		"PACKAGES=tree", "PUBKEY=" + public, "KEY_NAME=id_deploy", "REPO=/srv/shop.git", "APP=shop", "SSID=Home",
 		"TIMER=tidy", "COMMAND=true", "TIMEZONE=Asia/Tokyo", "SETTINGS=net.core.somaxconn=77",
