@@ -61,7 +61,7 @@ func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {
 
 func (i *interview) prompter() values.Prompter {
 	if !i.possible() {
-		return values.Unattended{}
+		return nil
 	}
 	return i
 }

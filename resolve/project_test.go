@@ -85,7 +85,7 @@ func (p project) plan(line, session string) planned {
 	}
 	whole.HideConfiguredSecrets()
 
-	request := resolve.Request{Prompter: values.Unattended{}}
+	var request resolve.Request
 	for word := range strings.FieldsSeq(line) {
 		if key, value, assigns := strings.Cut(word, "="); assigns {
 			request.Overrides = append(request.Overrides, values.Override{Name: key, Text: value})

@@ -19,7 +19,6 @@ import (
 	"nopy/project/config"
 	"nopy/project/supply"
 	"nopy/resolve"
-	"nopy/resolve/values"
 	"nopy/run"
 	"nopy/store"
 )
@@ -53,7 +52,7 @@ func deployWithStub(ctx context.Context, cube string, hosts int) error {
 	if project.Catalog, err = catalog.Load(sources, project.Engine, ""); err != nil {
 		return err
 	}
-	request := resolve.Request{Cubes: []string{cube}, Prompter: values.Unattended{}}
+	request := resolve.Request{Cubes: []string{cube}}
 	for n := range hosts {
 		name := fmt.Sprint("host-", n)
 		request.Hosts = append(request.Hosts, host.Host{Spec: name, Name: name})

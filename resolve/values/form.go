@@ -14,16 +14,9 @@ import (
 )
 
 // Prompter puts a cube's form to someone, and returns the text of each answer that changes a value.
+// Without one, as under -D, a value that is still missing is an error.
 type Prompter interface {
 	Form(ctx context.Context, form vars.Form) (map[string]string, error)
-}
-
-// Unattended is the Prompter of -D. It answers nothing, so a value that is still missing is an error.
-type Unattended struct{}
-
-// Form returns no answers.
-func (Unattended) Form(context.Context, vars.Form) (map[string]string, error) {
-	return map[string]string{}, nil
 }
 
 // form holds the answers for one use of a cube, which every host shares.
@@ -59,6 +52,9 @@ func (d *draft) form() (shared *form, isNew bool) {
 
 // ask shows the whole form on a cube's first use. After that, and in a replay, it asks only for what is missing.
 func (d *draft) ask() error {
+	if d.settler.Prompter == nil {
+		return nil
+	}
 	shared, isNew := d.form()
 	d.apply(shared.answers)
 	questions := d.questions(isNew && !d.settler.Replays && d.Cube.Task == nil)
