@@ -54,7 +54,8 @@ func deployWithStub(ctx context.Context, cube string, hosts int) error {
 	}
 	request := resolve.Request{Cubes: []string{cube}}
 	for n := range hosts {
-		name := fmt.Sprint("host-", n)
+		// A container keeps no record, so nothing tries to reach these hosts.
+		name := fmt.Sprint("@docker/host-", n)
 		request.Hosts = append(request.Hosts, host.Host{Spec: name, Name: name})
 	}
 	folder := store.Folder{Dir: dir, Warn: warn}
