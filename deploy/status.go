@@ -3,7 +3,6 @@ package deploy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -67,7 +66,7 @@ func (d *Deployment) readState(ctx context.Context, step *plan.Step) (*hoststate
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithTimeout(ctx, conf.Timeout, fmt.Errorf("timed out after %s", conf.Timeout))
+	ctx, cancel := patience.WithLimit(ctx, conf.Timeout)
 	defer cancel()
 	return storeOf(conf).Do(ctx, c, hoststate.ShowRuns, hoststate.ShowTurns, hoststate.ShowMarks, hoststate.ShowActivity(conf.Lock))
 }

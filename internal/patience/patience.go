@@ -3,6 +3,7 @@ package patience
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 )
@@ -53,4 +54,9 @@ func (c *clock) addPauses(count int) {
 		}
 		c.mutex.Unlock()
 	}
+}
+
+// WithLimit is WithTimeout for a limit that the user has set, which the cause names.
+func WithLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return WithTimeout(ctx, limit, fmt.Errorf("timed out after %s", limit))
 }

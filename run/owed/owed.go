@@ -98,7 +98,7 @@ func (e *executor) do(ctx context.Context, d *debt, calls ...hoststate.Call) (*h
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
+	ctx, cancel := patience.WithLimit(ctx, e.Shell.Timeout)
 	defer cancel()
 	listing, err := e.Store.Do(ctx, c, calls...)
 	if err != nil {

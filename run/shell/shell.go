@@ -46,7 +46,7 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 	if err != nil {
 		return -1, err
 	}
-	limited, cancel := patience.WithTimeout(ctx, r.Timeout, fmt.Errorf("timed out after %s", r.Timeout))
+	limited, cancel := patience.WithLimit(ctx, r.Timeout)
 	defer cancel()
 	status, err := c.Run(limited, command)
 	switch {

@@ -109,7 +109,7 @@ func (e *Executor) runScripts(ctx context.Context, step *plan.Step, output *run.
 }
 
 func (e *Executor) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return patience.WithTimeout(ctx, e.Shell.Timeout, fmt.Errorf("timed out after %s", e.Shell.Timeout))
+	return patience.WithLimit(ctx, e.Shell.Timeout)
 }
 
 // invocation is what one of a task's scripts runs with.

@@ -82,7 +82,7 @@ func (m Marks) onHost(ctx context.Context, step *plan.Step, calls ...hoststate.C
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithTimeout(ctx, m.Shell.Timeout, fmt.Errorf("timed out after %s", m.Shell.Timeout))
+	ctx, cancel := patience.WithLimit(ctx, m.Shell.Timeout)
 	defer cancel()
 	listing, err := m.Store.Do(ctx, c, calls...)
 	if err != nil {
