@@ -19,11 +19,12 @@ type Request struct {
 // OfRequest returns the parts of a step that may have decided what it asks for.
 func OfRequest(asker, asked *plan.Step) Request {
 	manifest, _ := os.ReadFile(asker.Cube.ManifestPath()) // it has just been loaded
+	askedValues := portableValues(asked)
 	var values, passedOn []byte
 	for _, variable := range portableValues(asker) {
 		values = fmt.Append(values, variable.Key, variable.Input)
 		text := variable.Input.Plain()
-		if slices.ContainsFunc(portableValues(asked), func(own plan.Variable) bool { return strings.Contains(own.Input.Plain(), text) }) {
+		if slices.ContainsFunc(askedValues, func(own plan.Variable) bool { return strings.Contains(own.Input.Plain(), text) }) {
 			passedOn = fmt.Append(passedOn, variable.Key, variable.Input)
 		}
 	}
