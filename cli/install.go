@@ -21,6 +21,7 @@ type installCommand struct {
 	NoDeps      bool   `help:"Run only what is named, without its dependencies and hooks."`
 	Force       bool   `short:"f" help:"Run the named tasks even if they are up to date. With --resume: go on although a later run has overtaken this one."`
 	Jobs        *int   `placeholder:"N" help:"Run up to N local tasks at once; 0 is one for each CPU."`
+	Watch       bool   `short:"w" xor:"mode,format" help:"Run local tasks, and again whenever their sources, a task file or a dotenv file change."`
 	Manner
 }
 

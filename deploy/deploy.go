@@ -92,7 +92,7 @@ func (d *Deployment) PlanCommand(words []string, sudo bool, hosts []host.Host, a
 
 // Transient reports whether the run is no deploy: it takes no lock and leaves no record, and -R and --resume go on meaning the one before it.
 func (d *Deployment) Transient() bool {
-	return d.isCommand || d.Resumes == nil && d.Remaining.OnlyLocalTasks()
+	return d.isCommand || d.Resumes == nil && !d.Remaining.Deploys()
 }
 
 // Ledger returns what knows which tasks are up to date.

@@ -86,6 +86,10 @@ declare module '@bitsquare/nopy-cubes' {
     generates?: Patterns<Vars>;
     /** A read-only command. When it exits 0, the task does not run. */
     unless?: string;
+    /** The script does not end by itself. It counts as done once it has started, or once `ready` exits 0. */
+    service?: boolean | { ready: string };
+    /** Join the script to nopy's own input and output, with nothing masked or logged. It takes one host. */
+    attach?: boolean;
   }
 
   export function createManifest<Vars = Record<string, unknown>>(manifest: Manifest<Vars>): Manifest<Vars>;

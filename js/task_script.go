@@ -60,6 +60,20 @@ func (d *definition) readSudo() (sudo bool, account string) {
 	return true, account
 }
 
+func (d *definition) readService() (service bool, ready string) {
+	value := d.exported.Get("service")
+	if kind := typeName(value); !present(value) || kind == "true" || kind == "false" {
+		return d.flag("service"), ""
+	}
+	object, isObject := record(value)
+	if !isObject || !slices.Equal(object.Keys(), []string{"ready"}) || !isText(object.Get("ready")) {
+		fail("service must be true, false or an object with a ready command\nwrite: service: { ready: 'pg_isready' }")
+	}
+	ready = object.Get("ready").String()
+	checkCommand("ready", ready)
+	return true, ready
+}
+
 func (d *definition) readEnv() (env map[string]string) {
 	value := d.exported.Get("env")
 	if !present(value) {

@@ -19,7 +19,7 @@ import (
 	"nopy/model/vars"
 )
 
-var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "env", "dir", "sources", "generates", "unless"}, properties...)
+var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "env", "dir", "sources", "generates", "unless", "service", "attach"}, properties...)
 
 // taskFile is an evaluated task file. Its manifests share one instance.
 type taskFile struct {
@@ -129,6 +129,8 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	task := &plan.Task{Deploy: d.command("deploy"), Unless: d.command("unless"), Dir: d.label("dir"), Remote: d.flag("remote"), Env: d.readEnv()}
 	task.Run, task.Then = d.readRun()
 	task.Sudo, task.SudoUser = d.readSudo()
+	task.Service, task.Ready = d.readService()
+	task.Attach = d.flag("attach")
 	d.checkFieldsFit(task)
 	if task.Deploy != "" {
 		checkDeploy(&plan.Cube{Dir: dir, ScriptFile: task.Deploy})
@@ -159,9 +161,11 @@ func (d *definition) checkFieldsFit(task *plan.Task) {
 	}
 	refuse(task.Run != "", "and run cannot both be set\nmake two tasks, of which one depends on the other", "deploy")
 	refuse(task.Deploy != "" && !task.Remote, "cannot be false with deploy, which runs on the hosts\ntake it away, and pass --host @local", "remote")
-	refuse(task.Run == "", "needs run\nadd a script, or take the field away", "sudo", "env", "dir", "sources", "generates")
+	refuse(task.Run == "", "needs run\nadd a script, or take the field away", "sudo", "env", "dir", "sources", "generates", "service", "attach")
 	refuse(task.Run+task.Deploy == "", "needs run or deploy\nadd one, or take the field away", "unless")
 	refuse(task.Remote, "works only in a local task\nuse unless for a remote one", "sources", "generates")
+	refuse(task.Service, "does not fit a service, which is never done\nmove it to a task that the service depends on", "generates", "unless", "outputs")
+	refuse(task.Service && task.Attach, "does not fit a service, which runs beside other tasks\ntake one of the two fields away", "attach")
 	refuse(task.Sudo && !present(d.exported.Get("remote")), "needs remote to be spelled out\nadd remote: true, or remote: false to be root on this machine", "sudo")
 }
 

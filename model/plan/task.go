@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 )
 
 // Task is what an entry of the task file has in the place of a folder with a deploy script.
@@ -20,6 +21,11 @@ type Task struct {
 	Then []string
 	// Env holds fixed variables.
 	Env map[string]string
+	// Service marks a task that does not end by itself, and Ready is the command whose success says that it has started.
+	Service bool
+	Ready   string
+	// Attach joins the script to nopy's own input and output.
+	Attach bool
 	// LikeSSH marks the command of `nopy exec`. It runs in sh with no options, and lasts until its output is closed.
 	LikeSSH bool
 }
@@ -45,6 +51,12 @@ func (c *Cube) InheritsEnvironment() bool { return c.IsLocalTask() && !c.OnlyGat
 // OnlyGathers reports whether the cube is a task with nothing to run.
 func (c *Cube) OnlyGathers() bool { return !c.UsesPyinfra() && c.Task.Run == "" }
 
+// IsService reports whether the cube is a task that goes on running once it is done.
+func (c *Cube) IsService() bool { return c.Task != nil && c.Task.Service }
+
+// IsAttached reports whether the cube is a task that has nopy's own input and output.
+func (c *Cube) IsAttached() bool { return c.Task != nil && c.Task.Attach }
+
 // TaskDir returns the folder in which a task's commands start. On a host, "" is the account's home.
 func (c *Cube) TaskDir() string {
 	if !c.IsLocalTask() || filepath.IsAbs(c.Task.Dir) {
@@ -67,4 +79,11 @@ func (p *Plan) OnlyLocalTasks() bool {
 		}
 	}
 	return true
+}
+
+// Deploys reports whether a step may change a host. A console or a service there is taken to only look.
+func (p *Plan) Deploys() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool {
+		return !step.Cube.IsLocalTask() && !step.Cube.IsService() && !step.Cube.IsAttached()
+	})
 }
