@@ -114,7 +114,7 @@ func (b *bundler) resolve(build api.PluginBuild, args api.OnResolveArgs) api.OnR
 		return api.OnResolveResult{}
 	}
 	b.engine.dependOnFolder(b.script, filepath.Dir(found.Path)) // an export of x.js may have led to x.ts
-	return api.OnResolveResult{Path: b.engine.follow(b.script, found.Path)}
+	return api.OnResolveResult{Path: b.engine.open(b.script, found.Path)}
 }
 
 // resolveAlone settles provided modules and exact paths. For any other import
@@ -136,7 +136,7 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 			path = decoded // to Node a specifier is a URL
 		}
 	}
-	realPath := b.engine.follow(b.script, path)
+	realPath := b.engine.open(b.script, path)
 	if isFile(realPath) {
 		return api.OnResolveResult{Path: realPath}, true
 	}

@@ -68,6 +68,8 @@ type Engine struct {
 	// bundled holds the files of each bundle of a project's zod.
 	bundled   *sync.Map
 	taskFiles memo[outcome[taskFile]]
+	// filesRead has the paths that FilesRead returns as its keys.
+	filesRead sync.Map
 	shared    *realm
 	overruns  atomic.Int64
 	draws     atomic.Int64

@@ -68,7 +68,7 @@ func (l *linker) file(specifier, dir string) *module {
 	if !isPath || !strings.HasSuffix(path, ".mjs") && !strings.HasSuffix(path, ".js") {
 		return nil
 	}
-	path = l.engine.follow(l.script, path)
+	path = l.engine.open(l.script, path)
 	if linked, seen := l.modules[path]; seen {
 		return linked
 	}

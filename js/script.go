@@ -33,6 +33,8 @@ type script struct {
 	// packages are the ids of the project's zod, for each way it is imported.
 	packages []string
 	inputList
+	// files are those that it is made from, or was to be, by the paths that lead to them.
+	files []string
 	// volatile is set when inputs cannot list all that the script depends on.
 	volatile bool
 	// private is set when the script may change what other scripts in a realm see.
@@ -46,7 +48,7 @@ func (e *Engine) compile(path string) (*script, error) {
 	s := &script{path: path}
 	absolute := e.absolute(path)
 	s.realPath = e.realPath(absolute)
-	e.follow(s, absolute)
+	e.open(s, absolute)
 	source, err := readSource(absolute)
 	if err != nil {
 		return s, err
@@ -56,6 +58,13 @@ func (e *Engine) compile(path string) (*script, error) {
 		return s, nil
 	}
 	return s, e.compileBundle(s)
+}
+
+// open notes a file that the script is made from, and returns its real path.
+func (e *Engine) open(s *script, path string) string {
+	realPath := e.follow(s, path)
+	s.files = append(s.files, path, realPath)
+	return realPath
 }
 
 func (e *Engine) absolute(path string) string {

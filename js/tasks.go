@@ -33,6 +33,16 @@ func (e *Engine) Tasks(path string) ([]*Manifest, error) {
 	return file.manifests, err
 }
 
+// FilesRead returns the task files that have been asked for and the modules that they import, sorted, also after a
+// failure. A file that was missing is among them, and one behind a link is there by both its paths.
+func (e *Engine) FilesRead() (paths []string) {
+	for path := range e.filesRead.Range {
+		paths = append(paths, path.(string))
+	}
+	slices.Sort(paths)
+	return paths
+}
+
 // ManifestOf returns the manifest of a cube or a task.
 func (e *Engine) ManifestOf(cube *plan.Cube) (*Manifest, error) {
 	if cube.Task == nil {
@@ -55,6 +65,9 @@ func (f taskFile) task(id string, err error) (*Manifest, error) {
 
 func (e *Engine) loadTasks(path string) (taskFile, error) {
 	source, err := e.script(path)
+	for _, file := range source.files {
+		e.filesRead.Store(file, true)
+	}
 	if err != nil {
 		return taskFile{}, err
 	}
