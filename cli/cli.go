@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"nopy/cli/prompt"
+	"nopy/js"
 	"nopy/run"
 )
 
@@ -64,6 +65,9 @@ func newParser(commands *grammar, options ...kong.Option) *kong.Kong {
 
 // Run carries out a command line and returns the exit status.
 func Run(ctx context.Context, arguments []string) int {
+	if slices.ContainsFunc(arguments, givesValue) {
+		js.PrepareSchemas() // the cache may have no answer for that value
+	}
 	a := newApp(ctx)
 	defer a.cancel(nil)
 	err := a.dispatch(arguments)
@@ -84,6 +88,10 @@ func Run(ctx context.Context, arguments []string) int {
 		err = unwritten
 	}
 	return exitStatus(errors.Join(context.Cause(a.ctx), err))
+}
+
+func givesValue(word string) bool {
+	return strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
 }
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.

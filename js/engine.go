@@ -15,7 +15,6 @@ package js
 import (
 	"context"
 	_ "embed"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,7 +63,7 @@ type Engine struct {
 	exports   memo[[]string]
 	scripts   memo[outcome[*script]]
 	manifests memo[outcome[*Manifest]]
-	recalled  memo[*Manifest]
+	recalled  memo[recollection]
 	// bundled holds the files of each bundle of a project's zod.
 	bundled   *sync.Map
 	taskFiles memo[outcome[taskFile]]
@@ -103,7 +102,7 @@ func (e *Engine) Load(path string) (*Manifest, error) {
 }
 
 func (e *Engine) load(path string) (*Manifest, error) {
-	if manifest := e.recall(path); manifest != nil {
+	if manifest := e.recall(path).manifest; manifest != nil {
 		return manifest, nil
 	}
 	manifest := &Manifest{Path: path, engine: e}
@@ -111,20 +110,6 @@ func (e *Engine) load(path string) (*Manifest, error) {
 		return nil, err
 	}
 	return manifest, nil
-}
-
-// Preload gets manifests that are about to be loaded ready in the background: it reads their transcripts, or else compiles them.
-func (e *Engine) Preload(paths []string) {
-	paths = slices.Clone(paths)
-	go func() {
-		compileZod := sync.OnceFunc(func() { go e.compileBuiltinZod() })
-		for _, path := range paths {
-			if e.recall(path) == nil {
-				compileZod()
-				_, _ = e.script(path) // Load reports the error
-			}
-		}
-	}()
 }
 
 // DefaultExport returns the default export of the module at path, as JSON.

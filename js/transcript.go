@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"nopy/internal/cache"
@@ -46,9 +47,20 @@ type transcript struct {
 type page struct {
 	inputs  []stamp.File
 	answers map[string]string
+	// cubes lists the ids that the answers ask for.
+	cubes []string
 }
 
-type exchange struct{ series, question, answer string }
+type exchange struct {
+	series, question, answer string
+	cubes                    []string
+}
+
+// recollection is a manifest as its transcript has it, or nil, with the ids of the cubes that it has asked for.
+type recollection struct {
+	manifest *Manifest
+	cubes    []string
+}
 
 // KeepNothing has the engine add no value to the cache. What is there still answers.
 func (e *Engine) KeepNothing() { e.keepsNothing = true }
@@ -62,19 +74,43 @@ func (m *Manifest) pageFile(number int) cache.File {
 	return cache.Dir(e.options.CacheDir).File(transcriptKind, e.realPath(e.absolute(m.Path)), os.Getenv("TZ"), strconv.Itoa(number))
 }
 
-// recall returns the manifest as its transcript has it, or nil. The first page has its outline too.
-func (e *Engine) recall(path string) *Manifest {
-	return e.recalled.get(path, func() *Manifest {
+// Preload gets manifests that are about to be loaded ready in the background: it reads their transcripts, or else compiles them.
+// It goes on to the transcripts of the cubes that those have asked for before. pathOf gives "" for an id with no manifest.
+func (e *Engine) Preload(paths []string, pathOf func(id string) string) {
+	paths = slices.Clone(paths)
+	go func() {
+		compileZod := sync.OnceFunc(PrepareSchemas)
+		var ahead []string
+		for _, path := range paths {
+			recalled := e.recall(path)
+			if recalled.manifest == nil {
+				compileZod()
+				_, _ = e.script(path) // Load reports the error
+			}
+			ahead = append(ahead, recalled.cubes...)
+		}
+		for isRead := map[string]bool{"": true}; len(ahead) > 0; ahead = ahead[1:] {
+			if path := pathOf(ahead[0]); !isRead[path] {
+				isRead[path] = true
+				ahead = append(ahead, e.recall(path).cubes...)
+			}
+		}
+	}()
+}
+
+// recall reads the first page of a transcript, which has the manifest's outline too.
+func (e *Engine) recall(path string) recollection {
+	return e.recalled.get(path, func() recollection {
 		if e.options.HoldsSecret == nil {
-			return nil
+			return recollection{}
 		}
 		m := &Manifest{Path: path, engine: e}
 		first := m.readPage(0)
 		if first.answers == nil {
-			return nil
+			return recollection{}
 		}
 		m.transcript.pages = []page{first}
-		return m
+		return recollection{m, first.cubes}
 	})
 }
 
@@ -95,6 +131,7 @@ func (m *Manifest) walkPage(number int, p *page) func(codec.Walker) {
 	return func(w codec.Walker) {
 		codec.List(w, &p.inputs, codec.File)
 		codec.Map(w, &p.answers)
+		codec.List(w, &p.cubes, codec.Text)
 		if number == 0 {
 			m.walkOutline(w)
 		}
@@ -144,9 +181,20 @@ func ask[T any](m *Manifest, question func(codec.Walker), walk func(codec.Walker
 	t.size += size
 	t.ended = t.ended || err != nil || !m.isPure() || size > largestExchange || t.size > largestSeries
 	if !t.ended {
-		t.exchanges = append(t.exchanges, exchange{t.series, asked, known})
+		t.exchanges = append(t.exchanges, exchange{t.series, asked, known, cubesIn(answer)})
 	}
 	return answer, err
+}
+
+// cubesIn returns the ids that an answer asks for.
+func cubesIn(answer any) (ids []string) {
+	expansion, _ := answer.(Expansion)
+	for _, hook := range expansion.Hooks {
+		for _, spec := range hook.Specs {
+			ids = append(ids, spec.Cube)
+		}
+	}
+	return ids
 }
 
 // query is ask for a call into the realm, whose activity and values tell it from any other.
@@ -233,10 +281,13 @@ func (m *Manifest) writePage(number int, inputs []stamp.File, exchanges []exchan
 	for _, input := range slices.Concat(inputs, earlier.inputs) {
 		all.depend(input)
 	}
-	written := page{inputs: all.inputs, answers: map[string]string{}}
+	written := page{inputs: all.inputs, answers: map[string]string{}, cubes: slices.Clone(earlier.cubes)}
 	maps.Copy(written.answers, earlier.answers)
 	for _, next := range exchanges {
 		written.answers[next.series] = next.answer
+		written.cubes = append(written.cubes, next.cubes...)
 	}
+	slices.Sort(written.cubes)
+	written.cubes = slices.Compact(written.cubes)
 	m.pageFile(number).Write(codec.Write(m.walkPage(number, &written)))
 }

@@ -37,10 +37,20 @@ const wholePrefix = "whole:"
 // packageID names an entry point of the zod that is installed in folder.
 func packageID(specifier, folder string) string { return specifier + " " + folder }
 
+// builtinPrograms holds the compiled files of the built-in zod, for all engines.
+var builtinPrograms memo[outcome[*goja.Program]]
+
 // library compiles a zod, once for all realms, to a function that fills in module.exports.
 func (e *Engine) library(id string) (*goja.Program, error) {
-	return e.libraries.get(id, func() outcome[*goja.Program] {
-		code, err := e.librarySource(id)
+	if strings.HasPrefix(id, path.Dir(builtinZod)) {
+		return compileOnce(&builtinPrograms, id, builtinSource)
+	}
+	return compileOnce(e.libraries, id, e.cachedBundle)
+}
+
+func compileOnce(programs *memo[outcome[*goja.Program]], id string, source func(id string) (string, error)) (*goja.Program, error) {
+	return programs.get(id, func() outcome[*goja.Program] {
+		code, err := source(id)
 		if err != nil {
 			return outcome[*goja.Program]{err: err}
 		}
@@ -48,19 +58,18 @@ func (e *Engine) library(id string) (*goja.Program, error) {
 	}).unpack()
 }
 
-func (e *Engine) librarySource(id string) (string, error) {
-	if !strings.HasPrefix(id, path.Dir(builtinZod)) {
-		return e.cachedBundle(id)
-	}
+func builtinSource(id string) (string, error) {
 	code, err := builtinZodFiles.ReadFile(id)
 	return string(code), err
 }
 
-// compileBuiltinZod compiles the files that every manifest with a schema needs.
-func (e *Engine) compileBuiltinZod() {
-	for _, id := range must(fs.Glob(builtinZodFiles, path.Dir(builtinZod)+"/*.js")) {
-		must(e.library(id))
-	}
+// PrepareSchemas compiles, in the background, the files of the built-in zod that every manifest with a schema needs.
+func PrepareSchemas() {
+	go func() {
+		for _, id := range must(fs.Glob(builtinZodFiles, path.Dir(builtinZod)+"/*.js")) {
+			must(compileOnce(&builtinPrograms, id, builtinSource))
+		}
+	}()
 }
 
 func (r *realm) zodModule(id string) *goja.Object {

@@ -59,10 +59,18 @@ func (p Project) preload(roots []expand.Root) {
 	var paths []string
 	for _, root := range roots {
 		for _, request := range root.Requests[:min(len(root.Requests), expand.ManifestsAtOnce-len(paths))] {
-			if cube := p.Catalog[request.Cube]; cube.Task == nil {
-				paths = append(paths, cube.ManifestPath())
+			if path := p.manifestPath(request.Cube); path != "" {
+				paths = append(paths, path)
 			}
 		}
 	}
-	p.Engine.Preload(paths)
+	p.Engine.Preload(paths, p.manifestPath)
+}
+
+// manifestPath is "" for anything but a cube with a file of its own.
+func (p Project) manifestPath(id string) string {
+	if cube := p.Catalog[id]; cube != nil && cube.Task == nil {
+		return cube.ManifestPath()
+	}
+	return ""
 }
