@@ -141,9 +141,6 @@ func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
 	return l.start(ctx, terminal, false)
 }
 
-// unreachable matches ssh's words for a login that never came before a judge.
-var unreachable = regexp.MustCompile(`(?m)^(ssh: (connect to host|Could not resolve)|kex_exchange_identification|Connection timed out|Connection closed by UNKNOWN|.*open failed: connect failed)`)
-
 func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error) {
 	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, l.patience))
 	defer cancel()
@@ -151,7 +148,7 @@ func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error
 	defer giveUp(nil)
 	_ = os.Truncate(l.file("log"), 0) // there may be none
 	process := l.ssh(slices.Concat(when(terminal, "-tt"), when(!terminal, "-T"), when(master, "-o", "ControlMaster=yes"),
-		[]string{"-o", "ControlMaster=no", "-e", "none", "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
+		[]string{"-o", "ControlMaster=no", "-e", "none", "-o", "LogLevel=" + logLevel, "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
 	questions, err := l.takeQuestions(ctx, process, giveUp)
 	if err != nil {
 		return nil, err
@@ -161,35 +158,18 @@ func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error
 	if s == nil || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
-	said := s.prelude.String() + "\n" + l.log()
+	log := l.log()
+	said := s.prelude.String() + "\n" + log.messages()
 	switch {
 	case err == nil:
 		for _, added := range newKey.FindAllStringSubmatch(said, -1) {
 			l.pool.Say("Added the host key of " + added[1] + " to known_hosts")
 		}
 		return s, nil
-	case unreachable.MatchString(said):
+	case log.unreached(s.prelude.String()):
 		return nil, fmt.Errorf("%w: %s", ErrUnreachable, oneLine(said))
 	}
 	return nil, fmt.Errorf("could not log in: %s%s", cmp.Or(oneLine(said), "the host closed the session, or has no sh"), unanswered)
-}
-
-var newKey = regexp.MustCompile(`Permanently added '(.+?)'`)
-
-func (l *login) log() string {
-	text, _ := os.ReadFile(l.file("log")) // ssh may not have come so far
-	return string(text)
-}
-
-// oneLine joins what ssh said, less its frames and notes.
-func oneLine(said string) string {
-	var lines []string
-	for line := range strings.Lines(said) {
-		if line = strings.Trim(line, "@ \t\r\n"); line != "" && !newKey.MatchString(line) {
-			lines = append(lines, line)
-		}
-	}
-	return strings.Join(lines, " ")
 }
 
 // watchLink stands in for the keep-alive messages that the user's master may not send.
@@ -214,14 +194,14 @@ func (l *login) watchLink(first *shell) {
 }
 
 func (l *login) remoteShell() []string {
-	return slices.Concat([]string{"ssh"}, l.options, []string{"-T", "-o", "ControlMaster=no"})
+	return slices.Concat([]string{"ssh"}, l.options, []string{"-T", "-o", "ControlMaster=no", "-o", "LogLevel=INFO"})
 }
 
 func (l *login) explain(err error) error {
 	if !errors.Is(err, ErrLost) {
 		return err
 	}
-	return fmt.Errorf("%w to %s: %s", err, l.target.Name, cmp.Or(oneLine(l.log()), "the session ended"))
+	return fmt.Errorf("%w to %s: %s", err, l.target.Name, cmp.Or(oneLine(l.log().messages()), "the session ended"))
 }
 
 func (l *login) close() {

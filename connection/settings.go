@@ -31,7 +31,6 @@ func (s settings) number(keyword string) int {
 var sessionOptions = [][2]string{
 	{"remotecommand", "none"}, {"sessiontype", "default"}, {"stdinnull", "no"}, {"forkafterauthentication", "no"},
 	{"permitlocalcommand", "no"}, {"clearallforwardings", "yes"}, {"forwardx11", "no"}, {"controlpersist", "no"},
-	{"loglevel", "INFO"},
 	// Each password is asked once, so another try would only send it again.
 	{"numberofpasswordprompts", "1"},
 	// Rewriting known_hosts would lose the keys that other logins add meanwhile.
