@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 )
 
 // Errors that callers may want to tell apart.
 var (
-	// ErrUnreachable marks a login that failed before the host judged it, so that another try may succeed.
+	// ErrUnreachable marks a login that failed before the host could accept or refuse it, so that another try may succeed.
 	ErrUnreachable = errors.New("could not connect")
 	// ErrLost marks a command whose connection ended under it.
 	ErrLost = errors.New("lost the connection")
@@ -40,6 +40,8 @@ type Connection struct {
 	// name is empty for this machine.
 	name string
 	dial dialer
+	// retries are those of the target by which it was last asked for.
+	retries atomic.Pointer[Retries]
 
 	mutex sync.Mutex
 	route route
@@ -68,7 +70,7 @@ func (c *Connection) Connect(ctx context.Context) error {
 	return err
 }
 
-func (c *Connection) connect(ctx context.Context) error {
+func (c *Connection) connectOnce(ctx context.Context) error {
 	if c.shell == nil || !c.shell.alive() {
 		c.hangUp()
 		route, shell, err := c.dial(ctx, c.fresh)
@@ -113,9 +115,6 @@ func (c *Connection) hangUp() {
 	c.route, c.shell = nil, nil
 }
 
-// loginPauses let sshd restart, and then outlast the 30 seconds for which `ufw limit` counts logins.
-var loginPauses = []time.Duration{0, 250 * time.Millisecond, time.Second, 31 * time.Second}
-
 // Refresh logs in again if a command has changed what a login depends on, or to end one whose link was lost.
 // Call it after each step.
 func (c *Connection) Refresh(ctx context.Context) (err error) {
@@ -132,23 +131,10 @@ func (c *Connection) Refresh(ctx context.Context) (err error) {
 	}
 	c.hangUp()
 	c.outdated = false
-	for _, pause := range loginPauses {
-		if pause > time.Second {
-			c.pool.Say(fmt.Sprintf("%s takes no new login; trying again in %s, in case a firewall limits them", c.name, pause))
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
-		if err = c.connect(ctx); !errors.Is(err, ErrUnreachable) {
-			break
-		}
-	}
-	if err != nil {
+	if err = c.reconnect(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the step changed what a login depends on, and a new login to %s fails: %w", c.name, err)
 	}
-	return nil
+	return orCause(ctx, err)
 }
 
 // RemoteShell returns the command by which a program such as rsync shares the login. The host's name must follow it.

@@ -104,10 +104,12 @@ func (p *Pool) connection(owner host.Host, target Target, dial dialer) *Connecti
 	if p.hosts[owner.Spec] == nil {
 		p.hosts[owner.Spec] = map[Target]*Connection{}
 	}
-	owned := p.hosts[owner.Spec]
+	owned, retries := p.hosts[owner.Spec], target.Retries
+	target.Retries = Retries{} // they do not make it another login
 	if owned[target] == nil {
 		owned[target] = &Connection{pool: p, name: target.Name, dial: dial, lock: func() *Lock { return p.lockOf(owner.Spec) }}
 	}
+	owned[target].retries.Store(&retries)
 	return owned[target]
 }
 

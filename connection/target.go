@@ -25,6 +25,7 @@ type Target struct {
 	DefaultKeys    Switch `json:"ssh_look_for_keys"`
 	ForwardAgent   Switch `json:"ssh_forward_agent"`
 	ConnectSeconds int    `json:"connect_timeout"`
+	Retries
 }
 
 // Switch is On, Off, or empty for no opinion.

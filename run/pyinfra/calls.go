@@ -65,8 +65,7 @@ var errCommandTimeout = errors.New("the command timed out")
 func (r *reply) fail(err error) {
 	r.Error, r.Failure = err.Error(), "other"
 	for kind, name := range map[error]string{
-		connection.ErrUnreachable: "unreachable", connection.ErrLost: "lost", connection.ErrUnanswered: "unanswered",
-		errCommandTimeout: "timeout",
+		connection.ErrLost: "lost", connection.ErrUnanswered: "unanswered", errCommandTimeout: "timeout",
 	} {
 		if errors.Is(err, kind) {
 			r.Failure = name

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"time"
 
@@ -79,6 +80,8 @@ func Capture(command connection.Command, run func(connection.Command) (int, erro
 	return string(stdout.text), nil
 }
 
+var kindNames = map[reflect.Kind]string{reflect.String: "text", reflect.Int: "a whole number", reflect.Float64: "a number"}
+
 // ConnectionOf honours pyinfra's ssh_ keys among the step's values as pyinfra does: below the host's own user and port, and the flags.
 func (r *Runner) ConnectionOf(step *plan.Step) (*connection.Connection, error) {
 	if step.Host.Name == host.Local {
@@ -96,8 +99,9 @@ func (r *Runner) ConnectionOf(step *plan.Step) (*connection.Connection, error) {
 	}
 	var target connection.Target
 	text, _ := json.Marshal(keys) // values always encode
-	if err := json.Unmarshal(text, &target); err != nil {
-		return nil, fmt.Errorf("an ssh_ key has the wrong type: %w", err)
+	if wrong, found := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(text, &target)); found {
+		key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
+		return nil, fmt.Errorf("%s has the wrong type: it takes %s, not %s; mend it where it is set", key, kindNames[wrong.Type.Kind()], wrong.Value)
 	}
 	for _, path := range []*string{&target.KeyFile, &target.ConfigFile, &target.KnownHostsFile} {
 		if rest, inHome := strings.CutPrefix(*path, "~/"); inHome {

@@ -2,11 +2,9 @@
 
 import io
 import os
-import random
 import shlex
 import shutil
 import tempfile
-import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from typing import IO, Any
@@ -113,11 +111,7 @@ class Connector(SSHConnector):
 
     def connect(self) -> None:
         self.aim()
-        retries = self.data["ssh_connect_retries"]
-        while (reply := channel.ask("connect", target=self.target)).get("failure") == "unreachable" and retries > 0:
-            retries -= 1
-            delays = self.data["ssh_connect_retry_min_delay"], self.data["ssh_connect_retry_max_delay"]
-            time.sleep(random.uniform(*delays))
+        reply = channel.ask("connect", target=self.target)
         if "error" in reply:
             raise ConnectError(reply["error"])
 
