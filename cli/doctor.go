@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"nopy/cli/report"
@@ -15,7 +16,7 @@ import (
 )
 
 type doctorCommand struct {
-	Install bool `help:"Set up nopy's own pyinfra now, if none is on PATH."`
+	Install bool `help:"Set up nopy's own pyinfra now, if none on PATH will do."`
 }
 
 func (c *doctorCommand) run(a *app) error {
@@ -62,30 +63,30 @@ func sshVersion(a *app) string {
 	return strings.TrimSpace(string(version)) + ": " + program
 }
 
-func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) ([][]string, error) {
-	installation, err := machine.Find(a.ctx)
-	if installation == nil && err == nil && c.Install {
-		installation, err = machine.Install(a.ctx)
+func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) (rows [][]string, err error) {
+	installation, passedOver := machine.OnPath(a.ctx)
+	if passedOver != "" {
+		rows = append(rows, []string{"not used", passedOver})
 	}
-	if err != nil {
-		return nil, err
+	installation = cmp.Or(installation, machine.Pinned())
+	if installation == nil && c.Install {
+		if installation, err = machine.Install(a.ctx); err != nil {
+			return rows, err
+		}
 	}
 	if installation == nil {
-		return [][]string{{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + machine.Wanted()}}, nil
+		return append(rows, []string{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + machine.Wanted()}), nil
 	}
-	pyinfraVersion, pythonVersion, err := machine.Versions(a.ctx, installation)
-	if err != nil {
-		return nil, err
-	}
-	if !strings.HasPrefix(pyinfraVersion, "3.") {
-		err = fmt.Errorf("%s is pyinfra %s, and nopy needs pyinfra 3\nupgrade it, or take it off PATH", installation.Executable, pyinfraVersion)
+	found, err := machine.Examine(a.ctx, installation)
+	if err = cmp.Or(err, found.Objection()); err != nil { // only nopy's own copy gets this far with a fault
+		return rows, fmt.Errorf("%s %w\ndelete %s, and nopy sets it up again", installation.Executable, err, filepath.Join(installation.Executable, "..", ".."))
 	}
 	origin := "from PATH"
 	if installation.Pinned {
 		origin = "nopy's own copy"
 	}
-	return [][]string{
-		{"pyinfra", fmt.Sprintf("%s, %s: %s", pyinfraVersion, origin, installation.Executable)},
-		{"Python", pythonVersion + ": " + installation.Python},
-	}, err
+	return append(rows,
+		[]string{"pyinfra", fmt.Sprintf("%s, %s: %s", found.Pyinfra, origin, installation.Executable)},
+		[]string{"Python", found.Python + ": " + installation.Python},
+	), nil
 }

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,9 +56,12 @@ func (m Machine) Install(ctx context.Context) (*Installation, error) {
 	if m.Cache == "" {
 		return nil, cache.ErrUnavailable
 	}
-	opening, wayOut := "No pyinfra on PATH: setting", "or put a pyinfra 3 on PATH"
+	opening, wayOut := "No pyinfra on PATH: setting", "or put "+m.Wanted()+" on PATH"
 	if len(m.Requirements) > 0 {
 		opening, wayOut = "Setting", "check pyinfra.requirements in the config too"
+	} else if _, passedOver := m.OnPath(ctx); passedOver != "" {
+		m.tellOnce(passedOver)
+		opening, wayOut = "Setting", wayOut+", where "+passedOver
 	}
 	m.Say(fmt.Sprintf("%s up %s in %s (only this once)", opening, m.Wanted(), m.pinnedDir()))
 	lock := flock.New(m.pinnedDir() + ".lock")
@@ -69,7 +73,7 @@ func (m Machine) Install(ctx context.Context) (*Installation, error) {
 		return ready, nil
 	}
 	if err := m.setUp(ctx); err != nil {
-		return nil, fmt.Errorf("cannot set up pyinfra: %w\nit needs uv, or Python 3.10 or later with venv and pip; %s", err, wayOut)
+		return nil, fmt.Errorf("cannot set up pyinfra: %w\nit needs uv, or Python %s or later with venv and pip; %s", err, oldestPython, wayOut)
 	}
 	return m.Pinned(), nil
 }
@@ -88,9 +92,16 @@ func (m Machine) setUp(ctx context.Context) error {
 	if err := os.WriteFile(pins, []byte(requirements), 0o600); err != nil {
 		return err
 	}
-	commands := [][]string{{"python3", "-m", "venv", venv}, {python, "-m", "pip", "install", "--quiet", "--no-user", "--disable-pip-version-check", "-r", pins}}
-	if _, err := exec.LookPath("uv"); err == nil {
-		commands = [][]string{{"uv", "venv", "--quiet", "--no-project", "--python", ">=3.10", venv}, {"uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, "-r", pins}}
+	commands := [][]string{
+		{"uv", "venv", "--quiet", "--no-project", "--python", ">=" + oldestPython, venv},
+		{"uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, "-r", pins},
+	}
+	if _, err := exec.LookPath("uv"); err != nil {
+		base, err := m.suitablePython(ctx)
+		if err != nil {
+			return err
+		}
+		commands = [][]string{{base, "-m", "venv", venv}, {python, "-m", "pip", "install", "--quiet", "--no-user", "--disable-pip-version-check", "-r", pins}}
 	}
 	commands[1] = append(commands[1], m.Requirements...)
 	for _, words := range append(commands, []string{python, "-c", "import pyinfra_cli"}) {
@@ -102,4 +113,42 @@ func (m Machine) setUp(ctx context.Context) error {
 		}
 	}
 	return os.WriteFile(filepath.Join(m.pinnedDir(), readyMarker), []byte(filepath.Base(venv)), 0o600)
+}
+
+// suitablePython returns the first Python on PATH that is new enough and can make an environment with pip.
+func (m Machine) suitablePython(ctx context.Context) (string, error) {
+	// A version manager's shim may choose by the folder, so the answer is the program behind it.
+	const question = "import ensurepip, platform, sys, venv; print(platform.python_version() + ' ' + sys.executable)"
+	refusals := []string{"no Python on PATH will do"}
+	for _, python := range pythonsOnPath() {
+		output, err := m.command(ctx, python, "-I", "-c", question).Output()
+		version, program, _ := strings.Cut(strings.TrimSpace(string(output)), " ")
+		switch {
+		case ctx.Err() != nil:
+			return "", context.Cause(ctx)
+		case err != nil:
+			refusals = append(refusals, python+" does not start, or lacks venv or ensurepip")
+		case isOlder(version, oldestPython):
+			refusals = append(refusals, python+" is "+version)
+		default:
+			return program, nil
+		}
+	}
+	return "", errors.New(strings.Join(refusals, "\n  "))
+}
+
+// pythonsOnPath puts each python3 before those with a version in their names.
+func pythonsOnPath() (pythons []string) {
+	for _, name := range []string{"python3", "python3.[1-9][0-9]", "python"} {
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			if !filepath.IsAbs(dir) { // it would be a project's own program
+				continue
+			}
+			found, _ := fs.Glob(os.DirFS(dir), name) // the pattern is valid
+			for _, file := range found {
+				pythons = append(pythons, filepath.Join(dir, file))
+			}
+		}
+	}
+	return pythons
 }

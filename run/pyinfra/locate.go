@@ -2,6 +2,7 @@ package pyinfra
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -35,18 +36,49 @@ type Installation struct {
 	Path []string
 	// Pinned is true for nopy's own copy.
 	Pinned bool
+	// passedOver says why that is used although there is one on PATH.
+	passedOver string
 }
 
-// Find returns the pyinfra on PATH, else nopy's own copy if it is set up, else nil.
+// Find returns the pyinfra on PATH if it will do, else nopy's own copy if that is set up, else nil.
 func (m Machine) Find(ctx context.Context) (*Installation, error) {
-	executable, err := exec.LookPath("pyinfra")
-	if err != nil || len(m.Requirements) > 0 {
-		return m.Pinned(), nil //nolint:nilerr // none on PATH is no fault
+	installation, passedOver := m.OnPath(ctx)
+	if installation != nil || ctx.Err() != nil {
+		return installation, context.Cause(ctx)
 	}
-	if python := scriptInterpreter(executable); python != "" {
-		return &Installation{Executable: executable, Python: python}, nil
+	if installation = m.Pinned(); installation != nil {
+		installation.passedOver = passedOver
 	}
-	return m.askForInterpreter(ctx, executable)
+	return installation, nil
+}
+
+// OnPath returns the pyinfra on PATH, or else why that will not do. With none, or with requirements, it returns neither.
+func (m Machine) OnPath(ctx context.Context) (_ *Installation, passedOver string) {
+	executable, _ := exec.LookPath("pyinfra")
+	if !filepath.IsAbs(executable) || len(m.Requirements) > 0 {
+		return nil, ""
+	}
+	installation, err := m.installationOf(ctx, executable)
+	if err == nil {
+		var report Report
+		report, err = m.Examine(ctx, installation)
+		err = cmp.Or(err, report.Objection())
+	}
+	if err != nil {
+		return nil, fmt.Sprint(executable, " ", err)
+	}
+	return installation, ""
+}
+
+// tellOnce says why the pyinfra on PATH is passed over, unless an earlier run has said the same.
+func (m Machine) tellOnce(passedOver string) {
+	if passedOver == "" {
+		return
+	}
+	if told := m.Cache.File("told", passedOver); told.Read() == nil {
+		m.Say("Using nopy's own pyinfra: " + passedOver + ".")
+		told.Write([]byte(passedOver))
+	}
 }
 
 // scriptInterpreter reads the first line of a script that pip or uv wrote, which saves a start of pyinfra.
@@ -65,8 +97,11 @@ func scriptInterpreter(script string) string {
 	return python
 }
 
-// askForInterpreter has pyinfra itself say which Python runs it, which sees through shims and wrappers.
-func (m Machine) askForInterpreter(ctx context.Context, executable string) (*Installation, error) {
+// installationOf finds the Python behind an executable. If need be it has pyinfra itself say, which sees through shims and wrappers.
+func (m Machine) installationOf(ctx context.Context, executable string) (*Installation, error) {
+	if python := scriptInterpreter(executable); python != "" {
+		return &Installation{Executable: executable, Python: python}, nil
+	}
 	choosers := slices.DeleteFunc(slices.Clone(m.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !strings.HasSuffix(name, "PATH") && !strings.HasSuffix(name, "_VERSION") && name != "VIRTUAL_ENV"
@@ -81,28 +116,15 @@ func (m Machine) askForInterpreter(ctx context.Context, executable string) (*Ins
 	}
 	scripts, err := m.unpackWorker()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot be examined: %w", err)
 	}
-	probe := filepath.Join(scripts, "nopy_probe.py")
-	output, err := m.command(ctx, executable, "@local", "--config", probe, probe).CombinedOutput()
-	_, answer, _ := strings.Cut(string(output), "nopy-probe ")
-	if err != nil || json.NewDecoder(strings.NewReader(answer)).Decode(installation) != nil {
-		return nil, fmt.Errorf("%s does not work as pyinfra 3:\n%s\nmend it, or take it off PATH and nopy sets up its own copy", executable, lastLines(output))
+	config := filepath.Join(scripts, "nopy_probe.py")
+	if err := m.probe(ctx, installation, executable, "@local", "--config", config, config); err != nil {
+		return nil, err
 	}
 	text, _ := json.Marshal(installation) // it holds only strings
 	remembered.Write(text)
 	return installation, nil
-}
-
-// Versions returns the versions of pyinfra and of Python.
-func (m Machine) Versions(ctx context.Context, installation *Installation) (pyinfra, python string, err error) {
-	const report = "from importlib.metadata import version; import platform; print(version('pyinfra'), platform.python_version())"
-	output, err := m.command(ctx, installation.Python, installation.arguments(report)...).CombinedOutput()
-	if err != nil {
-		return "", "", fmt.Errorf("%s cannot load pyinfra:\n%s\ninstall pyinfra again", installation.Python, lastLines(output))
-	}
-	pyinfra, python, _ = strings.Cut(strings.TrimSpace(string(output)), " ")
-	return pyinfra, python, nil
 }
 
 // arguments run Python code with pyinfra's module search path, and never with the working directory on it.

@@ -34,6 +34,7 @@ type process struct {
 
 // start returns a process that has greeted. Where the fork server fails, each step gets a fresh interpreter.
 func (s *Server) start(ctx context.Context) (p *process, err error) {
+	s.announce.Do(func() { s.machine.tellOnce(s.installation.passedOver) })
 	select {
 	case p = <-s.spare:
 	default:

@@ -42,6 +42,8 @@ type Server struct {
 	requests       *os.File
 	forking        atomic.Bool
 	spare          chan *process
+	// announce waits for the first step, since the server may start while a form is open.
+	announce sync.Once
 	// life ends the workers that are still importing, and so not yet watching the lifeline.
 	life    context.Context
 	kill    context.CancelFunc
