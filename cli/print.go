@@ -36,10 +36,12 @@ func (d *installation) scriptOptions() (options report.ScriptOptions, err error)
 	if !slices.ContainsFunc(d.prepared.Remaining.Steps, report.NeedsPyinfra) {
 		return options, nil
 	}
-	options.PythonPath, options.HasRequirements = d.withKit(options.PythonPath), len(conf.Pyinfra.Requirements) > 0
+	options.PythonPath = d.withKit(options.PythonPath)
 	if pinned := machine.Pinned(); pinned != nil {
 		options.PyinfraDir = filepath.Dir(pinned.Executable)
-	} else if options.HasRequirements {
+		_, passedOver := machine.OnPath(d.ctx)
+		options.PinnedFirst = len(machine.Requirements) > 0 || passedOver != ""
+	} else if len(machine.Requirements) > 0 {
 		return options, errors.New("the project's pyinfra.requirements are not installed yet\nrun `nopy doctor --install` first")
 	}
 	options.TaskScript = machine.TaskScript

@@ -34,9 +34,9 @@ type ScriptOptions struct {
 	Environment []string
 	// Images holds the container image that each host of a resumed run has reached.
 	Images map[string]string
-	// PyinfraDir holds nopy's own pyinfra. It comes last on PATH, or first if only it has the project's requirements.
-	PyinfraDir      string
-	HasRequirements bool
+	// PyinfraDir holds nopy's own pyinfra. It comes last on PATH, or first if the one there would not do.
+	PyinfraDir  string
+	PinnedFirst bool
 	// TaskScript returns the deploy script that runs a shell task on a host.
 	TaskScript func() (string, error)
 }
@@ -63,7 +63,7 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	for _, needed := range s.secrets.needed {
 		p.Linef(`: "${%s:?is needed and not set}" # %s`, needed.name, display.Line(needed.purpose))
 	}
-	if options.HasRequirements {
+	if options.PinnedFirst {
 		p.Linef(`PATH=%s:$PATH`, quote(options.PyinfraDir))
 	} else if options.PyinfraDir != "" {
 		p.Linef(`PATH=$PATH:%s`, quote(options.PyinfraDir))
