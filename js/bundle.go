@@ -71,7 +71,7 @@ func (e *Engine) compileBundle(s *script) error {
 	code := string(result.OutputFiles[0].Contents)
 	// For import(`./${name}.mjs`) esbuild takes whichever files match today.
 	s.volatile = s.volatile || strings.Contains(code, "__glob(")
-	program, err := compileProgram(scriptName, restoreLet(prologue+code+epilogue, s.lexical))
+	program, err := compileProgram(scriptName, restoreLet(prologue+code+epilogue, s.lexical), e.origins)
 	if err == nil {
 		s.main = &module{program: program}
 		return nil

@@ -57,9 +57,9 @@ func (m *Manifest) AmongReferences(outputs vars.Values) vars.Values {
 func (m *Manifest) copy(chance Chance, name string, outputs vars.Values) (*Manifest, error) {
 	e := m.engine
 	probe := e.probes.get(fmt.Sprint(chance, outputs.Fingerprint(), name), func() *Engine {
-		options := e.options
-		options.Log, options.HoldsSecret = nil, nil
-		return &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled, fixed: &fixedChance{chance: chance}, outputs: outputs}
+		probe := e.aside()
+		probe.fixed, probe.outputs = &fixedChance{chance: chance}, outputs
+		return probe
 	})
 	probe.fixed.drawn.Store(0)
 	defer probe.fixed.drawn.Store(0)

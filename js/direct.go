@@ -42,7 +42,7 @@ var leadingExport = sync.OnceValue(func() *regexp.Regexp {
 // returns nil if it is not plain. It need not understand the code in between:
 // an import or export that it leaves behind is a syntax error to goja. Only the
 // main module may await at its top level.
-func compileUnit(path, source string, main bool) *unit {
+func (e *Engine) compileUnit(path, source string, main bool) *unit {
 	u := &unit{private: mayChangeObjects(source)}
 	var code strings.Builder
 	code.Grow(len(source) + 256)
@@ -60,6 +60,7 @@ func compileUnit(path, source string, main bool) *unit {
 	if err != nil || !areStatements(tree, starts) {
 		return nil
 	}
+	e.origins.instrument(tree)
 	if u.program, err = goja.CompileAST(tree, false); err != nil {
 		return nil
 	}

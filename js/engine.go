@@ -77,11 +77,20 @@ type Engine struct {
 	fixed  *fixedChance
 	// outputs holds what output() returns in one of those while a manifest loads.
 	outputs vars.Values
+	// origins is set in an engine that looks for the line of a mistake.
+	origins *origins
 }
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
 	return &Engine{ctx: ctx, options: o, limit: timeLimit, started: time.Now(), bundled: &sync.Map{}, libraries: &memo[outcome[*goja.Program]]{}}
+}
+
+// aside returns a muted engine that has evaluated nothing, and keeps nothing.
+func (e *Engine) aside() *Engine {
+	options := e.options
+	options.Log, options.HoldsSecret = nil, nil
+	return &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled}
 }
 
 // Forget lets go of the manifests loaded so far. One that is asked for again is evaluated again.

@@ -21,7 +21,20 @@ type failure struct {
 	message string
 	// stack holds the script's frames, the innermost first.
 	stack []place
+	// field is what a mistake in a definition is about.
+	field fieldPath
 }
+
+// fieldPath names a part of a definition by the keys that lead to it, as in fieldPath{"env", "PATH"}.
+type fieldPath []string
+
+// fail ends the current call into a realm with a mistake in the field.
+func (f fieldPath) fail(format string, args ...any) {
+	panic(&failure{message: fmt.Sprintf(format, args...), field: f})
+}
+
+// entryOf names an entry of a list.
+func entryOf(list string, index int) fieldPath { return fieldPath{list, strconv.Itoa(index)} }
 
 // fail ends the current call into a realm. JavaScript cannot catch it.
 func fail(format string, args ...any) {

@@ -78,7 +78,7 @@ func (l *linker) file(specifier, dir string) *module {
 			return nil
 		}
 		// A file that exports nothing may be CommonJS.
-		if u := compileUnit(path, source, false); u != nil && len(u.exports) > 0 {
+		if u := l.engine.compileUnit(path, source, false); u != nil && len(u.exports) > 0 {
 			return u
 		}
 		return nil

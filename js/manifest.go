@@ -154,16 +154,16 @@ func (d *definition) readParts() {
 	object := d.exported
 	d.facts.ID, d.facts.Name, d.confirm = d.label("id"), d.label("name"), d.flag("confirm")
 	d.readSchema(object.Get("schema"))
-	for _, secret := range d.list("secrets", "strings", isText) {
+	for index, secret := range d.list("secrets", "strings", isText) {
 		key := secret.String()
 		if !slices.Contains(d.facts.Keys, key) {
-			fail("secret %q is not a key of the schema\n%s", key, suggest.Hint(key, d.facts.Keys, "add it to the schema, or remove it from secrets"))
+			entryOf("secrets", index).fail("secret %q is not a key of the schema\n%s", key, suggest.Hint(key, d.facts.Keys, "add it to the schema, or remove it from secrets"))
 		}
 		d.facts.Secrets = append(d.facts.Secrets, key)
 	}
 	if dependencies := object.Get("dependencies"); present(dependencies) {
 		if _, isArray := elements(dependencies); !isArray && !isFunction(dependencies) {
-			fail("dependencies must be a function or an array, not %s\nwrite: dependencies: (vars) => ['some:cube']", typeName(dependencies))
+			fieldPath{"dependencies"}.fail("dependencies must be a function or an array, not %s\nwrite: dependencies: (vars) => ['some:cube']", typeName(dependencies))
 		}
 		d.dependencies = dependencies
 	}
@@ -193,7 +193,7 @@ func misspelled(key string, hasName bool) string {
 func (d *definition) label(name string) string {
 	value := d.exported.Get(name)
 	if present(value) && !isText(value) {
-		fail("%s must be a string, not %s", name, typeName(value))
+		fieldPath{name}.fail("%s must be a string, not %s", name, typeName(value))
 	}
 	return text(value)
 }
@@ -201,7 +201,7 @@ func (d *definition) label(name string) string {
 func (d *definition) flag(name string) bool {
 	value := d.exported.Get(name)
 	if kind := typeName(value); present(value) && kind != "true" && kind != "false" {
-		fail("%s must be true or false, not %s", name, kind)
+		fieldPath{name}.fail("%s must be true or false, not %s", name, kind)
 	}
 	return present(value) && value.ToBoolean()
 }
@@ -210,11 +210,11 @@ func (d *definition) list(name, of string, accepts func(goja.Value) bool) []goja
 	value := d.exported.Get(name)
 	entries, isArray := elements(value)
 	if present(value) && !isArray {
-		fail("%s must be an array of %s, not %s\nwrite: %s: [...]", name, of, typeName(value), name)
+		fieldPath{name}.fail("%s must be an array of %s, not %s\nwrite: %s: [...]", name, of, typeName(value), name)
 	}
 	for index, entry := range entries {
 		if !accepts(entry) {
-			fail("%s must be an array of %s, but entry %d is %s", name, of, index+1, typeName(entry))
+			entryOf(name, index).fail("%s must be an array of %s, but entry %d is %s", name, of, index+1, typeName(entry))
 		}
 	}
 	return entries
@@ -229,7 +229,7 @@ func (d *definition) readSchema(value goja.Value) {
 		root = root.inner()
 	}
 	if root.kind != "object" {
-		fail("schema must be an object schema\nwrite: schema: z.object({ KEY: z.string() })")
+		fieldPath{"schema"}.fail("schema must be an object schema\nwrite: schema: z.object({ KEY: z.string() })")
 	}
 	shape := root.value.Get("shape").ToObject(d.vm)
 	d.schema, d.facts.Keys = value, shape.Keys()
@@ -237,7 +237,7 @@ func (d *definition) readSchema(value goja.Value) {
 	for _, key := range d.facts.Keys {
 		field := shape.Get(key)
 		if d.shape[key] = asSchema(field); d.shape[key].kind == "" {
-			fail("schema key %q is %s, not a schema\ngive it one, such as z.string()", key, typeName(field))
+			fieldPath{"schema", "shape", key}.fail("schema key %q is %s, not a schema\ngive it one, such as z.string()", key, typeName(field))
 		}
 	}
 }

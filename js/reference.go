@@ -113,7 +113,7 @@ func (d *definition) readOutputs(value goja.Value) (outputs []plan.Output) {
 	declared, isObject := record(value)
 	if !isObject {
 		if present(value) {
-			fail("outputs must be an object, not %s\n%s", typeName(value), hint)
+			fieldPath{"outputs"}.fail("outputs must be an object, not %s\n%s", typeName(value), hint)
 		}
 		return nil
 	}
@@ -123,11 +123,11 @@ func (d *definition) readOutputs(value goja.Value) (outputs []plan.Output) {
 			decoder := json.NewDecoder(strings.NewReader(string(d.encode("output "+key, given))))
 			decoder.DisallowUnknownFields()
 			if err := decoder.Decode(&output); err != nil {
-				fail("output %s is wrong: %s\n%s", key, strings.TrimPrefix(err.Error(), "json: "), hint)
+				fieldPath{"outputs", key}.fail("output %s is wrong: %s\n%s", key, strings.TrimPrefix(err.Error(), "json: "), hint)
 			}
 		}
 		if strings.TrimSpace(output.Run) == "" || key == "" || strings.Contains(key, ".") {
-			fail("output %q needs a command, and a key without a dot\n%s", key, hint)
+			fieldPath{"outputs", key}.fail("output %q needs a command, and a key without a dot\n%s", key, hint)
 		}
 		outputs = append(outputs, output)
 	}

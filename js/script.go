@@ -54,7 +54,7 @@ func (e *Engine) compile(path string) (*script, error) {
 		return s, err
 	}
 	plain := linker{engine: e, script: s, modules: map[string]*module{}}
-	if s.main = plain.link(s.realPath, compileUnit(s.realPath, source, true)); s.main != nil {
+	if s.main = plain.link(s.realPath, e.compileUnit(s.realPath, source, true)); s.main != nil {
 		return s, nil
 	}
 	return s, e.compileBundle(s)
@@ -78,11 +78,12 @@ func parseProgram(name, code string) (*ast.Program, error) {
 	return parser.ParseFile(nil, name, code, 0, parser.WithDisableSourceMaps)
 }
 
-func compileProgram(name, code string) (*goja.Program, error) {
+func compileProgram(name, code string, noted *origins) (*goja.Program, error) {
 	tree, err := parseProgram(name, code)
 	if err != nil {
 		return nil, err
 	}
+	noted.instrument(tree)
 	return goja.CompileAST(tree, false)
 }
 

@@ -11,14 +11,14 @@ import (
 func (d *definition) command(name string) string {
 	command := d.label(name)
 	if present(d.exported.Get(name)) {
-		checkCommand(name, command)
+		checkCommand(fieldPath{name}, name, command)
 	}
 	return command
 }
 
-func checkCommand(name, command string) {
+func checkCommand(at fieldPath, name, command string) {
 	if strings.TrimSpace(command) == "" || strings.ContainsRune(command, 0) || len(command) > plan.LongestArgument/2 {
-		fail("%s must be text of at most %d KiB, not empty and with no zero byte\nkeep a long script in a file of its own", name, (plan.LongestArgument+1)>>11)
+		at.fail("%s must be text of at most %d KiB, not empty and with no zero byte\nkeep a long script in a file of its own", name, (plan.LongestArgument+1)>>11)
 	}
 }
 
@@ -28,13 +28,13 @@ func (d *definition) readRun() (first string, rest []string) {
 		return d.command("run"), nil
 	}
 	if len(entries) == 0 {
-		fail("run is an empty list\nadd a script, or take the field away")
+		fieldPath{"run"}.fail("run is an empty list\nadd a script, or take the field away")
 	}
 	for index, entry := range entries {
 		if !isText(entry) {
-			fail("run has %s as entry %d, not a script\nwrite: run: ['make', 'make install']", typeName(entry), index+1)
+			entryOf("run", index).fail("run has %s as entry %d, not a script\nwrite: run: ['make', 'make install']", typeName(entry), index+1)
 		}
-		checkCommand("run", entry.String())
+		checkCommand(entryOf("run", index), "run", entry.String())
 		if index > 0 {
 			rest = append(rest, entry.String())
 		}
@@ -52,7 +52,7 @@ func (d *definition) readSudo() (sudo bool, account string) {
 		account = value.String()
 	}
 	if account == "" || account[0] == '-' || strings.ContainsFunc(account, unicode.IsControl) {
-		fail("sudo must be true, false or the name of an account\nwrite: sudo: 'postgres'")
+		fieldPath{"sudo"}.fail("sudo must be true, false or the name of an account\nwrite: sudo: 'postgres'")
 	}
 	if account == "root" {
 		return true, ""
@@ -65,12 +65,21 @@ func (d *definition) readService() (service bool, ready string) {
 	if kind := typeName(value); !present(value) || kind == "true" || kind == "false" {
 		return d.flag("service"), ""
 	}
+	const hint = "write: service: { ready: 'pg_isready' }"
 	object, isObject := record(value)
-	if !isObject || !slices.Equal(object.Keys(), []string{"ready"}) || !isText(object.Get("ready")) {
-		fail("service must be true, false or an object with a ready command\nwrite: service: { ready: 'pg_isready' }")
+	if !isObject {
+		fieldPath{"service"}.fail("service must be true, false or an object with a ready command\n%s", hint)
+	}
+	for _, key := range object.Keys() {
+		if key != "ready" {
+			fieldPath{"service", key}.fail("service has the unknown field %q\n%s", key, hint)
+		}
+	}
+	if !isText(object.Get("ready")) {
+		fieldPath{"service", "ready"}.fail("ready must be a command, not %s\n%s", typeName(object.Get("ready")), hint)
 	}
 	ready = object.Get("ready").String()
-	checkCommand("ready", ready)
+	checkCommand(fieldPath{"service", "ready"}, "ready", ready)
 	return true, ready
 }
 
@@ -81,20 +90,20 @@ func (d *definition) readEnv() (env map[string]string) {
 	}
 	object, isObject := record(value)
 	if !isObject {
-		fail("env must be an object, not %s\nwrite: env: { CGO_ENABLED: '0' }", typeName(value))
+		fieldPath{"env"}.fail("env must be an object, not %s\nwrite: env: { CGO_ENABLED: '0' }", typeName(value))
 	}
 	env = map[string]string{}
 	for _, name := range object.Keys() {
-		entry := object.Get(name)
+		entry, at := object.Get(name), fieldPath{"env", name}
 		switch {
 		case !plan.IsShellName(name):
-			fail("env has %q, which cannot be an environment variable\nuse letters, digits and underscores", name)
+			at.fail("env has %q, which cannot be an environment variable\nuse letters, digits and underscores", name)
 		case slices.Contains(d.facts.Keys, name):
-			fail("env sets %s, which is a key of the schema too\ntake it out of one of them", name)
+			at.fail("env sets %s, which is a key of the schema too\ntake it out of one of them", name)
 		case !isText(entry):
-			fail("env sets %s to %s, not a string\nwrite: env: { %[1]s: '0' }", name, typeName(entry))
+			at.fail("env sets %s to %s, not a string\nwrite: env: { %[1]s: '0' }", name, typeName(entry))
 		case strings.ContainsRune(entry.String(), 0) || len(name)+len(entry.String()) >= plan.LongestArgument:
-			fail("env sets %s to text that no variable can hold\nkeep it below %d KiB, with no zero byte", name, (plan.LongestArgument+1)>>10)
+			at.fail("env sets %s to text that no variable can hold\nkeep it below %d KiB, with no zero byte", name, (plan.LongestArgument+1)>>10)
 		}
 		env[name] = entry.String()
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -95,7 +96,7 @@ func (f *taskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 	defer func() {
 		cause := recover()
 		if mistake, isMistake := cause.(*failure); isMistake {
-			mistake.stack = []place{{file: m.script.realPath, line: lineOfMistake(m.script.realPath, id, f.byID[id] != nil, mistake.message)}}
+			mistake.stack = m.engine.placesOf(m.Path, append(fieldPath{strconv.Itoa(index)}, mistake.field...))
 			mistake.message = "task " + cmp.Or(id, fmt.Sprint("number ", index+1)) + ": " + mistake.message
 		}
 		if cause != nil {
@@ -107,7 +108,7 @@ func (f *taskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 		fail("it is %s, not a task\nwrite: { id: 'build', run: 'make' }", typeName(entry))
 	}
 	if f.byID[id] != nil {
-		fail("an earlier task has the same id\ngive one of them another")
+		fieldPath{"id"}.fail("an earlier task has the same id\ngive one of them another")
 	}
 	m.Task = d.readTask(object, filepath.Dir(m.Path))
 	m.adopt(d)
@@ -131,11 +132,11 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	d.exported = object
 	for _, key := range object.Keys() {
 		if !slices.Contains(taskProperties, key) {
-			fail("unknown field %q\n%s", key, suggest.Hint(key, taskProperties, "a task has: "+strings.Join(taskProperties, ", ")))
+			fieldPath{key}.fail("unknown field %q\n%s", key, suggest.Hint(key, taskProperties, "a task has: "+strings.Join(taskProperties, ", ")))
 		}
 	}
 	if id := d.label("id"); id == "" || id[0] == '-' || strings.ContainsAny(id, "= \t\r\n") {
-		fail("id must be a word with no equals sign, and no dash at its start\nwrite: id: 'build'")
+		fieldPath{"id"}.fail("id must be a word with no equals sign, and no dash at its start\nwrite: id: 'build'")
 	}
 	d.readParts()
 	d.facts.Name = cmp.Or(d.facts.Name, d.facts.ID)
@@ -150,7 +151,7 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	}
 	for _, key := range d.facts.Keys {
 		if task.Run+task.Unless != "" && !plan.IsShellName(key) {
-			fail("the key %q cannot be an environment variable\nuse letters, digits and underscores", key)
+			fieldPath{"schema", "shape", key}.fail("the key %q cannot be an environment variable\nuse letters, digits and underscores", key)
 		}
 	}
 	for name, known := range map[string]*[]string{"sources": &d.files.Sources, "generates": &d.files.Generates} {
@@ -168,7 +169,7 @@ func (d *definition) checkFieldsFit(task *plan.Task) {
 	refuse := func(applies bool, why string, names ...string) {
 		for _, name := range names {
 			if applies && present(d.exported.Get(name)) {
-				fail("%s %s", name, why)
+				fieldPath{name}.fail("%s %s", name, why)
 			}
 		}
 	}
@@ -185,9 +186,9 @@ func (d *definition) checkFieldsFit(task *plan.Task) {
 func checkDeploy(cube *plan.Cube) {
 	switch isScript := strings.HasSuffix(cube.ScriptFile, ".py"); {
 	case isScript && !isFile(cube.ScriptPath()):
-		fail("deploy names %s, and there is no such file\ngive its path from %s", cube.ScriptFile, cube.Dir)
+		fieldPath{"deploy"}.fail("deploy names %s, and there is no such file\ngive its path from %s", cube.ScriptFile, cube.Dir)
 	case !isScript && !regexp.MustCompile(`^\w+(\.\w+)+$`).MatchString(cube.ScriptFile):
-		fail("deploy is neither a script nor a function\nwrite 'deploys/site.py' or 'package.module.function'")
+		fieldPath{"deploy"}.fail("deploy is neither a script nor a function\nwrite 'deploys/site.py' or 'package.module.function'")
 	}
 }
 
@@ -197,15 +198,15 @@ var unlistedInBraces = sync.OnceValue(func() *regexp.Regexp { return regexp.Must
 func readPatterns(name string, value goja.Value) (patterns []string) {
 	entries, isArray := elements(value)
 	if present(value) && (!isArray || slices.ContainsFunc(entries, func(entry goja.Value) bool { return !isText(entry) })) {
-		fail("%s must be an array of patterns, or a function that returns one\nwrite: %[1]s: ['src/**', '!**/*.md']", name)
+		fieldPath{name}.fail("%s must be an array of patterns, or a function that returns one\nwrite: %[1]s: ['src/**', '!**/*.md']", name)
 	}
-	for _, entry := range entries {
+	for index, entry := range entries {
 		pattern, leavesOut := strings.CutPrefix(entry.String(), "!")
 		if pattern == "" || !doublestar.ValidatePattern(pattern) || strings.ContainsRune(pattern, 0) {
-			fail("%s has the bad pattern %q\nclose each [ and {, or put a backslash before it", name, entry.String())
+			entryOf(name, index).fail("%s has the bad pattern %q\nclose each [ and {, or put a backslash before it", name, entry.String())
 		}
 		if !leavesOut && strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
-			fail("%s has the pattern %q, in whose braces ., .., .git and an absolute path match nothing\nwrite such a path as a pattern of its own", name, entry.String())
+			entryOf(name, index).fail("%s has the pattern %q, in whose braces ., .., .git and an absolute path match nothing\nwrite such a path as a pattern of its own", name, entry.String())
 		}
 		if pattern = path.Clean(pattern); leavesOut {
 			pattern = "!" + pattern
@@ -213,7 +214,7 @@ func readPatterns(name string, value goja.Value) (patterns []string) {
 		patterns = append(patterns, pattern)
 	}
 	if isArray && (name == "sources" || patterns != nil) && !slices.ContainsFunc(patterns, func(pattern string) bool { return pattern[0] != '!' }) {
-		fail("%s has no pattern that could match a file\nadd one, or take the field away", name)
+		fieldPath{name}.fail("%s has no pattern that could match a file\nadd one, or take the field away", name)
 	}
 	return patterns
 }

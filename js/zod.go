@@ -54,7 +54,7 @@ func compileOnce(programs *memo[outcome[*goja.Program]], id string, source func(
 		if err != nil {
 			return outcome[*goja.Program]{err: err}
 		}
-		return outcomeOf(compileProgram("zod", `(function(module,require){"use strict";`+code+epilogue))
+		return outcomeOf(compileProgram("zod", `(function(module,require){"use strict";`+code+epilogue, nil))
 	}).unpack()
 }
 

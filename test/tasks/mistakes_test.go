@@ -32,14 +32,45 @@ func TestAMistakeIsAnErrorWithItsLine(t *testing.T) {
 		"{ id: 'b=c' }":                                                                ":4: task b=c: id must be a word",
 		"{ id: 'b', run: 'x',\n schema: z.object({'A-B': z.any()}) }":                  ":5: task b: the key \"A-B\" cannot be an environment variable",
 		"...['b'].map((id) => ({ id,\n cmd: 'true' }))":                                ":5: task b: unknown field \"cmd\"",
-		"{ run: 'true' }":                                                              "task number 2: id must be a word",
-		"'b'":                                                                          "task number 2: it is a string, not a task",
+		"{ id: 'b', run: 'true',\n service: 'yes' }":                                   ":5: task b: service must be true, false or an object",
+		"{ id: 'b', run: 'true',\n service: {} }":                                      ":5: task b: ready must be a command, not undefined",
+		"{ id: 'b', run: 'true', service: {\n ready: 1 } }":                            ":5: task b: ready must be a command, not a number",
+		"{ id: 'b', run: 'true', service: {\n ready: ' ' } }":                          ":5: task b: ready must be text",
+		"{ id: 'b', run: 'true', service: { ready: 'true',\n redy: 'true' } }":         ":5: task b: service has the unknown field \"redy\"",
+		"{ id: 'b',\n service: true }":                                                 ":5: task b: service needs run",
+		"{ id: 'b', run: 'true', service: true,\n generates: ['a'] }":                  ":5: task b: generates does not fit a service",
+		"{ id: 'b', run: 'true', service: true,\n unless: 'true' }":                    ":5: task b: unless does not fit a service",
+		"{ id: 'b', run: 'true', service: true,\n outputs: { A: 'true' } }":            ":5: task b: outputs does not fit a service",
+		"{ id: 'b', run: 'true', service: true,\n attach: true }":                      ":5: task b: attach does not fit a service",
+		"{ id: 'b', run: 'echo attach: x',\n attach: 1 }":                              ":5: task b: attach must be true or false",
+		"{ id: 'b',\n attach: true }":                                                  ":5: task b: attach needs run",
+		"{ id: 'b', run: 'true', outputs: { A: 'true',\n B: '' } }":                    ":5: task b: output \"B\" needs a command",
+		"{ id: 'b', secrets: [\n'A'] }":                                                ":5: task b: secret \"A\" is not a key",
+		"{ id: 'b', before: [() => {},\n'a'] }":                                        ":5: task b: before must be an array of functions",
+		"// id: 'b', remote: 1\n{ id: 'b', run: 'true',\n remote: 1 }":                 ":6: task b: remote must be",
+		"...[],\n{ id: `${'b'}`, run: 'true',\n dir: 1 }":                              ":6: task b: dir must be a string",
+		"{ run: 'true' }": ":4: task number 2: id must be a word",
+		"'b'":             ":4: task number 2: it is a string, not a task",
 	} {
 		t.Run(strings.SplitN(want, "\n", 2)[0], func(t *testing.T) {
 			p := withTasks(t, "{ id: 'a', run: 'touch ran', sources: ['*'], remote: false },\n"+entry)
 			harness.Contains(t, p.Run(1, "a").Stderr, "nopyfile.mjs:", want)
 			harness.Equal(t, "what ran", p.Read("ran"), "")
 		})
+	}
+}
+
+func TestAMistakeInAnImportedTaskNamesThatFileToo(t *testing.T) {
+	// The second form of export has the files bundled.
+	for _, export := range []string{"export const make = maker", "export { maker as make }"} {
+		p := harness.NewProject(t)
+		p.Write("lib.mjs", "var [none] = [{}];\nconst maker = (id, attach) => ({\n  id, run: 'true',\n  attach,\n});\n"+export)
+		p.Write("nopyfile.mjs", "import { make } from './lib.mjs';\nconsole.log('loading');\nexport default [\n  make('a', true),\n  make('b', 1),\n];\n")
+		stderr := p.Run(1, "a").Stderr
+		harness.Contains(t, stderr, "/nopyfile.mjs:5: "+p.Dir+"/lib.mjs:4: task b: attach must be true or false")
+		if strings.Count(stderr, "loading") != 1 {
+			t.Errorf("the console is not shown once:\n%s", stderr)
+		}
 	}
 }
 
