@@ -4,7 +4,11 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strings"
 )
+
+// TaskFileName is the name of the file with a folder's tasks.
+const TaskFileName = "nopyfile.mjs"
 
 // Task is what an entry of the task file has in the place of a folder with a deploy script.
 type Task struct {
@@ -26,6 +30,8 @@ type Task struct {
 	Ready   string
 	// Attach joins the script to nopy's own input and output.
 	Attach bool
+	// A task of an included file has that file's path from the project's folder, and the Prefix that its id was given.
+	IncludedFile, Prefix string
 	// LikeSSH marks the command of `nopy exec`. It runs in sh with no options, and lasts until its output is closed.
 	LikeSSH bool
 }
@@ -56,6 +62,18 @@ func (c *Cube) IsService() bool { return c.Task != nil && c.Task.Service }
 
 // IsAttached reports whether the cube is a task that has nopy's own input and output.
 func (c *Cube) IsAttached() bool { return c.Task != nil && c.Task.Attach }
+
+// NameInFolder tells a task from the others of its folder. It is the same whichever project includes its file, or none.
+func (c *Cube) NameInFolder() string {
+	if c.Task == nil || c.Task.Prefix == "" {
+		return c.ID
+	}
+	own := strings.TrimPrefix(c.ID, c.Task.Prefix)
+	if c.ManifestFile != TaskFileName {
+		return c.ManifestFile + " " + own
+	}
+	return own
+}
 
 // TaskDir returns the folder in which a task's commands start. On a host, "" is the account's home.
 func (c *Cube) TaskDir() string {

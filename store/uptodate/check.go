@@ -117,7 +117,7 @@ func (p *Products) checkNotOverwritten(user *plan.Step, suppliers plan.Suppliers
 
 // builderPath is the file that holds the token of the run that last began a task, with whatever values.
 func builderPath(step *plan.Step) string {
-	return pathOf(step, fingerprint.Short(step.Cube.ID, 16)) + ".builder"
+	return pathOf(step, fingerprint.Short(step.Cube.NameInFolder(), 16)) + ".builder"
 }
 
 func (p *Products) isBuiltByAnother(task *plan.Step, since time.Time) bool {

@@ -62,7 +62,7 @@ func readRecord(path string) (r record, lost bool) {
 // recordPath gives each set of values a record of its own only where products show that another set has run since.
 func recordPath(step *plan.Step, values string) string {
 	if step.Files.Generates == nil {
-		return pathOf(step, fingerprint.Short(step.Cube.ID, 16))
+		return pathOf(step, fingerprint.Short(step.Cube.NameInFolder(), 16))
 	}
 	return pathOf(step, values)
 }

@@ -161,7 +161,7 @@ func (e *examination) environmentDifference() string {
 func (e *examination) rebuild(ctx context.Context, build func() error) error {
 	// Two sets of values that make the same files must not each take the other's for its own.
 	if store.MakeState(e.step.Cube.Dir, "tasks") == nil && e.step.Files.Generates != nil {
-		lock := flock.New(pathOf(e.step, fingerprint.Short(fmt.Sprintf("%q %q", e.step.Cube.ID, e.step.Files.Generates), 16)) + ".lock")
+		lock := flock.New(pathOf(e.step, fingerprint.Short(fmt.Sprintf("%q %q", e.step.Cube.NameInFolder(), e.step.Files.Generates), 16)) + ".lock")
 		defer lock.Close()
 		if _, _ = lock.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil {
 			return context.Cause(ctx)
