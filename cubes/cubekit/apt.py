@@ -12,8 +12,9 @@ from typing import NamedTuple
 from pyinfra.api.operation import operation
 from pyinfra.operations import files
 
+from .apt_sources import Entry, read_entries, with_stanza
 from .files import edit_file, remove_file
-from .shell import Commands, output, require, script, succeeds
+from .shell import Commands, ensure, output, require, script, succeeds
 from .transaction import transaction
 
 # dpkg keeps a journal of numbered files until it has finished.
@@ -152,14 +153,12 @@ def distribution() -> Distribution:
     return Distribution(*output(script(detect)).split())
 
 
-_NAMED_ELSEWHERE = """
-    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
-        [ -f "$file" ] && [ "$file" != "$list" ] || continue
-        words=$(sed 's/#.*//' "$file" | tr -s ' \\t' '\\n')
-        if echo "$words" | grep -qxF -e "$url" -e "$url/" && echo "$words" | grep -qxF -e "$suite"; then
-            echo "$file"
-        fi
-    done
+_FETCH_KEY = """
+    new=$(mktemp "$key.XXXXXX")
+    trap 'rm -f "$new"' EXIT
+    curl -sSLf --proto =https --max-time 45 -o "$new" -- "$url"
+    chmod 644 "$new"
+    mv -f "$new" "$key"
 """
 # apt tells the form of a key by the name of its file, and vendors name theirs freely.
 _UNARMOR = """
@@ -185,10 +184,29 @@ def _credentials_file(vendor: str) -> str:
     return f"/etc/apt/auth.conf.d/nopy-{vendor}.conf"
 
 
-def other_sources(vendor: str, *, url: str, suite: str) -> list[str]:
-    """Return the files that name a repository, other than the vendor's own."""
-    probe = script(_NAMED_ELSEWHERE, url=url.rstrip("/"), suite=suite.split()[0], list=source_list(vendor))
-    return output(probe).splitlines()
+def _stanza_file(vendor: str) -> str:
+    return f"/etc/apt/sources.list.d/{vendor}.sources"
+
+
+class _Sources(NamedTuple):
+    """The host's entries: the stanzas that a vendor's list has become, and those that are not the vendor's."""
+
+    stanzas: list[Entry]
+    others: list[Entry]
+
+    @classmethod
+    def read(cls, vendor: str, key_path: str) -> "_Sources":
+        entries = [entry for entry in read_entries() if entry.file != source_list(vendor)]
+        stanzas = [entry for entry in entries if entry.file == _stanza_file(vendor) and key_path in entry.keys]
+        return cls(stanzas, [entry for entry in entries if entry not in stanzas])
+
+    def other_files(self, url: str, suite: str) -> list[str]:
+        return sorted({entry.file for entry in self.others if entry.names(url, suite.split()[0])})
+
+
+def other_sources(vendor: str, *, url: str, suite: str, key_path: str = "/") -> list[str]:
+    """Return the files that name a repository, other than in the vendor's own list or in a stanza with its key."""
+    return _Sources.read(vendor, key_path).other_files(url, suite)
 
 
 def repository(
@@ -199,44 +217,64 @@ def repository(
     `suite` holds the components too. `heading` is a comment for the list, and a new
     one has the key fetched again. `credentials` is a line for apt's auth.conf. A
     repository that another file names already is left as it is: apt rejects two
-    entries with different keys.
+    entries with different keys. A list that has become a .sources stays one.
     """
-    if other_sources(vendor, url=url, suite=suite):
+    sources = _Sources.read(vendor, key_path)
+    if sources.other_files(url, suite):
         return
-    path, secrets = source_list(vendor), _credentials_file(vendor)
-    entry = f"deb [arch={distribution().architecture} signed-by={key_path}] {url} {suite}\n"
+    list_path, secrets = source_list(vendor), _credentials_file(vendor)
+    path = _stanza_file(vendor) if sources.stanzas else list_path
+    architecture = distribution().architecture
+    comment = f"# {heading}\n" if heading else ""
     folder = key_path.rpartition("/")[0]
+    # A key without its entry may be an old one.
+    is_known = succeeds(script('grep -qF -e "$heading" "$path"', path=path, heading=heading))
 
     packages(name="Install the download tools", names=["ca-certificates", "curl"])
     files.directory(name=f"Create {folder}", path=folder, mode="755")
     with transaction(
         f"Verify the repository of {vendor}",
-        paths=[key_path, path, secrets],
+        paths=sorted({key_path, path, list_path, secrets}),
         apply=script(_UNARMOR + _PATIENTLY + _VERIFY, list=path, key=key_path),
     ):
-        files.download(
+        ensure(
             name=f"Fetch the signing key of {vendor}",
-            src=key_url,
-            dest=key_path,
-            mode="644",
-            # A key without its list may be an old one.
-            force=not succeeds(script('grep -qF -e "$heading" "$list"', list=path, heading=heading)),
-            temp_dir=folder,
-            extra_curl_args={"--proto": "=https", "--max-time": "45"},
+            do=script(_FETCH_KEY, url=key_url, key=key_path),
+            unless=script('[ "$(stat -L -c %a "$key")" = 644 ]', key=key_path) if is_known else "false",
         )
         if credentials:
             edit_file(name="Store the token", path=secrets, content=f"{credentials}\n", mode="600", secret=True)
-        content = f"# {heading}\n{entry}" if heading else entry
-        files.put(name=f"Add the repository of {vendor}", src=StringIO(content), dest=path, mode="644")
+        if sources.stanzas:
+            stanza = comment + _stanza(url, suite, architecture, key_path)
+            edit_file(
+                name=f"Update the repository of {vendor}",
+                path=path,
+                content=lambda text: with_stanza(text, key_path, stanza),
+            )
+            remove_file(name="Remove its second entry", path=list_path)
+        else:
+            line = f"deb [arch={architecture} signed-by={key_path}] {url} {suite}\n"
+            files.put(name=f"Add the repository of {vendor}", src=StringIO(comment + line), dest=path, mode="644")
 
 
-_KEY_IN_USE = 'grep -rqsF --exclude="${list##*/}" -e "$key" /etc/apt/sources.list /etc/apt/sources.list.d'
+def _stanza(url: str, suite: str, architecture: str, key_path: str) -> str:
+    name, _, components = suite.partition(" ")
+    fields = {"Types": "deb", "URIs": url, "Suites": name, "Components": components}
+    fields |= {"Architectures": architecture, "Signed-By": key_path}
+    return "\n".join(f"{field}: {value}" for field, value in fields.items() if value)
 
 
 def remove_repository(vendor: str, *, key_path: str) -> None:
-    """Remove what `repository` added. A key that another list names stays."""
-    path = source_list(vendor)
-    remove_file(name=f"Remove the repository of {vendor}", path=path)
+    """Remove what `repository` added, in either format. A key that another entry names stays."""
+    sources = _Sources.read(vendor, key_path)
+    path, backup = _stanza_file(vendor), f"{source_list(vendor)}.bak"
+    remove_file(name=f"Remove the repository of {vendor}", path=source_list(vendor))
+    if sources.stanzas and any(entry.file == path for entry in sources.others):
+        edit_file(name="Remove its stanza", path=path, content=lambda text: with_stanza(text, key_path, ""))
+    elif sources.stanzas:
+        remove_file(name="Remove its stanza", path=path)
+    if succeeds(script('grep -qF -e "$key" "$backup"', key=key_path, backup=backup)):
+        remove_file(name="Remove apt's copy of its list", path=backup)
     remove_file(name="Remove its token", path=_credentials_file(vendor), secret=True)
-    if not succeeds(script(_KEY_IN_USE, list=path, key=key_path)):
+    if not any(key_path in entry.keys for entry in sources.others):
         files.file(name="Remove its signing key", path=key_path, present=False)

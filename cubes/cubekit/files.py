@@ -55,7 +55,7 @@ def edit_file(*, path: str, content: str | Edit, mode: str = "", secret: bool = 
     mode = mode or old_mode or "644"
     if (new, mode) == (old, old_mode):
         return
-    if state.config.DIFF:
+    if _shows_diffs():
         host.log(f"Will {'modify' if old_mode else 'create'} {path} (mode {mode})")
         if not secret:
             _show_changed_lines(old, new)
@@ -69,7 +69,7 @@ def remove_file(*, path: str, secret: bool = False) -> Commands:
     mode, old = _read(path)
     if not mode:
         return
-    if state.config.DIFF:
+    if _shows_diffs():
         host.log(f"Will remove {path}")
         if not secret:
             _show_changed_lines(old, "")
@@ -80,6 +80,10 @@ def _read(path: str) -> tuple[str, str]:
     """Return the mode and the text of a file, both empty if it is missing."""
     mode, _, encoded = output(script(_READ, path=path)).partition("\n")
     return mode, b64decode(encoded).decode(errors="surrogateescape")
+
+
+def _shows_diffs() -> bool:
+    return getattr(state.config, "DIFF", False)  # Older releases of pyinfra lack the setting.
 
 
 def _show_changed_lines(old: str, new: str) -> None:

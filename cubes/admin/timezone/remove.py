@@ -3,10 +3,9 @@
 from cubekit.files import remove_file
 from cubekit.login import become_root
 from cubekit.shell import output, script
-from former_zone import NOTE
-from pyinfra.operations import server
+from zone_setting import NOTE, set_zone
 
 become_root()
 if former := output(script('[ ! -e "$note" ] || cat "$note"', note=NOTE)):
-    server.timezone(name=f"Go back to the time zone {former}", timezone=former)
+    set_zone(f"Go back to the time zone {former}", former)
 remove_file(name="Forget the former time zone", path=NOTE)

@@ -20,7 +20,7 @@ suite: str = host.data.SUITE or distribution().release
 components = [] if suite.endswith("/") else words(host.data.COMPONENTS) or ["main"]
 
 require_own_list(name)
-others = other_sources(name, url=url, suite=suite)
+others = other_sources(name, url=url, suite=suite, key_path=key_path(name))
 require(
     name="Require that no other list names the repository",
     that=not others,

@@ -1,7 +1,7 @@
 """Add a user."""
 
 from cubekit.login import become_root
-from cubekit.shell import require, script, words
+from cubekit.shell import ensure, require, script, words
 from cubekit.users import (
     authorize,
     changing_account,
@@ -14,6 +14,10 @@ from cubekit.users import (
 from kept_home import GIVE_BACK, kept_home, settle_kept_home
 from pyinfra.context import host
 from pyinfra.operations import server
+
+# server.user quotes a home only in newer releases of pyinfra. The star matches no
+# password, and the usual "!" would also bar keys on an sshd without PAM.
+ADD = 'useradd -m -d "$home" -s "$shell" -p "*" -- "$user"'
 
 login = become_root()
 user: str = host.data.USER
@@ -41,15 +45,11 @@ if shell:
 
 with changing_account(user, login, password):
     if not account:
-        server.user(
+        home = kept_home(user) or f"/home/{user}"
+        ensure(
             name=f"Add the user {user}",
-            user=user,
-            shell=shell or "/bin/bash",
-            home=kept_home(user) or None,
-            create_home=True,
-            ensure_home=False,
-            # This matches no password. The usual "!" would also bar keys on an sshd without PAM.
-            password="*",
+            do=script(ADD, user=user, home=home, shell=shell or "/bin/bash"),
+            unless=script('getent passwd "$user"', user=user),
         )
     elif shell and shell != account.shell:
         server.user(name=f"Set the shell of {user}", user=user, shell=shell, ensure_home=False)
