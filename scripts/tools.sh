@@ -77,6 +77,12 @@ python_tool() {
 # pinned_pyinfra prints the pins that hold for every Python, one a word.
 pinned_pyinfra() { grep -v '[#;]' run/pyinfra/requirements.txt; }
 
+# This release imports pkg_resources, which newer setuptools lacks, and paramiko's DSA keys, which 4.0 dropped.
+oldest_pyinfra() {
+  python_tool oldest-pyinfra pyinfra==3.1.1 'setuptools<80' 'paramiko<4'
+  export NOPY_TEST_OLDEST_PYINFRA=$tools/oldest-pyinfra/bin/pyinfra
+}
+
 # conda_tool NAME VERSION installs conda-forge's build.
 conda_tool() {
   once "$tools/$1" micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$1=$2"
