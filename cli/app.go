@@ -125,7 +125,8 @@ func (a *app) configure() (resolve.Project, error) {
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
 	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
-	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Log: a.console.Say})
+	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Admit: conf.Admit, Log: a.console.Say})
+	conf.ClimbIncludes(engine.MayInclude)
 	if !conf.AutoSave {
 		engine.KeepNothing()
 	}
@@ -139,6 +140,8 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	if project.Config.TaskFile != "" {
 		err = errors.Join(err, project.Catalog.AddTasks(project.Config.TaskFile, a.place.Dir, project.Engine))
 	}
+	files := taskFilesOf(*project)
+	project.Config.QualifyTargets(func(dir, name string) string { return files.At(dir).Lookup(name) })
 	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
 	project.HideConfiguredSecrets()
 	return errors.Join(sourcesErr, err)
@@ -150,7 +153,7 @@ func (a *app) findCubesFor(project *resolve.Project, request resolve.Request) er
 	// A target, a CUBE.KEY=value and a NOPY_SECRET_KEY may each name a built-in cube or one of its keys.
 	mayNameOne := len(conf.Targets) > 0 || project.Supply.HasVariables() ||
 		slices.ContainsFunc(request.Overrides, func(override values.Override) bool { return strings.Contains(override.Name, ".") })
-	if conf.BuiltinCubes && conf.TaskFile != "" && !mayNameOne && catalog.OnlyReachTasks(request.Cubes, conf.TaskFile, project.Engine) {
+	if conf.BuiltinCubes && !mayNameOne && catalog.OnlyReachTasks(a.idsOf(*project, request.Cubes), taskFilesOf(*project)) {
 		conf.BuiltinCubes = false
 		conf.Secrets = slices.Concat(conf.Secrets, cubes.Secrets)
 	}

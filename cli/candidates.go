@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"nopy/internal/display"
+	"nopy/project/catalog"
 	"nopy/resolve"
 )
 
@@ -91,7 +92,7 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 		}
 		return append(names, "last")
 	case command == "explain" && position > 0:
-		return keysOf(a.soundProject(), line.positionals[:1], "", "")
+		return a.keysOf(a.soundProject(), line.positionals[:1], "", "")
 	case command == "install" || command == "uninstall" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
 		for _, node := range model.Children {
 			if line.commandWord == nil && position == 0 {
@@ -99,10 +100,25 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 			}
 		}
 		project := a.soundProject()
-		return slices.Concat(names, keysOf(project, line.positionals, "=", current), project.Catalog.IDs(), project.Config.TargetNames())
+		return slices.Concat(names, a.keysOf(project, line.positionals, "=", current), a.offeredNames(project, current))
 	default:
 		return nil
 	}
+}
+
+// offeredNames returns the names of the cubes and targets, and in an included folder those of its tasks without
+// their prefix. A hidden one is offered once its _ is typed.
+func (a *app) offeredNames(project resolve.Project, current string) []string {
+	ids := slices.Concat(project.Catalog.IDs(), project.Config.TargetNames())
+	names := a.namesOf(project, ids)
+	if here := a.taskFileHere(project); here != nil && here.Prefix != "" {
+		for _, id := range ids {
+			if short := strings.TrimPrefix(id, here.Prefix); short != id && here.Lookup(short) == id {
+				names = append(names, short)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return catalog.IsHidden(name) && !catalog.IsHidden(current) })
 }
 
 // soundProject returns as much of the project as loads: a completion has no place to show an error.
@@ -133,7 +149,7 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 }
 
 // keysOf returns the keys of the named cubes and of the targets' cubes, and CUBE.KEY once a cube and a dot are typed.
-func keysOf(project resolve.Project, named []string, suffix, current string) (keys []string) {
+func (a *app) keysOf(project resolve.Project, named []string, suffix, current string) (keys []string) {
 	add := func(id, prefix string) {
 		if cube := project.Catalog[id]; cube != nil {
 			for _, key := range cube.Keys {
@@ -141,14 +157,14 @@ func keysOf(project resolve.Project, named []string, suffix, current string) (ke
 			}
 		}
 	}
-	for _, id := range named {
+	for _, id := range a.idsOf(project, named) {
 		add(id, "")
 		for _, spec := range project.Config.Targets[id].Specs {
 			add(spec.Cube, "")
 		}
 	}
 	if dot := strings.LastIndex(current, "."); dot >= 0 {
-		add(current[:dot], current[:dot+1])
+		add(a.taskFileHere(project).Lookup(current[:dot]), current[:dot+1])
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)

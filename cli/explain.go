@@ -37,11 +37,12 @@ func (c *explainCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	_, isTarget := project.Config.Targets[c.Cube]
+	id := a.taskFileHere(project).Lookup(c.Cube)
+	_, isTarget := project.Config.Targets[id]
 	var keys []string
 	shown := false
 	for _, step := range resolved.Steps {
-		if !isTarget && step.Cube.ID != c.Cube {
+		if !isTarget && step.Cube.ID != id {
 			continue
 		}
 		keys = append(keys, step.Cube.Keys...)

@@ -38,10 +38,13 @@ func (d *installation) prepare(opened replay) error {
 	if d.project.Config.TaskFile == "" {
 		d.warmUp()
 	}
+	if d.request.Cubes == nil && d.request.Replay == nil && d.hasDefaultTask(d.project) {
+		d.request.Cubes = []string{defaultTask}
+	}
 	if err := d.findCubesFor(&d.project, d.request); err != nil {
 		return err
 	}
-	if err := placeArguments(d.project, &d.request); err != nil {
+	if err := d.readNames(d.project, &d.request); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(d.request.Cubes, func(id string) bool { return d.project.Catalog[id] != nil && d.project.Catalog[id].UsesPyinfra() }) {

@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"nopy/cli/prompt"
 	"nopy/model/host"
 	"nopy/model/vars"
+	"nopy/project/catalog"
 	"nopy/project/config"
 	"nopy/resolve"
 	"nopy/resolve/values"
@@ -27,21 +29,23 @@ func (i *interview) pickCubes(project resolve.Project) ([]string, error) {
 		return nil, errors.New("no cube is named, and nopy cannot ask\nname one, as in `nopy install CUBE --host HOST`; `nopy list` shows them")
 	}
 	var choices []prompt.Choice
+	here := i.taskFileHere(project)
 	for _, name := range project.Config.TargetNames() {
-		choices = append(choices, prompt.Choice{ID: name, Name: project.Config.Targets[name].String(), Source: "target"})
+		choices = append(choices, prompt.Choice{ID: here.NameFor(name), Name: project.Config.Targets[name].String(), Source: "target"})
 	}
 	for _, cube := range project.Catalog.Sorted() {
-		choices = append(choices, prompt.Choice{ID: cube.ID, Name: cube.Name, Source: cube.Provenance()})
+		choices = append(choices, prompt.Choice{ID: here.NameFor(cube.ID), Name: cube.Name, Source: cube.Provenance()})
 	}
 	if choices == nil {
 		return nil, errors.New("this project has no cubes\n`nopy create-cube --id ID` writes one")
 	}
+	choices = slices.DeleteFunc(choices, func(choice prompt.Choice) bool { return catalog.IsHidden(choice.ID) })
+	if len(choices) == 0 {
+		return nil, errors.New("every id in this project starts with _, so none is offered\nname one; `nopy list --all` shows them")
+	}
 	i.asked = true
 	picked, err := i.terminal().Cubes(i.ctx, choices)
-	if len(picked) == 0 {
-		return nil, err
-	}
-	return picked, err
+	return i.idsOf(project, picked), err
 }
 
 func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {

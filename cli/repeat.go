@@ -18,7 +18,7 @@ func (d *installation) sayHowToRepeat() {
 		return
 	}
 	values, secrets, expressible := d.typedValues()
-	words := slices.Concat([]string{"nopy", "install"}, d.request.Cubes, values)
+	words := slices.Concat([]string{"nopy", "install"}, d.namesOf(d.project, d.request.Cubes), values)
 	for _, target := range d.request.Hosts {
 		words = append(words, "--host", target.Spec)
 	}
@@ -76,9 +76,10 @@ func (c *installCommand) manner() (words []string) {
 func (d *installation) typedValues() (words, secrets []string, expressible bool) {
 	typed, untyped := map[string]vars.Value{}, map[string]bool{}
 	expressible = true
+	here := d.taskFileHere(d.project)
 	for _, step := range d.prepared.Whole.Steps {
 		for _, variable := range step.Variables {
-			name, origin := step.Cube.ID+"."+variable.Key, variable.Origin()
+			name, origin := here.NameFor(step.Cube.ID)+"."+variable.Key, variable.Origin()
 			if variable.DeclaredSecret {
 				name = secret.Variable(variable.Key)
 			}

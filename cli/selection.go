@@ -186,7 +186,7 @@ func (s Selection) preview(a *app, request resolve.Request) (project resolve.Pro
 }
 
 func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Request) (*plan.Plan, error) {
-	if err := cmp.Or(placeArguments(project, &request), s.fillHosts(a, project, &request)); err != nil {
+	if err := cmp.Or(a.readNames(project, &request), s.fillHosts(a, project, &request)); err != nil {
 		return nil, err
 	}
 	if request.Cubes == nil && request.Replay == nil {

@@ -19,13 +19,14 @@ func (c *showCommand) run(a *app) error {
 		return err
 	}
 	resolved, planErr := Selection{}.previewIn(a, project, resolve.Request{Cubes: []string{c.Cube}, Purpose: resolve.Graph, SideBySide: true})
-	if _, isTarget := project.Config.Targets[c.Cube]; isTarget {
+	id := a.taskFileHere(project).Lookup(c.Cube)
+	if _, isTarget := project.Config.Targets[id]; isTarget {
 		if planErr == nil {
 			a.out.Tree(resolved)
 		}
 		return planErr
 	}
-	cube, err := project.Find(c.Cube)
+	cube, err := project.Find(id)
 	if err != nil {
 		return err
 	}

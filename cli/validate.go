@@ -196,9 +196,10 @@ func warnOfInheritedKeys(project resolve.Project) {
 }
 
 func (a *app) warnOfCommandNames(project resolve.Project) {
+	here := a.taskFileHere(project)
 	for _, command := range a.commands {
 		for _, name := range append([]string{command.Name}, command.Aliases...) {
-			if project.CheckNames([]string{name}) == nil {
+			if project.CheckNames([]string{here.Lookup(name)}) == nil {
 				project.Warn(fmt.Sprintf("%s is also one of nopy's commands\nrun yours as `nopy install %[1]s`, or rename it", name))
 			}
 		}

@@ -37,20 +37,36 @@ func addWords(request *resolve.Request, words []string) error {
 	return nil
 }
 
+// readNames turns the words of a request, as they were typed in the working directory, into the project's ids.
+func (a *app) readNames(project resolve.Project, request *resolve.Request) error {
+	if err := a.placeArguments(project, request); err != nil {
+		return err
+	}
+	typed, here := request.Overrides, a.taskFileHere(project)
+	request.Cubes, request.Overrides = a.idsOf(project, request.Cubes), nil
+	for _, override := range typed {
+		if err := addWords(request, []string{here.LookupKey(override.Name) + "=" + override.Text}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // placeArguments leaves the words after -- to the last task. Where no task is named, they are more cubes and values.
-func placeArguments(project resolve.Project, request *resolve.Request) error {
+func (a *app) placeArguments(project resolve.Project, request *resolve.Request) error {
 	words := request.Arguments
 	if words == nil {
 		return nil
 	}
-	last := request.Cubes[len(request.Cubes)-1]
+	ids := a.idsOf(project, request.Cubes)
+	last := ids[len(ids)-1]
 	if cube := project.Catalog[last]; cube != nil && cube.Task != nil && cube.Task.Run != "" {
 		return nil
 	}
-	if err := project.CheckNames(request.Cubes); err != nil {
+	if err := project.CheckNames(ids); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(request.Cubes, func(name string) bool { return project.Catalog[name] != nil && project.Catalog[name].Task != nil }) {
+	if slices.ContainsFunc(ids, func(id string) bool { return project.Catalog[id] != nil && project.Catalog[id].Task != nil }) {
 		return usageErrorf("the words after -- are for the last name, and %s has no run to take them", last)
 	}
 	request.Arguments = nil

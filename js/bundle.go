@@ -223,12 +223,16 @@ func missingImportHint(specifier, dir string) string {
 	if !isPath {
 		return "install the package in the project's node_modules"
 	}
+	return missingFileHint(path, "there is no file "+path)
+}
+
+func missingFileHint(path, fallback string) string {
 	entries, _ := os.ReadDir(filepath.Dir(path)) // no folder, no suggestion
 	var names []string
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	return suggest.Hint(filepath.Base(path), names, "there is no file "+path)
+	return suggest.Hint(filepath.Base(path), names, fallback)
 }
 
 // locate maps places in a bundle to its source files. It bundles again for the

@@ -5,11 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
-	"nopy/model/plan"
 	"nopy/model/vars"
 )
 
@@ -63,7 +61,10 @@ func (m *Manifest) copy(chance Chance, name string, outputs vars.Values) (*Manif
 	})
 	probe.fixed.drawn.Store(0)
 	defer probe.fixed.drawn.Store(0)
-	return probe.ManifestOf(&plan.Cube{ID: m.ID, Dir: filepath.Dir(m.Path), ManifestFile: filepath.Base(m.Path), Task: m.Task})
+	if m.Task == nil {
+		return probe.Load(m.Path)
+	}
+	return probe.taskFiles.get(m.Path, func() *TaskFile { return probe.evaluateTasks(m.Path, m.loaded.file) }).task(m.ID)
 }
 
 type fixedChance struct {

@@ -42,6 +42,8 @@ type Options struct {
 	HoldsSecret func(text string) bool
 	// Kit returns the folder that holds cubekit, for the module nopy:cubekit.
 	Kit func() (string, error)
+	// Admit returns an error for a task file that may not be included.
+	Admit func(path string) error
 	// Log receives each line written to the console.
 	Log func(line string)
 }
@@ -66,7 +68,8 @@ type Engine struct {
 	recalled  memo[recollection]
 	// bundled holds the files of each bundle of a project's zod.
 	bundled   *sync.Map
-	taskFiles memo[outcome[taskFile]]
+	taskFiles memo[*TaskFile]
+	projects  memo[outcome[TaskFiles]]
 	// filesRead has the paths that FilesRead returns as its keys.
 	filesRead sync.Map
 	shared    *realm

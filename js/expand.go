@@ -232,6 +232,7 @@ func (r *realm) spec(phase Phase, what string, parts []goja.Value, hint string) 
 		}
 		return r.encodeAll(spec.Cube+" "+noun+" ", object)
 	}
+	spec.Cube = r.current.file.Lookup(spec.Cube)
 	spec.Params = part(1, "parameter")
 	for key, value := range spec.Params {
 		spec.Params[key] = r.withJoins(spec.Cube+" parameter "+key, value)

@@ -73,8 +73,7 @@ var properties = []string{"id", "name", "secrets", "schema", "dependencies", "be
 func (m *Manifest) evaluate() error {
 	e, fresh := m.engine, *m // a call that runs away may go on writing
 	if m.Task != nil {
-		file, err := e.loadTasks(m.Path)
-		again, err := file.task(m.ID, err)
+		again, err := e.evaluateTasks(m.Path, m.loaded.file).task(m.ID)
 		if err == nil {
 			*m = *again
 		}

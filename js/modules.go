@@ -107,7 +107,7 @@ func (r *realm) promise(work func() goja.Value) goja.Value {
 func (r *realm) nopyModule() *goja.Object {
 	create := r.vm.ToValue(func(call goja.FunctionCall) goja.Value { return call.Argument(0) }).ToObject(r.vm)
 	check(create.Set("create", create))
-	names := members{"Manifest": create, "createManifest": create, "manifest": create, "ManifestFactory": create, "uniqid": r.uniqid, "output": r.output}
+	names := members{"Manifest": create, "createManifest": create, "manifest": create, "ManifestFactory": create, "uniqid": r.uniqid, "output": r.output, "include": r.include}
 	names["cubes"] = r.module("@bitsquare/nopy: cubes", names)
 	return r.module("@bitsquare/nopy", names)
 }

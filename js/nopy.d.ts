@@ -103,7 +103,19 @@ declare module '@bitsquare/nopy-cubes' {
   /** Stands for `'CUBE.KEY'`, an output, in a parameter, a default or a template string. Its value is known only in the deploy. */
   export function output(name: string, options?: { on?: HostPattern }): { readonly $output: unknown };
 
+  /** An entry of nopyfile.mjs that stands for the tasks of another file. */
+  export interface Include {
+    readonly $include: unknown;
+  }
+
+  /**
+   * Adds the tasks of a folder's nopyfile.mjs, or of a file, by its path from this task file's folder.
+   * Their ids start with `as`, or else the name of their folder, and a colon.
+   */
+  export function include(path: string | URL, options?: { as?: string }): Include;
+
   export const cubes: {
+    include: typeof include;
     output: typeof output;
     Manifest: typeof Manifest;
     ManifestFactory: typeof Manifest;

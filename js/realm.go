@@ -41,6 +41,9 @@ type instance struct {
 	impure bool
 	// outputs lists the references that it has made outside hooks.
 	outputs []vars.Value
+	// file says what the names of tasks mean in a task file, and inclusions has its calls of include() by their results.
+	file       *TaskFile
+	inclusions map[*goja.Object]*inclusion
 	// environ is the script's own process.env, so that what it assigns stays with it.
 	environ map[string]string
 }

@@ -21,6 +21,9 @@ func (r *realm) output(call goja.FunctionCall) goja.Value {
 		members = r.encodeAll("output's option ", options)
 	}
 	members[vars.OutputMember] = r.encode("output's name", call.Argument(0))
+	if name := text(call.Argument(0)); name != "" {
+		members[vars.OutputMember] = vars.Text(r.current.file.LookupKey(name))
+	}
 	text, _ := json.Marshal(members) // values always encode
 	reference := vars.Value(text)
 	if _, err := reference.References(); err != nil {

@@ -22,76 +22,76 @@ import (
 
 var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "env", "dir", "sources", "generates", "unless", "service", "attach"}, properties...)
 
-// taskFile is an evaluated task file. Its manifests share one instance.
-type taskFile struct {
-	manifests []*Manifest
-	byID      map[string]*Manifest
+// TaskFile is an evaluated task file.
+type TaskFile struct {
+	// Prefix starts the ids of its tasks. The project's own file has none.
+	Path, Prefix string
+	Tasks        []*Manifest
+
+	engine *Engine
+	// instance is shared by the tasks, and byID has them by the ids that are written in the file.
+	instance   *instance
+	byID       map[string]*Manifest
+	inclusions []*inclusion
+	// A file with an error has nothing else.
+	err error
+
+	// top is the project's file. includer and includedAs are what the Prefix comes from.
+	top, includer *TaskFile
+	includedAs    *inclusion
 }
 
-// Tasks evaluates a task file, once, and returns a manifest for each of its entries.
-func (e *Engine) Tasks(path string) ([]*Manifest, error) {
-	file, err := e.taskFile(path)
-	return file.manifests, err
+func (e *Engine) taskFile(path string) *TaskFile {
+	return e.taskFiles.get(path, func() *TaskFile { return e.evaluateTasks(path, nil) })
 }
 
-// FilesRead returns the task files that have been asked for and the modules that they import, sorted, also after a
-// failure. A file that was missing is among them, and one behind a link is there by both its paths.
-func (e *Engine) FilesRead() (paths []string) {
-	for path := range e.filesRead.Range {
-		paths = append(paths, path.(string))
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-// ManifestOf returns the manifest of a cube or a task.
-func (e *Engine) ManifestOf(cube *plan.Cube) (*Manifest, error) {
-	if cube.Task == nil {
-		return e.Load(cube.ManifestPath())
-	}
-	file, err := e.taskFile(cube.ManifestPath())
-	return file.task(cube.ID, err)
-}
-
-func (e *Engine) taskFile(path string) (taskFile, error) {
-	return e.taskFiles.get(path, func() outcome[taskFile] { return outcomeOf(e.loadTasks(path)) }).unpack()
-}
-
-func (f taskFile) task(id string, err error) (*Manifest, error) {
-	if err == nil && f.byID[id] == nil {
-		err = fmt.Errorf("the task file has no task %q when it is evaluated again\nan id must not come from the clock or from chance", id)
-	}
-	return f.byID[id], err
-}
-
-func (e *Engine) loadTasks(path string) (taskFile, error) {
+func (e *Engine) taskScript(path string) (*script, error) {
 	source, err := e.script(path)
-	for _, file := range source.files {
-		e.filesRead.Store(file, true)
+	e.noteRead(source.files...)
+	return source, err
+}
+
+func (f *TaskFile) task(id string) (*Manifest, error) {
+	task := f.byID[strings.TrimPrefix(id, f.Prefix)]
+	if task == nil && f.err == nil {
+		return nil, fmt.Errorf("the task file has no task %q when it is evaluated again\nan id must not come from the clock or from chance", id)
 	}
+	return task, f.err
+}
+
+// evaluateTasks takes the file's names from an earlier evaluation, if one is known.
+func (e *Engine) evaluateTasks(path string, known *TaskFile) *TaskFile {
+	source, err := e.taskScript(path)
 	if err != nil {
-		return taskFile{}, err
+		return &TaskFile{Path: path, err: err}
 	}
-	file := taskFile{byID: map[string]*Manifest{}}
 	in, draws := newInstance(e.realmFor(source, &e.shared, e.options.Log), source), e.draws.Load()
+	in.file = known
+	file := &TaskFile{Path: path, engine: e, instance: in, byID: map[string]*Manifest{}}
 	err = in.evaluate(e.limit, func(exported goja.Value) {
 		entries, isArray := elements(exported)
 		if !isArray {
 			fail("the default export is %s, not an array of tasks\nwrite: export default [{ id: 'build', run: 'make' }]", typeName(exported))
 		}
 		for index, entry := range entries {
-			if entry != nil && entry.ToBoolean() {
+			object, _ := entry.(*goja.Object)
+			if included := in.inclusions[object]; included != nil {
+				file.addInclusion(*included)
+			} else if entry != nil && entry.ToBoolean() {
 				file.add(&Manifest{Path: path, engine: e, script: source, transcript: transcript{ended: true}, drewWhileLoading: e.draws.Load() > draws}, &definition{instance: in}, index, entry)
 			}
 		}
 	})
 	if err != nil {
-		return taskFile{}, err
+		return &TaskFile{Path: path, err: err}
 	}
-	return file, nil
+	if known != nil {
+		file.takeNamesOf(known)
+	}
+	return file
 }
 
-func (f *taskFile) add(m *Manifest, d *definition, index int, entry goja.Value) {
+func (f *TaskFile) add(m *Manifest, d *definition, index int, entry goja.Value) {
 	id := text(property(entry, "id"))
 	defer func() {
 		cause := recover()
@@ -113,7 +113,7 @@ func (f *taskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 	m.Task = d.readTask(object, filepath.Dir(m.Path))
 	m.adopt(d)
 	m.notePlainDependencies(d)
-	f.manifests, f.byID[id] = append(f.manifests, m), m
+	f.Tasks, f.byID[id] = append(f.Tasks, m), m
 }
 
 func (m *Manifest) notePlainDependencies(d *definition) {
@@ -135,7 +135,7 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 			fieldPath{key}.fail("unknown field %q\n%s", key, suggest.Hint(key, taskProperties, "a task has: "+strings.Join(taskProperties, ", ")))
 		}
 	}
-	if id := d.label("id"); id == "" || id[0] == '-' || strings.ContainsAny(id, "= \t\r\n") {
+	if !isID(d.label("id")) {
 		fieldPath{"id"}.fail("id must be a word with no equals sign, and no dash at its start\nwrite: id: 'build'")
 	}
 	d.readParts()
@@ -162,6 +162,10 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 		}
 	}
 	return task
+}
+
+func isID(name string) bool {
+	return name != "" && name[0] != '-' && !strings.ContainsAny(name, "= \t\r\n")
 }
 
 // checkFieldsFit refuses a field that would have no effect on this kind of task.

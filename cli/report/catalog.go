@@ -1,6 +1,8 @@
 package report
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"nopy/internal/display"
@@ -10,19 +12,19 @@ import (
 	"nopy/project/config"
 )
 
-// List writes the tasks, the cubes and then the targets.
-func (p Printer) List(cubes catalog.Catalog, conf *config.Config) {
+// List writes the tasks, the cubes and then the targets, each by the name that nameFor gives its id.
+func (p Printer) List(cubes catalog.Catalog, targets map[string]config.Target, nameFor func(id string) string) {
 	var rows, others [][]string
 	for _, cube := range cubes.Sorted() {
-		if row := []string{cube.ID, p.Masker.Text(cube.Name), cube.Provenance()}; cube.Task != nil {
+		if row := []string{nameFor(cube.ID), p.Masker.Text(cube.Name), cube.Provenance()}; cube.Task != nil {
 			rows = append(rows, row)
 		} else {
 			others = append(others, row)
 		}
 	}
 	rows = append(rows, others...)
-	for _, name := range conf.TargetNames() {
-		rows = append(rows, []string{name, shorten(conf.Targets[name].String(), 40), "target"})
+	for _, name := range slices.Sorted(maps.Keys(targets)) {
+		rows = append(rows, []string{nameFor(name), shorten(targets[name].String(), 40), "target"})
 	}
 	p.table("", rows)
 }
@@ -102,9 +104,15 @@ func (p Printer) taskRows(sheet CubeSheet) (rows [][]string) {
 	if task.SudoUser != "" {
 		place += " as " + task.SudoUser
 	}
+	if task.Service {
+		place += ", as a service"
+	}
+	if task.Attach {
+		place += ", attached"
+	}
 	for _, field := range [][2]string{
 		{"runs on", place}, {"run", strings.Join(task.Scripts(), "\n")}, {"env", strings.Join(fixedVariables(task), "\n")},
-		{"deploy", task.Deploy}, {"unless", task.Unless}, {"dir", task.Dir},
+		{"deploy", task.Deploy}, {"unless", task.Unless}, {"ready", task.Ready}, {"dir", task.Dir},
 		{"sources", strings.Join(sheet.Files.Sources, " ")}, {"generates", strings.Join(sheet.Files.Generates, " ")},
 	} {
 		for line := range strings.Lines(p.Masker.Text(strings.TrimSpace(field[1]))) {

@@ -29,7 +29,7 @@ var verbosities = []string{"silent", "info", "verbose", "trace"}
 type Config struct {
 	// Files lists the files that were read, the farthest first.
 	Files []string
-	// ProjectDir is the nearest folder with a config file or a task file, else the working directory.
+	// ProjectDir is the nearest folder with a config file or the TaskFile, else the working directory.
 	ProjectDir string
 	// Profile is the name of the profile in force, if one is, and ofProfile holds the hosts that its files list.
 	Profile   string
@@ -41,7 +41,7 @@ type Config struct {
 	CubeDirs     []Entry
 	CubePackages []Entry
 	BuiltinCubes bool
-	// TaskFile is the path of the nearest task file, if there is one.
+	// TaskFile is the path of the nearest task file, if there is one. ClimbIncludes moves on to the one that includes it.
 	TaskFile string
 	EnvFiles []string
 	// Lock names the lock that a deploy takes on its hosts, if any.
@@ -71,10 +71,12 @@ type Config struct {
 	Parallel, Jobs  int
 	Timeout         time.Duration
 
-	place    Place
-	groups   map[string]*Group
-	fleet    func() fleet
-	mentions map[string][]mention
+	place     Place
+	configDir string
+	taskFiles []string
+	groups    map[string]*Group
+	fleet     func() fleet
+	mentions  map[string][]mention
 	// hostFiles are the files that list a host, and replacesHosts says that both a profile's and another are among them.
 	hostFiles     []string
 	replacesHosts bool
@@ -104,6 +106,7 @@ type SecretSource struct {
 // lists every problem, it still returns the part that is sound.
 func Load(place Place) (*Config, error) {
 	found, err := discover(place)
+	place.SafeDirs = found.safeDirs
 	merged := newMerger()
 	problems := []error{err}
 	for _, file := range found.files {
@@ -116,7 +119,9 @@ func Load(place Place) (*Config, error) {
 	}
 	root := merged.root
 	config := &Config{
-		ProjectDir:      cmp.Or(found.projectDir, place.Dir),
+		ProjectDir:      cmp.Or(found.configDir, place.Dir),
+		configDir:       found.configDir,
+		taskFiles:       found.taskFiles,
 		place:           place,
 		Profile:         place.Profile,
 		Inherit:         entries(root.Get("inherit")),
@@ -137,12 +142,14 @@ func Load(place Place) (*Config, error) {
 		AutoSave:        root.Get("history", "autoSave").Bool(true),
 		ContinueOnError: root.Get("execution", "continueOnError").Bool(false),
 		Jobs:            root.Get("execution", "jobs").Int(1),
-		TaskFile:        found.taskFile,
 		EnvFiles:        root.Get("envFiles").Texts(),
 		Lock:            root.Get("lock").Text(),
 		HostStateDir:    root.Get("hostStateDir").Text(),
 		Confirm:         root.Get("confirm").Bool(false),
 		Parallel:        root.Get("execution", "parallel").Int(1),
+	}
+	if found.taskFiles != nil {
+		config.useTaskFile(found.taskFiles[0])
 	}
 	config.Pyinfra = Pyinfra{place.Dir, root.Get("pyinfra", "config").Text(), root.Get("pyinfra", "pythonPath").Texts(), root.Get("pyinfra", "requirements").Texts()}
 	problems = append(problems, checkPyinfra(root.Get("pyinfra")), checkLock(root.Get("lock")), checkHostStateDir(root.Get("hostStateDir")))

@@ -11,12 +11,13 @@ import (
 
 	"nopy/internal/jsonfile"
 	"nopy/internal/suggest"
+	"nopy/model/plan"
 )
 
 const markerName = ".npcubes"
 
 // TaskFileName is the name of the file with a project's tasks.
-const TaskFileName = "nopyfile.mjs"
+const TaskFileName = plan.TaskFileName
 
 // Place is where, and for whom, the configuration is looked up.
 type Place struct {
@@ -30,9 +31,13 @@ type Place struct {
 }
 
 type discovery struct {
-	files                []*jsonfile.Node
-	markedDirs           []string
-	projectDir, taskFile string
+	files      []*jsonfile.Node
+	markedDirs []string
+	// configDir is the nearest folder with a config file, and taskFiles are the trusted ones, the nearest first.
+	configDir string
+	taskFiles []string
+	// safeDirs has those of the home folder's file too.
+	safeDirs []string
 }
 
 // discover reads the home folder's file, then those from the root down to the working directory.
@@ -90,22 +95,15 @@ func discover(place Place) (discovery, error) {
 				}
 			} else if trusted(path) {
 				read(path)
-				found.projectDir = dir
+				found.configDir = dir
 			}
 		}
 		if trusted(filepath.Join(dir, markerName)) {
 			found.markedDirs = append(found.markedDirs, dir)
 		}
 	}
-	for _, dir := range Ancestors(place.Dir) { // only the nearest counts, so one farther up need not be trusted
-		path := filepath.Join(dir, TaskFileName)
-		if present, err := place.admit(path); present {
-			if problems = append(problems, err); err == nil {
-				found.taskFile, found.projectDir = path, max(dir, found.projectDir) // of two ancestors, the nearer is the longer
-			}
-			break
-		}
-	}
+	taskFiles, err := place.findTaskFiles()
+	found.taskFiles, found.safeDirs, problems = taskFiles, place.SafeDirs, append(problems, err)
 	if place.Profile != "" && errors.Join(problems...) == nil && !slices.ContainsFunc(found.files, isProfileFile) {
 		problems = append(problems, fmt.Errorf("the profile %q has no file %s here or above\n%s", place.Profile, names[1], suggest.Hint(place.Profile, place.Profiles(), "write that file")))
 	}

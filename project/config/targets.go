@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 type Target struct {
 	Specs []vars.Spec
 	Place string
+	// dirs has the folder of the file that wrote each entry.
+	dirs []string
 }
 
 // String lists the target's cubes.
@@ -26,6 +29,15 @@ func (t Target) String() string {
 
 // TargetNames returns the names of the targets, in alphabetical order.
 func (c *Config) TargetNames() []string { return slices.Sorted(maps.Keys(c.Targets)) }
+
+// QualifyTargets replaces the name in each entry by the id that it stands for in the folder of its config file.
+func (c *Config) QualifyTargets(lookup func(dir, name string) (id string)) {
+	for _, target := range c.Targets {
+		for i, dir := range target.dirs {
+			target.Specs[i].Cube = lookup(dir, target.Specs[i].Cube)
+		}
+	}
+}
 
 func (c *Config) readTarget(node *jsonfile.Node) error {
 	target := Target{Place: node.Place()}
@@ -46,6 +58,7 @@ func (c *Config) readTarget(node *jsonfile.Node) error {
 			return options.Errorf("is wrong: %w", err)
 		}
 		target.Specs = append(target.Specs, spec)
+		target.dirs = append(target.dirs, filepath.Dir(item.File))
 	}
 	c.Targets[node.Key] = target
 	return nil

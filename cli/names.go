@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"slices"
+
+	"nopy/js"
+	"nopy/resolve"
+)
+
+// A name is what a person types, and an id what the project knows. They differ in the folder of an included task file.
+
+// defaultTask is the name of the task that runs when nothing is named.
+const defaultTask = "default"
+
+func taskFilesOf(project resolve.Project) (files js.TaskFiles) {
+	if project.Config.TaskFile != "" {
+		files, _ = project.Engine.Tasks(project.Config.TaskFile) // findCubes reports the error
+	}
+	return files
+}
+
+// taskFileHere returns the file whose names hold in the working directory. With none, it is nil, for which each name is an id.
+func (a *app) taskFileHere(project resolve.Project) *js.TaskFile {
+	return taskFilesOf(project).At(a.place.Dir)
+}
+
+func (a *app) idsOf(project resolve.Project, names []string) (ids []string) {
+	here := a.taskFileHere(project)
+	for _, name := range names {
+		ids = append(ids, here.Lookup(name))
+	}
+	return ids
+}
+
+func (a *app) namesOf(project resolve.Project, ids []string) (names []string) {
+	here := a.taskFileHere(project)
+	for _, id := range ids {
+		names = append(names, here.NameFor(id))
+	}
+	return names
+}
+
+func (a *app) hasDefaultTask(project resolve.Project) bool {
+	files := taskFilesOf(project)
+	id := files.At(a.place.Dir).Lookup(defaultTask)
+	return slices.ContainsFunc(files, func(file *js.TaskFile) bool {
+		return slices.ContainsFunc(file.Tasks, func(task *js.Manifest) bool { return task.ID == id })
+	})
+}

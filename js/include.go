@@ -1,0 +1,108 @@
+package js
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"nopy/model/plan"
+)
+
+const includeHint = "write include('./api') or include('./api', { as: 'name' })"
+
+// inclusion is one call of include().
+type inclusion struct {
+	// written and as are its arguments, and stack says where it stands.
+	written, as string
+	stack       []place
+	// path and prefix are set once it is known which file lists it, and file once that has led to the included one.
+	path, prefix string
+	file         *TaskFile
+}
+
+// include is the manifest module's include('./api', { as }). What it returns only has a meaning in a list of tasks.
+func (r *realm) include(call goja.FunctionCall) goja.Value {
+	included := &inclusion{written: text(call.Argument(0)), stack: scriptFrames(r.vm.CaptureCallStack(0, nil))}
+	if defined(property(call.Argument(0), "href")) {
+		included.written = r.fileURLToPath(call.Argument(0))
+	}
+	if included.written == "" {
+		r.throw("include needs the path of a folder or a file\n%s", includeHint)
+	}
+	if given := call.Argument(1); defined(given) {
+		options, isObject := record(given)
+		if !isObject || slices.ContainsFunc(options.Keys(), func(key string) bool { return key != "as" }) {
+			r.throw("include has one option, which is as\n%s", includeHint)
+		}
+		included.as = text(options.Get("as"))
+		if defined(options.Get("as")) && !isPrefix(included.as) {
+			r.throw("as must be a word with no equals sign, no dash at its start and no colon at either end\n%s", includeHint)
+		}
+	}
+	marker := r.vm.NewObject()
+	if r.current.inclusions == nil {
+		r.current.inclusions = map[*goja.Object]*inclusion{}
+	}
+	r.current.inclusions[marker] = included
+	return marker
+}
+
+func isPrefix(name string) bool { return isID(name) && strings.Trim(name, ":") == name }
+
+func (i *inclusion) fail(format string, args ...any) {
+	panic(&failure{message: i.String() + ": " + fmt.Sprintf(format, args...), stack: i.stack})
+}
+
+func (i *inclusion) String() string { return "include('" + i.written + "')" }
+
+// addInclusion runs within a call into the realm.
+func (f *TaskFile) addInclusion(included inclusion) {
+	dir, path := filepath.Dir(f.Path), filepath.Clean(included.written)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		f.engine.noteRead(path, filepath.Join(path, plan.TaskFileName))
+		included.fail("%s does not exist\n%s", path, missingFileHint(path, "give its path from "+dir))
+	}
+	if info.IsDir() {
+		path = filepath.Join(path, plan.TaskFileName)
+	}
+	f.engine.noteRead(path)
+	if !isFile(path) {
+		included.fail("there is no file %s\nwrite one, or name the task file itself", path)
+	}
+	// Tasks are their folder's, so one file that is linked into two folders makes two sets.
+	included.path = filepath.Join(f.engine.realPath(filepath.Dir(path)), filepath.Base(path))
+	name := included.as
+	if name == "" {
+		name = nameOfInclusion(dir, path)
+	}
+	included.prefix = name + ":"
+	if !isPrefix(name) {
+		included.fail("its path gives no name that could start an id\nadd one, as in include('%s', { as: 'name' })", included.written)
+	}
+	if i := slices.IndexFunc(f.inclusions, func(other *inclusion) bool { return other.prefix == included.prefix }); i >= 0 {
+		included.fail("%s has the prefix %s too\ngive one of them another, as in include('%s', { as: 'name' })", f.inclusions[i], name, included.written)
+	}
+	f.inclusions = append(f.inclusions, &included)
+}
+
+// nameOfInclusion returns the name of a file's folder. The folders that hold the includer have
+// other names in other checkouts, so a file in one of those goes by its own name.
+func nameOfInclusion(from, path string) string {
+	dir, name := filepath.Split(path)
+	switch {
+	case !strings.HasPrefix(from+"/", dir):
+		return filepath.Base(dir)
+	case name == plan.TaskFileName:
+		return ""
+	default:
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+}
