@@ -7,7 +7,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// Upload writes a file in place, so that its owner and links stay.
+// Upload writes a file in place, so that its owner and links stay. Only a program that is running is replaced.
 type Upload struct {
 	Path    string
 	Content Content `json:"-"`
@@ -17,6 +17,16 @@ type Upload struct {
 	TempDir string
 }
 
+// ReplaceRunning is a script that gives the program at $file the $size bytes of its input, if it is running and so cannot be opened.
+// It fails for any other cause, which may be the kernel's guard of /tmp, and unless the new file has the old one's mode and owner.
+const ReplaceRunning = `LC_ALL=C sh -c ': >>"$0"' "$file" 2>&1 | grep -q 'file busy]*$' && ` +
+	`file=$(readlink -f -- "$file") && new=$(mktemp -d "${file%/*}/.nopy-XXXXXX")/f && trap 'rm -rf "${new%/f}"' EXIT && ` +
+	`cp -a "$file" "$new" && [ $(ls -n "$file" "$new" | awk '{print $1,$3,$4}' | uniq | wc -l) -eq 1 ] && ` +
+	`cat >"$new" && [ $(wc -c <"$new") -eq $size ] && mv -f "$new" "$file"`
+
+// refuseDanglingLink does as cp, with which pyinfra writes as another user.
+const refuseDanglingLink = `if [ -L "$file" ] && [ ! -e "$file" ]; then printf 'not writing through the dangling link %s\n' "$file" >&2; exit 1; fi`
+
 // Command returns the command that writes the file. Under sudo a system's own files are at
 // stake, so there the file is touched only once all of its content has arrived.
 func (u Upload) Command(as Become) Command {
@@ -25,23 +35,25 @@ func (u Upload) Command(as Become) Command {
 	if strings.HasPrefix(u.Path, "-") {
 		path = "./" + path
 	}
-	var steps []string
+	steps := []string{fmt.Sprintf("file=%s size=%d", path, u.Content.Size())}
+	if as.changesUser() {
+		steps = append(steps, refuseDanglingLink)
+	}
 	if as.changesUser() && command.streamsInput() {
 		folder := `"${TMPDIR:-/tmp}"`
 		if u.TempDir != "" {
 			folder = shellescape.Quote(u.TempDir)
 		}
 		steps = append(steps, "copy=$(mktemp "+folder+"/nopy-XXXXXXXX)", `exec 3>"$copy" 4<"$copy" 5<"$copy"`, `rm "$copy"`,
-			"cat >&3", fmt.Sprintf("[ $(wc -c <&4) -eq %d ]", u.Content.Size()), "exec <&5")
+			"cat >&3", "[ $(wc -c <&4) -eq $size ]", "exec <&5")
 	}
-	if u.Narrow == "" {
-		steps = append(steps, "exec >"+path)
-	} else {
+	if u.Narrow != "" {
 		// Nobody else may open a new file even while it is empty. "=rw" then gives it the mode that it would have had.
-		steps = append(steps, fmt.Sprintf(`if [ -e %[1]s ]; then chmod -- %[2]s %[1]s && exec >%[1]s; `+
-			`else mask=$(umask) && umask 077 && exec >%[1]s && umask "$mask" && chmod =rw,%[2]s %[1]s; fi`, path, shellescape.Quote(u.Narrow)))
+		steps = append(steps, fmt.Sprintf(`if [ -e "$file" ]; then chmod -- %[1]s "$file"; `+
+			`else mask=$(umask) && umask 077 && exec >"$file" && umask "$mask" && chmod =rw,%[1]s "$file" && exec cat; fi`, shellescape.Quote(u.Narrow)))
 	}
-	command.Script = strings.Join(append(steps, "exec cat"), " && ")
+	steps = append(steps, `{ { exec cat; } >"$file" || { `+ReplaceRunning+`; }; }`)
+	command.Script = strings.Join(steps, " && ")
 	return command
 }
 

@@ -149,7 +149,7 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	job := map[string]any{
 		"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
 		"onlyList": false, "expectChanges": changing == true, "secret": step.HasSecret(),
-		"noteReading": !e.Check,
+		"noteReading": !e.Check, "replaceRunning": connection.ReplaceRunning,
 	}
 	maps.Copy(job, e.projectJob(step))
 	return job

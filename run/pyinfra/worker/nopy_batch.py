@@ -4,6 +4,7 @@ Commands wait only until their operation asks for a fact or ends. pyinfra then g
 belongs to the right command and operation. Whatever may change the host first makes every known fact void.
 """
 
+import functools
 import itertools
 import time
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import nopy_connector
 import nopy_uploads
 from nopy_channel import channel
 from nopy_connector import Connector, Request
-from nopy_guess import Group, Operation, is_read_only, key_of
+from nopy_guess import Group, Operation, file_opened_by, is_read_only, key_of
 from nopy_patch import Function, around, replaced
 from pyinfra.api import FileUploadCommand, StringCommand, facts
 from pyinfra.api.state import State
@@ -35,6 +36,8 @@ class BatchingConnector(Connector):
     guessing: Function | None = None
     # True while a read-only fact is being asked.
     reading = False
+    # The file whose content that fact may read.
+    opened: str | None = None
     # The plain operation that is making commands, and the greenlet in which it does.
     operation: Operation | None = None
     greenlet: object = None
@@ -52,7 +55,7 @@ class BatchingConnector(Connector):
     def execute(self, request: Request) -> Request:
         if self.guessing:
             if self.reading:
-                self.guessing(request.message)
+                self.guessing(request.message, self.opened)
             request.end(0)
             return request
         if self.greenlet is not gevent.getcurrent():
@@ -174,15 +177,23 @@ class BatchingConnector(Connector):
 def apply() -> None:
     @around(facts, "_get_fact")
     def noting_its_kind(
-        get_fact: Function, state: State, host: Any, fact: type, *arguments: Any, **options: Any
+        get_fact: Function,
+        state: State,
+        host: Any,
+        fact: type,
+        args: Any = None,
+        kwargs: Any = None,
+        *rest: Any,
+        **options: Any,
     ) -> Any:
         connector = host.connector
+        ask = functools.partial(get_fact, state, host, fact, args, kwargs, *rest, **options)
         if not isinstance(connector, BatchingConnector) or not (
             connector.guessing or connector.greenlet is gevent.getcurrent()
         ):
-            return get_fact(state, host, fact, *arguments, **options)
-        with replaced(connector, reading=is_read_only(fact)):
-            return get_fact(state, host, fact, *arguments, **options)
+            return ask()
+        with replaced(connector, reading=is_read_only(fact), opened=file_opened_by(fact, args, kwargs)):
+            return ask()
 
     @around(State, "set_op_data_for_host")
     def batching(set_op_data: Function, state: State, host: Any, key: str, data: Any) -> None:

@@ -7,6 +7,7 @@ import functools
 import json
 import logging
 from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from io import BytesIO, StringIO
@@ -15,9 +16,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from nopy_channel import Message
-from nopy_patch import Function, replaced
+from nopy_patch import replaced
 from pyinfra.api import FileUploadCommand, QuoteString, StringCommand
-from pyinfra.facts.files import Sha1File
+from pyinfra.facts.files import File, FindFilesBase, Sha1File
 from pyinfra.facts.server import TmpDir
 from pyinfra.operations import files
 
@@ -27,6 +28,8 @@ READ_ONLY_FACTS = {"apt.AptSources"} | {
     f"server.{name}"
     for name in ("Arch", "Crontab", "Groups", "Home", "Hostname", "Kernel", "Os", "TmpDir", "User", "Users", "Which")
 }
+# Those with facts that open a file which they are given.
+OPENING_MODULES = {"deb", "files", "rpm"}
 # Operations that change nothing on this machine while they only make commands.
 GUESSED_MODULES = {"apk", "apt", "crontab", "dnf", "files", "pacman", "server", "systemd", "yum"}
 NOT_GUESSED = {"get", "rsync"}
@@ -49,6 +52,14 @@ def is_read_only(fact: type) -> bool:
     return package == "pyinfra.facts" and (
         module in READ_ONLY_MODULES or f"{module}.{fact.__name__}" in READ_ONLY_FACTS
     )
+
+
+def file_opened_by(fact: type, arguments: Sequence[Any] | None, options: dict[str, Any] | None) -> str | None:
+    """Return the path whose content a fact may read. pyinfra's facts take it first."""
+    if fact.__module__.rpartition(".")[2] not in OPENING_MODULES or issubclass(fact, File | FindFilesBase):
+        return None
+    named = [value for name, value in (options or {}).items() if name in ("path", "package", "name")]
+    return next(map(str, [*(arguments or ()), *named]), None)
 
 
 def is_data(value: Any) -> bool:
@@ -82,14 +93,14 @@ class Operation:
         groups: list[Group] = [{}]
         seen: set[str] = set()
 
-        def note(message: Message, **changes: str) -> None:
+        def note(message: Message, opened: str | None) -> None:
             if len(seen) > MOST_FACTS:
                 raise OverflowError
             if (key := key_of(message)) not in seen:
                 seen.add(key)
                 if len(groups[-1]) == GROUP_SIZE:
                     groups.append({})
-                groups[-1][key] = message | changes
+                groups[-1][key] = self.guarded(message, opened) if opened else message
 
         host, blank = self.host, SimpleNamespace(render=lambda *_: "")
         inside = {"in_op": True, "current_op_hash": self.key, "current_op_global_arguments": self.arguments}
@@ -103,20 +114,13 @@ class Operation:
         ):
             for command in self.function(*deepcopy(self.args), **deepcopy(self.kwargs)):
                 if isinstance(command, FileUploadCommand):
-                    self.guess_checksum(str(command.dest), note)
+                    host.get_fact(Sha1File, path=str(command.dest))  # were the file there, this would decide
                     groups.append({})
         return [group for group in groups if group]
 
-    def guess_checksum(self, path: str, note: Function) -> None:
-        """Were the file there, its checksum would decide. That of a pipe or a device must not be read on a guess."""
-        guard = StringCommand("! test -e", QuoteString(path), "|| test -f", QuoteString(path))
-        first = self.host.connector.shell_request(StringCommand("(", guard, ")"), self.arguments).message["script"]
-
-        def guarded(message: Message) -> None:
-            note(
-                message,
-                script=b64encode(b"(%s) || exit; %s" % (b64decode(first), b64decode(message["script"]))).decode(),
-            )
-
-        with replaced(self.host.connector, guessing=guarded):
-            self.host.get_fact(Sha1File, path=path)
+    def guarded(self, message: Message, path: str) -> Message:
+        """Have a guess fail at a pipe or a device, where it might wait for ever or take what is meant for another."""
+        guard = StringCommand("( ! test -e", QuoteString(path), "|| test -f", QuoteString(path), ")")
+        first = self.host.connector.shell_request(guard, self.arguments).message["script"]
+        script = b"(%s) || exit; %s" % (b64decode(first), b64decode(message["script"]))
+        return message | {"script": b64encode(script).decode()}

@@ -1,14 +1,18 @@
-"""Patches that keep an upload from being read by others, or left behind, on any connector."""
+"""Patches that keep an upload from being read by others, left behind or stopped by a running program."""
 
 import inspect
+import shlex
+import tempfile
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+from nopy_channel import channel
 from nopy_patch import Function, around
 from pyinfra import logger
 from pyinfra.api import FileUploadCommand, QuoteString, StringCommand, connect
 from pyinfra.api.arguments import CONNECTOR_ARGUMENT_KEYS
+from pyinfra.api.util import get_file_io
 from pyinfra.connectors.local import LocalConnector
 
 
@@ -50,6 +54,18 @@ def note_script(command: Any, host: Any, arguments: dict[str, Any]) -> None:
         scripts.append((host, command.dest, {key: arguments[key] for key in kept}))
 
 
+def replace_running(connector: LocalConnector, source: Any, path: str, **options: Any) -> bool:
+    """Replace a program on this machine as nopy does on a host. Say whether it was running, and that has worked."""
+    with get_file_io(source) as file, tempfile.NamedTemporaryFile() as copy:
+        content = file.read()
+        size = copy.write(content.encode() if isinstance(content, str) else content)
+        copy.flush()
+        script = (
+            f"exec <{shlex.quote(copy.name)}; file={shlex.quote(path)} size={size}; {channel.job['replaceRunning']}"
+        )
+        return connector.run_shell_command(StringCommand("sh -c", QuoteString(script)), **options)[0]
+
+
 def apply() -> None:
     @around(FileUploadCommand, "__init__")
     def with_purpose(initialise: Function, command: Any, *arguments: Any, **options: Any) -> None:
@@ -68,14 +84,19 @@ def apply() -> None:
     @around(LocalConnector, "put_file")
     def narrowed(put_file: Function, connector: Any, source: Any, path: Any, **options: Any) -> Any:
         """A new file is private already, as a copy of a temporary one."""
+        options.pop("remote_temp_filename", None)
         if isinstance(path, Destination):
             quoted = QuoteString(path)
             chmod = StringCommand("! test -e", quoted, "|| chmod --", QuoteString(path.narrow), quoted)
-            options.pop("remote_temp_filename", None)
             succeeded, output = connector.run_shell_command(chmod, **options)
             if not succeeded:
                 raise OSError(output.stderr)
-        return put_file(connector, source, path, **options)
+        try:
+            return put_file(connector, source, path, **options)
+        except OSError:
+            if replace_running(connector, source, str(path), **options):
+                return True
+            raise
 
     @around(connect, "disconnect_all")
     def without_scripts(disconnect_all: Function, state: Any) -> None:
