@@ -119,9 +119,7 @@ func withoutComments(script string) string {
 
 // Do carries out calls in one round trip, and returns what they show.
 func (s Store) Do(ctx context.Context, c *connection.Connection, calls ...Call) (*Listing, error) {
-	text, err := shell.Capture(connection.Command{Script: s.script(calls), Contained: true, ReadOnly: true}, func(command connection.Command) (int, error) {
-		return c.Run(ctx, command)
-	})
+	text, err := shell.Capture(ctx, connection.Command{Script: s.script(calls), Contained: true, ReadOnly: true}, c.Run)
 	if err != nil {
 		return nil, err
 	}

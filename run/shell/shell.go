@@ -62,20 +62,22 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 // Read returns a command's standard output. Any status but 0 is an error,
 // which quotes standard error unless the command sends that elsewhere.
 func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
-	return Capture(command, func(command connection.Command) (int, error) { return r.Run(ctx, step, command) })
+	return Capture(ctx, command, func(ctx context.Context, command connection.Command) (int, error) { return r.Run(ctx, step, command) })
 }
 
 // Capture is Read for a command that is run in some other way.
-func Capture(command connection.Command, run func(connection.Command) (int, error)) (string, error) {
-	stdout, stderr := &capped{room: vars.MaxSize}, &capped{room: 2000}
+func Capture(ctx context.Context, command connection.Command, run func(context.Context, connection.Command) (int, error)) (string, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	stdout, stderr := &capped{room: vars.MaxSize, overflow: stop}, &capped{room: 2000}
 	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
-	switch status, err := run(command); {
+	switch status, err := run(ctx, command); {
+	case stdout.room < 0:
+		return "", fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
 	case err != nil:
 		return "", err
 	case status != 0:
 		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", ExitStatus(status), stderr.wholeLines()), ": "))
-	case stdout.room < 0:
-		return "", fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
 	}
 	return string(stdout.text), nil
 }
@@ -120,11 +122,16 @@ func (r *Runner) ConnectionOf(step *plan.Step) (*connection.Connection, error) {
 type capped struct {
 	text []byte
 	room int
+	// overflow, if set, is called at each write beyond the room.
+	overflow func()
 }
 
 func (c *capped) Write(data []byte) (int, error) {
 	c.text = append(c.text, data[:min(len(data), max(0, c.room))]...)
 	c.room -= len(data)
+	if c.room < 0 && c.overflow != nil {
+		c.overflow()
+	}
 	return len(data), nil
 }
 
