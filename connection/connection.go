@@ -28,11 +28,15 @@ type route interface {
 	remoteShell() []string
 	// explain adds what is known of why a shell ended.
 	explain(err error) error
+	// isOutdated reports whether a login that will outlive the route has changed since it had that state.
+	isOutdated(ctx context.Context, loginState string) bool
+	// retire keeps later routes from sharing its login. It may follow close.
+	retire()
 	close()
 }
 
-// dialer opens a route with its first shell. A fresh one shares no earlier login.
-type dialer func(ctx context.Context, fresh bool) (route, *shell, error)
+// dialer opens a route with its first shell.
+type dialer func(ctx context.Context) (route, *shell, error)
 
 // Connection leads to one account on one machine. It runs one call at a time, and logs in whenever it has to.
 type Connection struct {
@@ -44,12 +48,11 @@ type Connection struct {
 	retries atomic.Pointer[Retries]
 
 	mutex sync.Mutex
+	// route is the latest, which is open while there is a shell.
 	route route
 	shell *shell
 	// outdated is true when a new login would see something else than this one does.
-	outdated bool
-	// fresh is true once a master connection of the user's is too old to serve.
-	fresh        bool
+	outdated     bool
 	sudoPassword string
 
 	// lock returns the lock that the connection must have, if any.
@@ -73,7 +76,7 @@ func (c *Connection) Connect(ctx context.Context) error {
 func (c *Connection) connectOnce(ctx context.Context) error {
 	if c.shell == nil || !c.shell.alive() {
 		c.hangUp()
-		route, shell, err := c.dial(ctx, c.fresh)
+		route, shell, err := c.dial(ctx)
 		if err != nil {
 			return err
 		}
@@ -90,8 +93,10 @@ func (c *Connection) connectOnce(ctx context.Context) error {
 func (c *Connection) Disconnect() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if c.route != nil {
+		c.route.retire()
+	}
 	c.hangUp()
-	c.fresh = true
 }
 
 // close logs out, and gives up the lock.
@@ -103,16 +108,20 @@ func (c *Connection) close() {
 }
 
 func (c *Connection) hangUp() {
-	switch {
-	case c.shell == nil:
-	case c.shell.lockedAs != "" && c.shell.alive():
+	if c.shell == nil {
+		return
+	}
+	if c.outdated {
+		c.route.retire()
+	}
+	if c.shell.lockedAs != "" && c.shell.alive() {
 		c.closeRetired()
 		c.retired = &retired{route: c.route, shell: c.shell}
-	default:
+	} else {
 		c.shell.close()
 		c.route.close()
 	}
-	c.route, c.shell = nil, nil
+	c.shell = nil
 }
 
 // Refresh logs in again if a command has changed what a login depends on, or to end one whose link was lost.
@@ -131,6 +140,9 @@ func (c *Connection) Refresh(ctx context.Context) (err error) {
 	}
 	c.hangUp()
 	c.outdated = false
+	if c.pool.OneCommand {
+		return nil
+	}
 	if err = c.reconnect(ctx); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the step changed what a login depends on, and a new login to %s fails: %w", c.name, err)
 	}
@@ -203,19 +215,24 @@ func (c *Connection) trip(ctx context.Context, commands []Command) (statuses []i
 	before := s.loginState
 	statuses, err = s.run(ctx, commands, func() error { return errand{shell: s, commands: commands}.stop(ctx, c.route) })
 	if s.loginState != before && c.name != "" {
-		c.outdated, c.fresh = true, true
+		c.outdated = true
 		if err == nil && c.shell.restart(ctx) != nil {
 			c.hangUp()
 		}
 	}
 	if errors.Is(err, ErrLost) {
-		c.outdated, c.fresh = false, true // any next command logs in anyway
+		c.route.retire()
+		c.outdated = false // any next command logs in anyway
 		// A command that counts on losing the link, as a reboot does, is left to its work.
 		if len(statuses) < len(commands) && !commands[len(statuses)].succeeded(-1) {
 			c.abandoned = &errand{shell: s, commands: commands, lost: true}
 		}
 	}
 	if err != nil {
+		// A command that was stopped has not said what it changed.
+		if ctx.Err() != nil && (errors.Is(err, ErrStillRunning) || c.route.isOutdated(ctx, c.shell.loginState)) {
+			c.route.retire()
+		}
 		err = c.route.explain(err)
 		c.hangUp()
 	}

@@ -15,8 +15,8 @@ var (
 )
 
 // firstFunctions returns what a shell learns with its greeting. shell.sh comes with the first command that needs it.
-func (p *Pool) firstFunctions() string {
-	if p.OneCommand {
+func (p *Pool) firstFunctions(onKeptMaster bool) string {
+	if p.OneCommand && !onKeptMaster {
 		return markFunctions + "nopy_watch() { :; }\n"
 	}
 	return markFunctions + watchFunctions

@@ -9,12 +9,16 @@ import (
 type thisMachine struct{ pool *Pool }
 
 func (m thisMachine) open(ctx context.Context, _ bool) (*shell, error) {
-	return m.pool.startShell(ctx, m.pool.command("sh", "-c", readLoop), false)
+	return m.pool.startShell(ctx, m.pool.command("sh", "-c", readLoop), false, false)
 }
 
 func (thisMachine) remoteShell() []string { return nil }
 
 func (thisMachine) explain(err error) error { return err }
+
+func (thisMachine) isOutdated(context.Context, string) bool { return false }
+
+func (thisMachine) retire() {}
 
 func (thisMachine) close() {}
 

@@ -20,15 +20,16 @@ import (
 // loginTime bounds a login, unless a long ConnectTimeout asks for more.
 const loginTime = 45 * time.Second
 
-// login is the route through ssh. Its first shell is the master connection, which further ones share.
+// login is the route through ssh. Its shells share a master connection: the user's, or else its own first shell.
 type login struct {
 	pool   *Pool
 	target Target
 	// dir is private, and holds the control socket, ssh's log and the askpass program.
 	dir     string
 	options []string
-	// borrowed is true on a master connection of the user's.
-	borrowed bool
+	master  master
+	// shared is true when the login goes through that master.
+	shared   bool
 	patience time.Duration
 }
 
@@ -41,7 +42,7 @@ func Program() (string, error) {
 	return path, nil
 }
 
-func (p *Pool) logIn(ctx context.Context, target Target, fresh bool) (_ route, _ *shell, err error) {
+func (p *Pool) logIn(ctx context.Context, target Target) (_ route, _ *shell, err error) {
 	if _, err := Program(); err != nil {
 		return nil, nil, err
 	}
@@ -53,14 +54,17 @@ func (p *Pool) logIn(ctx context.Context, target Target, fresh bool) (_ route, _
 		return nil, nil, fmt.Errorf("cannot make a folder for ssh's socket: %w; set TMPDIR to one that you can write to", err)
 	}
 	var first *shell
-	if err = l.configure(ctx, fresh); err == nil {
-		first, err = l.start(ctx, false, !l.borrowed)
+	if err = l.configure(ctx); err == nil {
+		first, err = l.start(ctx, false, l.firstOptions())
+	}
+	if l.shared && errors.Is(err, errSilent) { // its link may be dead, as after this machine has slept
+		l.retire()
 	}
 	if err != nil {
 		l.close()
 		return nil, nil, err
 	}
-	if l.borrowed {
+	if l.shared {
 		go l.watchLink(first)
 	}
 	return l, first, nil
@@ -79,7 +83,7 @@ func socketDir() (string, error) {
 func (l *login) file(name string) string { return filepath.Join(l.dir, name) }
 
 // configure settles ssh's options. ssh itself says what its configuration comes to.
-func (l *login) configure(ctx context.Context, fresh bool) error {
+func (l *login) configure(ctx context.Context) error {
 	home, config := findOtherHome(l.pool.Env), l.target.ConfigFile
 	if _, err := os.Stat(config); config != "" && err != nil {
 		return fmt.Errorf("cannot read the SSH config: %w; name the right file in ssh_config_file", err)
@@ -103,9 +107,11 @@ func (l *login) configure(ctx context.Context, fresh bool) error {
 	for _, file := range append(strings.Fields(s.get("userknownhostsfile")), l.target.KnownHostsFile) {
 		endLastLine(file)
 	}
+	l.master = s.master()
+	l.shared = (l.master.isKept() || l.master.isOpen()) && l.pool.claim(l.master)
 	socket := l.file("s")
-	if l.borrowed = !fresh && s.masterIsOpen(); l.borrowed {
-		socket = s.get("controlpath")
+	if l.shared {
+		socket = l.master.socket
 	}
 	l.options = append(l.options, "-o", "ControlPath="+configPath(socket))
 	l.patience = max(loginTime, 2*time.Duration(s.number("connecttimeout"))*time.Second)
@@ -138,22 +144,24 @@ func (l *login) ssh(arguments ...string) *exec.Cmd {
 
 // open shares the login. Where the server allows no further session, ssh logs in once more by itself.
 func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
-	return l.start(ctx, terminal, false)
+	return l.start(ctx, terminal, sharingOptions)
 }
 
-func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error) {
-	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: no shell answered within %s", ErrUnreachable, l.patience))
+var errSilent = errors.New("no shell answered")
+
+func (l *login) start(ctx context.Context, terminal bool, masterOptions []string) (*shell, error) {
+	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: %w within %s", ErrUnreachable, errSilent, l.patience))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	_ = os.Truncate(l.file("log"), 0) // there may be none
-	process := l.ssh(slices.Concat(when(terminal, "-tt"), when(!terminal, "-T"), when(master, "-o", "ControlMaster=yes"),
-		[]string{"-o", "ControlMaster=no", "-e", "none", "-o", "LogLevel=" + logLevel, "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
+	process := l.ssh(slices.Concat(when(terminal, "-tt"), when(!terminal, "-T"), masterOptions,
+		[]string{"-e", "none", "-o", "LogLevel=" + logLevel, "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
 	questions, err := l.takeQuestions(ctx, process, giveUp)
 	if err != nil {
 		return nil, err
 	}
-	s, err := l.pool.startShell(ctx, process, terminal)
+	s, err := l.pool.startShell(ctx, process, terminal, l.onKeptMaster())
 	unanswered := questions.close()
 	if s == nil || err != nil && ctx.Err() != nil {
 		return nil, err
@@ -172,29 +180,8 @@ func (l *login) start(ctx context.Context, terminal, master bool) (*shell, error
 	return nil, fmt.Errorf("could not log in: %s%s", cmp.Or(oneLine(said), "the host closed the session, or has no sh"), unanswered)
 }
 
-// watchLink stands in for the keep-alive messages that the user's master may not send.
-func (l *login) watchLink(first *shell) {
-	for {
-		select {
-		case <-first.exited:
-			return
-		case <-time.After(aliveSeconds * time.Second):
-		}
-		// A refusal is a sign of life too, and must not become a new login.
-		probe := l.ssh("-T", "-o", "ControlMaster=no", "-o", "ProxyCommand=false", "--", l.target.Name, "true")
-		if probe.Start() == nil {
-			timer := time.AfterFunc(aliveCount*aliveSeconds*time.Second, func() {
-				first.kill()
-				_ = probe.Process.Kill()
-			})
-			_ = probe.Wait()
-			timer.Stop()
-		}
-	}
-}
-
 func (l *login) remoteShell() []string {
-	return slices.Concat([]string{"ssh"}, l.options, []string{"-T", "-o", "ControlMaster=no", "-o", "LogLevel=INFO"})
+	return slices.Concat([]string{"ssh"}, l.options, sharingOptions, []string{"-T", "-o", "LogLevel=INFO"})
 }
 
 func (l *login) explain(err error) error {
@@ -205,5 +192,8 @@ func (l *login) explain(err error) error {
 }
 
 func (l *login) close() {
+	if l.master.isKept() && !l.pool.claim(l.master) { // it would lead the next run astray
+		l.stopMaster()
+	}
 	os.RemoveAll(l.dir)
 }

@@ -37,6 +37,8 @@ type Pool struct {
 	locks sync.Map
 	// sharedSettings holds a func() settings for each target, less its name, user and port.
 	sharedSettings sync.Map
+	// masters holds, by its socket, the destination that a master of the user's serves. That is empty once it may serve none.
+	masters sync.Map
 }
 
 // Hold has every connection of these hosts take the lock before its next command, and keep it until the pool is closed.
@@ -83,12 +85,12 @@ const (
 
 // SSH returns the connection to a target, which logs in when it is first used and lasts until its owner is left.
 func (p *Pool) SSH(owner host.Host, target Target) *Connection {
-	return p.connection(owner, target, func(ctx context.Context, fresh bool) (route, *shell, error) { return p.logIn(ctx, target, fresh) })
+	return p.connection(owner, target, func(ctx context.Context) (route, *shell, error) { return p.logIn(ctx, target) })
 }
 
 // Local returns the connection to this machine.
 func (p *Pool) Local(owner host.Host) *Connection {
-	return p.connection(owner, Target{}, func(ctx context.Context, _ bool) (route, *shell, error) {
+	return p.connection(owner, Target{}, func(ctx context.Context) (route, *shell, error) {
 		here := thisMachine{p}
 		s, err := here.open(ctx, false)
 		return here, s, err

@@ -1,8 +1,6 @@
 package connection
 
 import (
-	"io/fs"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +28,7 @@ func (s settings) number(keyword string) int {
 // sessionOptions undo what a config may ask for the sake of a person at a terminal. An older ssh lacks some.
 var sessionOptions = [][2]string{
 	{"remotecommand", "none"}, {"sessiontype", "default"}, {"stdinnull", "no"}, {"forkafterauthentication", "no"},
-	{"permitlocalcommand", "no"}, {"clearallforwardings", "yes"}, {"forwardx11", "no"}, {"controlpersist", "no"},
+	{"permitlocalcommand", "no"}, {"clearallforwardings", "yes"}, {"forwardx11", "no"},
 	// Each password is asked once, so another try would only send it again.
 	{"numberofpasswordprompts", "1"},
 	// Rewriting known_hosts would lose the keys that other logins add meanwhile.
@@ -52,10 +50,4 @@ func (s settings) overrides() (options []string) {
 	return slices.Concat(options,
 		when(!quickEnough, "-o", "ServerAliveInterval="+strconv.Itoa(aliveSeconds), "-o", "ServerAliveCountMax="+strconv.Itoa(aliveCount)),
 		when(direct && s.get("connecttimeout") == "none", "-o", "ConnectTimeout=10"))
-}
-
-// masterIsOpen reports whether the user has a master connection that ssh would use.
-func (s settings) masterIsOpen() bool {
-	info, err := os.Stat(s.get("controlpath"))
-	return err == nil && info.Mode().Type() == fs.ModeSocket && !slices.Contains([]string{"true", "ask"}, s.get("controlmaster"))
 }

@@ -33,6 +33,8 @@ type shell struct {
 	stdout, stderr   *stream
 	token, functions string
 	terminal         bool
+	// onKeptMaster is true when its login outlives the run.
+	onKeptMaster bool
 	// knowsAll is true once it has been sent shell.sh.
 	knowsAll bool
 	// ahead goes out with the next line, and so needs no round trip of its own.
@@ -56,8 +58,8 @@ type shell struct {
 const sayWho = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$$/stat; nopy_say shell $$ $PPID "$nopy_self"`
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
-func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal bool) (*shell, error) {
-	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, functions: p.firstFunctions()}
+func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKeptMaster bool) (*shell, error) {
+	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, onKeptMaster: onKeptMaster, functions: p.firstFunctions(onKeptMaster)}
 	theirIn, stdin, inErr := os.Pipe()
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
@@ -264,7 +266,9 @@ func (s *shell) alive() bool {
 
 // kill ends the local process, with any proxy of its own, and wakes whoever waits for the shell.
 func (s *shell) kill() {
-	if s.alive() {
+	if s.onKeptMaster && s.self.Load() != nil {
+		_ = s.process.Process.Signal(syscall.SIGTERM) // a proxy in its group is now the master's
+	} else if s.alive() {
 		_ = syscall.Kill(-s.process.Process.Pid, syscall.SIGTERM) // it may just have ended
 	}
 	closeAll(s.stdin, s.stdout.file, s.stderr.file)

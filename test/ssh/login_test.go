@@ -168,33 +168,6 @@ func TestPassphraseServesAnIdentityFile(t *testing.T) {
 	s.Run(0, "a", "--host", s.server.Host(0))
 }
 
-// openMaster leaves a master connection of the user's open, as their config describes it.
-func (s *site) openMaster(destination string) (isOpen func() bool) {
-	dir, err := os.MkdirTemp("/tmp", "master")
-	must(s.T, err)
-	s.dotSSH("config", fmt.Sprintf("ControlMaster auto\nControlPersist 5m\nControlPath %s/%%p\nIdentityFile %s\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n", dir, s.server.KeyFile))
-	ssh := func(arguments ...string) error {
-		return s.program("ssh", append([]string{"-F", s.home(".ssh/config"), "ssh://" + destination}, arguments...)...).Run()
-	}
-	must(s.T, ssh("true"))
-	s.T.Cleanup(func() { _, _ = ssh("-O", "exit"), os.RemoveAll(dir) })
-	return func() bool { return ssh("-O", "check") == nil }
-}
-
-func TestUsersMasterServesUntilALoginIsDue(t *testing.T) {
-	s := newSite(t, sshd.Options{})
-	isOpen := s.openMaster(s.server.Host(0))
-	s.cube("a", `server.shell("true")`)
-	s.cube("profile", `files.line(".profile", "# changed")`)
-	s.Run(0, s.on("a")...)
-	s.expectLogins(1)
-	s.Run(0, s.on("profile", "a")...)
-	s.expectLogins(2)
-	if !isOpen() {
-		t.Error("the master was closed")
-	}
-}
-
 func TestAnyLoginShellOnASparseServer(t *testing.T) {
 	t.Parallel()
 	for shell, startUp := range map[string]string{"bash": ".bashrc", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".cshrc"} {

@@ -81,12 +81,14 @@ server.shell([%q, "touch next"], %s)`, stubborn, way.arguments))
 // Both links freeze before the other tests start, so that the wait overlaps them. The step's timeout would give another reason.
 func TestFrozenLinkFailsTheStep(t *testing.T) {
 	var finishes []func(int) string
+	var master masters
 	for _, throughMaster := range []bool{false, true} {
 		s := plainSite(t, sshd.Options{})
 		s.cube("a", `server.shell("echo >started; while [ -e started ]; do sleep 0.2; done")`)
 		arguments, link := s.through(0, "a", "--timeout=60s")
 		if throughMaster {
-			s.openMaster(fmt.Sprintf("%s@127.0.0.1:%d", s.server.User, link.Port))
+			master = s.masters(fmt.Sprintf("%s@127.0.0.1:%d", s.server.User, link.Port), keptMaster)
+			master.open()
 		}
 		_, finish := s.start(arguments...)
 		await(t, s.remote("started"))
@@ -97,4 +99,5 @@ func TestFrozenLinkFailsTheStep(t *testing.T) {
 	for _, finish := range finishes {
 		contains(t, finish(1), "lost the connection to 127.0.0.1")
 	}
+	equal(t, "the master that the next run would hang on", master.pid(), "")
 }
