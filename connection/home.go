@@ -64,7 +64,15 @@ func (h *otherHome) writeConfig(path string, target Target) error {
 		included = []string{target.ConfigFile}
 	}
 	var config strings.Builder
-	for _, file := range included {
+	for i, file := range included {
+		// Include takes a pattern, in which only a newer ssh expands % and $. No spelling suits them all.
+		if strings.ContainsAny(file, `%$*?[\`) {
+			link := fmt.Sprint(path, ".", i)
+			if err := os.Symlink(file, link); err != nil {
+				return err
+			}
+			file = link
+		}
 		fmt.Fprintf(&config, "Include %s\n", configWord(file))
 	}
 	fmt.Fprintf(&config, "UserKnownHostsFile %s ~/.ssh/known_hosts\nHost * %s\n", configPath(h.file("known_hosts")), configWord("!"+target.Name))

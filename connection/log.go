@@ -21,10 +21,10 @@ func (l *login) log() sshLog {
 }
 
 var progressEntry = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(debug\d: |Authenticated to |Transferred: |Bytes per second: )`)
+	return regexp.MustCompile(`^(debug\d: |Authenticated to |Transferred: |Bytes per second: |\*\* )`)
 })
 
-// messages leaves out the entries that only tell of progress.
+// messages leaves out the entries that only tell of progress, and the warning of ssh 10 about an older key exchange.
 func (log sshLog) messages() string {
 	return strings.Join(slices.DeleteFunc(strings.Split(string(log), "\r\n"), progressEntry().MatchString), "\n")
 }

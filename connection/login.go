@@ -72,7 +72,7 @@ func (p *Pool) logIn(ctx context.Context, target Target) (_ route, _ *shell, err
 
 // socketDir leaves room for ssh's names within the hundred bytes that a socket's path may have.
 func socketDir() (string, error) {
-	if parent := os.TempDir(); len(parent) < 56 && filepath.IsAbs(parent) && !strings.Contains(parent, "$") {
+	if parent := os.TempDir(); len(parent) < 56 && filepath.IsAbs(parent) && !strings.ContainsAny(parent, "$%") {
 		if dir, err := os.MkdirTemp(parent, "nopy-"); err == nil {
 			return dir, nil
 		}

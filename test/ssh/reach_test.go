@@ -127,14 +127,14 @@ func TestAConnectionClosedAfterTheKeyExchangeIsNotTriedAgain(t *testing.T) {
 }
 
 func TestARefusedLoginIsNotTriedAgain(t *testing.T) {
-	s, jump := newSite(t, sshd.Options{}), startServer(t, sshd.Options{})
+	s, jump := newSite(t, sshd.Options{Config: []string{"KexAlgorithms curve25519-sha256"}}), startServer(t, sshd.Options{})
 	s.retry(quickRetries)
 	s.behindJump(jump, "")
 	contains(t, s.Run(1, "exec", "--host", "web", "true").Stderr, "could not log in: ", "Permission denied")
 	equal(t, "refusals by the jump host", fmt.Sprint(strings.Count(jump.Log(), "[preauth]")), "1")
 
 	s.behindJump(jump, " IdentityFile "+jump.KeyFile)
-	contains(t, s.Run(1, "exec", "--host", "web", "true").Stderr, "could not log in: ", "Permission denied")
+	contains(t, s.Run(1, "exec", "--host", "web", "true").Stderr, "could not log in: "+s.server.User+"@127.0.0.1: Permission denied")
 	equal(t, "logins to the jump host", fmt.Sprint(jump.Logins()), "1")
 
 	s.server.Stop()
