@@ -89,6 +89,20 @@ conda_tool() {
   expose "$1" "$1"
 }
 
+# use_ssh_client VERSION puts conda-forge's ssh first on PATH, without the server and the other programs that come with it.
+use_ssh_client() {
+  if ! have micromamba; then
+    say "OpenSSH $1 comes from conda-forge, and there is no micromamba on PATH"$'\n'"install it, or leave out --ssh to test the ssh on PATH"
+    exit 1
+  fi
+  local dir=$tools/openssh-$1
+  once "$dir" micromamba create --quiet --yes --prefix "$dir" --channel conda-forge "openssh=$1"
+  mkdir -p "$dir/client"
+  ln -sf ../bin/ssh "$dir/client/ssh"
+  PATH=$dir/client:$PATH
+  ssh -V
+}
+
 # go_tool NAME VERSION PACKAGE prefers a ready build, since compiling these takes minutes.
 go_tool() {
   if have micromamba; then
