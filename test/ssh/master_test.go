@@ -86,6 +86,8 @@ func TestAMasterThatTheConfigAsksForIsStartedAndLeftOpen(t *testing.T) {
 		s.Run(0, s.on(command)...)
 	}
 	s.Run(0, s.exec(1, "true")...)
+	s.cube("failing", `server.shell("false")`)
+	s.Run(1, s.on("failing")...)
 	m.session()()
 	s.expectLogins(1)
 	if !running(master) || m.pid() != master || strings.Contains(read("/proc/"+master+"/environ"), "zq7") {
