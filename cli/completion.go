@@ -12,7 +12,7 @@ type completionCommand struct {
 func (completionCommand) Help() string {
 	return `Add the line for your shell to its start-up file:
 
-    source <(nopy completion bash)
+    eval "$(nopy completion bash)"
     source <(nopy completion zsh)
     nopy completion fish | source`
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for nopy in bash. Load it with: source <(nopy completion bash)
+# Completion for nopy in bash. Load it with: eval "$(nopy completion bash)"
 _nopy() {
   # Bash splits words at : = and @, which ids and hosts hold, so the line is split again here.
   # xargs removes quotes and runs nothing that was typed. The dot keeps the last word when that is empty.

@@ -70,7 +70,7 @@ func (s Script) Words() []string {
 	}
 	launcher := fmt.Sprintf(`nopy_script=$1; shift; command -v bash >/dev/null && exec bash --norc %s %s"$nopy_script" "$@"; exec sh %s %s"$nopy_script" "$@"`,
 		strings.Join(s.bashFlags(), " "), shellescape.Quote(s.bashPrelude()), s.shFlag(), shellescape.Quote(s.shPrelude()))
-	return slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + launcher, "sh", s.text, s.Name}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + launcher, "sh", sparingTraps(s.text), s.Name}, s.Arguments)
 }
 
 // WordsWithBash returns the command line for a machine that is known to have bash. If the script is for bash, that runs the prelude first.
@@ -87,15 +87,15 @@ func (s Script) WordsWithBash(prelude string) []string {
 		if len(s.claimed) > 0 {
 			interpreter = slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + `exec "$@"`, "sh"}, interpreter)
 		}
-		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + s.text, s.Name}, s.Arguments)
+		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + sparingTraps(s.text), s.Name}, s.Arguments)
 	case "sh", "dash", "ash":
-		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + s.text, s.Name}, s.Arguments)
+		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + sparingTraps(s.text), s.Name}, s.Arguments)
 	}
 	if len(program) > 2 && program[1] == "-S" { // env splits the rest itself, and knows quotes
 		program = []string{program[0], "-S", strings.Join(program[2:], " ")}
 	}
 	launcher := withoutComments(inFile) + shellescape.QuoteCommand(program) + ` "$nopy_dir/script" "$@"`
-	return slices.Concat([]string{"sh", "-c", launcher, s.Name, s.unindented()}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", sparingTraps(launcher), s.Name, s.unindented()}, s.Arguments)
 }
 
 // unindented takes the #! line's indent off the other lines, if they all have it. Python would refuse it.
@@ -134,6 +134,19 @@ func (o Options) shFlag() string {
 		return "-euc"
 	}
 	return "-c"
+}
+
+// mayTrap finds a trap, or a file that is read in and may set one.
+var mayTrap = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[\n;&|(){]|\b(then|else|do)\s)\s*(trap|source|\.)[ \t]`)
+})
+
+// sparingTraps adds an empty line. Without one, the bash 3.2 of macOS would exec the last command of -c, and so skip its traps.
+func sparingTraps(script string) string {
+	if mayTrap().MatchString(script) {
+		return strings.TrimSuffix(script, "\n") + "\n\n"
+	}
+	return script
 }
 
 // maySubstitute finds a command substitution, or a file that is read in and may hold one.

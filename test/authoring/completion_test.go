@@ -40,7 +40,7 @@ func TestCompletionInRealShells(t *testing.T) {
 		arguments []string
 		setUp     string
 	}{
-		"bash": {[]string{"--norc", "-i"}, "source <(nopy completion bash)"},
+		"bash": {[]string{"--norc", "-i"}, "eval \"$(nopy completion bash)\""},
 		"zsh":  {[]string{"-f", "-i"}, "autoload -U compinit; compinit -u -D; source <(nopy completion zsh)"},
 		"fish": {[]string{"--no-config", "-i"}, "nopy completion fish | source"},
 	}
