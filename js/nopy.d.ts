@@ -108,6 +108,9 @@ declare module '@bitsquare/nopy-cubes' {
     readonly $include: unknown;
   }
 
+  /** The default export of a task file. Falsy entries are skipped. */
+  export type TaskFile = readonly (Task | Include | false | 0 | '' | null | undefined)[];
+
   /**
    * Adds the tasks of a folder's nopyfile.mjs, or of a file, by its path from this task file's folder.
    * Their ids start with `as`, or else the name of their folder, and a colon.

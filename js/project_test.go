@@ -47,6 +47,7 @@ func (p *project) engine() *Engine {
 		Env:      []string{"HOME=/home/ada", "STAGE=a=b"},
 		Dir:      p.dir,
 		CacheDir: p.path("cache"),
+		Admit:    func(string) error { return nil },
 		Log:      func(line string) { p.logged = append(p.logged, line) },
 	})
 }

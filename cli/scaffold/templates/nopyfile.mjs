@@ -1,7 +1,7 @@
 /// <reference path="./cubes/nopy.d.ts" />
 import { z } from 'zod';
 
-/** @type {import('@bitsquare/nopy').Task[]} */
+/** @type {import('@bitsquare/nopy').TaskFile} */
 export default [
   // nopy greet WHO=Ada
   { id: 'greet', name: 'Say hello', schema: z.object({ WHO: z.string().default('world') }), run: 'echo "Hello, $WHO"' },
