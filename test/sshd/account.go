@@ -18,6 +18,10 @@ type Account struct {
 	Name, Password string
 	// Shell is /bin/sh by default.
 	Shell string
+	// Sudo is a program that the account finds in the place of this machine's sudo.
+	Sudo string
+	// Sudoers holds further lines, and PAM the whole of /etc/pam.d/sudo.
+	Sudoers, PAM string
 }
 
 const (
@@ -33,6 +37,8 @@ for file in passwd shadow group sudoers; do mount -n --bind "$dir/$file" "/etc/$
 mount -n -t tmpfs -o mode=755 tmpfs /run
 mkdir -m 755 /run/sshd ` + accountHome + `
 mount -n --bind "$dir/home" ` + accountHome + `
+[ ! -e "$dir/pam" ] || mount -n --bind "$dir/pam" /etc/pam.d/sudo
+[ ! -e "$dir/sudo" ] || { install -m 4755 "$dir/sudo" /run/other-sudo; mount -n --bind /run/other-sudo "$(command -v sudo)"; }
 exec "$@"`
 
 // useAccount writes the account's files and returns the command that puts a program among them.
@@ -55,9 +61,17 @@ func (s *Server) useAccount(account Account) ([]string, error) {
 			s.User, accountID, accountHome, cmp.Or(account.Shell, "/bin/sh")),
 		"group":   fmt.Sprintf("root:x:0:\n%s:x:%d:\n", s.User, accountID),
 		"shadow":  fmt.Sprintf("root:*:1::::::\n%s:%s:1::::::\n", s.User, strings.TrimSpace(string(hash))),
-		"sudoers": fmt.Sprintf("Defaults !fqdn, !lecture, !syslog, timestamp_timeout=0\nroot, %s ALL=(ALL:ALL) ALL\n", s.User),
+		"sudoers": fmt.Sprintf("Defaults !fqdn, !lecture, timestamp_timeout=0\nroot, %s ALL=(ALL:ALL) ALL\n%s\n", s.User, account.Sudoers),
 	}
-	modes := map[string]fs.FileMode{"passwd": 0o644, "group": 0o644, "shadow": 0o600, "sudoers": 0o440}
+	if account.PAM != "" {
+		files["pam"] = account.PAM
+	}
+	if account.Sudo == "" {
+		files["sudoers"] += "Defaults !syslog\n" // sudo-rs does not know it
+	} else if err := os.Symlink(account.Sudo, filepath.Join(s.dir, "sudo")); err != nil {
+		return nil, err
+	}
+	modes := map[string]fs.FileMode{"passwd": 0o644, "group": 0o644, "shadow": 0o600, "sudoers": 0o440, "pam": 0o644}
 	for name, content := range files {
 		file := filepath.Join(s.dir, name)
 		if err := errors.Join(os.WriteFile(file, []byte(content), 0o600), os.Chmod(file, modes[name])); err != nil {
