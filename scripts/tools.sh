@@ -113,6 +113,19 @@ go_tool() {
   fi
 }
 
+# sudo_rs VERSION builds that release, and adds it to those that the tests run.
+sudo_rs() {
+  once "$tools/sudo-rs-$1" build_sudo_rs "$tools/sudo-rs-$1" "$1"
+  export NOPY_TEST_SUDO_RS=${NOPY_TEST_SUDO_RS:+$NOPY_TEST_SUDO_RS:}$tools/sudo-rs-$1/bin/sudo
+}
+
+build_sudo_rs() {
+  # The link is all that it needs of PAM's development package.
+  mkdir -p "$1/lib"
+  ln -s "$(cc -print-file-name=libpam.so.0)" "$1/lib/libpam.so"
+  LIBRARY_PATH=$1/lib cargo install --quiet --locked --debug --root "$1" --bin sudo "sudo-rs@$2"
+}
+
 node_packages() {
   # The checksum is part of the command so that a changed lock file installs again.
   once "$PWD/node_modules" env LOCK="$(cksum <package-lock.json)" npm ci --no-audit --no-fund --loglevel=error
