@@ -35,7 +35,7 @@ func (s *shell) marked(command Command) (string, error) {
 // underOneSudo spells the first commands as one, as far as they only read, and counts them. sudo takes far
 // longer than such a command, the more so with a password. A change keeps its own line in sudo's log.
 func (s *shell) underOneSudo(commands []Command) (call string, count int) {
-	as := commands[0].As
+	as, looksFirst := commands[0].As, commands[0].looksFirst
 	if !as.Sudo || as.SudoLogin || as.SuUser != "" {
 		return "", 0
 	}
@@ -46,13 +46,13 @@ func (s *shell) underOneSudo(commands []Command) (call string, count int) {
 		if !command.ReadOnly || !command.Contained || command.As != as || !simple {
 			break
 		}
-		command.As = Become{}
+		command.As, command.looksFirst = Become{}, false
 		next, err := s.marked(command)
 		if err != nil || len(script+next+" && "+ending) > inlineLimit {
 			break
 		}
 		script, count = script+next+" && ", count+1
 	}
-	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(script + ending), Contained: true}.call(false) // the script is sound
+	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(script + ending), Contained: true, looksFirst: looksFirst}.call(false) // the script is sound
 	return "{ " + call + "; nopy_relayed $?; }", count
 }

@@ -1,6 +1,7 @@
 package connection
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,30 +34,52 @@ type Become struct {
 
 func (b Become) changesUser() bool { return b.Sudo || b.Doas || b.Dzdo || b.SuUser != "" }
 
-// passwords returns the lines that sudo and su may read from their input, in that order.
-func (b Become) passwords() []string {
-	return slices.Concat(when(b.Sudo && b.SudoPassword != "", b.SudoPassword), when(b.SuUser != "" && b.SuPassword != "", b.SuPassword))
+// sudoWay is how a command starts sudo. Three of the ways are modes of sudo.sh.
+type sudoWay string
+
+const (
+	plainSudo   sudoWay = "plain"
+	lookingSudo sudoWay = "look"
+	guardedSudo sudoWay = "run"
+	leavingSudo sudoWay = "leave"
+)
+
+func (w sudoWay) readsPassword() bool { return w == guardedSudo || w == leavingSudo }
+
+// sudoWords returns the quoted words that run their arguments through sudo.
+func (b Become) sudoWords(way sudoWay) []string {
+	program := slices.Concat(sudoGuard(), []string{string(way), shellescape.Quote(cmp.Or(b.SudoUser, "root"))})
+	if way == plainSudo {
+		program = []string{"sudo", "-H", "-n"}
+	}
+	return slices.Concat(program, when(b.SudoPassword != "", "-k"), when(b.SudoLogin, "-i"), when(b.SudoKeepEnv, "-E"), userFlag(b.SudoUser),
+		when(way.readsPassword(), b.through(`echo nopy-started >&2; exec "$@"`)...))
 }
 
-// prefix returns the quoted words of the programs that take a command as their arguments.
-func (b Become) prefix() []string {
-	user := func(name string) []string { return when(name != "", "-u", shellescape.Quote(name)) }
-	return slices.Concat(
-		when(b.Doas, slices.Concat([]string{"doas", "-n"}, user(b.DoasUser))...),
-		when(b.Dzdo, slices.Concat([]string{"dzdo", "-H", "-n"}, user(b.DzdoUser))...),
-		when(b.Sudo, slices.Concat([]string{"sudo", "-H"}, when(b.SudoPassword == "", "-n"), when(b.SudoPassword != "", "-k", "-S", "-p", "''"),
-			when(b.SudoLogin, "-i"), when(b.SudoKeepEnv, "-E"), user(b.SudoUser))...),
-	)
+// through returns the quoted words that have a script, as the other user, start their arguments.
+func (b Become) through(script string) []string {
+	if b.SudoLogin { // sudo -i lets the login shell expand every dollar sign
+		script = "eval \"`printf '" + strings.ReplaceAll(script, "$", `\044`) + "'`\""
+	}
+	return []string{"sh", "-c", shellescape.Quote(script), "sh"}
 }
 
-func (b Become) wrap(command string) string {
+func userFlag(name string) []string { return when(name != "", "-u", shellescape.Quote(name)) }
+
+func (b Become) wrap(command string, way sudoWay) string {
 	words := []string{command}
 	if b.SuUser != "" {
 		words = slices.Concat([]string{"su"}, when(b.SuLogin, "-l"), when(b.SuKeepEnv, "-m"),
 			when(b.SuShell != "", "-s", `"$(command -v `+shellescape.Quote(b.SuShell)+`)"`),
 			[]string{shellescape.Quote(b.SuUser), "-c", shellescape.Quote(command)})
 	}
-	prefix := b.prefix()
+	prefix := slices.Concat(
+		when(b.Doas, slices.Concat([]string{"doas", "-n"}, userFlag(b.DoasUser))...),
+		when(b.Dzdo, slices.Concat([]string{"dzdo", "-H", "-n"}, userFlag(b.DzdoUser))...),
+	)
+	if b.Sudo {
+		prefix = append(prefix, b.sudoWords(way)...)
+	}
 	if b.UnlessRoot {
 		prefix = append([]string{"sh", "-c", shellescape.Quote(skipAsRoot), strconv.Itoa(len(prefix))}, prefix...)
 	}

@@ -43,6 +43,8 @@ type Command struct {
 
 	// last leaves the command the login's own session and pipes, and ends the shell after it, which saves seven processes.
 	last bool
+	// looksFirst has sudo.sh find out whether sudo can do without a password, and isProbe marks a command that only tests sudo.
+	looksFirst, isProbe bool
 }
 
 // NoShell is the Shell that leaves the script to the account's login shell, and makes its first word sudo's command.
@@ -78,6 +80,26 @@ func (c Command) successes() []int {
 
 func (c Command) succeeded(status int) bool { return slices.Contains(c.successes(), status) }
 
+// errorStream returns the field that takes the command's standard error.
+func (c *Command) errorStream() *io.Writer {
+	if c.Terminal {
+		return &c.Stdout
+	}
+	return &c.Stderr
+}
+
+func (c Command) sudoWay() sudoWay {
+	switch {
+	case c.looksFirst:
+		return lookingSudo
+	case !c.As.Sudo || c.As.SudoPassword == "" && !c.isProbe:
+		return plainSudo
+	case c.OutputHeld != nil:
+		return leavingSudo
+	}
+	return guardedSudo
+}
+
 // preambleStart tells the passwords that nobody asked for from the line of variables that follows them.
 const preambleStart = "nopy-variables"
 
@@ -87,7 +109,7 @@ const readPreamble = `while IFS= read -r nopy_line && [ "$nopy_line" != ` + prea
 
 // preamble is the input that comes before Stdin: what must be on no command line.
 func (c Command) preamble(onTerminal bool) string {
-	passwords := c.As.passwords()
+	passwords := slices.Concat(when(c.sudoWay().readsPassword(), c.As.SudoPassword), when(c.As.SuUser != "" && c.As.SuPassword != "", c.As.SuPassword))
 	if len(passwords) == 0 && len(c.Env) == 0 {
 		return ""
 	}
@@ -99,7 +121,7 @@ func (c Command) preamble(onTerminal bool) string {
 		setUp = append(setUp, "export "+quoteOnOneLine(name+"="+c.Env[name]))
 	}
 	if onTerminal {
-		setUp = append(setUp, "{ ! (: </dev/tty) 2>/dev/null || exec </dev/tty; }") // su may have left the terminal
+		setUp = append(setUp, "exec 2>&1", "{ ! (: </dev/tty) 2>/dev/null || exec </dev/tty; }") // su may have left the terminal
 	}
 	return strings.Join(append(passwords, preambleStart, strings.Join(setUp, " && ")), "\n") + "\n"
 }
@@ -113,13 +135,9 @@ func (c Command) words() string {
 		words = shellescape.QuoteCommand(c.Program)
 	}
 	if c.preamble(false) != "" {
-		reader := readPreamble
-		if c.As.SudoLogin { // sudo -i lets the login shell expand every dollar sign
-			reader = "eval \"`printf '" + strings.ReplaceAll(reader, "$", `\044`) + "'`\""
-		}
-		words = "sh -c " + shellescape.Quote(reader) + " sh " + words
+		words = strings.Join(c.As.through(readPreamble), " ") + " " + words
 	}
-	words = c.As.wrap(words)
+	words = c.As.wrap(words, c.sudoWay())
 	if c.Shell == NoShell {
 		return `"${SHELL:-sh}" -c ` + shellescape.Quote(words)
 	}

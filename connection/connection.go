@@ -52,8 +52,8 @@ type Connection struct {
 	route route
 	shell *shell
 	// outdated is true when a new login would see something else than this one does.
-	outdated     bool
-	sudoPassword string
+	outdated bool
+	sudo     sudoState
 
 	// lock returns the lock that the connection must have, if any.
 	lock    func() *Lock

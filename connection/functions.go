@@ -3,6 +3,7 @@ package connection
 import (
 	_ "embed"
 	"strings"
+	"sync"
 )
 
 var (
@@ -12,7 +13,14 @@ var (
 	watchFunctions string
 	//go:embed shell.sh
 	shellFunctions string
+	//go:embed sudo.sh
+	sudoScript string
 )
+
+// sudoGuard returns the quoted words that start sudo.sh. They hold no line break, since under NoShell a csh may read them.
+var sudoGuard = sync.OnceValue(func() []string {
+	return []string{"sh", "-c", `'eval "$(printf %b "$1")"'`, "sh", escapeBytes([]byte(withoutComments(sudoScript)))}
+})
 
 // firstFunctions returns what a shell learns with its greeting. shell.sh comes with the first command that needs it.
 func (p *Pool) firstFunctions(onKeptMaster bool) string {
@@ -22,13 +30,18 @@ func (p *Pool) firstFunctions(onKeptMaster bool) string {
 	return markFunctions + watchFunctions
 }
 
-// define spells functions on one line. The shell reads that byte by byte, so their comments are left out.
+// define spells functions on one line.
 func define(functions string) string {
+	return "eval " + quoteOnOneLine(withoutComments(functions)) + "; "
+}
+
+// withoutComments shortens code, which the shell reads byte by byte.
+func withoutComments(script string) string {
 	var code strings.Builder
-	for line := range strings.Lines(functions) {
+	for line := range strings.Lines(script) {
 		if line = strings.TrimLeft(line, " \n"); !strings.HasPrefix(line, "#") {
 			code.WriteString(line)
 		}
 	}
-	return "eval " + quoteOnOneLine(code.String()) + "; "
+	return code.String()
 }

@@ -53,7 +53,10 @@ func survey(ctx context.Context, s *shell, users []Become, script string) (map[i
 	for _, as := range users {
 		commands = append(commands, Command{Script: script + "; " + listProcesses + "; true", As: as, Stdout: &listing, Contained: true, ReadOnly: true, Success: []int{0, 1}})
 	}
-	_, err := s.run(ctx, commands, func() error { return nil })
+	statuses, err := s.run(ctx, commands, func() error { return nil })
+	if slices.Contains(statuses, askedStatus) { // each further survey would cost an attempt
+		err = wrongPassword{}
+	}
 	return parseProcesses(listing.String()), err
 }
 

@@ -35,7 +35,7 @@ func (e errand) stop(ctx context.Context, way route) error {
 	defer second.close()
 	users := []Become{{}}
 	for _, command := range e.commands {
-		if command.As.changesUser() && !slices.Contains(users, command.As) {
+		if command.As.changesUser() && !command.isProbe && !slices.Contains(users, command.As) {
 			users = append(users, command.As)
 		}
 	}
