@@ -1,6 +1,7 @@
 package js
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -79,10 +80,10 @@ func (f *TaskFile) addInclusion(included inclusion) {
 	}
 	// Tasks are their folder's, so one file that is linked into two folders makes two sets.
 	included.path = filepath.Join(f.engine.realPath(filepath.Dir(path)), filepath.Base(path))
-	name := included.as
-	if name == "" {
-		name = nameOfInclusion(dir, path)
+	if err := f.engine.options.Admit(included.path); err != nil {
+		included.fail("%v", err)
 	}
+	name := cmp.Or(included.as, nameOfInclusion(dir, path))
 	included.prefix = name + ":"
 	if !isPrefix(name) {
 		included.fail("its path gives no name that could start an id\nadd one, as in include('%s', { as: 'name' })", included.written)
@@ -91,6 +92,13 @@ func (f *TaskFile) addInclusion(included inclusion) {
 		included.fail("%s has the prefix %s too\ngive one of them another, as in include('%s', { as: 'name' })", f.inclusions[i], name, included.written)
 	}
 	f.inclusions = append(f.inclusions, &included)
+}
+
+// compileIncluded starts with the last file, and meets their evaluation on the way.
+func (f *TaskFile) compileIncluded() {
+	for _, included := range slices.Backward(f.inclusions) {
+		_, _ = f.engine.script(included.path) // the evaluation reports the error
+	}
 }
 
 // nameOfInclusion returns the name of a file's folder. The folders that hold the includer have

@@ -83,12 +83,7 @@ func (f *TaskFile) follow(within []*TaskFile, reached map[*TaskFile]bool) (probl
 	if f.err != nil {
 		return []error{f.err}
 	}
-	go f.compileIncluded()
 	for _, included := range f.inclusions {
-		if err := f.engine.options.Admit(included.path); err != nil {
-			problems = append(problems, err)
-			continue
-		}
 		file := f.engine.taskFile(included.path)
 		if start := slices.Index(within, file); start >= 0 {
 			problems = append(problems, f.errorAt(included, "task files form a cycle: %s\ntake one of these includes away; a file can name the project's tasks without one", pathsOf(slices.Concat(within[start:], []*TaskFile{file}))))
@@ -100,13 +95,6 @@ func (f *TaskFile) follow(within []*TaskFile, reached map[*TaskFile]bool) (probl
 		}
 	}
 	return problems
-}
-
-// compileIncluded works from the last file, to meet the evaluation halfway.
-func (f *TaskFile) compileIncluded() {
-	for _, included := range slices.Backward(f.inclusions) {
-		_, _ = f.engine.script(included.path) // the evaluation reports the error
-	}
 }
 
 func pathsOf(files []*TaskFile) string {

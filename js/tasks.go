@@ -87,6 +87,8 @@ func (e *Engine) evaluateTasks(path string, known *TaskFile) *TaskFile {
 	}
 	if known != nil {
 		file.takeNamesOf(known)
+	} else if file.inclusions != nil {
+		go file.compileIncluded()
 	}
 	return file
 }
