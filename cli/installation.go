@@ -47,6 +47,11 @@ func (d *installation) prepare(opened replay) error {
 	if err := d.readNames(d.project, &d.request); err != nil {
 		return err
 	}
+	if d.request.Replay != nil && !d.flags.Force {
+		if err := d.checkNamesOfReplay(d.project, d.request.Replay); err != nil {
+			return err
+		}
+	}
 	if slices.ContainsFunc(d.request.Cubes, func(id string) bool { return d.project.Catalog[id] != nil && d.project.Catalog[id].UsesPyinfra() }) {
 		d.warmUp()
 	}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 
 	"nopy/js"
 	"nopy/resolve"
+	"nopy/store"
 )
 
 // A name is what a person types, and an id what the project knows. They differ in the folder of an included task file.
@@ -46,4 +48,17 @@ func (a *app) hasDefaultTask(project resolve.Project) bool {
 	return slices.ContainsFunc(files, func(file *js.TaskFile) bool {
 		return slices.ContainsFunc(file.Tasks, func(task *js.Manifest) bool { return task.ID == id })
 	})
+}
+
+// checkNamesOfReplay refuses a session with an id that is another task's name here. It may be
+// from before the folder's task file was included, and the project's task of that id is then the wrong one.
+func (a *app) checkNamesOfReplay(project resolve.Project, session *store.Session) error {
+	here := a.taskFileHere(project)
+	for _, recorded := range session.Cubes {
+		if id := here.Lookup(recorded.Key); id != recorded.Key && !recorded.Reached {
+			return fmt.Errorf("%s: the session names %s, which in this folder may mean %s\n"+
+				"if it does, start a new run; if it means the project's own %[2]s, add --force", recorded.Place, recorded.Key, id)
+		}
+	}
+	return nil
 }

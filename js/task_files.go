@@ -34,13 +34,8 @@ func (e *Engine) Tasks(path string) (TaskFiles, error) {
 
 // MayInclude reports whether one task file includes another, also through others, or has a mistake that hides whether it does.
 func (e *Engine) MayInclude(outer, inner string) bool {
-	// A file that never spells the word is not run, so it can be as broken as it likes.
-	word := regexp.MustCompile(`\binclude\b`)
-	source, _ := e.taskScript(outer)
-	if !slices.ContainsFunc(source.files, func(path string) bool {
-		text, _ := readSource(path) // what cannot be read includes nothing
-		return word.MatchString(text)
-	}) {
+	source, _ := e.taskScript(outer) // its evaluation reports the error
+	if !slices.ContainsFunc(source.files, mentionsInclude) {
 		return false
 	}
 	reached := map[*TaskFile]bool{}
@@ -51,6 +46,13 @@ func (e *Engine) MayInclude(outer, inner string) bool {
 		}
 	}
 	return problems != nil
+}
+
+// mentionsInclude tells a module that imports or calls include. A task file with no such module has nothing
+// to do with the projects below it, so it is not run for them, and may be broken.
+func mentionsInclude(path string) bool {
+	source, _ := readSource(path) // what cannot be read includes nothing
+	return regexp.MustCompile(`[{,.]\s*include\b|\binclude\s*\(`).MatchString(source)
 }
 
 // FilesRead returns the task files that have been asked for and the modules that they import, sorted, also after a
@@ -74,7 +76,7 @@ func (e *Engine) ManifestOf(cube *plan.Cube) (*Manifest, error) {
 	if cube.Task == nil {
 		return e.Load(cube.ManifestPath())
 	}
-	return e.taskFile(cube.ManifestPath()).task(cube.ID)
+	return e.taskFile(filepath.Clean(cube.ManifestPath())).task(cube.ID)
 }
 
 // follow evaluates all that the file includes. within holds the files on the way to it.

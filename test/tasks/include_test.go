@@ -71,7 +71,7 @@ func TestValidateReportsTheMistakesOfAllIncludedFiles(t *testing.T) {
 
 func TestABrokenFileAboveStopsOnlyWhatItMayInclude(t *testing.T) {
 	p := withTaskFiles(t, map[string]string{"api": "{ id: 'build', run: 'echo $0' }"})
-	for _, above := range []string{"export default [{ id: }]", "console.log('ran'); throw new Error([].includes(1))", taskFile("{ id: 'build' }")} {
+	for _, above := range []string{"export default [{ id: }]", "console.log('ran'); throw new Error(['include/**'].includes(1))", taskFile("{ id: 'build' }")} {
 		p.Write("nopyfile.mjs", above)
 		result := p.Run(0, "-C", "api", "build")
 		harness.Equal(t, "the task that ran", result.Stdout, "build\n")
