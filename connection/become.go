@@ -34,11 +34,15 @@ type Become struct {
 
 func (b Become) changesUser() bool { return b.Sudo || b.Doas || b.Dzdo || b.SuUser != "" }
 
-// sudoWay is how a command starts sudo. Three of the ways are modes of sudo.sh.
+// sudoWay is how a command starts sudo.
 type sudoWay string
 
 const (
-	plainSudo   sudoWay = "plain"
+	plainSudo sudoWay = "plain"
+	// promptingSudo leaves its prompt to nopy. A console needs that, since sudo treats a terminal well only if that is its input.
+	promptingSudo sudoWay = "prompt"
+
+	// These are the modes of sudo.sh.
 	lookingSudo sudoWay = "look"
 	guardedSudo sudoWay = "run"
 	leavingSudo sudoWay = "leave"
@@ -49,8 +53,11 @@ func (w sudoWay) readsPassword() bool { return w == guardedSudo || w == leavingS
 // sudoWords returns the quoted words that run their arguments through sudo.
 func (b Become) sudoWords(way sudoWay) []string {
 	program := slices.Concat(sudoGuard(), []string{string(way), shellescape.Quote(cmp.Or(b.SudoUser, "root"))})
-	if way == plainSudo {
+	switch way {
+	case plainSudo:
 		program = []string{"sudo", "-H", "-n"}
+	case promptingSudo:
+		program = []string{"sudo", "-H", "-S", "-p", sudoPrompt}
 	}
 	return slices.Concat(program, when(b.SudoPassword != "", "-k"), when(b.SudoLogin, "-i"), when(b.SudoKeepEnv, "-E"), userFlag(b.SudoUser),
 		when(way.readsPassword(), b.through(`echo nopy-started >&2; exec "$@"`)...))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ type Command struct {
 	Stdout, Stderr io.Writer `json:"-"`
 	// Terminal runs a remote command on a pseudo-terminal, where all output is Stdout.
 	Terminal bool
+	// Attached is a file that the command reads for as long as it runs, in a session of its own and in the place of Stdin.
+	// With Terminal it is one, whose keys and size are passed on. An error of Stdout then stops the command.
+	Attached *os.File `json:"-"`
 	// Success lists the statuses after which RunAll goes on: 0 by default.
 	Success []int
 
@@ -38,7 +42,7 @@ type Command struct {
 	Optional bool
 
 	// OutputHeld, if set, has the command be over when it has ended, and not only when its output is closed. It is called
-	// if a program in the background still holds that output. Such a command has no Stdin and no Terminal.
+	// if a program in the background still holds that output. Such a command has no Stdin, and no Terminal unless it is Attached.
 	OutputHeld func() `json:"-"`
 
 	// last leaves the command the login's own session and pipes, and ends the shell after it, which saves seven processes.
@@ -64,11 +68,16 @@ func (c Command) streamsInput() bool {
 }
 
 // travelsAlone is true for streamed input too, because `head` may read past its end, and where the shell listens for a line.
-func (c Command) travelsAlone() bool { return c.Terminal || c.streamsInput() || c.OutputHeld != nil }
+func (c Command) travelsAlone() bool {
+	return c.Terminal || c.Attached != nil || c.streamsInput() || c.OutputHeld != nil
+}
+
+// endsShell reports whether the command has its shell's own session and pipes, and the shell ends after it.
+func (c Command) endsShell() bool { return c.last || c.Attached != nil }
 
 // canBeLast leaves out sudo, which may take a second try, and all that needs shell.sh.
 func (c Command) canBeLast() bool {
-	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.Terminal && c.OutputHeld == nil
+	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.travelsAlone()
 }
 
 func (c Command) successes() []int {
@@ -94,6 +103,8 @@ func (c Command) sudoWay() sudoWay {
 		return lookingSudo
 	case !c.As.Sudo || c.As.SudoPassword == "" && !c.isProbe:
 		return plainSudo
+	case c.Attached != nil:
+		return promptingSudo
 	case c.OutputHeld != nil:
 		return leavingSudo
 	}
@@ -113,17 +124,23 @@ func (c Command) preamble(onTerminal bool) string {
 	if len(passwords) == 0 && len(c.Env) == 0 {
 		return ""
 	}
-	setUp := []string{":"}
-	if len(c.Env) > 0 {
-		setUp = []string{defineNewline}
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		setUp = append(setUp, "export "+quoteOnOneLine(name+"="+c.Env[name]))
-	}
+	setUp := c.exports()
 	if onTerminal {
 		setUp = append(setUp, "exec 2>&1", "{ ! (: </dev/tty) 2>/dev/null || exec </dev/tty; }") // su may have left the terminal
 	}
 	return strings.Join(append(passwords, preambleStart, strings.Join(setUp, " && ")), "\n") + "\n"
+}
+
+// exports returns the commands that set Env. There is at least one.
+func (c Command) exports() []string {
+	if len(c.Env) == 0 {
+		return []string{":"}
+	}
+	exports := []string{defineNewline}
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		exports = append(exports, "export "+quoteOnOneLine(name+"="+c.Env[name]))
+	}
+	return exports
 }
 
 // words spells the command as one simple command of sh.
@@ -134,7 +151,9 @@ func (c Command) words() string {
 	} else if c.Program != nil {
 		words = shellescape.QuoteCommand(c.Program)
 	}
-	if c.preamble(false) != "" {
+	if c.Attached != nil {
+		words = strings.Join(c.As.through(c.handshake()), " ") + " " + words
+	} else if c.preamble(false) != "" {
 		words = strings.Join(c.As.through(readPreamble), " ") + " " + words
 	}
 	words = c.As.wrap(words, c.sudoWay())
@@ -159,6 +178,9 @@ func (c Command) call(onTerminal bool) (string, error) {
 		return "", errors.New("a command or one of its variables holds a zero byte, which no shell can take; send it as input")
 	}
 	switch {
+	case c.Attached != nil:
+		// The shell's own remark on a command that a signal has ended is no part of the output.
+		return "{ nopy_contained " + quoteOnOneLine("exec "+words+" 2>&3 3>&-") + "; } 3>&2 2>/dev/null", nil
 	case onTerminal:
 		runner = "nopy_on_terminal"
 	case c.OutputHeld != nil:

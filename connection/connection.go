@@ -203,8 +203,8 @@ func tripLength(commands []Command) int {
 // trip sends commands together. It may end early with no failure, when the shell has to start anew.
 func (c *Connection) trip(ctx context.Context, commands []Command) (statuses []int, err error) {
 	s := c.shell
-	if commands[0].Terminal && c.name != "" {
-		if s, err = c.route.open(ctx, true); err != nil {
+	if first := commands[0]; first.Attached != nil || first.Terminal && c.name != "" {
+		if s, err = c.route.open(ctx, first.Terminal); err != nil {
 			return nil, err
 		}
 		defer s.close()

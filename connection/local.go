@@ -8,8 +8,10 @@ import (
 // thisMachine is the route that needs no login.
 type thisMachine struct{ pool *Pool }
 
-func (m thisMachine) open(ctx context.Context, _ bool) (*shell, error) {
-	return m.pool.startShell(ctx, m.pool.command("sh", "-c", readLoop), false, false)
+func (m thisMachine) open(ctx context.Context, terminal bool) (*shell, error) {
+	process := m.pool.command("sh", "-c", readLoop)
+	process.SysProcAttr.Setctty = terminal
+	return m.pool.startShell(ctx, process, terminal, false)
 }
 
 func (thisMachine) remoteShell() []string { return nil }

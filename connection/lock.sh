@@ -43,7 +43,7 @@ nopy_lock() {
 # nopy_secure LOOP NAME leaves the commands to a new shell, so that no daemon inherits the lock.
 # This one keeps it until that one has ended, and so until its last command has, whatever becomes of nopy.
 nopy_secure() {
-  trap : HUP TERM
+  trap : HUP INT QUIT TERM
   sh -c "$1" "$2" 9<&-
   exit
 }

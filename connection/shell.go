@@ -60,10 +60,14 @@ const sayWho = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKeptMaster bool) (*shell, error) {
 	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, onKeptMaster: onKeptMaster, functions: p.firstFunctions(onKeptMaster)}
-	theirIn, stdin, inErr := os.Pipe()
+	theirIn, stdin, inErr := openInput(terminal)
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
 	process.Stdin, process.Stdout, process.Stderr = theirIn, theirOut, theirErr
+	if process.SysProcAttr.Setctty { // on this machine, that terminal is the command's own
+		stdout.Close()
+		stdout, process.Stdout, process.Stderr = stdin, theirIn, theirIn
+	}
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
 		err = process.Start()
@@ -126,21 +130,27 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 	if err != nil {
 		return nil, err
 	}
-	if commands[0].OutputHeld != nil {
+	first := commands[0]
+	if first.OutputHeld != nil && !first.endsShell() {
 		line = "nopy_listen; " + line + "; nopy_end_listening"
 	}
-	if !s.knowsAll && !commands[0].last {
+	if !s.knowsAll && !first.endsShell() {
 		line, s.knowsAll = define(shellFunctions)+line, true
 	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	stopped := make(chan error, 1)
 	leaveRunning := context.AfterFunc(ctx, func() {
 		stopped <- stop()
 		s.kill()
 	})
 	var statuses []int
-	if commands[0].last {
-		statuses, err = s.exchangeLast(line, commands[0])
-	} else {
+	switch {
+	case first.Attached != nil:
+		statuses, err = s.exchangeAttached(ctx, giveUp, line, first)
+	case first.last:
+		statuses, err = s.exchangeLast(line, first)
+	default:
 		statuses, err = s.exchange(line, commands)
 	}
 	if leaveRunning() {

@@ -50,7 +50,7 @@ func (e errand) stop(ctx context.Context, way route) error {
 	}
 	leader := e.shell.leader.Load()
 	switch _, idInUse := running[target.pid]; {
-	case e.commands[0].last && second.self.Load().parent == target.parent: // after its last command a shell is gone, and a sibling tells the machine
+	case e.commands[0].endsShell() && second.first.parent == e.shell.first.parent: // after its last command a shell is gone, and a sibling tells the machine
 		return endAll(ctx, second, users, 0, e.group)
 	case !e.lost:
 		return errors.New("its shell is not on the machine that answers now")
@@ -64,7 +64,7 @@ func (e errand) stop(ctx context.Context, way route) error {
 
 // group returns the process group of the running command, or 0.
 func (e errand) group() int {
-	if e.commands[0].last {
+	if e.commands[0].endsShell() {
 		return e.shell.self.Load().pid
 	}
 	if leader := e.shell.leader.Load(); leader != nil {
