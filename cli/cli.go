@@ -160,6 +160,7 @@ var errDrift = fmt.Errorf("%w: drift", errReported)
 
 func exitStatus(err error) int {
 	var interruption run.Interruption
+	var attached attachedStatus
 	switch {
 	case err == nil:
 		return 0
@@ -167,6 +168,8 @@ func exitStatus(err error) int {
 		return interruption.Status()
 	case errors.Is(err, prompt.ErrCancelled):
 		return run.Interruption{Signal: syscall.SIGINT}.Status()
+	case errors.As(err, &attached):
+		return int(attached)
 	case errors.Is(err, errDrift):
 		return 3
 	case errors.As(err, new(usageError)):

@@ -11,9 +11,10 @@ import (
 type execCommand struct {
 	Words []string `arg:"" sep:"none" name:"command" help:"After --: a shell line as one word, or a program and its arguments."`
 
-	Host []string `required:"" placeholder:"HOST" sep:"none" help:"Hosts, groups and patterns, as for install."`
-	Sudo bool     `help:"Run the command through sudo."`
-	JSON bool     `short:"j" help:"Print each host's status and output as one JSON document."`
+	Host   []string `required:"" placeholder:"HOST" sep:"none" help:"Hosts, groups and patterns, as for install."`
+	Sudo   bool     `help:"Run the command through sudo."`
+	Attach bool     `short:"i" help:"Join the command to nopy's own input and output, unmasked, and exit with its status. It takes one host."`
+	JSON   bool     `short:"j" help:"Print each host's status and output as one JSON document."`
 	Pace
 	Agreement
 	Login
@@ -23,10 +24,18 @@ func (execCommand) Help() string {
 	return `Examples:
 
     nopy exec --host web -- uptime
-    nopy exec --host web --sudo --parallel 8 -- 'journalctl -u shop | tail -n 3'`
+    nopy exec --host web --sudo --parallel 8 -- 'journalctl -u shop | tail -n 3'
+    nopy exec -i --host db -- psql shop
+    nopy exec -i --host db -- pg_dump -Fc shop > shop.dump`
 }
 
 func (c *execCommand) run(a *app) error {
+	if err := c.checkStreams(); err != nil {
+		return err
+	}
+	if c.Attach {
+		a.askOnControllingTerminal()
+	}
 	project, err := a.configure()
 	if err == nil {
 		err = c.override(project.Config)
@@ -49,7 +58,7 @@ func (c *execCommand) run(a *app) error {
 	executors.pool.OneCommand = true
 	command := deploy.New(project, a.history(), a.stateDir())
 	command.Shell = executors.shell(settings.Auth)
-	if err := command.PlanCommand(c.Words, c.Sudo, hosts, settings.Auth); err != nil {
+	if err := command.PlanCommand(resolve.Command{Words: c.Words, Sudo: c.Sudo, Attach: c.Attach}, hosts, settings.Auth); err != nil {
 		return err
 	}
 	a.console.Scope(project.Config.Profile, command.Whole)
@@ -66,8 +75,22 @@ func (c *execCommand) run(a *app) error {
 	if c.JSON {
 		answers.WriteJSON(a.out, ended)
 	}
-	if err == nil && ended.Err != nil {
-		return errReported
+	if err != nil {
+		return err
 	}
-	return err
+	var damage error
+	if len(hosts) == 1 && !c.JSON {
+		damage = damageToAnswer(ended.Results[0])
+	}
+	return a.verdict(ended, damage)
+}
+
+func (c *execCommand) checkStreams() error {
+	switch {
+	case c.Attach && c.JSON:
+		return usageErrorf("-i gives standard output to the command, so it has no room for --json")
+	case !c.Attach && isUnreadFile(os.Stdin):
+		return usageErrorf("standard input is a file, and the command would get none of it\npass -i to send it, or add </dev/null if it is not meant for the command")
+	}
+	return nil
 }

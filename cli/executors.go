@@ -99,7 +99,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 	}
 	return &task.Executor{
 		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Marks: prepared.Marks(), Check: check,
-		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Stdin: os.Stdin, Streams: e.streams(prepared), Interrupt: e.interrupt, Warn: e.console.Warn,
+		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Streams: e.streams(prepared), Interrupt: e.interrupt, Warn: e.console.Warn,
 	}, nil
 }
 
@@ -136,19 +136,27 @@ func (e *executors) startServer() (*pyinfra.Server, error) {
 	return server, err
 }
 
-// streams gives a task with no secret the terminal, and any other stream in which there is nothing to mask or to record.
-func (e *executors) streams(prepared *deploy.Deployment) func(*plan.Step) (stdout, stderr *os.File) {
-	return func(step *plan.Step) (*os.File, *os.File) {
+// streams gives an attached task all of nopy's own. A task with no secret gets the terminal, and any other stream in which there is nothing to mask or to record.
+func (e *executors) streams(prepared *deploy.Deployment) func(*plan.Step) (stdin, stdout, stderr *os.File) {
+	stdin, stdout := os.Stdin, os.Stdout
+	attaches := prepared.Remaining.Attaches()
+	if attaches && !isTerminal(stdin) {
+		stdin = nil
+	}
+	if attaches || e.json {
+		stdout = os.Stderr
+	}
+	return func(step *plan.Step) (*os.File, *os.File, *os.File) {
+		if step.Cube.IsAttached() {
+			return os.Stdin, os.Stdout, os.Stderr
+		}
 		direct := func(file *os.File) *os.File {
 			if !step.HasSecret() && !step.HasSecretOutput() && (isTerminal(file) || prepared.Transient() && e.masker.IsEmpty()) {
 				return file
 			}
 			return nil
 		}
-		if e.json {
-			return direct(os.Stderr), direct(os.Stderr)
-		}
-		return direct(os.Stdout), direct(os.Stderr)
+		return stdin, direct(stdout), direct(os.Stderr)
 	}
 }
 

@@ -86,6 +86,9 @@ func (d *installation) prepare(opened replay) error {
 	if !slices.ContainsFunc(d.prepared.Whole.Hosts, needsLogin) {
 		d.settings.Auth = host.Auth{}
 	}
+	if err := d.prepareAttaching(); err != nil {
+		return err
+	}
 	d.console.Scope(d.project.Config.Profile, d.prepared.Whole)
 	if err := d.announce(); err != nil {
 		return err
@@ -238,13 +241,10 @@ func (d *installation) deploy() error {
 	if d.flags.JSON {
 		d.out.ResultsJSON(d.ended)
 	}
-	switch {
-	case d.ended.Err != nil:
-		return errReported
-	case d.ended.Drift != nil && *d.ended.Drift:
+	if d.ended.Err == nil && d.ended.Drift != nil && *d.ended.Drift {
 		return errDrift
 	}
-	return nil
+	return d.verdict(d.ended, d.damageToTasks())
 }
 
 func (d *installation) runSteps(executor run.Executor) (err error) {
@@ -258,7 +258,7 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 	d.spareJavaScript()
 	progress := d.console.Progress(remaining)
 	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, d.resultStream()
-	if d.flags.JSON {
+	if d.stdoutIsTaken() {
 		progress.Stdout = d.console.Out
 	}
 	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{

@@ -84,8 +84,8 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 }
 
 // PlanCommand plans one command for each host.
-func (d *Deployment) PlanCommand(words []string, sudo bool, hosts []host.Host, auth host.Auth) (err error) {
-	d.Whole, err = d.project.Command(words, sudo, hosts, auth.Port)
+func (d *Deployment) PlanCommand(command resolve.Command, hosts []host.Host, auth host.Auth) (err error) {
+	d.Whole, err = d.project.Command(command, hosts, auth.Port)
 	d.Remaining, d.isCommand = d.Whole, true
 	return err
 }

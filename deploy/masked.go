@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"bytes"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +29,9 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 			if lines := stored.(*printing).close(); event.Status == run.Failed && !event.Untouched {
 				event.LastLines = lines
 			}
+			for channel, stream := range stored.(*printing).streams {
+				event.Masked[channel] = stream != nil && stream.Changed
+			}
 		}
 		event.Reason, event.Operations, event.Hosts = masker.Text(event.Reason), slices.Clone(event.Operations), slices.Clone(event.Hosts)
 		for i := range event.Hosts {
@@ -46,7 +48,7 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 type printing struct {
 	masker  *secret.Masker
 	next    run.Listener
-	streams [run.Channels]io.WriteCloser
+	streams [run.Channels]*secret.Stream
 	// ofCommands and ofAll end with what the latest operation has printed.
 	ofCommands, ofAll []byte
 }

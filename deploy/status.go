@@ -10,6 +10,7 @@ import (
 	"nopy/internal/patience"
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/resolve"
 	"nopy/run/hoststate"
 )
 
@@ -30,7 +31,7 @@ func (s HostStatus) NeedsAttention() bool {
 
 // Status reads the records of hosts, side by side. If capped, the config's Parallel bounds that.
 func (d *Deployment) Status(ctx context.Context, hosts []host.Host, auth host.Auth, capped bool) ([]HostStatus, error) {
-	if err := d.PlanCommand([]string{":"}, false, hosts, auth); err != nil { // its steps say how to log in
+	if err := d.PlanCommand(resolve.Command{Words: []string{":"}}, hosts, auth); err != nil { // its steps say how to log in
 		return nil, err
 	}
 	known := knownNames(d.project.Config, hosts)

@@ -41,6 +41,8 @@ type Manifest struct {
 	// phases lists those that it has anything for.
 	phases          []Phase
 	transformsWhole bool
+	// entry is a task's index in its file's list.
+	entry int
 
 	engine *Engine
 	// script and loaded are nil for as long as the transcript has the answers.

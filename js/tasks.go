@@ -112,7 +112,7 @@ func (f *TaskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 	if f.byID[id] != nil {
 		fieldPath{"id"}.fail("an earlier task has the same id\ngive one of them another")
 	}
-	m.Task = d.readTask(object, filepath.Dir(m.Path))
+	m.Task, m.entry = d.readTask(object, filepath.Dir(m.Path)), index
 	m.adopt(d)
 	m.notePlainDependencies(d)
 	f.Tasks, f.byID[id] = append(f.Tasks, m), m

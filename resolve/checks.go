@@ -25,6 +25,7 @@ type review struct {
 
 var checks = []func(review) error{
 	review.hostsAreUsed,
+	review.attachedTasksHaveOneHost,
 	review.targetsYieldToOverrides,
 	review.overridesAreUsed,
 	review.replayKeepsToProfile,

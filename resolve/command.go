@@ -11,18 +11,39 @@ import (
 	"nopy/model/vars"
 )
 
-// Command returns the plan of `nopy exec`: a remote task on each host. One word is a shell line, and several are a program with its arguments.
-// Of the config's values it has only those that say how to log in.
-func (p Project) Command(words []string, sudo bool, hosts []host.Host, port int) (*plan.Plan, error) {
-	script := `exec "$@"`
-	if len(words) == 1 {
-		script = "set +eu --; " + words[0] // as for sh -c
+// Command is what `nopy exec` runs.
+type Command struct {
+	// Words are a shell line if there is one, and else a program with its arguments.
+	Words        []string
+	Sudo, Attach bool
+}
+
+// consoleInBash keeps a line alive after a Ctrl-C that its program has dealt with. dash would end.
+const consoleInBash = `[ -t 0 ] && command -v bash >/dev/null && exec bash --norc -c "$1" "$0"; `
+
+func (c Command) script() string {
+	if len(c.Words) > 1 {
+		return `exec "$@"`
 	}
-	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: &plan.Task{Run: script, Remote: true, Sudo: sudo, LikeSSH: true}}
+	if c.Attach {
+		return consoleInBash + `exec sh -c "$1" "$0"`
+	}
+	return "set +eu --; " + c.Words[0] // as for sh -c
+}
+
+// Command returns the plan of `nopy exec`: a remote task on each host. Of the config's values it has only those that say how to log in.
+func (p Project) Command(command Command, hosts []host.Host, port int) (*plan.Plan, error) {
+	if command.Attach {
+		if err := checkOneHost("-i", hosts, "name one with --host"); err != nil {
+			return nil, err
+		}
+	}
+	task := &plan.Task{Run: command.script(), Remote: true, Sudo: command.Sudo, Attach: command.Attach, LikeSSH: true}
+	cube := &plan.Cube{ID: "exec", Dir: p.Config.Pyinfra.Dir, Task: task}
 	result, secretKeys := &plan.Plan{Hosts: hosts}, p.SecretKeys()
 	var problems []error
 	for _, target := range hosts {
-		step := &plan.Step{ID: plan.ID(target, cube.ID), Cube: cube, Host: target, Variables: []plan.Variable{{Key: plan.ArgumentsKey, Value: vars.Texts(words)}}}
+		step := &plan.Step{ID: plan.ID(target, cube.ID), Cube: cube, Host: target, Variables: []plan.Variable{{Key: plan.ArgumentsKey, Value: vars.Texts(command.Words)}}}
 		own, err := p.Config.EnvOfHost(target.WithPort(port))
 		env := maps.Clone(p.Config.Env)
 		maps.Copy(env, own)

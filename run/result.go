@@ -94,6 +94,8 @@ type Result struct {
 	Step *plan.Step
 	Outcome
 	Duration time.Duration
+	// Masked tells, by channel, whether masking has changed what the step printed.
+	Masked [Channels]bool
 }
 
 // Succeeded reports whether every step is done.

@@ -83,6 +83,8 @@ type schedule struct {
 	saidWhy                             bool
 	ended                               chan ending
 	leaving                             sync.WaitGroup
+	// isAttached is true while a step has nopy's input and output. It runs alone.
+	isAttached bool
 }
 
 type hostQueue struct {
@@ -146,6 +148,7 @@ func (s *schedule) offer(queue *hostQueue) {
 // occupy counts a step that starts, or with -1 one that ends.
 func (s *schedule) occupy(step *plan.Step, change int) {
 	s.running += change
+	s.isAttached = change > 0 && step.Cube.IsAttached()
 	if step.OnFailure != nil {
 		s.runningHandlers += change
 	}
@@ -161,6 +164,9 @@ func (s *schedule) startReady(ctx context.Context) {
 		step := s.steps[position]
 		queue := s.hosts[step.Host]
 		if queue.running == 0 && s.busyHosts >= s.slotsFor(step) {
+			break
+		}
+		if s.running > 0 && (s.isAttached || step.Cube.IsAttached()) {
 			break
 		}
 		if s.startable.Pop(); !s.hasRoom(queue) || queue.ready[0] != position {

@@ -80,7 +80,7 @@ func (a *Answers) Show(event run.Event) {
 				a.Console.Say(line)
 			}
 		}
-		if !event.Status.Done() {
+		if passesStatusOn := event.Step.Cube.IsAttached() && event.ExitStatus != 0; !event.Status.Done() && !passesStatusOn {
 			a.Console.Say(marks[event.Status].sign + " " + event.Step.Host.Spec + ": " + event.Reason)
 		}
 	}

@@ -61,7 +61,7 @@ func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 	p.Linef("%s on %s. This is a dry run: no host is contacted.", Count(len(steps), "step"), Count(len(resolved.ByHost()), "host"))
 	p.Differences(resolved)
 	for i, step := range steps {
-		p.Linef("\n%d. %s", i+1, p.bold(stepName(step))+p.faint(conditionOf(step)+replacementNote(step)))
+		p.Linef("\n%d. %s", i+1, p.bold(stepName(step))+p.faint(conditionOf(step)+attachmentNote(step)+replacementNote(step)))
 		p.Linef("   %s", p.Command(step, settings))
 		for _, variable := range step.Variables {
 			p.Linef("     %s  %s", display.Line(p.assignment(variable)), p.faint("("+originOf(step, variable)+")"))
@@ -78,6 +78,13 @@ func originOf(step *plan.Step, variable plan.Variable) string {
 	default:
 		return variable.Origin().String()
 	}
+}
+
+func attachmentNote(step *plan.Step) string {
+	if step.Cube.IsAttached() {
+		return "  (attached)"
+	}
+	return ""
 }
 
 func replacementNote(step *plan.Step) string {

@@ -53,6 +53,10 @@ type runningStep struct {
 	lastLine  []byte
 }
 
+func (r *runningStep) mayHaveTerminal() bool {
+	return r.alone && (r.step.Cube.IsLocalTask() || r.step.Cube.IsAttached())
+}
+
 // Progress starts to follow a run. Close it before the recap.
 func (c *Console) Progress(resolved *plan.Plan) *Progress {
 	p := &Progress{console: c, labels: map[*plan.Step]string{}, stop: make(chan struct{}), Distinctions: c.distinctions(resolved)}
@@ -91,7 +95,7 @@ func (p *Progress) tick() {
 func (p *Progress) footer() (lines []string) {
 	columns, _ := p.console.Size()
 	for _, r := range p.running {
-		if r.alone && r.step.Cube.IsLocalTask() || r.live && r.inert.lineOpen {
+		if r.mayHaveTerminal() || r.live && r.inert.lineOpen {
 			return nil
 		}
 		last := bytes.TrimRight(r.lastLine, " \r\n")
@@ -143,7 +147,7 @@ func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
 	})
 	shown := channel == run.Script || channel == run.Logged || channel == run.Stdout || channel == run.Detail && p.Verbose
 	switch {
-	case channel == run.Doing && r.alone && r.step.Cube.IsLocalTask():
+	case channel == run.Doing && r.mayHaveTerminal():
 		p.console.Exclusive(func() { p.goLive(r) })
 	case shown && r.alone:
 		p.console.Exclusive(func() { p.write(r, channel, text) })

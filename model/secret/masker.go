@@ -208,22 +208,29 @@ func (m *Masker) mask(text string, hidden int, final bool) (masked, rest string,
 	return out.String(), text[i:], max(0, hidden-i)
 }
 
-// Writer masks a stream, wherever its writes are cut. Close writes what was held back.
-func (m *Masker) Writer(out io.Writer) io.WriteCloser { return &stream{masker: m, out: out} }
+// Writer masks a stream, wherever its writes are cut.
+func (m *Masker) Writer(out io.Writer) *Stream { return &Stream{masker: m, out: out} }
 
-type stream struct {
+// Stream is a writer that masks.
+type Stream struct {
+	// Changed is true once what it has written differs from what it was given.
+	Changed bool
+
 	masker *Masker
 	out    io.Writer
 	rest   string
 	hidden int
 }
 
-func (s *stream) Write(data []byte) (int, error) { return len(data), s.pass(string(data), false) }
+func (s *Stream) Write(data []byte) (int, error) { return len(data), s.pass(string(data), false) }
 
-func (s *stream) Close() error { return s.pass("", true) }
+// Close writes what was held back.
+func (s *Stream) Close() error { return s.pass("", true) }
 
-func (s *stream) pass(text string, final bool) error {
-	text, s.rest, s.hidden = s.masker.mask(s.rest+text, s.hidden, final)
+func (s *Stream) pass(text string, final bool) error {
+	given := s.rest + text
+	text, s.rest, s.hidden = s.masker.mask(given, s.hidden, final)
+	s.Changed = s.Changed || text != given[:len(given)-len(s.rest)]
 	_, err := io.WriteString(s.out, text)
 	return err
 }

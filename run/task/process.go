@@ -51,12 +51,12 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 	ctx, cancel := e.withTimeout(ctx)
 	defer cancel()
 	dir := call.step.Cube.TaskDir()
-	stdin, inErr := noInput()
-	var stdout, stderr *os.File
+	var stdin, stdout, stderr *os.File
 	if call.alone {
-		stdin = e.Stdin
-		stdout, stderr = e.Streams(call.step)
+		stdin, stdout, stderr = e.Streams(call.step)
 	}
+	nothing, inErr := noInput()
+	stdin = cmp.Or(stdin, nothing)
 	var ends ends
 	defer ends.close()
 	p := &process{}
@@ -67,6 +67,8 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 		return err
 	}
 	how := launch{dir: dir, env: e.environment(call), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: call.alone}
+	how.attached = call.alone && call.step.Cube.IsAttached()
+	p.hasTerminal = how.inForeground()
 	var err error
 	p.pid, err = how.start(script)
 	closeAll(ends.theirs)

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"nopy/run/shell"
 )
 
@@ -17,8 +19,17 @@ type launch struct {
 	dir string
 	env map[string]string
 	// files are its descriptors, from 0 on.
-	files [4]*os.File
-	alone bool
+	files           [4]*os.File
+	alone, attached bool
+}
+
+// inForeground reports whether the task gets the terminal from its start. A console must learn of each key and each new size.
+func (l launch) inForeground() bool {
+	if !l.attached || !areTerminals(l.files[0], l.files[1]) {
+		return false
+	}
+	foreground, err := unix.IoctlGetInt(int(l.files[0].Fd()), unix.TIOCGPGRP)
+	return err == nil && foreground == syscall.Getpgrp()
 }
 
 // environment returns what a local task inherits, with its values.
@@ -39,6 +50,7 @@ const stopAtCtrlC = "trap 'exit 130' INT; "
 func (l launch) start(script shell.Script) (pid int, err error) {
 	prelude := ""
 	switch command, redirects := readPlain(script.Text()); {
+	case l.attached: // Ctrl-C is for its program to deal with
 	case l.alone && onTerminal():
 		prelude = stopAtCtrlC
 	case command == nil:
@@ -93,6 +105,9 @@ func shellsNameOf(dir, inherited string) string {
 
 func (l launch) spawn(program string, words []string) (pid int, err error) {
 	attributes := &syscall.ProcAttr{Dir: l.dir, Sys: &syscall.SysProcAttr{Setpgid: l.alone, Setsid: !l.alone}} // with no terminal a prompt fails, where it would hang
+	if l.inForeground() {
+		attributes.Sys.Foreground, attributes.Sys.Ctty = true, int(l.files[0].Fd())
+	}
 	for name, value := range l.env {
 		attributes.Env = append(attributes.Env, name+"="+value)
 	}

@@ -34,10 +34,9 @@ type Executor struct {
 	// Env is what a local task inherits, and HostEnv what every task gets besides its values.
 	Env     []string
 	HostEnv map[string]string
-	// Stdin goes to a local task that runs alone.
-	Stdin *os.File
-	// Streams returns the standard output and error that such a task may have for itself. Where one is nil, nopy passes the text on.
-	Streams func(step *plan.Step) (stdout, stderr *os.File)
+	// Streams returns the files that an attached task, or a local one that runs alone, may have for itself.
+	// With no input it has none, and where an output is nil, nopy passes the text on.
+	Streams func(step *plan.Step) (stdin, stdout, stderr *os.File)
 	// Interrupt ends the run, after Ctrl-C has ended a task that had the terminal.
 	Interrupt func(cause error)
 	Warn      func(message string)
@@ -76,6 +75,9 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 		}
 		if e.Check {
 			return nil
+		}
+		if AttachesThroughLogin(step) {
+			return e.runAttached(ctx, step, output)
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
 		return e.runScripts(ctx, step, output)
@@ -121,12 +123,16 @@ type invocation struct {
 }
 
 func (e *Executor) execute(ctx context.Context, script shell.Script, call invocation) error {
-	task := call.step.Cube.Task
-	if call.step.Cube.IsLocalTask() && !task.Sudo {
+	if call.step.Cube.IsLocalTask() && !call.step.Cube.Task.Sudo {
 		return e.runHere(ctx, script, call)
 	}
+	return e.runThere(ctx, call.step, e.command(script.Words(), call))
+}
+
+func (e *Executor) command(words []string, call invocation) connection.Command {
+	task := call.step.Cube.Task
 	command := connection.Command{
-		Program: shell.InTaskDir(call.step, script.Words()), Env: call.step.Environment(), As: shell.Sudo(task.Sudo, task.SudoUser),
+		Program: shell.InTaskDir(call.step, words), Env: call.step.Environment(), As: shell.Sudo(task.Sudo, task.SudoUser),
 		Stdout: call.stdout, Stderr: call.stderr, ReadOnly: call.readOnly,
 	}
 	maps.Copy(command.Env, e.HostEnv)
@@ -134,7 +140,11 @@ func (e *Executor) execute(ctx context.Context, script shell.Script, call invoca
 	if !task.LikeSSH {
 		command.OutputHeld = func() { e.warnOfLostOutput(call.step) }
 	}
-	status, err := e.Shell.Run(ctx, call.step, command)
+	return command
+}
+
+func (e *Executor) runThere(ctx context.Context, step *plan.Step, command connection.Command) error {
+	status, err := e.Shell.Run(ctx, step, command)
 	if err == nil && status != 0 {
 		return shell.ExitStatus(status)
 	}
