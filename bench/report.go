@@ -82,6 +82,13 @@ func report(out io.Writer, outcomes []outcome, tools toolbox, small bool) {
 		}
 	}
 
+	if counted := trafficLines(outcomes); len(counted) > 0 {
+		table("Traffic, with the login", "Row", "Command", "Round trips", "Sent", "Received")
+		for _, cells := range counted {
+			line(cells...)
+		}
+	}
+
 	table("Machine", "Part", "Version")
 	line("Processor", fmt.Sprintf("%s, %d cores, %s", labelled("/proc/cpuinfo", "model name"), runtime.NumCPU(), runtime.GOARCH))
 	line("Memory", fmt.Sprintf("%.0f GB", megabytes(labelled("/proc/meminfo", "MemTotal:"))/1000))

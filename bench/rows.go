@@ -76,7 +76,7 @@ func rows() []row {
 		row{"sync-far", "files.sync of 500 files with sudo, at 100 ms", 1, syncFiles(far)},
 		row{"upload-near", "A 200 MB upload, one loopback sshd", 3, upload(0, noTarget)},
 		row{"upload-far", "A 200 MB upload at 100 ms", 1, upload(far, 0.8)},
-		row{systemRow, "apt, systemd and server.user with sudo at 100 ms; name it alone, as root", 1, system},
+		row{systemRows + "-basics", "apt, systemd and server.user with sudo at 100 ms", 1, system},
 		row{"scale", "5 cubes on 50 and on 200 hosts, 8 at once", 1, scale},
 	)
 }

@@ -4,35 +4,45 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-
-	"nopy/test/sshd"
+	"strings"
+	"time"
 )
 
-// systemRow runs only under test/library/run, in its folder and an empty network namespace.
-const systemRow = "system"
+// systemRows starts the name of each row that reconfigures a system.
+// They run only under test/library/run, in its folder and an empty network namespace.
+const systemRows = "system"
 
-func system(w *workspace) trial {
+func (r row) needsDisposableHost() bool { return strings.HasPrefix(r.name, systemRows) }
+
+// disposableHost boots a host that lasts as long as the row, and is reached as a user with sudo over a link.
+// asRoot makes a step that runs a script there, beside the link.
+func (w *workspace) disposableHost(roundTrip time.Duration) (on hosts, asRoot func(script string) func() error) {
 	image, state := os.Getenv("NOPY_LIBRARY_IMAGE"), os.Getenv("NOPY_LIBRARY_STATE")
 	if image == "" {
-		w.note(errors.New("it needs a disposable host: run `bench/run system` as root"))
-		return trial{}
+		w.note(errors.New("it needs a disposable host: name it last to bench/run, as root"))
+		return hosts{}, nil
 	}
 	key := filepath.Join(state, "key")
-	asRoot := func(script string) func() error {
+	asRoot = func(script string) func() error {
 		return succeeds("ssh", "-F", os.DevNull, "-i", key, "-p", "2222", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile="+os.DevNull, "root@192.0.2.2", script)
 	}
-	w.note(succeeds("./host", "up", image, state)())
+	w.closers = append(w.closers, func() { _ = succeeds("./host", "down", state)() }) // test/library/run tries again
+	if w.note(succeeds("./host", "up", image, state)()); w.err != nil {
+		return hosts{}, nil
+	}
 	w.note(succeeds("ip", "link", "set", "lo", "up")())
 	w.note(asRoot(`apt-get update && apt-get install -y sudo && useradd -m admin && cp -r /root/.ssh ~admin && chown -R admin: ~admin &&
-		echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin &&
-		printf '[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/idle@.service`)())
-	link, err := sshd.NewProxy("192.0.2.2:2222", far)
-	if w.note(err); w.err != nil {
+		echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admin`)())
+	w.write(w.path("home", ".ssh", "known_hosts"), "")
+	return hosts{[]string{"127.0.0.1"}, w.link("192.0.2.2:2222", roundTrip), "admin", key}, asRoot
+}
+
+func system(w *workspace) trial {
+	on, asRoot := w.disposableHost(far)
+	if w.err != nil {
 		return trial{}
 	}
-	w.closers = append(w.closers, link.Stop)
-	w.write(w.path("home", ".ssh", "known_hosts"), "")
-	on := hosts{[]string{"127.0.0.1"}, link.Port, "admin", key}
+	w.note(asRoot(`printf '[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/idle@.service`)())
 
 	var t trial
 	for _, work := range []struct{ name, script, reset, verify string }{

@@ -16,7 +16,7 @@ type toolbox map[string]string
 func findTools(nopy string) (toolbox, error) {
 	tools := toolbox{}
 	for name, program := range map[string]string{
-		"nopy": nopy, "stub": filepath.Join(filepath.Dir(os.Args[0]), "stub"), "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "make": "", "ninja": "", "xargs": "", "ssh": "", "scp": "", "sh": "",
+		"nopy": nopy, "stub": filepath.Join(filepath.Dir(os.Args[0]), "stub"), "pyinfra": "", "ansible-playbook": "", "task": "", "just": "", "make": "", "ninja": "", "xargs": "", "ssh": "", "scp": "", "rsync": "", "sh": "",
 	} {
 		path, err := exec.LookPath(cmp.Or(program, name))
 		if err == nil {
@@ -52,7 +52,7 @@ func (tools toolbox) versions() [][2]string {
 		out, _ := ask()
 		versions = append(versions, [2]string{name, cmp.Or(string(number.Find(out)), "unknown")})
 	}
-	for _, name := range []string{"nopy", "pyinfra", "ansible-playbook", "task", "just", "make", "ninja"} {
+	for _, name := range []string{"nopy", "pyinfra", "ansible-playbook", "task", "just", "make", "ninja", "rsync"} {
 		add(name, tools[name], "--version")
 	}
 	script, _ := filepath.EvalSymlinks(tools["pyinfra"])

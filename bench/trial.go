@@ -36,11 +36,15 @@ type runner struct {
 type metric int
 
 // Times are in seconds and memory in MB. CPU time includes the children that the command waited for.
+// Round trips, and the kB sent and received, are those of the row's link, and include the login.
 const (
 	wall metric = iota
 	cpu
 	ownMemory
 	treeMemory
+	roundTrips
+	sent
+	received
 	metricCount
 )
 
@@ -95,7 +99,9 @@ func (r *runner) run(ctx context.Context, w *workspace) (sample, error) {
 	// In a session of its own, a command has no terminal to ask on and can be ended whole.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	before := w.traffic()
 	s, err := timed(cmd, r.watchMemory)
+	s.addTraffic(before, w.traffic())
 	if err == nil {
 		err = r.verify(output.Name())
 	}

@@ -20,6 +20,7 @@ type workspace struct {
 	dir     string
 	tools   toolbox
 	closers []func()
+	links   []*sshd.Proxy
 	// err is the first failure in preparing the row.
 	err error
 }
@@ -111,7 +112,7 @@ func (h hosts) pyinfraTarget(inventory string) []string {
 	return append(target, "--user", h.user, "--port", fmt.Sprint(h.port), "--key", h.keyFile)
 }
 
-// sshHosts starts a server that every client already trusts.
+// sshHosts starts a server that every client already trusts. With a roundTrip, its traffic is counted.
 func (w *workspace) sshHosts(count int, roundTrip time.Duration) hosts {
 	server, err := sshd.Start(w.path("sshd"), sshd.Options{Addresses: count})
 	if err != nil {
@@ -121,10 +122,7 @@ func (w *workspace) sshHosts(count int, roundTrip time.Duration) hosts {
 	w.closers = append(w.closers, server.Stop)
 	h := hosts{server.Addresses, server.Port, server.User, server.KeyFile}
 	if roundTrip > 0 {
-		proxy, err := server.Proxy(roundTrip)
-		if w.note(err); err == nil {
-			w.closers, h.port = append(w.closers, proxy.Stop), proxy.Port
-		}
+		h.port = w.link(server.Addr(0), roundTrip)
 	}
 	w.write(w.path("home", ".ssh", "known_hosts"), server.KnownHosts(h.port))
 	return h

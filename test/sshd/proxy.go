@@ -16,8 +16,8 @@ type Proxy struct {
 	target    string
 	roundTrip time.Duration
 
-	frozen atomic.Bool
-	trips  atomic.Int64
+	frozen                atomic.Bool
+	trips, sent, received atomic.Int64
 	// answered is true when the server spoke last.
 	answered atomic.Bool
 
@@ -57,6 +57,9 @@ func (p *Proxy) Freeze() { p.frozen.Store(true) }
 
 // RoundTrips counts how often the client has spoken after the server.
 func (p *Proxy) RoundTrips() int { return int(p.trips.Load()) }
+
+// Bytes counts what clients have sent and received, with ssh's own overhead.
+func (p *Proxy) Bytes() (sent, received int) { return int(p.sent.Load()), int(p.received.Load()) }
 
 // Stop closes the port and the open connections.
 func (p *Proxy) Stop() {
@@ -101,6 +104,10 @@ func (p *Proxy) relay(from, to net.Conn, fromServer bool) {
 		data []byte
 		due  time.Time
 	}
+	carried := &p.sent
+	if fromServer {
+		carried = &p.received
+	}
 	inFlight := make(chan piece, 1024)
 	go func() {
 		defer close(inFlight)
@@ -110,6 +117,7 @@ func (p *Proxy) relay(from, to net.Conn, fromServer bool) {
 			if err != nil {
 				return
 			}
+			carried.Add(int64(n))
 			if p.answered.Swap(fromServer) && !fromServer {
 				p.trips.Add(1)
 			}
