@@ -22,6 +22,8 @@ type Plan struct {
 	Joins []Join
 	// LeftOut lists the hosts that --limit leaves out.
 	LeftOut []host.Host
+	// Within holds its patterns for each inventory that it narrows.
+	Within map[string][]string
 	// Emptied lists the cubes of the stages that it leaves no host.
 	Emptied []string
 	// Roots are the cubes that the user named, in that order for each host.

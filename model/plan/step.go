@@ -36,6 +36,8 @@ type Step struct {
 	Forced, Confirm bool
 	// LeftOut marks a step that --limit or --no-deps leaves out. Its outputs can still be read.
 	LeftOut bool
+	// Limit holds the patterns of --limit for the groups and hosts in the step's inventory. One with ! leaves hosts out.
+	Limit []string
 	// WasLeftOut marks a step that the --limit or --no-deps of the replayed run would leave out.
 	WasLeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.

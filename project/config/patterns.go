@@ -91,20 +91,31 @@ type Selector struct {
 
 // Select returns the hosts that the patterns choose, in order and each once. A pattern may be several, with commas.
 func (s *Selector) Select(patterns []string) ([]string, error) {
+	return s.choose(splitPatterns(patterns))
+}
+
+func splitPatterns(lists []string) (patterns []string) {
+	for _, list := range lists {
+		for pattern := range strings.SplitSeq(list, ",") {
+			patterns = append(patterns, strings.TrimSpace(pattern))
+		}
+	}
+	return patterns
+}
+
+func (s *Selector) choose(patterns []string) ([]string, error) {
 	var chosen, excluded []string
 	anyChooses := false
-	for _, list := range patterns {
-		for pattern := range strings.SplitSeq(list, ",") {
-			pattern, excludes := strings.CutPrefix(strings.TrimSpace(pattern), "!")
-			hosts, err := s.match(pattern, s.AnyName && !excludes, chosen)
-			if err != nil {
-				return nil, err
-			}
-			if excludes {
-				excluded = append(excluded, hosts...)
-			} else {
-				chosen, anyChooses = append(chosen, hosts...), true
-			}
+	for _, pattern := range patterns {
+		pattern, excludes := strings.CutPrefix(pattern, "!")
+		hosts, err := s.match(pattern, s.AnyName && !excludes, chosen)
+		if err != nil {
+			return nil, err
+		}
+		if excludes {
+			excluded = append(excluded, hosts...)
+		} else {
+			chosen, anyChooses = append(chosen, hosts...), true
 		}
 	}
 	if !anyChooses && s.Narrows {
@@ -113,7 +124,7 @@ func (s *Selector) Select(patterns []string) ([]string, error) {
 	unwanted := host.NewSet(excluded)
 	chosen = slices.DeleteFunc(withoutRepeats(chosen), func(spec string) bool { return unwanted.Covers(spec) })
 	if i := slices.IndexFunc(chosen, isMany); i >= 0 && slices.ContainsFunc(excluded, func(spec string) bool { return !isMany(spec) }) {
-		return nil, fmt.Errorf("! cannot leave a host out of %s, whose hosts only pyinfra knows\nname the hosts that you want, or list them in a group", chosen[i])
+		return nil, fmt.Errorf("! cannot leave a host out of %s, whose hosts only pyinfra knows\nname the hosts that you want, or write ! in --limit with a name that only the inventory has", chosen[i])
 	}
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("%s selects no host\nname hosts or a group before those that ! leaves out", strings.Join(patterns, ","))

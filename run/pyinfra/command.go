@@ -59,6 +59,13 @@ func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
 	if settings.Debug {
 		words = append(words, "--debug")
 	}
+	for _, pattern := range s.Limit {
+		if name, excludes := strings.CutPrefix(pattern, "!"); excludes {
+			option("--exclude", name)
+		} else {
+			option("--limit", name)
+		}
+	}
 	option("--config", settings.Config)
 	for _, variable := range s.Variables {
 		if !variable.Expected() {

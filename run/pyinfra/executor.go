@@ -43,6 +43,9 @@ type Executor struct {
 	// Images holds the container image that each host has reached. A resumed run starts with some.
 	Images map[string]string
 
+	// matched holds the patterns of --limit that CheckLimits has found in an inventory.
+	matched []string
+
 	mutex sync.Mutex
 	begun atomic.Int64
 	// changing holds the hosts whose last step changed something, as their next is then likely to.
@@ -98,7 +101,8 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		e.Server.startSpare()
 	}
 
-	outcome := a.follow(ctx).judge(e.Check)
+	ended := a.follow(ctx)
+	outcome := ended.judge(e.Check)
 	switch cause := context.Cause(ctx); {
 	case outcome.Status.Done():
 	case errors.Is(cause, errTimeout):
@@ -107,6 +111,8 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		outcome.Status, outcome.Reason = run.Interrupted, "stopped, so the step may be partly applied"
 	case p.pid == 0:
 		outcome.Reason = "pyinfra 3 could not be loaded, and nothing was run; see `nopy doctor`"
+	case step.Limit != nil && ended != nil && ended.Hosts != nil && len(ended.Hosts) == 0:
+		outcome.Reason = leavesNoHost(step)
 	case a.trouble != nil && (outcome.Unreachable || a.refused):
 		outcome.Reason = run.OneLine(a.trouble)
 	case a.trouble != nil:
@@ -146,10 +152,13 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 		spelling.Options = append(spelling.Options, "--data", ImageKey+"="+string(vars.Text(image)))
 	}
 	changing, _ := e.changing.Load(step.Host.Spec)
+	unlimited := *step // the worker applies the limit
+	unlimited.Limit = nil
 	job := map[string]any{
-		"arguments": Arguments(step, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
+		"arguments": Arguments(&unlimited, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
 		"onlyList": false, "expectChanges": changing == true, "secret": step.HasSecret(),
 		"noteReading": !e.Check, "replaceRunning": connection.ReplaceRunning,
+		"limit": append([]string{}, step.Limit...), "matched": append([]string{}, e.matched...),
 	}
 	maps.Copy(job, e.projectJob(step))
 	return job

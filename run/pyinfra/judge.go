@@ -14,12 +14,12 @@ type result struct {
 	Loaded, Finished bool
 	// Clean is true for exit status 0, which pyinfra also gives for many failures.
 	Clean bool
-	// Hosts is nil until there is an inventory.
-	Hosts       []string
-	Connected   int
-	FailedHosts []string
-	Operations  []run.Operation
-	Image       string
+	// Hosts is nil until there is an inventory. It lists those within the limit, and Matched the limit's patterns that fit any.
+	Hosts, Matched []string
+	Connected      int
+	FailedHosts    []string
+	Operations     []run.Operation
+	Image          string
 	// Place is the file and line at which the script raised an exception.
 	Place string
 	Read  run.Reading

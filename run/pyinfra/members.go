@@ -17,7 +17,7 @@ import (
 // An inventory that cannot be read yet has none, since an earlier step may be what makes it.
 func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*connection.Connection, error) {
 	members := map[string]*connection.Connection{}
-	err := e.list(ctx, step, map[string]any{"open": []string{}}, func(asked call) {
+	_, err := e.list(ctx, step, map[string]any{"open": []string{}}, func(asked call) {
 		if asked.Verb == "member" {
 			members[asked.Host] = e.Pool.SSH(step.Host, asked.Target)
 		}
@@ -27,7 +27,7 @@ func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*co
 
 // HostData returns what each host of a step has for its open keys, by pyinfra's names. It is nil if the inventory cannot be read yet.
 func (e *Executor) HostData(ctx context.Context, step *plan.Step) (data map[string]vars.Values) {
-	_ = e.list(ctx, step, map[string]any{"expects": true}, func(asked call) { // the step itself reports what is wrong
+	_, _ = e.list(ctx, step, map[string]any{"expects": true}, func(asked call) { // the step itself reports what is wrong
 		if asked.Verb != "complete" {
 			return
 		}
@@ -39,14 +39,14 @@ func (e *Executor) HostData(ctx context.Context, step *plan.Step) (data map[stri
 	return data
 }
 
-// list has pyinfra load a step's inventory and go no further. note gets what the worker says of each host.
-func (e *Executor) list(ctx context.Context, step *plan.Step, changes map[string]any, note func(call)) error {
+// list has pyinfra load a step's inventory and go no further. note gets what the worker says of each host. The result may be nil.
+func (e *Executor) list(ctx context.Context, step *plan.Step, changes map[string]any, note func(call)) (*result, error) {
 	if e.Server == nil { // a resume has no step left for pyinfra
-		return nil
+		return nil, nil
 	}
 	p, err := e.Server.start(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer p.close()
 	defer pipe.Relay(p.output, io.Discard)()
@@ -58,7 +58,7 @@ func (e *Executor) list(ctx context.Context, step *plan.Step, changes map[string
 	for said := range p.messages {
 		switch {
 		case said.Result != nil:
-			return nil
+			return said.Result, nil
 		case said.Printed != "":
 		case said.Verb == "member" || said.Verb == "complete":
 			note(said.call)
@@ -67,5 +67,5 @@ func (e *Executor) list(ctx context.Context, step *plan.Step, changes map[string
 			p.answer(reply{ID: said.ID, Error: "nothing is asked before the run"})
 		}
 	}
-	return nil
+	return nil, nil
 }

@@ -18,6 +18,9 @@ func ForPlainPyinfra(step *plan.Step, settings Settings) (*plan.Step, error) {
 	if settings.Config != "" && inCube(step, "config.py") && filepath.Dir(settings.Config) != step.Cube.Dir {
 		return nil, errors.New("plain pyinfra would not load both the project's config file and the cube's")
 	}
+	if slices.ContainsFunc(step.Limit, func(pattern string) bool { return pattern[0] == '!' }) {
+		return nil, errors.New("plain pyinfra would deploy to all hosts if a ! in --limit matched none; name the groups or hosts that you want")
+	}
 	if step.TakesData {
 		if err := checkHostData(step, settings.Dir); err != nil {
 			return nil, err

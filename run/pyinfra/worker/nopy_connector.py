@@ -241,7 +241,7 @@ def apply() -> None:
             connect_all(state)
             return
         for host in state.inventory:
-            if isinstance(host.connector, Connector):
+            if isinstance(host.connector, Connector) and state.is_host_in_limit(host):
                 host.connector.aim()
                 channel.ask("member", host=host.name, target=host.connector.target)
         raise SystemExit

@@ -9,6 +9,7 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from nopy_channel import channel
+from nopy_limit import within_limit
 from nopy_patch import Function, around
 from pyinfra.api.host import Host, HostData
 from pyinfra_cli import exceptions, inventory, util
@@ -52,12 +53,15 @@ def in_project() -> Iterator[None]:
             forget_namesakes(project, cube)
 
 
-def give_values(host: Host, planned: dict[str, Any]) -> None:
+def give_values(host: Host, planned: dict[str, Any], is_deployed: bool) -> None:
     """Let the host's own data take the place of defaults, once nopy has put it through the schema."""
     data = host.data.dict()
     own = {key: data[key] for key in channel.job["open"] if key in data}
     values, unset = planned, channel.job["unset"]
-    if own or channel.job["expects"]:
+    if not is_deployed:  # a script may read its data, but a fault in that must not stop the others
+        values = planned | own
+        unset = [key for key in unset if key not in own]
+    elif own or channel.job["expects"]:
         for key, value in own.items():
             try:
                 json.dumps(value, allow_nan=False)
@@ -100,8 +104,9 @@ def apply() -> None:
         planned = {key: override_data.pop(key) for key in lowered & override_data.keys()}
         with in_project():
             hosts = make_inventory(channel.job["inventory"], override_data, **{**options, "cwd": os.getcwd()})
+        deployed = set(within_limit(hosts))
         for host in hosts:
-            give_values(host, planned)
+            give_values(host, planned, host in deployed)
         return hosts
 
     @around(inventory, "_resolves_to_host")

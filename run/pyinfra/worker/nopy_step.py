@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 
 import gevent
 import nopy_check
+import nopy_limit
 import nopy_output
 import nopy_reading
 import pyinfra
@@ -136,7 +137,8 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
     if state and state.initialised:
         result.update(
             finished=state.current_stage == StateStage.Disconnect,
-            hosts=[host.name for host in state.inventory],
+            hosts=[host.name for host in state.inventory if state.is_host_in_limit(host)],
+            matched=sorted(nopy_limit.matched),
             connected=len(state.activated_hosts),
             failedHosts=sorted(host.name for host in state.failed_hosts),
             operations=operations(state),

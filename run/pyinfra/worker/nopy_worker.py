@@ -13,6 +13,7 @@ import sys
 
 import nopy_check
 import nopy_connector
+import nopy_limit
 import nopy_output
 import nopy_project
 import nopy_safety
@@ -62,6 +63,7 @@ def main() -> None:
     nopy_uploads.apply()
     nopy_connector.apply()
     nopy_project.apply()
+    nopy_limit.apply()
     nopy_check.apply()
     entry_point = nopy_step.prepare()
     nopy_safety.apply()
