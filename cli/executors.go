@@ -92,6 +92,9 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		if deploys.Server, err = e.startServer(); err != nil {
 			return nil, err
 		}
+		if err := deploys.CheckLimits(e.ctx, prepared.Whole.Steps); err != nil {
+			return nil, err
+		}
 	}
 	env := e.pool.Env
 	if !prepared.Transient() {

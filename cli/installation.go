@@ -129,6 +129,9 @@ func (d *installation) limitResumeToHosts() (err error) {
 		named = append(named, target.Spec)
 	}
 	if d.request.Limit != nil {
+		if len(named) == len(all) && len(d.prepared.Resumes.Session.Within) > 0 {
+			return nil // the command of a run on part of an inventory, with --resume added
+		}
 		selector := &config.Selector{Config: d.project.Config, Run: named, Narrows: true}
 		chosen, err := selector.Select(d.request.Limit)
 		if err != nil {

@@ -113,6 +113,7 @@ func (d *Deployment) Marks() uptodate.Marks {
 // Plan resolves the request. After resolve.ErrNeedsHosts it may be called again with hosts, and asks nothing twice.
 func (d *Deployment) Plan(ctx context.Context, request resolve.Request, auth host.Auth) (err error) {
 	if d.planner == nil {
+		request.Resumes = d.Resumes != nil
 		d.planner = d.project.Planner(request)
 	}
 	d.request, d.auth = request, auth

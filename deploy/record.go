@@ -77,8 +77,11 @@ func (d *Deployment) isNewDeployment(now *store.Session) bool {
 	return slices.ContainsFunc(now.AllHosts(), func(spec string) bool { return !recorded[spec] }) || d.widensLimit()
 }
 
-// widensLimit reports whether a replay deploys to a host that the recorded run left out.
+// widensLimit reports whether a replay may deploy to a host that the recorded run left out.
 func (d *Deployment) widensLimit() bool {
+	if recorded := d.request.Replay.Within; len(recorded) > 0 && !maps.EqualFunc(recorded, d.Whole.Within, slices.Equal) {
+		return true
+	}
 	return slices.ContainsFunc(d.request.Replay.LeftOut, func(spec string) bool {
 		return d.request.Limit != nil && !slices.ContainsFunc(d.Whole.LeftOut, func(target host.Host) bool { return target.Spec == spec })
 	})

@@ -47,6 +47,8 @@ type Request struct {
 	// Cubes holds ids of cubes and targets. It is empty in a replay.
 	Cubes  []string
 	Replay *store.Session
+	// Resumes tells that the replayed run is continued.
+	Resumes bool
 	// Hosts are those that --host names, unless HostsAreRecorded.
 	Hosts            []host.Host
 	HostsAreRecorded bool
@@ -163,6 +165,7 @@ func (p *Planner) orderOptions() order.Options {
 	options := order.Options{Config: p.project.Config, RunHosts: len(request.Hosts), Limit: request.Limit, Force: request.Force, NoDeps: request.NoDeps}
 	if request.Replay != nil {
 		options.LeftOut = request.Replay.LeftOut
+		options.Within, options.Resumes = request.Replay.Within, request.Resumes
 		options.HadNoDeps = request.Replay.NoDeps
 	}
 	return options

@@ -42,6 +42,8 @@ type Session struct {
 	OtherHosts []string `json:"otherHosts,omitempty"`
 	LeftOut    []string `json:"leftOut,omitempty"`
 	Stages     []Stage  `json:"stages,omitempty"`
+	// Within holds the patterns of --limit for each inventory that it narrowed.
+	Within map[string][]string `json:"within,omitempty"`
 	// NoDeps tells that only the named cubes ran.
 	NoDeps bool `json:"noDeps,omitempty"`
 	// Removal marks the run of `nopy uninstall`, which only a journal holds.

@@ -22,7 +22,8 @@ func sessionShape() *jsonfile.Shape {
 	}, "method")
 	return jsonfile.Open(jsonfile.Fields{
 		"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth,
-		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "stages": jsonfile.List(stage), "noDeps": jsonfile.Boolean(), "removal": jsonfile.Boolean(),
+		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "within": jsonfile.Map(names),
+		"stages": jsonfile.List(stage), "noDeps": jsonfile.Boolean(), "removal": jsonfile.Boolean(),
 	}, "cubes", "auth")
 }
 
@@ -38,6 +39,10 @@ func ReadSession(node *jsonfile.Node) (*Session, error) {
 		Auth:    Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
 		Profile: node.Get("profile").Text(), OtherHosts: node.Get("otherHosts").Texts(), LeftOut: node.Get("leftOut").Texts(),
 		NoDeps: node.Get("noDeps").Bool(false), Removal: node.Get("removal").Bool(false),
+	}
+	session.Within = map[string][]string{}
+	for inventory := range node.Get("within").Values() {
+		session.Within[inventory] = node.Get("within", inventory).Texts()
 	}
 	for _, stage := range node.Get("stages").Items() {
 		session.Stages = append(session.Stages, Stage{stage.Get("target").Text(), stage.Get("segment").Int(0), stage.Get("hosts").Texts(), stage.Get("parallel").Text()})

@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"nopy/internal/display"
@@ -9,10 +11,13 @@ import (
 	"nopy/model/vars"
 )
 
-// Scope says what narrows a run: its profile, and the stages that --limit empties.
+// Scope says what narrows a run: its profile, the inventories that --limit narrows and the stages that it empties.
 func (p Printer) Scope(profile string, resolved *plan.Plan) {
 	if profile != "" {
 		p.Linef("Profile: %s", p.bold(profile))
+	}
+	for _, inventory := range slices.Sorted(maps.Keys(resolved.Within)) {
+		p.Linef("--limit narrows %s to: %s", display.Line(inventory), display.Line(strings.Join(resolved.Within[inventory], ", ")))
 	}
 	if resolved.Emptied != nil {
 		p.Linef("--limit leaves no host for: %s", display.Line(strings.Join(resolved.Emptied, ", ")))

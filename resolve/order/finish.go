@@ -52,6 +52,7 @@ func (g *graph) finish() *plan.Plan {
 		}
 		isNamed[link.Step] = true
 	}
+	result.Within = g.Within
 	return result
 }
 

@@ -84,11 +84,14 @@ func (g *graph) hostsLeftOut() ([]host.Host, error) {
 		return g.hostsLeftOutBefore(), nil
 	}
 	planned := host.Specs(g.hosts)
-	chosen, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Select(g.Limit)
+	limit, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Limit(g.Limit, g.inventoriesToNarrow())
+	if err == nil {
+		err = g.takeLimits(limit.Within)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("--limit: %w", err)
 	}
-	isKept := host.NewSet(chosen).Covers
+	isKept := host.NewSet(limit.Hosts).Covers
 	if !slices.ContainsFunc(planned, isKept) {
 		return nil, fmt.Errorf("--limit: %s matches no host of this run\n`nopy graph` with the same arguments shows its hosts", strings.Join(g.Limit, ","))
 	}

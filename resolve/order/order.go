@@ -19,6 +19,9 @@ type Options struct {
 	RunHosts int
 	// Limit holds the patterns of --limit. Without any, LeftOut lists the hosts that a replayed run left out.
 	Limit, LeftOut []string
+	// Within holds the patterns for each inventory that a replayed run narrowed, and Resumes tells that it is continued.
+	Within  map[string][]string
+	Resumes bool
 	// Force has the named tasks run even if they are up to date, and NoDeps leaves out all that is not named.
 	Force, NoDeps bool
 	// HadNoDeps tells that the replayed run had NoDeps.
@@ -44,6 +47,7 @@ var passes = []func(*graph) error{
 	numberBatches,
 	sortSteps,
 	applyLimit,
+	narrowInventories,
 	markNamed,
 	shareLocalTasks,
 	holdForRechecks,

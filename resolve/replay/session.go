@@ -29,7 +29,7 @@ func (r Recording) Session(auth host.Auth, now time.Time) *store.Session {
 	conf, specs := r.Settler.Config, host.Specs(r.Ordered.Hosts)
 	session := &store.Session{
 		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{}, Auth: r.auth(auth), Profile: conf.Profile,
-		Hosts: specs[:r.RunHosts], OtherHosts: specs[r.RunHosts:], LeftOut: host.Specs(r.Ordered.Plan.LeftOut), Stages: r.stages(),
+		Hosts: specs[:r.RunHosts], OtherHosts: specs[r.RunHosts:], LeftOut: host.Specs(r.Ordered.Plan.LeftOut), Within: r.Ordered.Plan.Within, Stages: r.stages(),
 	}
 	for key, assignments := range conf.Env {
 		if value := assignments[0].Value; !r.Settler.Secrets.Keys[key] && !r.Settler.Masker.Holds(value, values.ShortestSecret) {

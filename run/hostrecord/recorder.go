@@ -51,7 +51,7 @@ type Recorder struct {
 // Around returns a recorder for the steps of a plan.
 func Around(inner run.Executor, resolved *plan.Plan, settings Settings) *Recorder {
 	r := &Recorder{Executor: inner, settings: settings, hosts: map[host.Host]*hostRecord{}, turns: map[*plan.Turn]*turnRecord{}}
-	r.isWhole = !slices.ContainsFunc(resolved.Idle, func(step *plan.Step) bool { return step.LeftOut })
+	r.isWhole = !slices.ContainsFunc(resolved.Idle, func(step *plan.Step) bool { return step.LeftOut }) && len(resolved.Within) == 0
 	for _, step := range slices.Concat(resolved.Steps, resolved.Idle) {
 		if r.hosts[step.Host] == nil && !step.Cube.IsLocalTask() && (step.Host.HasShell() || step.Host.IsMany()) {
 			r.hosts[step.Host] = newHostRecord(r, step)

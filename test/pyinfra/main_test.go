@@ -54,3 +54,5 @@ func run(p *harness.Project, program string, arguments ...string) string {
 	}
 	return string(output)
 }
+
+func TestScripts(t *testing.T) { harness.RunScripts(t) }
