@@ -106,19 +106,9 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 	}
 }
 
-// offeredNames returns the names of the cubes and targets, and in an included folder those of its tasks without
-// their prefix. A hidden one is offered once its _ is typed.
+// offeredNames returns a hidden name only once its _ is typed.
 func (a *app) offeredNames(project resolve.Project, current string) []string {
-	ids := slices.Concat(project.Catalog.IDs(), project.Config.TargetNames())
-	names := a.namesOf(project, ids)
-	if here := a.taskFileHere(project); here != nil && here.Prefix != "" {
-		for _, id := range ids {
-			if short := strings.TrimPrefix(id, here.Prefix); short != id && here.Lookup(short) == id {
-				names = append(names, short)
-			}
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return catalog.IsHidden(name) && !catalog.IsHidden(current) })
+	return slices.DeleteFunc(a.namesHere(project), func(name string) bool { return catalog.IsHidden(name) && !catalog.IsHidden(current) })
 }
 
 // soundProject returns as much of the project as loads: a completion has no place to show an error.

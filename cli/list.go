@@ -44,8 +44,8 @@ func (c *listCommand) list(a *app, project resolve.Project) {
 	here := a.taskFileHere(project)
 	a.out.List(cubes, targets, here.NameFor)
 	_ = a.stdout.Flush() // the list comes first; the writer keeps its error for the end
-	if here != nil && here.Prefix != "" {
-		a.console.Say(fmt.Sprintf("In this folder, the prefix %s can be left out.", strings.TrimSuffix(here.Prefix, ":")))
+	if here.Prefix() != "" {
+		a.console.Say(fmt.Sprintf("In this folder, the prefix %s can be left out.", strings.TrimSuffix(here.Prefix(), ":")))
 	}
 	if builtins > 0 {
 		a.console.Say(fmt.Sprintf("`nopy list --all` also shows %s.", report.Count(builtins, "built-in cube")))

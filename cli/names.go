@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"nopy/internal/suggest"
 	"nopy/js"
 	"nopy/resolve"
 	"nopy/store"
@@ -40,6 +42,32 @@ func (a *app) namesOf(project resolve.Project, ids []string) (names []string) {
 		names = append(names, here.NameFor(id))
 	}
 	return names
+}
+
+// namesHere returns the names of the cubes and targets, and in an included folder also those of its tasks without their prefix.
+func (a *app) namesHere(project resolve.Project) []string {
+	ids := slices.Concat(project.Catalog.IDs(), project.Config.TargetNames())
+	names, here := a.namesOf(project, ids), a.taskFileHere(project)
+	for _, id := range ids {
+		if short := strings.TrimPrefix(id, here.Prefix()); short != id && here.Lookup(short) == id {
+			names = append(names, short)
+		}
+	}
+	return names
+}
+
+// checkSpelling refuses a slip for a name of an included folder. The resolver knows only ids, and would find none that is near.
+func (a *app) checkSpelling(project resolve.Project, names []string) error {
+	here := a.taskFileHere(project)
+	for _, name := range names {
+		if here.Prefix() == "" || project.CheckNames([]string{here.Lookup(name)}) == nil {
+			continue
+		}
+		if hint := suggest.Hint(name, a.namesHere(project), ""); hint != "" {
+			return fmt.Errorf("Cube not found: %s\n%s", name, hint) //nolint:staticcheck // it is the resolver's wording
+		}
+	}
+	return nil
 }
 
 func (a *app) hasDefaultTask(project resolve.Project) bool {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func addWords(request *resolve.Request, words []string) error {
 
 // readNames turns the words of a request, as they were typed in the working directory, into the project's ids.
 func (a *app) readNames(project resolve.Project, request *resolve.Request) error {
-	if err := a.placeArguments(project, request); err != nil {
+	if err := cmp.Or(a.checkSpelling(project, request.Cubes), a.placeArguments(project, request)); err != nil {
 		return err
 	}
 	typed, here := request.Overrides, a.taskFileHere(project)

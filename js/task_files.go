@@ -114,7 +114,7 @@ func (f *TaskFile) givePrefixes() TaskFiles {
 	for i := 0; i < len(files); i++ {
 		for _, included := range files[i].inclusions {
 			if file := included.file; file != nil && file.top == nil {
-				file.top, file.Prefix = f, files[i].Prefix+included.prefix
+				file.top, file.prefix = f, files[i].prefix+included.prefix
 				file.includer, file.includedAs = files[i], included
 				files = append(files, file)
 			}
@@ -145,17 +145,17 @@ func (f *TaskFile) isMisnamed(reference vars.Value) bool {
 
 // takeNamesOf gives one evaluation of a file the names that the file has in the project.
 func (f *TaskFile) takeNamesOf(known *TaskFile) {
-	f.Prefix, f.instance.file = known.Prefix, known
+	f.prefix, f.instance.file = known.prefix, known
 	includedFile := ""
 	if known != known.top {
 		includedFile, _ = filepath.Rel(filepath.Dir(known.top.Path), known.Path) // both are absolute
 	}
 	for _, m := range f.Tasks {
 		if m.Name == m.ID {
-			m.Name = f.Prefix + m.ID
+			m.Name = f.prefix + m.ID
 		}
-		m.ID = f.Prefix + m.ID
-		m.Task.IncludedFile, m.Task.Prefix = includedFile, f.Prefix
+		m.ID = f.prefix + m.ID
+		m.Task.IncludedFile, m.Task.Prefix = includedFile, f.prefix
 		for i, name := range m.PlainDependencies {
 			m.PlainDependencies[i] = known.Lookup(name)
 		}
@@ -186,6 +186,14 @@ func (f *TaskFile) LookupKey(name string) string {
 	return f.Lookup(name[:dot]) + name[dot:]
 }
 
+// Prefix starts the ids of the file's tasks. The project's own file has none, and neither has nil.
+func (f *TaskFile) Prefix() string {
+	if f == nil {
+		return ""
+	}
+	return f.prefix
+}
+
 // NameFor returns what to write in the file for an id of the project.
 func (f *TaskFile) NameFor(id string) string {
 	if f.Lookup(id) != id {
@@ -196,7 +204,7 @@ func (f *TaskFile) NameFor(id string) string {
 
 func (f *TaskFile) find(name string) (id string) {
 	if f.byID[name] != nil {
-		return f.Prefix + name
+		return f.prefix + name
 	}
 	for _, included := range f.inclusions {
 		if rest, isWithin := strings.CutPrefix(name, included.prefix); isWithin && included.file != nil && id == "" {

@@ -24,9 +24,8 @@ var taskProperties = append([]string{"run", "deploy", "remote", "sudo", "env", "
 
 // TaskFile is an evaluated task file.
 type TaskFile struct {
-	// Prefix starts the ids of its tasks. The project's own file has none.
-	Path, Prefix string
-	Tasks        []*Manifest
+	Path  string
+	Tasks []*Manifest
 
 	engine *Engine
 	// instance is shared by the tasks, and byID has them by the ids that are written in the file.
@@ -36,7 +35,8 @@ type TaskFile struct {
 	// A file with an error has nothing else.
 	err error
 
-	// top is the project's file. includer and includedAs are what the Prefix comes from.
+	// top is the project's file. includer and includedAs are what the prefix comes from.
+	prefix        string
 	top, includer *TaskFile
 	includedAs    *inclusion
 }
@@ -52,7 +52,7 @@ func (e *Engine) taskScript(path string) (*script, error) {
 }
 
 func (f *TaskFile) task(id string) (*Manifest, error) {
-	task := f.byID[strings.TrimPrefix(id, f.Prefix)]
+	task := f.byID[strings.TrimPrefix(id, f.prefix)]
 	if task == nil && f.err == nil {
 		return nil, fmt.Errorf("the task file has no task %q when it is evaluated again\nan id must not come from the clock or from chance", id)
 	}

@@ -16,7 +16,7 @@ func OnlyReachTasks(ids []string, files js.TaskFiles) bool {
 	byID := map[string]*js.Manifest{}
 	for _, file := range files {
 		for _, task := range file.Tasks {
-			if file.Prefix != "" && IsBuiltin(task.ID) {
+			if file.Prefix() != "" && IsBuiltin(task.ID) {
 				return false
 			}
 			byID[task.ID] = task

@@ -18,7 +18,7 @@ func (c Catalog) AddTasks(path, workingDir string, engine *js.Engine) error {
 		source := &plan.Source{Dir: dir, Label: shortPath(workingDir, file.Path), InProject: true}
 		for _, task := range file.Tasks {
 			// An included file has not chosen its ids, so it replaces no built-in cube.
-			if other := c[task.ID]; other != nil && file.Prefix != "" {
+			if other := c[task.ID]; other != nil && file.Prefix() != "" {
 				problems = append(problems, file.Clash(task.ID, describe(other)))
 				continue
 			}
