@@ -20,6 +20,10 @@ func main() {
 	if connection.IsAskpass() {
 		os.Exit(connection.Askpass())
 	}
+	if task.IsGuard() {
+		task.Guard()
+		return
+	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	// A closed pipe must be an error that nopy can report, not its sudden end.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

@@ -52,6 +52,7 @@ type app struct {
 	// kit returns the folder from which cubes import cubekit.
 	kit       func() (string, error)
 	lockToken func() string
+	passwords *passwords
 	// commands are those of the grammar, and afterDashes counts the words after --.
 	commands    []*kong.Node
 	afterDashes int
@@ -65,6 +66,7 @@ func newApp(ctx context.Context) *app {
 	var stopJavaScript context.CancelCauseFunc
 	a.jsCtx, stopJavaScript = context.WithCancelCause(context.WithoutCancel(ctx))
 	a.spareJavaScript = context.AfterFunc(a.ctx, func() { stopJavaScript(context.Cause(a.ctx)) })
+	a.passwords = newPasswords(a)
 	a.outerRun = os.Getenv(run.IDVariable)
 	_ = os.Unsetenv(run.OnFailureVariable) // it speaks of the outer run's step
 	a.out = report.Printer{Out: a.stdout, Masker: a.masker, Colour: wantsColour(os.Stdout)}

@@ -96,7 +96,7 @@ func givesValue(word string) bool {
 
 // asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
 func asksForJSON(word string) bool {
-	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcvfy"), "j")
+	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcvfyqw"), "j")
 }
 
 func (a *app) dispatch(arguments []string) (err error) {

@@ -42,7 +42,7 @@ type executors struct {
 func (a *app) executors(project resolve.Project, json bool) *executors {
 	ctx, cancel := context.WithCancel(a.ctx)
 	machine := a.machine(project)
-	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: newPasswords(a).answer, Say: a.console.Say}
+	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: a.passwords.answer, Say: a.console.Say}
 	return &executors{app: a, project: project, json: json, cancel: cancel, pool: pool, server: sync.OnceValues(func() (*pyinfra.Server, error) {
 		installation, err := machine.Find(ctx)
 		if installation == nil {
@@ -101,7 +101,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		env = append(slices.Clip(env), deployDirVariable+"="+e.place.Dir)
 	}
 	return &task.Executor{
-		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Marks: prepared.Marks(), Check: check,
+		Executor: deploys, Shell: prepared.Shell, Ledger: prepared.Ledger(check), Marks: prepared.Marks(), Services: prepared.Services, Check: check,
 		Env: env, HostEnv: e.lockEnvironment(e.project.Config), Streams: e.streams(prepared), Interrupt: e.interrupt, Warn: e.console.Warn,
 	}, nil
 }

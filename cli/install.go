@@ -7,8 +7,10 @@ import (
 	"runtime"
 	"time"
 
+	"nopy/cli/report"
 	"nopy/project/config"
 	"nopy/resolve"
+	"nopy/run/service"
 	"nopy/store"
 )
 
@@ -38,7 +40,8 @@ type Manner struct {
 
 	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
 	Wait            string `placeholder:"DURATION" help:"Wait this long for a lock that another run holds."`
-	Verbose         int    `short:"v" type:"counter" help:"Show pyinfra's own output, and why a task runs; up to -vvv."`
+	Quiet           bool   `short:"q" xor:"noise" help:"Print only what tasks print, warnings, failures and the summary."`
+	Verbose         int    `short:"v" type:"counter" xor:"noise" help:"Show pyinfra's own output, and why a task runs; up to -vvv."`
 
 	Pace
 	Agreement
@@ -58,6 +61,7 @@ Examples:
 
     nopy install apt:install PACKAGES=htop --host web-01
     nopy test -- -run Cart
+    nopy --watch dev
     nopy install base --host web --parallel 8 -D
     nopy install base --host web --check --exit-code
     nopy install base --host web-01 -P | sh
@@ -76,9 +80,12 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 	switch {
 	case c.Resume && c.LoadSession != "":
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
+	case c.Resume && c.Watch:
+		return usageErrorf("--resume continues a deploy, and --watch runs only tasks on this machine")
 	case c.ExitCode && !c.Check:
 		return usageErrorf("--exit-code needs --check")
 	}
+	a.console.Quiet = c.Quiet
 	request.Force, request.NoDeps = c.Force && !c.Resume, c.NoDeps
 	for selection := c.Selection; ; {
 		attempt := request
@@ -97,20 +104,13 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 }
 
 func (c *installCommand) install(a *app, request resolve.Request, opened replay) error {
-	project, err := a.configure()
+	if c.Watch {
+		return c.watch(a, request, opened)
+	}
+	d, err := c.installation(a, request)
+	defer d.close()
 	if err != nil {
 		return err
-	}
-	if c.NoSaveHistory {
-		project.Engine.KeepNothing()
-	}
-	d := &installation{app: a, flags: c, project: project, request: request, interview: &interview{app: a, unattended: c.UseDefaults}}
-	if d.wait, err = c.override(project.Config); err != nil {
-		return err
-	}
-	if !c.DryRun && !c.PrintOnly {
-		d.executors = a.executors(project, c.JSON)
-		defer d.executors.close()
 	}
 	if err := d.prepare(opened); err != nil {
 		return err
@@ -120,6 +120,26 @@ func (c *installCommand) install(a *app, request resolve.Request, opened replay)
 		return d.deploy()
 	}
 	return d.print()
+}
+
+// installation reads the configuration. Close the result, which it returns with an error too.
+func (c *installCommand) installation(a *app, request resolve.Request) (d *installation, err error) {
+	d = &installation{app: a, flags: c, request: request, interview: &interview{app: a, unattended: c.UseDefaults, forms: map[string]int{}}}
+	d.lines = &report.Services{Console: a.console}
+	d.services = service.New(d.lines)
+	if d.project, err = a.configure(); err != nil {
+		return d, err
+	}
+	if c.NoSaveHistory {
+		d.project.Engine.KeepNothing()
+	}
+	if d.wait, err = c.override(d.project.Config); err != nil {
+		return d, err
+	}
+	if !c.DryRun && !c.PrintOnly {
+		d.executors = a.executors(d.project, c.JSON)
+	}
+	return d, nil
 }
 
 // override lays the flags over their defaults in the config, and returns how long to wait for a lock.

@@ -15,6 +15,7 @@ import (
 	"nopy/resolve"
 	"nopy/run"
 	"nopy/run/pyinfra"
+	"nopy/run/service"
 	"nopy/store"
 )
 
@@ -31,6 +32,17 @@ type installation struct {
 	ended     deploy.Report
 	// wait is how long to wait for a lock.
 	wait time.Duration
+	// services show their text through lines.
+	services *service.Supervisor
+	lines    *report.Services
+	// watcher is set in a watch, whose services outlive the run.
+	watcher run.Listener
+}
+
+func (d *installation) close() {
+	if d.executors != nil {
+		d.executors.close()
+	}
 }
 
 // prepare settles what to deploy, where and with which login.
@@ -66,7 +78,7 @@ func (d *installation) prepare(opened replay) error {
 	}
 	d.prepared = deploy.New(d.project, d.history(), d.stateDir())
 	d.prepared.Entry, d.prepared.Resumes = opened.entry, opened.resumes
-	d.prepared.Forced = d.flags.Force
+	d.prepared.Forced, d.prepared.Services = d.flags.Force, d.services
 	if something, err := d.chooseCubes(); err != nil || !something {
 		return err
 	}
@@ -103,7 +115,7 @@ func (d *installation) prepare(opened replay) error {
 func (d *installation) announce() error {
 	if resumed := d.prepared.Resumes; resumed != nil {
 		left := len(d.prepared.Remaining.Steps)
-		d.console.Say(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
+		d.console.Note(fmt.Sprintf("Resuming %s (%s): %s done, %d to run.", resumed.ID, resumed.Session.Name, report.Count(len(d.prepared.Whole.Limited().Steps)-left, "step"), left))
 	}
 	if d.executors == nil || d.flags.Check || len(d.prepared.Remaining.Steps) == 0 {
 		return nil
@@ -260,15 +272,28 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 	}
 	d.spareJavaScript()
 	progress := d.console.Progress(remaining)
-	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, d.resultStream()
+	results := report.Printer{Out: d.resultStream(), Colour: d.out.Colour}
 	if d.stdoutIsTaken() {
-		progress.Stdout = d.console.Out
+		results = d.console.Printer
+	}
+	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, results.Out
+	d.lines.Introduce(remaining, progress.Distinctions, results)
+	listener := func(event run.Event) {
+		if d.watcher != nil {
+			d.watcher(event)
+		}
+		progress.Show(event)
 	}
 	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
-		Executor: executor, Listener: progress.Show, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
+		Executor: executor, Listener: listener, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
 		User: who, Distinctions: progress.Distinctions, Within: d.outerRun, Say: d.console.Say,
 	})
-	if err = cmp.Or(err, progress.Close()); err != nil {
+	err = cmp.Or(err, progress.Close())
+	if d.watcher == nil {
+		d.ended.Err = cmp.Or(d.ended.Err, err)
+		d.prepared.Serve(d.ctx, &d.ended, d.console.Note)
+	}
+	if err != nil {
 		return err
 	}
 	d.console.Exclusive(func() { d.console.Recap(d.ended, d.place.Dir) })

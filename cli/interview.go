@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"nopy/cli/prompt"
 	"nopy/model/host"
@@ -20,7 +21,13 @@ type interview struct {
 	unattended bool
 	// asked is true once a person has answered something.
 	asked bool
+	// earlier is set in a watch, which asks nothing twice. forms counts how often this plan has had each form.
+	earlier answers
+	forms   map[string]int
 }
+
+// answers holds what was typed into each form, by its title, its keys and its number among equal ones.
+type answers map[string]map[string]string
 
 func (i *interview) possible() bool { return !i.unattended && i.terminal() != nil }
 
@@ -73,5 +80,21 @@ func (i *interview) prompter() values.Prompter {
 // Form puts a cube's form to the person at the terminal.
 func (i *interview) Form(ctx context.Context, form vars.Form) (map[string]string, error) {
 	i.asked = true
-	return i.terminal().Form(ctx, form)
+	if i.earlier == nil {
+		return i.terminal().Form(ctx, form)
+	}
+	key := form.Title
+	for _, question := range form.Questions {
+		key += " " + question.Key
+	}
+	i.forms[key]++
+	key += " " + strconv.Itoa(i.forms[key])
+	if typed, wasAsked := i.earlier[key]; wasAsked {
+		return typed, nil
+	}
+	typed, err := i.terminal().Form(ctx, form)
+	if err == nil {
+		i.earlier[key] = typed
+	}
+	return typed, err
 }

@@ -2,17 +2,22 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 
 	"nopy/cli/report"
+	"nopy/model/plan"
 )
 
 // print shows the plan in the place of running it.
 func (d *installation) print() error {
 	switch remaining := d.prepared.Remaining; {
 	case d.flags.PrintOnly:
+		if i := slices.IndexFunc(remaining.Steps, func(step *plan.Step) bool { return step.Cube.IsService() }); i >= 0 {
+			return fmt.Errorf("%s is a service, which a printed script could not wait for or stop\nrun it with nopy, or leave it out with --no-deps", remaining.Steps[i].Cube.ID)
+		}
 		options, err := d.scriptOptions()
 		if err != nil {
 			return err

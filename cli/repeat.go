@@ -58,7 +58,7 @@ func (d *installation) sayHowToRepeat() {
 // manner returns the flags that say how to run, as against what to run.
 func (c *installCommand) manner() (words []string) {
 	for flag, given := range map[string]bool{
-		"--yes": c.Yes, "--no-deps": c.NoDeps, "--force": c.Force, "--exit-code": c.ExitCode, "--wait=" + c.Wait: c.Wait != "", "--jobs=" + strconv.Itoa(*cmp.Or(c.Jobs, new(int))): c.Jobs != nil,
+		"--quiet": c.Quiet, "--yes": c.Yes, "--no-deps": c.NoDeps, "--force": c.Force, "--exit-code": c.ExitCode, "--wait=" + c.Wait: c.Wait != "", "--jobs=" + strconv.Itoa(*cmp.Or(c.Jobs, new(int))): c.Jobs != nil,
 		"--dry-run": c.DryRun, "--print-only": c.PrintOnly, "--check": c.Check, "--json": c.JSON, "--no-save-history": c.NoSaveHistory,
 		"--continue-on-error": c.ContinueOnError != nil && *c.ContinueOnError, "--no-continue-on-error": c.ContinueOnError != nil && !*c.ContinueOnError,
 		"--timeout=" + c.Timeout: c.Timeout != "", "--parallel=" + strconv.Itoa(*cmp.Or(c.Parallel, new(int))): c.Parallel != nil,

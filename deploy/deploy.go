@@ -22,6 +22,7 @@ import (
 	"nopy/run/hoststate"
 	"nopy/run/late"
 	"nopy/run/owed"
+	"nopy/run/service"
 	"nopy/run/shell"
 	"nopy/store"
 	"nopy/store/uptodate"
@@ -36,6 +37,8 @@ type Deployment struct {
 	Forced, SparesHere bool
 	// Shell reaches the hosts. Without one, as in a dry run, a resume takes outputs to be as they were.
 	Shell *shell.Runner
+	// Services holds those that the run starts. Set it before Run, and call Serve or stop them afterwards.
+	Services *service.Supervisor
 	// HostData returns what pyinfra has for each of a step's hosts. Set it before Run.
 	HostData func(context.Context, *plan.Step) map[string]vars.Values
 	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
@@ -70,7 +73,7 @@ type Deployment struct {
 func New(project resolve.Project, folder store.Folder, stateDir string) *Deployment {
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
 	d := &Deployment{
-		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, newRunID: newRunID(),
+		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, newRunID: newRunID(), Services: service.New(nil),
 		fingerprints: &fingerprint.Taker{
 			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
@@ -188,6 +191,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	manner.Executor = owed.Around(manner.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: manner.Check})
 	d.late.HostData = d.HostData
 	manner.Executor = d.late.Around(manner.Executor, d.Remaining, manner.Check)
+	manner.Executor = withServices{manner.Executor, d.Services}
 	finish := func() {}
 	switch {
 	case manner.Check:

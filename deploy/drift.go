@@ -15,7 +15,7 @@ func (r *Report) JudgeDrift() {
 	}
 	standing := standingSteps(r.Plan)
 	r.Drift = new(slices.ContainsFunc(r.Results, func(result run.Result) bool {
-		return (result.Status == run.Changed || result.Unjudged) && (standing[result.Step] || result.Owed)
+		return (result.Status == run.Changed || result.Unjudged) && (standing[result.Step] || result.Owed) && !result.Step.Cube.IsService()
 	}))
 }
 

@@ -49,6 +49,7 @@ func (d *Deployment) schedule(ctx context.Context, manner Manner, journal string
 	scheduler := run.Scheduler{
 		Executor: recorder, Slots: conf.Parallel, Capped: manner.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError,
 		ID: d.runID(), OpenTurns: recorder.FindOpenTurns(ctx, d.hostsAtOnce()), Say: manner.Say,
+		EndedService: func() *plan.Step { return d.Services.Failure().Step },
 	}
 	for _, turn := range recorder.OpenTurns() {
 		manner.Say(fmt.Sprintf("The turn of %s on %s is open, so it goes first.", turn.Cube.ID, turn.Host.Spec))

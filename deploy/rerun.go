@@ -11,7 +11,9 @@ type rerun struct {
 	// taken holds the ids of the steps and joins that are to run, whether or not --limit leaves them out.
 	taken map[string]bool
 	// waiting holds those of the outdated steps that --limit leaves out. They take nothing along yet.
-	waiting     map[string]bool
+	waiting map[string]bool
+	// services holds those that start again. They take nothing along.
+	services    map[*plan.Step]bool
 	wasFinished func(*plan.Step) bool
 
 	byID map[string]*plan.Step
@@ -56,7 +58,9 @@ func newRerun(whole *plan.Plan, wasFinished func(*plan.Step) bool) *rerun {
 	return r
 }
 
-func (r *rerun) runs(step *plan.Step) bool { return r.taken[step.ID] && !step.LeftOut }
+func (r *rerun) runs(step *plan.Step) bool {
+	return (r.taken[step.ID] || r.services[step]) && !step.LeftOut
+}
 
 // add runs a step or a join, and all that follows it.
 func (r *rerun) add(id string) {
@@ -95,6 +99,24 @@ func (r *rerun) addTurns(has func(*plan.Step) bool) {
 		if slices.ContainsFunc(steps, has) {
 			for _, step := range steps {
 				r.add(step.ID)
+			}
+		}
+	}
+}
+
+// addServices starts again the services that were named, and those that a step which runs depends on.
+func (r *rerun) addServices(whole *plan.Plan) {
+	r.services = whole.StandingServices()
+	if !slices.ContainsFunc(whole.Steps, func(step *plan.Step) bool { return step.Cube.IsService() }) {
+		return
+	}
+	for _, step := range whole.Steps {
+		if !r.runs(step) {
+			continue
+		}
+		for _, earlier := range step.Prerequisites(func(*plan.Step) bool { return true }) {
+			if earlier.Cube.IsService() {
+				r.services[earlier] = true
 			}
 		}
 	}

@@ -28,6 +28,9 @@ func (d *Deployment) planResume(ctx context.Context) error {
 
 func (d *Deployment) planWhole(ctx context.Context) (err error) {
 	d.Whole, err = d.planner.Plan(ctx, d.spared)
+	if err == nil {
+		err = checkServices(d.Whole)
+	}
 	if err != nil || !d.SparesHere {
 		return err
 	}
@@ -47,9 +50,11 @@ func (d *Deployment) findRemaining(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.addServices(d.Whole)
 		needy := d.lackingSecrets(r)
 		if len(needy) == 0 && d.Shell != nil {
 			d.addThoseWithOtherOutputs(ctx, r, otherOutputs)
+			r.addServices(d.Whole)
 			needy = d.lackingSecrets(r)
 		}
 		if len(needy) == 0 {

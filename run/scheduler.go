@@ -37,6 +37,8 @@ type Scheduler struct {
 	ID string
 	// OpenTurns go first in their stages, whose other turns wait until they have ended.
 	OpenTurns map[*plan.Turn]bool
+	// EndedService returns a service that was done and has ended since, or nil. That stops the run, whatever ContinueOnError says.
+	EndedService func() *plan.Step
 	// Say tells the user why a run goes on after a signal.
 	Say func(message string)
 }
@@ -153,17 +155,25 @@ func (s *schedule) occupy(step *plan.Step, change int) {
 		s.runningHandlers += change
 	}
 	queue := s.hosts[step.Host]
-	s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
+	if !isRemoteService(step) {
+		s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
+	}
 	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.SharesHost()
 }
 
+// isRemoteService tells the steps that take no slot: one host's service may get ready only with another's.
+func isRemoteService(step *plan.Step) bool { return step.Cube.IsService() && !step.Cube.IsLocalTask() }
+
 func (s *schedule) startReady(ctx context.Context) {
+	if s.stoppedBy == nil && s.EndedService != nil {
+		s.stoppedBy = s.EndedService()
+	}
 	var starting, heldBack []int
 	for len(s.startable) > 0 {
 		position := s.startable[0]
 		step := s.steps[position]
 		queue := s.hosts[step.Host]
-		if queue.running == 0 && s.busyHosts >= s.slotsFor(step) {
+		if queue.running == 0 && s.busyHosts >= s.slotsFor(step) && !isRemoteService(step) {
 			break
 		}
 		if s.running > 0 && (s.isAttached || step.Cube.IsAttached()) {

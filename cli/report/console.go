@@ -57,6 +57,13 @@ func (c *Console) quietly(work func()) {
 // Say writes a message.
 func (c *Console) Say(message string) { c.labelled("", "", message) }
 
+// Note writes a message that -q leaves out.
+func (c *Console) Note(message string) {
+	if !c.Quiet {
+		c.Say(message)
+	}
+}
+
 // Warn writes a warning.
 func (c *Console) Warn(message string) {
 	c.labelled(c.paint(color.FgYellow, "warning: "), "  ", message)

@@ -13,7 +13,7 @@ import (
 
 // Scope says what narrows a run: its profile, the inventories that --limit narrows and the stages that it empties.
 func (p Printer) Scope(profile string, resolved *plan.Plan) {
-	if profile != "" {
+	if profile != "" && !p.Quiet {
 		p.Linef("Profile: %s", p.bold(profile))
 	}
 	for _, inventory := range slices.Sorted(maps.Keys(resolved.Within)) {

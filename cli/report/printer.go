@@ -22,6 +22,8 @@ type Printer struct {
 	Out    io.Writer
 	Masker *secret.Masker
 	Colour bool
+	// Quiet leaves out the lines that only tell of progress.
+	Quiet bool
 }
 
 // Linef writes a line that holds none but safe text.

@@ -73,7 +73,7 @@ func (c *Console) Progress(resolved *plan.Plan) *Progress {
 			p.labels[step] = fmt.Sprintf("[%d/%d] %s", i+1, len(expected), p.labels[step])
 		}
 	}
-	if c.Size != nil {
+	if c.Size != nil && !c.Quiet {
 		c.Exclusive(func() { c.footer = p.footer })
 		go p.tick()
 	}
@@ -178,7 +178,9 @@ func (p *Progress) write(r *runningStep, channel run.Channel, text []byte) {
 
 func (p *Progress) goLive(r *runningStep) {
 	if !r.live && !r.ended {
-		p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[r.step]))
+		if !p.console.Quiet || !r.step.Cube.IsLocalTask() {
+			p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[r.step]))
+		}
 		_, _ = r.held.WriteTo(p.console.Out) // as for all output
 		r.live, r.inert.out = true, p.console.Out
 	}
@@ -191,7 +193,10 @@ func (p *Progress) end(r *runningStep, result run.Result) {
 		r.inert.Close()
 		r.ends.Close()
 		r.ended = true
-		p.console.stepLines(p.labels[r.step], result.Outcome, result.Duration, p.Check)
+		// Only its line tells which host has printed a text.
+		if !p.console.Quiet || r.held.Len() > 0 && !r.step.Cube.IsLocalTask() {
+			p.console.stepLines(p.labels[r.step], result.Outcome, result.Duration, p.Check)
+		}
 		if text := r.held.Bytes(); len(text) > 0 {
 			p.console.Linef("%s", bytes.TrimSuffix(text, []byte("\n")))
 		}

@@ -34,7 +34,9 @@ func statusWord(status run.Status, check bool) string {
 
 // Recap says what was and was not deployed. The failures come last, where they stay on the screen. Places are shown from dir.
 func (p Printer) Recap(ended deploy.Report, dir string) {
-	p.skippedSteps(ended)
+	if !p.Quiet {
+		p.skippedSteps(ended)
+	}
 	if !ended.Transient {
 		p.Linef("")
 		p.hostRows(ended)
@@ -58,7 +60,7 @@ func (p Printer) Recap(ended deploy.Report, dir string) {
 		p.Linef("To run them again: %s", ResumeCommand(ended.Run, ended.Removal))
 	case ended.HasStepsLeft && run.Succeeded(ended.Results):
 		p.Linef("The run is not over. To run the steps that were left out: %s", ResumeCommand(ended.Run, ended.Removal))
-	case ended.Check || ended.Transient || run.Succeeded(ended.Results):
+	case ended.Check || ended.Transient || run.Succeeded(ended.Results) || ended.Run != "" && !ended.HasStepsLeft:
 	case ended.Run != "":
 		p.Linef("To run only the unfinished steps: %s", ResumeCommand(ended.Run, ended.Removal))
 	default:

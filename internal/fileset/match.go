@@ -16,7 +16,10 @@ import (
 type Tree struct {
 	Dir string
 	// Hidden tells the names that a wildcard or a matched folder does not stand for.
-	Hidden   func(name string) bool
+	Hidden func(name string) bool
+	// BeforeStat and BeforeList, if set, are told of each path that a search is about to follow, and of each folder that it lists.
+	BeforeStat, BeforeList func(path string)
+
 	listings map[string]listing
 }
 
@@ -95,6 +98,9 @@ func idOf(info fs.FileInfo) folderID {
 func (t *Tree) list(name string) (listing, error) {
 	if known, isKnown := t.listings[name]; isKnown {
 		return known, nil
+	}
+	if t.BeforeList != nil {
+		t.BeforeList(t.Path(name))
 	}
 	folder, err := os.OpenFile(t.Path(name), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrNotExist) { // another task has just removed it

@@ -96,6 +96,9 @@ func (s *search) leavesOut(name string) bool {
 
 // follow looks at a name that may be a link.
 func (s *search) follow(ctx context.Context, at place) error {
+	if s.BeforeStat != nil {
+		s.BeforeStat(s.Path(at.name))
+	}
 	info, err := os.Stat(s.Path(at.name))
 	switch {
 	case leadsNowhere(err):

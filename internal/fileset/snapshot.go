@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -82,6 +83,12 @@ func (s Snapshot) Sort() {
 
 // Find returns the file of that name, or the zero File.
 func (s Snapshot) Find(name string) File { return s.find(name, len(s)) }
+
+// Below returns the files in a folder, at any depth.
+func (s Snapshot) Below(folder string) Snapshot {
+	from := func(name string) int { return sort.Search(len(s), func(i int) bool { return s[i].Name >= name }) }
+	return s[from(folder+"/"):from(folder+"0")] // 0 comes next after the slash
+}
 
 // Without returns the files whose names the others lack. It may return the snapshot itself.
 func (s Snapshot) Without(others Snapshot) Snapshot {

@@ -16,7 +16,7 @@ import (
 
 // AttachesThroughLogin reports whether nopy passes an attached task's input on. As with ssh, what the task leaves unread is then lost.
 func AttachesThroughLogin(step *plan.Step) bool {
-	return step.Cube.IsAttached() && (!step.Cube.IsLocalTask() || step.Cube.Task.Sudo)
+	return step.Cube.IsAttached() && !runsHere(step)
 }
 
 func (e *Executor) runAttached(ctx context.Context, step *plan.Step, output *run.Output) error {

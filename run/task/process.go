@@ -34,7 +34,7 @@ func KillAll() { signalAll(syscall.SIGKILL) }
 
 func signalAll(signal syscall.Signal) {
 	for group := range groups.Range {
-		_ = syscall.Kill(-group.(int), signal) // it may just have ended
+		signalSession(group.(int), signal)
 	}
 }
 
@@ -78,6 +78,10 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 	groups.Store(p.pid, true)
 	shareSuspension()
 	defer groups.Delete(p.pid)
+	if call.started != nil {
+		call.started()
+		return p.followService(ctx, &ends)
+	}
 	err = p.follow(ctx, e.Interrupt)
 	if ctx.Err() == nil && ends.drain(pipe.Linger) {
 		e.warnOfLostOutput(call.step)
@@ -94,10 +98,7 @@ func (p *process) follow(ctx context.Context, interrupt func(error)) error {
 		}
 	})()
 	status, err := p.wait()
-	code := status.ExitStatus()
-	if status.Signaled() {
-		code = run.Interruption{Signal: status.Signal()}.Status()
-	}
+	code := exitCode(status)
 	ctrlC := run.Interruption{Signal: syscall.SIGINT}
 	if p.hasTerminal {
 		if p.takeTerminalBack(); code == ctrlC.Status() && ctx.Err() == nil {
@@ -114,6 +115,13 @@ func (p *process) follow(ctx context.Context, interrupt func(error)) error {
 		return shell.ExitStatus(code)
 	}
 	return err
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return run.Interruption{Signal: status.Signal()}.Status()
+	}
+	return status.ExitStatus()
 }
 
 func (p *process) signal(signal syscall.Signal) {

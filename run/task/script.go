@@ -7,7 +7,7 @@ import (
 
 // LostOutput is the warning about a script that has ended before a program which it started.
 const LostOutput = "a program that it left in the background still holds its output, which is lost from here on; " +
-	"redirect that output, or run the program as a service of the system"
+	"redirect that output, or make the program a task with service: true"
 
 // Scripts returns the entries of a task's run.
 func Scripts(step *plan.Step) (scripts []shell.Script) {

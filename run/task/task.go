@@ -14,6 +14,7 @@ import (
 	"nopy/model/plan"
 	"nopy/run"
 	"nopy/run/fingerprint"
+	"nopy/run/service"
 	"nopy/run/shell"
 )
 
@@ -21,14 +22,17 @@ import (
 type Ledger interface {
 	// Guard calls build, with the reason, unless the task is up to date. It returns a digest of the task's files.
 	Guard(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) (digest string, err error)
+	// State returns a digest of all that would outdate a task.
+	State(ctx context.Context, step *plan.Step, env fingerprint.Variables) (string, error)
 }
 
 // Executor runs tasks, and hands every other step to the one that it embeds.
 type Executor struct {
 	run.Executor
-	Shell  *shell.Runner
-	Ledger Ledger
-	Marks  Marks
+	Shell    *shell.Runner
+	Ledger   Ledger
+	Marks    Marks
+	Services *service.Supervisor
 	// Check has it find out which tasks would run, and run none.
 	Check bool
 	// Env is what a local task inherits, and HostEnv what every task gets besides its values.
@@ -47,6 +51,8 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 	switch cube := step.Cube; {
 	case cube.OnlyGathers():
 		return run.Outcome{Status: run.Unchanged}
+	case cube.IsService():
+		return e.serve(ctx, step, output)
 	case cube.Task == nil || !step.Host.HasShell() || cube.UsesPyinfra() && cube.Task.Unless == "":
 		return e.Executor.Run(ctx, step, output)
 	case !cube.IsLocalTask():
@@ -80,7 +86,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			return e.runAttached(ctx, step, output)
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
-		return e.runScripts(ctx, step, output)
+		return e.executeAll(ctx, invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)})
 	})
 	if err != nil {
 		outcome = run.Failure(ctx, err)
@@ -93,10 +99,9 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 	return outcome
 }
 
-// runScripts runs the entries of a task's run, until one fails.
-func (e *Executor) runScripts(ctx context.Context, step *plan.Step, output *run.Output) error {
-	call := invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)}
-	scripts := Scripts(step)
+// executeAll runs the entries of a task's run, until one fails.
+func (e *Executor) executeAll(ctx context.Context, call invocation) error {
+	scripts := Scripts(call.step)
 	if len(scripts) == 1 {
 		return e.execute(ctx, scripts[0], call)
 	}
@@ -120,10 +125,15 @@ type invocation struct {
 	env             map[string]string
 	readOnly, alone bool
 	stdout, stderr  io.Writer
+	// started is set for a service's own script, and called when that is under way.
+	started func()
 }
 
+// runsHere reports whether a task's script is nopy's own child. Any other goes through a connection.
+func runsHere(step *plan.Step) bool { return step.Cube.IsLocalTask() && !step.Cube.Task.Sudo }
+
 func (e *Executor) execute(ctx context.Context, script shell.Script, call invocation) error {
-	if call.step.Cube.IsLocalTask() && !call.step.Cube.Task.Sudo {
+	if runsHere(call.step) {
 		return e.runHere(ctx, script, call)
 	}
 	return e.runThere(ctx, call.step, e.command(script.Words(), call))

@@ -110,6 +110,24 @@ func (l Ledger) runAlways(ctx context.Context, step *plan.Step, build func() err
 	return "", nil
 }
 
+// State returns a digest of all that would outdate a task. It serves one that is never up to date, whose record only keeps the stamps.
+func (l Ledger) State(ctx context.Context, step *plan.Step, env fingerprint.Variables) (string, error) {
+	e, err := l.examine(ctx, step, env)
+	if err != nil {
+		return "", err
+	}
+	if !e.now.hasStampsOf(e.last) && store.MakeState(step.Cube.Dir, "tasks") == nil {
+		stamps := record{Declared: e.now.Declared}
+		stamps.save(e.path)
+	}
+	return fmt.Sprint(e.now.script, e.now.values, e.now.Digest(), digestsOf(e.now.supplies)), nil
+}
+
+// Forget outdates a task.
+func (l Ledger) Forget(step *plan.Step) {
+	_ = os.Remove(recordPath(step, l.Fingerprints.Exported(step))) // most often there is none
+}
+
 // Known returns a task's files as they were last read.
 func (l Ledger) Known(step *plan.Step) fingerprint.Declared {
 	last, _ := readRecord(recordPath(step, l.Fingerprints.Exported(step)))
