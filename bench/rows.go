@@ -32,6 +32,8 @@ func rows() []row {
 		{"tasks-scripts", "100 tasks of two commands", 15, manyTasks("mkdir -p out && cp in/NAME out/NAME")},
 		{"tasks-fresh", "100 up-to-date tasks over 10,000 sources", 7, freshTasks},
 		{"includes", "Plan a project of 50 included task files", 31, manyIncludes},
+		{"watch-save", "From a save to the start of its task, with 10,000 sources", 9, watchLatency},
+		{"watch-long", "A watch over 1,000 rebuilds", 1, watchAtLength},
 		{"exec", "One command on 50 hosts, 8 at once", 9, execOnHosts},
 		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 21, lockCost(20, 1, near)},
 		{"lock-fleet", "The lock and the log: 5 cubes that change nothing on 50 hosts", 3, lockCost(5, 50, 0)},
