@@ -39,8 +39,10 @@ type transcript struct {
 	exchanges []exchange
 	size      int
 	ended     bool
-	// unasked holds the questions that were answered before the manifest was evaluated.
-	unasked []func() error
+	// questions holds each one once, however many hosts it is asked for.
+	questions map[string]*question
+	// unasked lists those that were answered before the manifest was evaluated.
+	unasked []*question
 }
 
 // page holds answers by their series, and the files that they rest on.
@@ -51,9 +53,18 @@ type page struct {
 	cubes []string
 }
 
+type question struct {
+	text string
+	// repeat asks the manifest itself.
+	repeat func() error
+	// cubes lists the ids that its first answer asks for.
+	cubes []string
+}
+
 type exchange struct {
-	series, question, answer string
-	cubes                    []string
+	series   string
+	question *question
+	answer   string
 }
 
 // recollection is a manifest as its transcript has it, or nil, with the ids of the cubes that it has asked for.
@@ -162,26 +173,35 @@ func (e *Engine) stampOf(path string) stamp.File {
 }
 
 // ask answers a question from the transcript, or else from the manifest. walk visits the parts of the answer.
-func ask[T any](m *Manifest, question func(codec.Walker), walk func(codec.Walker, *T), live func() (T, error)) (answer T, err error) {
+func ask[T any](m *Manifest, spell func(codec.Walker), walk func(codec.Walker, *T), live func() (T, error)) (answer T, err error) {
 	t := &m.transcript
 	if t.ended {
 		return live()
 	}
-	asked := string(codec.Write(question))
+	asked := string(codec.Write(spell))
 	sum := sha256.Sum256([]byte(t.series + asked))
 	t.series = string(sum[:16])
 	known, isKnown := m.page(len(t.exchanges) / pageLength).answers[t.series]
-	if isKnown && m.loaded == nil {
-		t.unasked = append(t.unasked, func() error { _, err := live(); return err })
+	isRecalled := isKnown && m.loaded == nil
+	if isRecalled {
 		codec.Read([]byte(known), func(w codec.Walker) { walk(w, &answer) })
 	} else if answer, err = live(); err == nil {
 		known = string(codec.Write(func(w codec.Walker) { walk(w, &answer) }))
+	}
+	if t.questions == nil {
+		t.questions = map[string]*question{}
+	}
+	if t.questions[asked] == nil {
+		t.questions[asked] = &question{asked, func() error { _, err := live(); return err }, cubesIn(answer)}
+	}
+	if isRecalled {
+		t.unasked = append(t.unasked, t.questions[asked])
 	}
 	size := len(asked) + len(known)
 	t.size += size
 	t.ended = t.ended || err != nil || !m.isPure() || size > largestExchange || t.size > largestSeries
 	if !t.ended {
-		t.exchanges = append(t.exchanges, exchange{t.series, asked, known, cubesIn(answer)})
+		t.exchanges = append(t.exchanges, exchange{t.series, t.questions[asked], known})
 	}
 	return answer, err
 }
@@ -219,8 +239,8 @@ func (m *Manifest) catchUp() (err error) {
 	}
 	unasked := m.transcript.unasked
 	m.transcript.unasked = nil
-	for _, repeat := range unasked {
-		if err := repeat(); err != nil {
+	for _, next := range unasked {
+		if err := next.repeat(); err != nil {
 			return err
 		}
 	}
@@ -253,7 +273,7 @@ func (m *Manifest) remember(started time.Time) {
 		return
 	}
 	exchanges := t.exchanges
-	firstSecret := slices.IndexFunc(exchanges, func(next exchange) bool { return e.options.HoldsSecret(next.question + next.answer) })
+	firstSecret := slices.IndexFunc(exchanges, func(next exchange) bool { return e.options.HoldsSecret(next.question.text + next.answer) })
 	if firstSecret >= 0 {
 		exchanges = exchanges[:firstSecret]
 	}
@@ -285,7 +305,7 @@ func (m *Manifest) writePage(number int, inputs []stamp.File, exchanges []exchan
 	maps.Copy(written.answers, earlier.answers)
 	for _, next := range exchanges {
 		written.answers[next.series] = next.answer
-		written.cubes = append(written.cubes, next.cubes...)
+		written.cubes = append(written.cubes, next.question.cubes...)
 	}
 	slices.Sort(written.cubes)
 	written.cubes = slices.Compact(written.cubes)
