@@ -38,18 +38,12 @@ func (p Project) namedRoots(request Request) ([]expand.Root, error) {
 // segmentsOf cuts the command line at each target with stages.
 func segmentsOf(roots []expand.Root) (segments []expand.Segment) {
 	for len(roots) > 0 {
-		count := slices.IndexFunc(roots, func(root expand.Root) bool { return expand.HasOn(root.Requests) })
-		if count == 0 {
-			segments = append(segments, expand.Segment{Target: roots[0].Target, Stages: expand.Stages(roots[0].Requests)})
-			roots = roots[1:]
-			continue
+		count := slices.IndexFunc(roots, expand.Root.HasStages)
+		if count < 0 {
+			count = len(roots)
 		}
-		plain := roots
-		if count > 0 {
-			plain = roots[:count]
-		}
-		segments = append(segments, expand.Segment{Roots: func(*expand.Host) ([]expand.Root, error) { return plain, nil }})
-		roots = roots[len(plain):]
+		count = max(count, 1)
+		segments, roots = append(segments, expand.Given(roots[:count])), roots[count:]
 	}
 	return segments
 }

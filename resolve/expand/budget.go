@@ -19,45 +19,30 @@ const (
 
 // budget holds one host's plan to the limits.
 type budget struct {
-	// left is counted in visits.
-	left       int
-	paramBytes int
-	// open holds, for each cube that is being expanded, when its outermost use began.
-	open map[*plan.Cube]moment
-}
-
-type moment struct {
-	clock  time.Time
-	waited time.Duration
-}
-
-func newBudget() budget { return budget{left: MaxSteps * visitsPerStep, open: map[*plan.Cube]moment{}} }
-
-func (b *budget) allow(steps int) { b.left += steps * visitsPerStep }
-
-func (b *budget) isWithin(cube *plan.Cube) bool {
-	_, isOpen := b.open[cube]
-	return isOpen
+	// spent is counted in visits.
+	spent, paramBytes int
+	// open holds, for each cube that is being expanded, how long the planning had worked when its outermost use began.
+	open map[*plan.Cube]time.Duration
 }
 
 // enter notes that a cube is being expanded, until leave is called.
-func (b *budget) enter(cube *plan.Cube, waited time.Duration) (leave func()) {
-	if b.isWithin(cube) {
+func (b *budget) enter(cube *plan.Cube, worked time.Duration) (leave func()) {
+	if _, isWithin := b.open[cube]; isWithin {
 		return func() {}
 	}
-	b.open[cube] = moment{time.Now(), waited}
+	b.open[cube] = worked
 	return func() { delete(b.open, cube) }
 }
 
 // spend says why one more step is too much.
-func (b *budget) spend(d *demand, waited time.Duration) error {
+func (b *budget) spend(d *demand, worked time.Duration) error {
 	for _, value := range d.Params {
 		b.paramBytes += len(value)
 	}
 	if d.visits() || d.scope.watch != nil {
-		b.left--
+		b.spent++
 	} else {
-		b.left -= visitsPerStep
+		b.spent += visitsPerStep
 	}
 	began, isWithin := b.open[d.cube]
 	var excess, wayOut string
@@ -65,13 +50,13 @@ func (b *budget) spend(d *demand, waited time.Duration) error {
 	case d.scope.depth >= maxChain:
 		excess = fmt.Sprintf("makes a chain of requests longer than the limit of %d", maxChain)
 		wayOut = "have one task list them, in place of each asking for the next"
-	case b.left < 0:
+	case b.spent > MaxSteps*visitsPerStep:
 		excess = fmt.Sprintf("takes a host's plan past the limit of %d steps", MaxSteps)
 		wayOut = "have a step do more at once, or split the work into several runs"
 	case b.paramBytes > maxParamBytes:
 		excess = fmt.Sprintf("takes a host's plan past the limit of %d MiB of parameters", maxParamBytes>>20)
 		wayOut = "upload bulk data from a file"
-	case isWithin && time.Since(began.clock)-(waited-began.waited) > maxRecursion:
+	case isWithin && worked-began > maxRecursion:
 		excess = fmt.Sprintf("from within itself goes on past the limit of %s", maxRecursion)
 	default:
 		return nil

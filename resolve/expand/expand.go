@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"nopy/dag"
 	"nopy/js"
@@ -29,7 +30,7 @@ type Options struct {
 	RunHosts []host.Host
 	Port     int
 	// Recall is nil outside a replay. It says what the session knows of a host, and adds that to the host's sources.
-	Recall func(on *values.Host, isOfRun bool) Memory
+	Recall func(on *values.Machine, isOfRun bool) Memory
 	// Spared holds the ids of the recorded steps that are not expected to run, and so need no secret.
 	Spared map[string]bool
 	// A Preview needs no required value. To Validate is to go on after a manifest has thrown, and to warn of stray parameters.
@@ -40,12 +41,11 @@ type Options struct {
 	NoDeps, Removal bool
 }
 
-// Segment is a part of the command line: one target with stages, or the names between such, which each host plans alone.
-type Segment struct {
-	Target string
-	Stages []Stage
-	Roots  func(*Host) ([]Root, error)
-}
+// Segment gives a host's roots in one part of the command line: one target with stages, or the names between such, which each host plans alone.
+type Segment func(*Host) ([]Root, error)
+
+// Given returns the segment with the same roots for every host.
+func Given(roots []Root) Segment { return func(*Host) ([]Root, error) { return roots, nil } }
 
 // Root is one name that the user gave: a cube, or a target with its entries.
 type Root struct {
@@ -53,34 +53,9 @@ type Root struct {
 	Requests []Request
 }
 
-// Stage is an entry of a list. In a replay, Hosts are those that it had, and Each holds each host's own request.
-type Stage struct {
-	Request Request
-	Hosts   []host.Host
-	Each    func(*Host) (Request, bool)
-}
-
-func (s Stage) requestFor(on *Host) (Request, bool) {
-	if s.Each == nil {
-		return s.Request, true
-	}
-	request, exists := s.Each(on)
-	request.Options = s.Request.Options
-	return request, exists
-}
-
-// Stages returns requests as the entries of a list.
-func Stages(requests []Request) []Stage {
-	stages := make([]Stage, len(requests))
-	for i, request := range requests {
-		stages[i].Request = request
-	}
-	return stages
-}
-
-// HasOn reports whether any of the requests names its hosts.
-func HasOn(requests []Request) bool {
-	return slices.ContainsFunc(requests, func(request Request) bool { return request.On != nil })
+// HasStages reports whether any of the requests names its hosts.
+func (r Root) HasStages() bool {
+	return slices.ContainsFunc(r.Requests, func(request Request) bool { return request.On != nil })
 }
 
 // expander builds one tree.
@@ -95,7 +70,7 @@ type expander struct {
 	// lastPosition is the one sequence number, and lastStage counts the stages of the command line.
 	lastPosition, lastStage int
 	// localValues holds each way to ask for a local task, which is settled once for all hosts.
-	localValues map[string]*settlement
+	localValues map[string]*values.Settled
 	producers   map[*plan.Cube]*producers
 }
 
@@ -107,21 +82,24 @@ type scope struct {
 	placed, inTurn bool
 	// speculative is true below a step that may ask for something else once its values are known, or whose requests do not run.
 	speculative bool
-	watch       *Watch
+	watch       *Group
 	// dotenv is set below a hook that has read a value from a dotenv file.
 	dotenv *dotenvRead
 }
 
 // Expand plans the segments. others are hosts that the tree has even if no request reaches them. The error lists every problem.
 func Expand(ctx context.Context, options Options, segments []Segment, others []host.Host) (*Tree, error) {
-	e := &expander{Options: options, ctx: ctx, hosts: map[host.Host]*Host{}, localValues: map[string]*settlement{}, producers: map[*plan.Cube]*producers{}}
+	e := &expander{Options: options, ctx: ctx, hosts: map[host.Host]*Host{}, localValues: map[string]*values.Settled{}, producers: map[*plan.Cube]*producers{}}
 	own := e.hostsOf(options.RunHosts)
 	e.hostsOf(others)
 	for number, segment := range segments {
 		e.tree.Segments = append(e.tree.Segments, e.expandSegment(number, segment, own))
 	}
-	if e.problems == nil {
-		e.name()
+	for _, on := range e.tree.Hosts {
+		if e.problems == nil {
+			e.nameSteps(on)
+		}
+		on.workings = nil
 	}
 	return &e.tree, errors.Join(e.problems...)
 }
@@ -153,12 +131,12 @@ func (e *expander) hostsOf(targets []host.Host) []*Host {
 func (e *expander) addHost(target host.Host) {
 	env, err := e.Config.EnvOfHost(target.WithPort(e.Port))
 	e.report(err)
-	added := &Host{
-		Host: values.Host{Host: target, Env: env}, graph: dag.New[*Node](), cubes: map[*plan.Cube]*cubeSteps{},
-		uses: newUses(), results: map[resultKey]*hooks.Result{}, budget: newBudget(),
-	}
+	added := &Host{Machine: values.Machine{Host: target, Env: env}, workings: &workings{
+		graph: dag.New[*Node](), cubes: map[*plan.Cube]*cubeSteps{}, latestUses: map[string]*use{}, names: plan.Names{},
+		results: map[resultKey]*hooks.Result{}, budget: budget{open: map[*plan.Cube]time.Duration{}},
+	}}
 	if e.Recall != nil {
-		added.Memory = e.Recall(&added.Host, len(e.tree.Hosts) < len(e.RunHosts))
+		added.Memory = e.Recall(&added.Machine, len(e.tree.Hosts) < len(e.RunHosts))
 	}
 	e.hosts[target] = added
 	e.tree.Hosts = append(e.tree.Hosts, added)
@@ -170,48 +148,48 @@ const ManifestsAtOnce = 100
 // expandSegment plans one part of the command line. It ends before the next starts, so its steps cannot move from then on.
 func (e *expander) expandSegment(number int, segment Segment, own []*Host) (lists []*List) {
 	defer e.pinSince(len(e.tree.Nodes))
-	if segment.Stages != nil {
-		list := &List{Target: segment.Target, Segment: number}
-		e.expandList(scope{}, list, own, segment.Stages)
-		return []*List{list}
-	}
 	for _, on := range own {
-		roots, err := segment.Roots(on)
+		roots, err := segment(on)
 		e.report(err)
 		for i, root := range roots {
+			list := &List{Target: root.Target, Segment: number}
+			if root.HasStages() {
+				return []*List{e.expandList(scope{}, list, own, root.Requests)}
+			}
 			if e.Preview { // it may be of the whole catalogue
-				on.budget.allow(2 * len(root.Requests))
+				on.budget.spent -= 2 * len(root.Requests) * visitsPerStep
 			}
 			if e.Preview && i > 0 && i%ManifestsAtOnce == 0 {
 				e.Engine.Forget()
 			}
-			list := &List{Target: root.Target, Segment: number}
-			e.expandList(scope{}, list, []*Host{on}, Stages(root.Requests))
-			lists = append(lists, list)
+			lists = append(lists, e.expandList(scope{}, list, []*Host{on}, root.Requests))
 		}
 	}
 	return lists
 }
 
-// expandList plans requests in order. own are the hosts of those without `on`.
-func (e *expander) expandList(s scope, list *List, own []*Host, stages []Stage) {
-	for i, stage := range stages {
-		list.Staged = list.Staged || stage.Request.On != nil
-		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Asker, stage.Request) {
-			list.Shared = i + 1
+// expandList plans requests in order, and returns the list with them. own are the hosts of those without `on`.
+func (e *expander) expandList(s scope, list *List, own []*Host, requests []Request) *List {
+	shared := 0
+	for i, request := range requests {
+		list.Staged = list.Staged || request.On != nil
+		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Asker, request) {
+			shared = i + 1
 		}
 	}
 	if list.Staged && (list.Kind == plan.Before || list.Kind == plan.After) {
 		list.Follows = e.askedSoFar(list.Asker)
 		pin(list.Follows...)
 	}
-	start := len(e.tree.Nodes)
-	for i, stage := range stages {
-		list.Entries = append(list.Entries, e.expandEntry(s, list, own, stage))
-		if i+1 == list.Shared {
-			e.markShared(list, start)
+	for i, request := range requests {
+		entry := &Entry{Options: request.Options, List: list, Hosts: own, IsShared: i < shared}
+		list.Entries = append(list.Entries, entry)
+		e.expandEntry(s, entry, request)
+		if i+1 == shared {
+			e.markShared(list.Entries)
 		}
 	}
+	return list
 }
 
 // leavesTurn reports whether a dependency is on another host than that of a turn. Such a one is shared between turns.
@@ -220,12 +198,13 @@ func (e *expander) leavesTurn(s scope, asker *Node, request Request) bool {
 	return request.On != nil || asker.Visits || runsHere && s.inTurn
 }
 
-func (e *expander) markShared(list *List, start int) {
-	list.SharedUntil = e.lastPosition
-	for _, entry := range list.Entries {
-		pinMet(entry)
+func (e *expander) markShared(entries []*Entry) {
+	for _, entry := range entries {
+		for _, meeting := range entry.Meetings {
+			pin(meeting.Node)
+		}
 	}
-	for _, made := range e.tree.Nodes[start:] {
+	for _, made := range e.tree.Nodes[entries[0].Made.From:] {
 		made.shared, made.pinned = true, true
 	}
 }
@@ -248,67 +227,65 @@ func (e *expander) askedSoFar(asker *Node) (asked []*Node) {
 }
 
 // expandEntry plans one request on each of its hosts.
-func (e *expander) expandEntry(s scope, list *List, own []*Host, stage Stage) *Entry {
-	entry := &Entry{Options: stage.Request.Options, List: list, Hosts: own, Made: Span{From: len(e.tree.Nodes)}}
-	if list.Staged {
-		s = e.enterStage(s, entry, stage)
+func (e *expander) expandEntry(s scope, entry *Entry, asked Request) {
+	start := e.now()
+	if entry.List.Staged {
+		s = e.enterStage(s, entry, asked)
 	}
 	for _, on := range entry.Hosts {
-		request, exists := stage.requestFor(on)
-		if !exists {
-			continue
-		}
-		meeting := e.expandRequest(s, entry, on, request)
+		meeting := e.expandRequest(s, entry, on, asked.of(on))
 		if meeting == nil {
 			continue
 		}
 		entry.Meetings = append(entry.Meetings, meeting)
-		if entry.TakesTurns || meeting.OwnTurn {
+		if entry.List.Staged || meeting.OwnTurn {
+			pin(meeting.Node)
 			e.pinSince(meeting.Made.From)
 		}
 	}
-	entry.Made.To = len(e.tree.Nodes)
-	if list.Staged {
-		pinMet(entry)
-		e.pinSince(entry.Made.From)
-	}
-	return entry
+	entry.Extent = e.since(start)
+}
+
+// now returns an extent that starts here, for since to end.
+func (e *expander) now() Extent {
+	return Extent{Made: Span{From: len(e.tree.Nodes)}, Placed: Span{From: e.lastPosition}}
+}
+
+func (e *expander) since(start Extent) Extent {
+	return Extent{Made: Span{start.Made.From, len(e.tree.Nodes)}, Placed: Span{start.Placed.From, e.lastPosition}}
 }
 
 // enterStage finds a stage's hosts and whether they take turns, and returns the scope within it.
-func (e *expander) enterStage(s scope, entry *Entry, stage Stage) scope {
+func (e *expander) enterStage(s scope, entry *Entry, request Request) scope {
 	own, asker := entry.Hosts, entry.List.Asker
 	if asker == nil {
 		e.lastStage++
 		entry.Stage = e.lastStage
 	}
-	if entry.On == nil {
-		request, _ := stage.requestFor(own[0])
-		entry.TakesTurns = asker == nil && !e.IsLocalTask(request)
-	} else {
-		entry.TakesTurns = true
-		entry.Hosts = e.hostsOfStage(stage, asker)
+	entry.TakesTurns = entry.On != nil || asker == nil && !e.IsLocalTask(request.of(own[0]))
+	if entry.On != nil {
+		entry.Hosts = e.hostsOfStage(request, asker)
 		s.placed = s.placed || asker == nil || !slices.Equal(entry.Hosts, own)
 	}
 	if i := slices.IndexFunc(entry.Hosts, func(on *Host) bool { return on.IsMany() }); i >= 0 && entry.Parallel != "" {
 		e.report(fmt.Errorf("%s: parallel of %s: the hosts of %s all go in one step, and cannot take turns\nlist them in a group, or take parallel away",
-			stage.Request.Place, stage.Request.Cube, entry.Hosts[i].Spec))
+			request.Place, request.Cube, entry.Hosts[i].Spec))
 	}
 	s.inTurn = s.inTurn || entry.TakesTurns
 	return s
 }
 
-func (e *expander) hostsOfStage(stage Stage, asker *Node) []*Host {
-	if stage.Each != nil {
-		return e.hostsOf(stage.Hosts)
+func (e *expander) hostsOfStage(request Request, asker *Node) []*Host {
+	if request.Stage != nil {
+		return e.hostsOf(request.Stage.Hosts)
 	}
 	own := host.None
 	if asker != nil {
-		own = asker.Host.Host.Host
+		own = asker.Host.Host
 	}
-	hosts, err := e.Hooks.Hosts(own, stage.Request.On)
+	hosts, err := e.Hooks.Hosts(own, request.On)
 	if err != nil {
-		e.report(fmt.Errorf("%s: on of %s: %w", stage.Request.Place, stage.Request.Cube, err))
+		e.report(fmt.Errorf("%s: on of %s: %w", request.Place, request.Cube, err))
 	}
 	return e.hostsOf(hosts)
 }
@@ -320,9 +297,3 @@ func pin(nodes ...*Node) {
 }
 
 func (e *expander) pinSince(index int) { pin(e.tree.Nodes[index:]...) }
-
-func pinMet(entry *Entry) {
-	for _, meeting := range entry.Meetings {
-		pin(meeting.Node)
-	}
-}

@@ -1,30 +1,40 @@
 package expand
 
 import (
-	"slices"
-
 	"nopy/model/plan"
 	"nopy/model/vars"
-	"nopy/resolve/values"
 )
 
-// cubeSteps holds one cube's steps on one host, so that finding a step to merge with does not look at them all.
+// cubeSteps holds the steps of one cube on one host that other requests may merge with.
 type cubeSteps struct {
-	// all has the visits too. The rest holds only the steps that other requests may merge with.
-	all, mergeable []*Node
-	byIdentity     map[string][]*Node
-	byRecord       map[*values.Record][]*Node
-	byProduct      map[string][]*Node
-	// byInput has the keys that some request has passed, and for each the steps by their value.
-	byInput map[string]map[string][]*Node
-	// placings lists each time that a step was put last.
-	placings []placing
+	// mergeable are in the order in which they were made. placed has a step for each time that it was put last.
+	mergeable, placed []*Node
+	// indexes are made when they are first needed, so that finding a step does not look at them all.
+	indexes map[string]*index
 }
 
-type placing struct {
-	node     *Node
-	position int
+// index holds the first so many steps by the texts of one property.
+type index struct {
+	count  int
+	byText map[string][]*Node
 }
+
+// property is something that steps are looked up by.
+type property struct {
+	name    string
+	textsOf func(*Node) []string
+}
+
+var (
+	byIdentity = property{"identity", func(n *Node) []string { return []string{n.Values.Identity} }}
+	byProduct  = property{"product", func(n *Node) []string { return n.Values.Files.Generates }}
+	byRecord   = property{"record", func(n *Node) []string {
+		if n.Record == nil {
+			return nil
+		}
+		return []string{n.Record.ID}
+	}}
+)
 
 func (h *Host) stepsOf(cube *plan.Cube) *cubeSteps {
 	if h.cubes[cube] == nil {
@@ -33,76 +43,41 @@ func (h *Host) stepsOf(cube *plan.Cube) *cubeSteps {
 	return h.cubes[cube]
 }
 
-func file[K comparable](index *map[K][]*Node, key K, node *Node) {
-	if *index == nil {
-		*index = map[K][]*Node{}
+// having returns the steps for which a property has a text, in the order in which they were made.
+func (s *cubeSteps) having(p property, text string) []*Node {
+	if s.mergeable == nil {
+		return nil
 	}
-	(*index)[key] = append((*index)[key], node)
-}
-
-func (s *cubeSteps) add(node *Node) {
-	s.all = append(s.all, node)
-	if node.Visits {
-		return
+	if s.indexes == nil {
+		s.indexes = map[string]*index{}
 	}
-	s.mergeable = append(s.mergeable, node)
-	file(&s.byIdentity, node.Values.Identity, node)
-	if node.Record != nil {
-		file(&s.byRecord, node.Record, node)
+	if s.indexes[p.name] == nil {
+		s.indexes[p.name] = &index{byText: map[string][]*Node{}}
 	}
-	for _, pattern := range node.Values.Files.Generates {
-		if pattern[0] != '!' {
-			file(&s.byProduct, pattern, node)
+	own := s.indexes[p.name]
+	for _, node := range s.mergeable[own.count:] {
+		for _, text := range p.textsOf(node) {
+			own.byText[text] = append(own.byText[text], node)
 		}
 	}
-	for key, byValue := range s.byInput {
-		file(&byValue, node.Values.Variable(key).Input.Canonical(), node)
-	}
+	own.count = len(s.mergeable)
+	return own.byText[text]
 }
 
-func (s *cubeSteps) notePlaced(node *Node) {
-	if !node.Visits {
-		s.placings = append(s.placings, placing{node, node.Position})
-	}
-}
-
-// anyPlacedAfter reports whether a step that stands behind the given one fits.
-func (s *cubeSteps) anyPlacedAfter(node *Node, fits func(*Node) bool) bool {
-	for _, later := range slices.Backward(s.placings) {
-		if later.position <= node.Position {
-			break
-		}
-		if fits(later.node) {
-			return true
-		}
-	}
-	return false
-}
-
-// mayAgreeWith returns a short list of steps, in the order in which they were made, among which are all that have these inputs.
+// mayAgreeWith returns a short list of steps, among which are all that have these inputs.
 func (s *cubeSteps) mayAgreeWith(inputs vars.Values) []*Node {
 	shortest := s.mergeable
 	for key, input := range inputs {
 		if len(shortest) <= 1 {
 			break
 		}
-		if steps := s.withKey(key)[input.Canonical()]; len(steps) < len(shortest) {
+		byInput := property{"input " + key, func(n *Node) []string { return []string{n.Values.Variable(key).Input.Canonical()} }}
+		if steps := s.having(byInput, input.Canonical()); len(steps) < len(shortest) {
 			shortest = steps
 		}
 	}
 	return shortest
 }
 
-func (s *cubeSteps) withKey(key string) map[string][]*Node {
-	if s.byInput == nil {
-		s.byInput = map[string]map[string][]*Node{}
-	}
-	if s.byInput[key] == nil {
-		var byValue map[string][]*Node
-		for _, node := range s.mergeable {
-			file(&byValue, node.Values.Variable(key).Input.Canonical(), node)
-		}
-		s.byInput[key] = byValue
-	}
-	return s.byInput[key]
-}
+// placedAfter returns the steps of the same cube that stand behind a placed one on its host.
+func (n *Node) placedAfter() []*Node { return n.Host.stepsOf(n.Cube).placed[n.rank:] }

@@ -29,7 +29,7 @@ func (e *expander) meet(d *demand) *Node {
 
 // wouldLoseRecord reports whether only steps that the user named agree with a request for which a loose record waits.
 func (d *demand) wouldLoseRecord() bool {
-	if d.host.Memory == nil || !d.host.Memory.HasLooseRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) {
+	if d.host.Memory == nil || d.host.Memory.LooseRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) == nil {
 		return false
 	}
 	return !slices.ContainsFunc(d.host.stepsOf(d.cube).mergeable, func(node *Node) bool { return node.Origin.Request.Record == nil && node.agrees(d.inputs) })
@@ -68,9 +68,10 @@ func (d *demand) stepOfRecord(fits func(*Node) bool) *Node {
 	if d.Record == nil {
 		return nil
 	}
-	steps := d.host.stepsOf(d.cube).byRecord[d.Record]
-	if i := slices.IndexFunc(steps, fits); i >= 0 {
-		return steps[i]
+	for _, node := range d.host.stepsOf(d.cube).having(byRecord, d.Record.ID) {
+		if node.Record == d.Record && fits(node) {
+			return node
+		}
 	}
 	return nil
 }
@@ -105,7 +106,7 @@ func (n *Node) agrees(inputs vars.Values) bool {
 // equalStep returns a step with the same values. For an after hook that is the last such step, which moves behind the hook's cube.
 func (e *expander) equalStep(d *demand) *Node {
 	var last *Node
-	for _, node := range d.host.stepsOf(d.cube).byIdentity[d.use.settled.Identity] {
+	for _, node := range d.host.stepsOf(d.cube).having(byIdentity, d.use.settled.Identity) {
 		switch {
 		case !d.mayMeet(node):
 		case d.list.Kind != plan.After:
@@ -122,7 +123,7 @@ func (e *expander) equalStep(d *demand) *Node {
 
 // mayMeet reports whether a planned step stands where it can serve a request.
 func (d *demand) mayMeet(node *Node) bool {
-	if d.siblings.has(node) || node.Watched != d.scope.watch || d.list.Kind == plan.OnFailure {
+	if d.siblings[node] || node.Watched != d.scope.watch || d.list.Kind == plan.OnFailure {
 		return false
 	}
 	if d.list.Kind == plan.After || !node.isPlaced() {
@@ -142,13 +143,13 @@ func (d *demand) isUndone(node *Node) bool {
 	steps := d.host.stepsOf(d.cube)
 	isLater := func(other *Node) bool { return other.Position > node.Position && other.Watched == node.Watched }
 	differsLater := func(other *Node) bool { return isLater(other) && other.Values.Identity != node.Values.Identity }
-	if slices.ContainsFunc(d.siblings.among(steps), isLater) {
-		return true
+	isLaterSibling := func(other *Node) bool { return d.siblings[other] && isLater(other) }
+	isOverwritten := func(pattern string) bool {
+		return pattern[0] != '!' && slices.ContainsFunc(steps.having(byProduct, pattern), differsLater)
 	}
-	if d.list.Kind == plan.Before && steps.anyPlacedAfter(node, differsLater) {
-		return true
-	}
-	return slices.ContainsFunc(node.Values.Files.Generates, func(pattern string) bool { return slices.ContainsFunc(steps.byProduct[pattern], differsLater) })
+	return d.siblings != nil && slices.ContainsFunc(node.placedAfter(), isLaterSibling) ||
+		d.list.Kind == plan.Before && slices.ContainsFunc(node.placedAfter(), differsLater) ||
+		slices.ContainsFunc(node.Values.Files.Generates, isOverwritten)
 }
 
 // moveBehindAsker moves a step, with all that follows from it, behind the cube whose after hook asks for it.
@@ -179,38 +180,6 @@ func (e *expander) moveBehindAsker(d *demand, node *Node) bool {
 
 // mustStay reports whether moving a step would take it out of its stage or its target, past another step of its cube, or away from its before hooks.
 func (n *Node) mustStay() bool {
-	return n.pinned || n.inTarget || n.Host.stepsOf(n.Cube).anyPlacedAfter(n, func(*Node) bool { return true }) ||
+	return n.pinned || n.inTarget || len(n.placedAfter()) > 0 ||
 		slices.ContainsFunc(n.Meetings, func(meeting *Meeting) bool { return meeting.Entry.List.Kind == plan.Before })
-}
-
-// siblings are the steps that have met the entries of one target so far. A request that is no target's has nil.
-type siblings struct {
-	all    map[*Node]bool
-	byCube map[*cubeSteps][]*Node
-}
-
-// asSiblings makes some requests the entries of one target, which never merge with each other.
-func asSiblings(requests []Request) []Request {
-	shared := &siblings{all: map[*Node]bool{}, byCube: map[*cubeSteps][]*Node{}}
-	for i := range requests {
-		requests[i].siblings = shared
-	}
-	return requests
-}
-
-func (s *siblings) has(node *Node) bool { return s != nil && s.all[node] }
-
-func (s *siblings) among(steps *cubeSteps) []*Node {
-	if s == nil {
-		return nil
-	}
-	return s.byCube[steps]
-}
-
-func (s *siblings) add(node *Node) {
-	if s != nil && !node.Visits {
-		steps := node.Host.stepsOf(node.Cube)
-		s.all[node] = true
-		s.byCube[steps] = append(s.byCube[steps], node)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"nopy/internal/suggest"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/project/catalog"
@@ -19,16 +20,33 @@ import (
 // Request asks for one cube.
 type Request struct {
 	hooks.Request
-	InTarget bool
 	// Entries names, for each parameter that a target's entry spells, that entry.
 	Entries map[string]string
 	// Record is set for a step that the user named in the replayed run.
 	Record *values.Record
+	// Stage is set in the place of all that for a stage of the replayed run.
+	Stage *Stage
 
-	// siblings holds the steps of the same target's earlier entries, with which the request does not merge.
-	siblings *siblings
+	// siblings holds the steps of the same target's earlier entries, with which the request does not merge. It is nil outside a target.
+	siblings map[*Node]bool
 	// isImplied marks the dependency that a default's reference adds.
 	isImplied bool
+}
+
+// Stage is a recorded stage: its hosts, and the request of each, which names no cube if it had none.
+type Stage struct {
+	Hosts     []host.Host
+	RequestOf func(*Host) Request
+}
+
+// of returns the request as it is for one host.
+func (r Request) of(on *Host) Request {
+	if r.Stage == nil {
+		return r
+	}
+	own := r.Stage.RequestOf(on)
+	own.Options = r.Options
+	return own
 }
 
 // Names looks up the ids of cubes and targets.
@@ -77,36 +95,38 @@ func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, 
 		return []Request{{Request: asked}}, nil
 	}
 	l := &listing{Names: n, listed: map[string]bool{}, latest: map[string]string{}}
-	l.add(asked.Cube, nil, asked.Options, nil, false)
-	l.checkReach(asked.Place, asked.Cube, asked.Params, exempt, l.entries)
-	for i := range l.entries {
-		entry := &l.entries[i]
-		own := entry.Spec
-		keys := n.Catalog[own.Cube].Keys
-		n.passOn(entry, asked.Params, "")
-		entry.Place, entry.Hook, entry.Kept = asked.Place, asked.Hook, asked.Kept
-		entry.Drawn = maps.Clone(asked.Drawn)
-		maps.DeleteFunc(entry.Drawn, func(key, _ string) bool { return !slices.Contains(keys, key) })
-		if asked.Former != nil {
-			former := Request{Request: hooks.Request{Spec: own}}
-			n.passOn(&former, asked.Former.Params, "")
-			entry.Former = &hooks.Former{Params: former.Params, Drawn: asked.Former.Drawn, ByOtherHost: asked.Former.ByOtherHost}
-		}
+	l.add(vars.Spec{Cube: asked.Cube, Options: asked.Options}, nil, nil, false)
+	if l.isTooLarge() {
+		return nil, fmt.Errorf("%s: the target %q %w", n.Config.Targets[asked.Cube].Place, asked.Cube, errTooLarge)
 	}
-	return asSiblings(l.entries), errors.Join(l.problems...)
+	l.checkReach(asked.Place, asked.Cube, asked.Params, exempt, l.entries)
+	siblings := map[*Node]bool{}
+	for i, own := range l.entries {
+		entry := n.passOn(own, asked.Params, nil)
+		entry.Place, entry.Hook, entry.Kept, entry.siblings = asked.Place, asked.Hook, asked.Kept, siblings
+		entry.Drawn = maps.Clone(asked.Drawn)
+		maps.DeleteFunc(entry.Drawn, func(key, _ string) bool { return !slices.Contains(n.Catalog[entry.Cube].Keys, key) })
+		if asked.Former != nil {
+			entry.Former = new(*asked.Former)
+			entry.Former.Params = n.passOn(own, asked.Former.Params, nil).Params
+		}
+		l.entries[i] = entry
+	}
+	return l.entries, errors.Join(l.problems...)
 }
 
-// passOn lays the parameters that a cube declares over its entry's own. place names the entry that spells them, if one does.
-func (n Names) passOn(entry *Request, params vars.Values, place string) {
-	all, places := vars.Values{}, map[string]string{}
-	maps.Copy(all, entry.Params)
-	maps.Copy(places, entry.Entries)
+// passOn lays a target's parameters over an entry's own. A cube takes only those that it declares. places names the entries that spell them.
+func (n Names) passOn(entry Request, params vars.Values, places map[string]string) Request {
+	own := entry
+	entry.Params, entry.Entries = vars.Values{}, map[string]string{}
+	maps.Copy(entry.Params, own.Params)
+	maps.Copy(entry.Entries, own.Entries)
 	for key, value := range params {
-		if slices.Contains(n.Catalog[entry.Cube].Keys, key) {
-			all[key], places[key] = value, place
+		if cube := n.Catalog[entry.Cube]; cube == nil || slices.Contains(cube.Keys, key) {
+			entry.Params[key], entry.Entries[key] = value, places[key]
 		}
 	}
-	entry.Params, entry.Entries = all, places
+	return entry
 }
 
 // listing gathers the cubes of a target and of the targets in it. What one
@@ -121,81 +141,46 @@ type listing struct {
 	latest map[string]string
 }
 
-// passed is the parameters of an entry that names another target.
-type passed struct {
-	params vars.Values
-	place  string
-}
+// isTooLarge counts the visits too, since targets of empty targets can double.
+func (l *listing) isTooLarge() bool { return len(l.entries) > MaxSteps || l.visited > 10*MaxSteps }
 
-// add lists a target, and reports whether the listing may go on. outer holds the parameters of the targets around it,
-// the innermost first, and within their names. options serve the entries that have no `on` of their own.
-func (l *listing) add(name string, outer []passed, options vars.Options, within []string, isRepeat bool) bool {
-	target := l.Config.Targets[name]
-	if slices.Contains(within, name) {
-		l.problems = append(l.problems, fmt.Errorf("%s: targets form a cycle: %s → %s\ntake one of them out of the other", target.Place, strings.Join(within, " → "), name))
-		return true
+// add lists a target. Its options serve the entries that have no `on` of their own. within names the targets around it.
+func (l *listing) add(asked vars.Spec, places map[string]string, within []string, isRepeat bool) {
+	target := l.Config.Targets[asked.Cube]
+	if slices.Contains(within, asked.Cube) {
+		l.problems = append(l.problems, fmt.Errorf("%s: targets form a cycle: %s → %s\ntake one of them out of the other", target.Place, strings.Join(within, " → "), asked.Cube))
+		return
 	}
-	within = append(within, name)
 	named := map[string]bool{}
 	for i, spec := range target.Specs {
-		l.visited++
-		if len(l.entries) > MaxSteps || l.visited > 10*MaxSteps { // targets of empty targets can double too
-			l.entries = nil
-			l.problems = append(l.problems, fmt.Errorf("%s: the target %q %w", l.Config.Targets[within[0]].Place, within[0], errTooLarge))
-			return false
+		if l.visited++; l.isTooLarge() {
+			return
 		}
 		repeats := isRepeat || named[spec.Cube]
 		named[spec.Cube] = true
-		spec.IfChanged = options.IfChanged
+		spec.IfChanged = asked.IfChanged
 		if spec.On == nil {
-			spec.Options = options
+			spec.Options = asked.Options
 		}
-		place := fmt.Sprintf("%s: entry %d of the target %q", target.Place, i+1, name)
-		if l.IsTarget(spec.Cube) {
-			if !l.addTarget(spec, place, outer, within, repeats) {
-				return false
-			}
-		} else if _, err := l.Find(spec.Cube); err != nil {
-			l.problems = append(l.problems, fmt.Errorf("%s: target %q: %w", target.Place, name, err))
-		} else {
-			l.addCube(spec, place, outer, repeats)
+		place := fmt.Sprintf("%s: entry %d of the target %q", target.Place, i+1, asked.Cube)
+		entry := Request{Request: hooks.Request{Spec: spec}, Entries: map[string]string{}}
+		for key := range spec.Params {
+			entry.Entries[key] = place
 		}
-	}
-	return true
-}
-
-func (l *listing) addTarget(spec vars.Spec, place string, outer []passed, within []string, repeats bool) bool {
-	use := fmt.Sprint(spec.Cube, spec.Options)
-	if len(spec.Params) > 0 {
-		outer = append([]passed{{spec.Params, place}}, outer...)
-	}
-	for _, layer := range outer {
-		use += fmt.Sprint(layer.params)
-	}
-	if l.listed[use] && !repeats {
-		return true
-	}
-	first := len(l.entries)
-	if !l.add(spec.Cube, outer, spec.Options, within, repeats) {
-		return false
-	}
-	l.listed[use] = true
-	l.checkReach(place, spec.Cube, spec.Params, nil, l.entries[first:])
-	return true
-}
-
-func (l *listing) addCube(spec vars.Spec, place string, outer []passed, repeats bool) {
-	entry := Request{Request: hooks.Request{Spec: spec}, InTarget: true, Entries: map[string]string{}}
-	for key := range spec.Params {
-		entry.Entries[key] = place
-	}
-	for _, layer := range outer {
-		l.passOn(&entry, layer.params, layer.place)
-	}
-	fingerprint := fmt.Sprint(entry.Params.Fingerprint(), entry.On)
-	if repeats || l.latest[entry.Cube] != fingerprint {
-		l.entries = append(l.entries, entry)
-		l.latest[entry.Cube] = fingerprint
+		entry = l.passOn(entry, asked.Params, places)
+		fingerprint := fmt.Sprint(entry.Params.Fingerprint(), entry.On, entry.Cube)
+		switch first := len(l.entries); {
+		case !l.Exists(spec.Cube):
+			_, err := l.Find(spec.Cube)
+			l.problems = append(l.problems, fmt.Errorf("%s: target %q: %w", target.Place, asked.Cube, err))
+		case l.IsTarget(spec.Cube) && (repeats || !l.listed[fingerprint]):
+			l.add(entry.Spec, entry.Entries, append(within, asked.Cube), repeats)
+			l.listed[fingerprint] = true
+			l.checkReach(place, spec.Cube, spec.Params, nil, l.entries[first:])
+		case !l.IsTarget(spec.Cube) && (repeats || l.latest[spec.Cube] != fingerprint):
+			l.entries = append(l.entries, entry)
+			l.latest[spec.Cube] = fingerprint
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // expandNode plans all that a new step asks for, and the step in its place among those.
 func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
-	defer node.Host.budget.enter(node.Cube, e.Hooks.Settler.Waited)()
+	defer node.Host.budget.enter(node.Cube, e.Hooks.Settler.Worked())()
 	s.depth++
 	s.speculative = s.speculative || e.NoDeps
 	node.Ahead = e.bindAwaits(s, node, manifest)
@@ -32,14 +32,17 @@ func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
 func (e *expander) place(node *Node) {
 	e.lastPosition++
 	node.Position = e.lastPosition
-	node.Host.stepsOf(node.Cube).notePlaced(node)
+	if steps := node.Host.stepsOf(node.Cube); !node.Visits {
+		steps.placed = append(steps.placed, node)
+		node.rank = len(steps.placed)
+	}
 	if producers := e.producers[node.Cube]; producers != nil {
 		clear(producers.sources)
 	}
 }
 
 // watchOf returns a step with those of its after hooks, of which the new ones have been made since afterStart.
-func (e *expander) watchOf(node *Node, afterStart int) *Watch {
+func (e *expander) watchOf(node *Node, afterStart int) *Group {
 	steps := append([]*Node{node}, e.tree.Nodes[afterStart:]...)
 	for _, meeting := range node.Meetings {
 		if met := meeting.Node; meeting.Entry.List.Kind == plan.After && met.Index < afterStart && met.isPlaced() {
@@ -48,7 +51,7 @@ func (e *expander) watchOf(node *Node, afterStart int) *Watch {
 	}
 	steps = slices.DeleteFunc(steps, func(other *Node) bool { return other.shared || other.Watched != node.Watched })
 	pin(steps...)
-	return &Watch{steps}
+	return &Group{steps}
 }
 
 // resultKey is what the result of hooks depends on, on one host.
@@ -67,10 +70,7 @@ func (e *expander) run(node *Node, manifest *js.Manifest, kind plan.Kind) *hooks
 	if result, hasRun := on.results[key]; hasRun {
 		return result
 	}
-	subject := hooks.Subject{Manifest: manifest, Kind: kind, Host: on.Host.Host}
-	if on.Memory != nil {
-		subject.FormerHost = on.Memory.FormerHost()
-	}
+	subject := hooks.Subject{Manifest: manifest, Kind: kind, Host: on.Host, FormerHost: on.StandsFor}
 	result, err := e.Hooks.Run(e.ctx, node.Values, subject)
 	if err != nil {
 		e.halt(err)
@@ -100,8 +100,8 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 		inner.inTurn = s.inTurn || node.SendsVisits
 		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(node, manifest, result, asked))
 		list := &List{Asker: node, Kind: kind, Hook: asked.Hook}
-		e.expandList(inner, list, []*Host{node.Host}, Stages(requests))
-		lists, requests = append(lists, list), nil
+		lists = append(lists, e.expandList(inner, list, []*Host{node.Host}, requests))
+		requests = nil
 	}
 	e.noteDecision(node, hooks.Subject{Manifest: manifest, Kind: kind}, result, node.Meetings[first:])
 	return lists

@@ -7,22 +7,24 @@ import (
 
 	"nopy/internal/suggest"
 	"nopy/js"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/resolve/hooks"
 	"nopy/resolve/values"
 )
 
-// producers are the steps of a cube that has outputs, on all hosts.
+// producers are the steps of a cube that has outputs, on all hosts. Those of onFailure hooks are none.
 type producers struct {
-	nodes []*Node
+	nodes  []*Node
+	byHost map[host.Host][]*Node
 	// sources holds what each pattern of hosts stands for, until one more step is placed.
-	sources map[string]*Sources
+	sources map[string]*Group
 }
 
 func (e *expander) producersOf(cube *plan.Cube) *producers {
 	if e.producers[cube] == nil {
-		e.producers[cube] = &producers{sources: map[string]*Sources{}}
+		e.producers[cube] = &producers{byHost: map[host.Host][]*Node{}, sources: map[string]*Group{}}
 	}
 	return e.producers[cube]
 }
@@ -31,6 +33,7 @@ func (e *expander) noteProducer(node *Node) {
 	if node.Outputs != nil && node.Watched == nil {
 		own := e.producersOf(node.Cube)
 		own.nodes = append(own.nodes, node)
+		own.byHost[node.Host.Host] = append(own.byHost[node.Host.Host], node)
 	}
 }
 
@@ -48,14 +51,13 @@ func (e *expander) bindAwaits(s scope, node *Node, manifest *js.Manifest) (impli
 		references, _ := variable.Input.References() // settling has checked them
 		for _, reference := range references {
 			if variable.Origin() != vars.FromParam && e.lacksLocalTask(node.Host, reference.Cube) {
-				list := &List{Asker: node, Kind: plan.Dependency}
 				request := Request{Request: hooks.Request{Spec: vars.Spec{Cube: reference.Cube}, Place: manifest.Path + ": default of " + variable.Key}, isImplied: true}
-				e.expandList(s, list, []*Host{node.Host}, Stages([]Request{request}))
+				list := e.expandList(s, &List{Asker: node, Kind: plan.Dependency}, []*Host{node.Host}, []Request{request})
 				implied = append(implied, list)
 				if met := list.Entries[0].Meetings; node.Watched != nil && met != nil { // a handler's step is a source for no other
 					_, err := e.cubeWithOutput(reference)
 					e.report(err)
-					node.Awaits = append(node.Awaits, Await{reference, &Sources{Nodes: []*Node{met[0].Node}}})
+					node.Awaits = append(node.Awaits, Await{reference, &Group{Nodes: []*Node{met[0].Node}}})
 					continue
 				}
 			}
@@ -80,12 +82,9 @@ func (e *expander) lacksLocalTask(on *Host, id string) bool {
 	if cube == nil || !cube.IsLocalTask() {
 		return false
 	}
-	isPlanned := func(node *Node) bool { return node.isPlaced() && node.Watched == nil }
-	if slices.ContainsFunc(on.stepsOf(cube).all, isPlanned) {
-		return false
-	}
-	others := e.producersOf(cube).nodes
-	return len(others) == 0 || others[0].Origin.Request.isImplied || !others[0].isPlaced()
+	all := e.producersOf(cube)
+	isOfOthers := len(all.nodes) > 0 && all.nodes[0].isPlaced() && !all.nodes[0].Origin.Request.isImplied
+	return !isOfOthers && !slices.ContainsFunc(all.byHost[on.Host], (*Node).isPlaced)
 }
 
 func checkCount(reference vars.Reference, sources []*Node, takesList bool) error {
@@ -103,56 +102,50 @@ func checkCount(reference vars.Reference, sources []*Node, takesList bool) error
 }
 
 // sourcesOf returns the steps so far that a reference stands for, in a step on one host that was asked for on another.
-func (e *expander) sourcesOf(reference vars.Reference, on, askedOn *Host) (*Sources, error) {
+func (e *expander) sourcesOf(reference vars.Reference, on, askedOn *Host) (*Group, error) {
 	cube, err := e.cubeWithOutput(reference)
 	if err != nil {
 		return nil, err
 	}
 	all := e.producersOf(cube)
-	// key tells the choices of hosts apart. The hosts share a local task's steps, so one host's serve.
-	key, candidates := "", func() []*Node { return all.nodes }
-	if own := on.stepsOf(cube).all; cube.IsLocalTask() && slices.ContainsFunc(own, isProducer) {
-		key, candidates = "of "+on.Spec, func() []*Node { return own }
+	var hosts []host.Host // none stands for all
+	if cube.IsLocalTask() && all.byHost[on.Host] != nil {
+		hosts = []host.Host{on.Host} // the hosts share a local task's steps, so one host's serve
 	} else if !cube.IsLocalTask() && reference.On != nil {
-		hosts, err := e.Hooks.Hosts(askedOn.Host.Host, reference.On)
-		if err != nil {
+		if hosts, err = e.Hooks.Hosts(askedOn.Host, reference.On); err != nil {
 			return nil, err
 		}
-		key = "on " + strings.Join(reference.On, ",")
-		if len(hosts) == 1 { // a host's own name means itself, whatever its user and port
-			key = "on " + hosts[0].Spec
-		}
-		candidates = func() (nodes []*Node) {
-			for _, target := range hosts {
-				if other := e.hosts[target]; other != nil {
-					nodes = append(nodes, other.stepsOf(cube).all...)
-				}
-			}
-			return nodes
-		}
+	}
+	key := strings.Join(reference.On, ",")
+	if len(hosts) == 1 { // a host's own name means itself, whatever its user and port
+		key = "only " + hosts[0].Spec
 	}
 	if all.sources[key] == nil {
-		all.sources[key], err = newSources(cube, candidates())
+		all.sources[key], err = all.placedOn(hosts)
 	}
 	return all.sources[key], err
 }
 
-func isProducer(node *Node) bool { return node.Watched == nil }
-
-func newSources(cube *plan.Cube, candidates []*Node) (*Sources, error) {
-	sources := &Sources{}
+func (p *producers) placedOn(hosts []host.Host) (*Group, error) {
+	var candidates, sources []*Node
+	for _, on := range hosts {
+		candidates = append(candidates, p.byHost[on]...)
+	}
+	if hosts == nil {
+		candidates = p.nodes
+	}
 	for _, node := range candidates {
-		isRepeat := cube.IsLocalTask() && sources.Nodes != nil && sources.Nodes[len(sources.Nodes)-1].Values.Identity == node.Values.Identity
-		if !node.isPlaced() || !isProducer(node) || isRepeat {
+		isLocal := node.Cube.IsLocalTask()
+		if !node.isPlaced() || isLocal && sources != nil && sources[len(sources)-1].Values.Identity == node.Values.Identity {
 			continue
 		}
-		if on := node.Host; !on.HasShell() && !cube.IsLocalTask() && on.Spec != "" {
+		if on := node.Host; !on.HasShell() && !isLocal && on.Spec != "" {
 			return nil, fmt.Errorf("nopy cannot run a command on %s\nname its hosts one by one, or pass the value itself", on.Spec)
 		}
-		sources.Nodes = append(sources.Nodes, node)
+		sources = append(sources, node)
 	}
-	pin(sources.Nodes...)
-	return sources, nil
+	pin(sources...)
+	return &Group{sources}, nil
 }
 
 func (e *expander) cubeWithOutput(reference vars.Reference) (*plan.Cube, error) {

@@ -46,7 +46,7 @@ func (e *expander) expandRequest(s scope, entry *Entry, on *Host, request Reques
 	if d == nil || !e.mayPlace(d) {
 		return nil
 	}
-	meeting := &Meeting{Entry: entry, Made: Span{From: len(e.tree.Nodes)}}
+	meeting := &Meeting{Entry: entry, Extent: e.now()}
 	meeting.Node = e.meet(d)
 	if meeting.Node == nil {
 		return nil
@@ -55,8 +55,10 @@ func (e *expander) expandRequest(s scope, entry *Entry, on *Host, request Reques
 	node := meeting.Node
 	node.Origin = cmp.Or(node.Origin, meeting)
 	meeting.IsNamed = entry.List.Asker == nil || d.countsAsNamed && meeting.IsNew()
-	node.inTarget = node.inTarget || request.InTarget || entry.List.Target != ""
-	request.siblings.add(node)
+	node.inTarget = node.inTarget || request.siblings != nil || entry.List.Target != ""
+	if request.siblings != nil {
+		request.siblings[node] = true
+	}
 	e.tree.Meetings = append(e.tree.Meetings, meeting)
 	e.link(meeting)
 	if meeting.IsNew() {
@@ -65,23 +67,18 @@ func (e *expander) expandRequest(s scope, entry *Entry, on *Host, request Reques
 		meeting.OwnTurn = node.SendsVisits && !entry.TakesTurns &&
 			!slices.ContainsFunc(e.tree.Nodes[node.Index+1:], func(inner *Node) bool { return inner.Cube == node.Cube })
 	}
-	meeting.Made.To = len(e.tree.Nodes)
+	meeting.Extent = e.since(meeting.Extent)
 	return meeting
 }
 
 // demandOf loads the cube of a request, and checks its parameters.
 func (e *expander) demandOf(s scope, list *List, on *Host, request Request) *demand {
-	if e.halted {
+	cube := e.Catalog[request.Cube]
+	if e.halted || cube == nil {
 		return nil
 	}
-	cube := e.Catalog[request.Cube]
 	manifest, err := e.Engine.ManifestOf(cube)
-	if err = cmp.Or(e.ctx.Err(), err); err == nil && e.Removal {
-		if err := checkRemovable(cube); err != nil {
-			e.report(err)
-			return nil
-		}
-	} else if err != nil {
+	if err := cmp.Or(e.ctx.Err(), err); err != nil {
 		e.halt(err)
 		return nil
 	}
@@ -93,16 +90,6 @@ func (e *expander) demandOf(s scope, list *List, on *Host, request Request) *dem
 	d.Params = e.delivered(cube, request.Params)
 	d.inputs = values.Inputs(manifest, d.Params)
 	return d
-}
-
-func checkRemovable(cube *plan.Cube) error {
-	if cube.Task != nil {
-		return fmt.Errorf("%s cannot be uninstalled, because a task has no remove.py\nwrite a task that undoes it, or make it a cube", cube.ID)
-	}
-	if _, err := os.Stat(cube.ScriptPath()); err != nil {
-		return fmt.Errorf("%s cannot be uninstalled, because it has no %s\nwrite one in %s; `nopy show %[1]s` may say why there is none", cube.ID, cube.ScriptFile, cube.Dir)
-	}
-	return nil
 }
 
 // delivered returns the parameters that reach a cube: a secret only if it declares it, and in a removal no output.
@@ -138,13 +125,17 @@ func variablesOf(node *Node) []plan.Variable {
 func (e *expander) mayPlace(d *demand) bool {
 	cube, on := d.cube, d.host
 	switch runsCommands := !cube.OnlyGathers() || d.manifest.Outputs != nil; {
+	case e.Removal && cube.Task != nil:
+		e.report(fmt.Errorf("%s cannot be uninstalled, because a task has no remove.py\nwrite a task that undoes it, or make it a cube", cube.ID))
+	case e.Removal && !exists(cube.ScriptPath()):
+		e.report(fmt.Errorf("%s cannot be uninstalled, because it has no %s\nwrite one in %s; `nopy show %[1]s` may say why there is none", cube.ID, cube.ScriptFile, cube.Dir))
 	case cube.IsLocalTask() && runsCommands && d.On != nil && on.Name != host.Local:
 		e.report(fmt.Errorf("%s: on sends the task %s to %s, but it runs on this machine\ntake on away, or give the task remote: true", d.Place, cube.ID, strings.Join(d.On, ", ")))
 	case cube.IsLocalTask() || e.NoDeps && d.list.Asker != nil:
 		return true
 	case d.scope.dotenv != nil:
 		e.report(d.scope.dotenv.refusal(cube))
-	case on.Host.Host == host.None:
+	case on.Host == host.None:
 		e.halt(fmt.Errorf("%s runs on a host, but %w", cube.ID, ErrNeedsHosts))
 	case cube.Task != nil && cube.Task.Deploy != "" && cube.Task.Unless != "" && !on.HasShell() && on.Spec != "":
 		e.report(fmt.Errorf("task %s: nopy cannot run unless on %s\nname its hosts one by one, or decide in the deploy script", cube.ID, on.Spec))
@@ -155,9 +146,14 @@ func (e *expander) mayPlace(d *demand) bool {
 	return false
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // add makes a step for a request. It is nil after a problem.
 func (e *expander) add(d *demand) *Node {
-	if err := d.host.budget.spend(d, e.Hooks.Settler.Waited); err != nil {
+	if err := d.host.budget.spend(d, e.Hooks.Settler.Worked()); err != nil {
 		e.report(at(d.Place, err))
 		e.halted = true
 		return nil
@@ -167,7 +163,7 @@ func (e *expander) add(d *demand) *Node {
 		return nil
 	}
 	node := &Node{
-		Cube: d.cube, Host: d.host, Values: d.use.settled.Settled, Record: d.use.record, Index: len(e.tree.Nodes),
+		Cube: d.cube, Host: d.host, Values: d.use.settled, Record: d.use.record, Index: len(e.tree.Nodes),
 		Confirm: d.manifest.Confirm, Visits: d.visits(), Watched: d.scope.watch,
 		use: d.use, afterDepth: d.scope.afterDepth, pinned: d.scope.watch != nil,
 	}
@@ -176,7 +172,9 @@ func (e *expander) add(d *demand) *Node {
 	}
 	d.use.node = node
 	d.host.Nodes = append(d.host.Nodes, node)
-	d.host.stepsOf(d.cube).add(node)
+	if steps := d.host.stepsOf(d.cube); !node.Visits {
+		steps.mergeable = append(steps.mergeable, node)
+	}
 	e.tree.Nodes = append(e.tree.Nodes, node)
 	return node
 }
@@ -185,7 +183,7 @@ func (e *expander) add(d *demand) *Node {
 // lead to one of equal values, but if that one does too, so would all that follow.
 func repetition(d *demand) (cycle []*Node) {
 	identity := d.use.settled.Identity
-	if !d.host.budget.isWithin(d.cube) {
+	if _, isWithin := d.host.budget.open[d.cube]; !isWithin {
 		return nil
 	}
 	repeats := 0

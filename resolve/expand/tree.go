@@ -23,22 +23,33 @@ type Tree struct {
 
 // Host is one host's share of the tree.
 type Host struct {
-	values.Host
+	values.Machine
 	Nodes []*Node
 	// Memory is nil outside a replay.
 	Memory Memory
 
+	*workings
+}
+
+// workings are what it takes to expand a host's requests. The finished tree does not keep them.
+type workings struct {
 	graph *dag.Graph[*Node]
 	// mayCycle is true once a step waits for one that was not placed yet. Until then no placed step can close a cycle.
 	mayCycle bool
 	cubes    map[*plan.Cube]*cubeSteps
-	uses     uses
+	// uses are in the order in which they were made, and latestUses holds the last for each fingerprint.
+	uses       []*use
+	latestUses map[string]*use
+	names      plan.Names
 	// results holds what hooks have asked for, which is the same for equal values.
 	results map[resultKey]*hooks.Result
 	budget  budget
 }
 
-// Span is the nodes that were made while something was expanded, as bounds within Tree.Nodes.
+// Extent is what happened while something was expanded: the nodes that were Made, as bounds within Tree.Nodes, and the positions that were given.
+type Extent struct{ Made, Placed Span }
+
+// Span is a count before and after.
 type Span struct{ From, To int }
 
 // List is requests that keep their order: a step's dependencies, one request of a hook, or a name on the command line.
@@ -51,9 +62,6 @@ type List struct {
 	Entries []*Entry
 	// Staged tells that some entry has `on`, which makes each a stage.
 	Staged bool
-	// Shared counts the first entries, which are dependencies that end before any turn begins.
-	// SharedUntil is the last position that had been given by then.
-	Shared, SharedUntil int
 	// Follows lists, for a hook's stages, what the asker has asked for since its last ones.
 	Follows []*Node
 	// Hook counts the functions of the asker's list.
@@ -63,15 +71,24 @@ type List struct {
 // IsHook reports whether a hook made the list.
 func (l *List) IsHook() bool { return l.Asker != nil && l.Kind != plan.Dependency }
 
+// Shared returns the first entries, as far as they are shared.
+func (l *List) Shared() []*Entry {
+	count := 0
+	for count < len(l.Entries) && l.Entries[count].IsShared {
+		count++
+	}
+	return l.Entries[:count]
+}
+
 // Entry is one request of a list, with the step that met it on each of its hosts.
 type Entry struct {
 	vars.Options
 	List     *List
 	Hosts    []*Host
 	Meetings []*Meeting
-	Made     Span
-	// TakesTurns tells that each host has a turn of its own.
-	TakesTurns bool
+	Extent
+	// TakesTurns tells that each host has a turn of its own. A dependency IsShared if it ends before any turn begins.
+	TakesTurns, IsShared bool
 	// Stage counts the stages of the command line from 1. It is 0 for any other entry.
 	Stage int
 }
@@ -81,8 +98,8 @@ type Meeting struct {
 	Request Request
 	Entry   *Entry
 	Node    *Node
-	// Made is empty where a planned step met the request. Moved then lists the steps that moved behind the asker for it.
-	Made  Span
+	Extent
+	// Moved lists the planned steps that moved behind the asker for it.
 	Moved []*Node
 	// OwnTurn marks a cube whose hooks reach other hosts, which takes turns although no `on` asked for that.
 	OwnTurn bool
@@ -123,12 +140,14 @@ type Node struct {
 	Partial bool
 	// Visits marks a step that a hook asked for with `on`, and SendsVisits a step whose hooks did so for another host.
 	Visits, SendsVisits bool
-	// Watched lists, for a step of onFailure hooks, the steps whose failure starts it. The steps of one cube's hooks share it.
-	Watched *Watch
+	// Watched holds, for a step of onFailure hooks, the steps whose failure starts it. It merges only with those that have the same.
+	Watched *Group
 
 	use *use
 	// afterDepth counts the after hooks that were under way when the step began.
 	afterDepth int
+	// rank counts the times that a step of its cube was placed on its host, up to its own latest.
+	rank int
 	// A pinned step cannot move, as more than its host waits for it. A shared one ends before any turn begins.
 	moved, pinned, shared bool
 	// inTarget is true once the step has met an entry of a target.
@@ -140,17 +159,14 @@ func (n *Node) Asker() *Node { return n.Origin.Entry.List.Asker }
 
 func (n *Node) isPlaced() bool { return n.Position > 0 }
 
-// Watch is the steps whose failure one cube's onFailure hooks handle. Those hooks' steps merge with no others.
-type Watch struct{ Steps []*Node }
+// Group is some steps, in one list for all that refer to them.
+type Group struct{ Nodes []*Node }
 
 // Await is a reference with the steps whose output it stands for.
 type Await struct {
 	vars.Reference
-	Sources *Sources
+	Sources *Group
 }
-
-// Sources are the steps behind a reference. All that await the same steps share them.
-type Sources struct{ Nodes []*Node }
 
 // Decision is a step's hooks of one kind, which have read late values.
 type Decision struct {

@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,10 +16,8 @@ import (
 type Memory interface {
 	// Take returns the record for the next use of a request, or nil.
 	Take(Lookup) *values.Record
-	// HasLooseRecord reports whether a record that does not say who asked for it waits for the request.
-	HasLooseRecord(Lookup) bool
-	// FormerHost names the recorded host whose steps a new host takes. It is "" for any other host.
-	FormerHost() string
+	// LooseRecord returns a record that does not say who asked for it and that waits for the request, or nil.
+	LooseRecord(Lookup) *values.Record
 }
 
 // Lookup is a request as it is looked up among the records.
@@ -31,8 +30,6 @@ type Lookup struct {
 	Named *values.Record
 	// Borrows marks a request of a new host, which on a recorded host takes the values of the first host's request.
 	Borrows bool
-	// Agreeing lists, for an after hook's first use, the records of the planned steps that agree with it.
-	Agreeing []*values.Record
 }
 
 // use is one use of a way to ask for a cube, and so what an id stands for.
@@ -49,22 +46,10 @@ type use struct {
 	record *values.Record
 	// dropped lists the parameters that the recorded request had and this one lacks.
 	dropped []string
-	settled *settlement
+	settled *values.Settled
 	// node met the use first. Another use may have made it.
 	node *Node
 }
-
-// settlement holds a use's values, or nothing if they were rejected.
-type settlement struct{ *values.Settled }
-
-// uses are those of one host.
-type uses struct {
-	all    []*use
-	latest map[string]*use
-	names  plan.Names
-}
-
-func newUses() uses { return uses{latest: map[string]*use{}, names: plan.Names{}} }
 
 // findUse gives a demand its use, and its drawn parameters their recorded values.
 func (e *expander) findUse(d *demand) {
@@ -72,12 +57,13 @@ func (e *expander) findUse(d *demand) {
 		return
 	}
 	fingerprint := fmt.Sprint(d.inputs.Fingerprint(), d.Drawn, d.cube.ID)
-	d.use = d.host.uses.latest[fingerprint]
+	d.use = d.host.latestUses[fingerprint]
 	if d.use == nil {
 		e.newUse(d, fingerprint)
+		d.use.record = cmp.Or(d.use.record, d.recordThatMetIt())
 	}
 	for _, key := range d.Kept {
-		if recorded := d.use.record.ValueFor(&d.host.Host, key); recorded != "" && d.Params[key] != "" {
+		if recorded := d.use.record.ValueFor(&d.host.Machine, key); recorded != "" && d.Params[key] != "" {
 			d.Params[key] = recorded
 			d.inputs = maps.Clone(d.inputs)
 			d.inputs[key] = values.Input(d.manifest, key, recorded)
@@ -85,19 +71,25 @@ func (e *expander) findUse(d *demand) {
 	}
 }
 
-func (e *expander) newUse(d *demand, fingerprint string) {
-	lookup := Lookup{Cube: d.cube.ID, Params: e.counted(d.inputs, d.Drawn), Drawn: d.Drawn, Named: d.Record}
-	if d.host.Memory != nil && d.list.Kind == plan.After && d.use == nil {
-		for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
-			if node.Record != nil && node.agrees(d.inputs) {
-				lookup.Agreeing = append(lookup.Agreeing, node.Record)
-			}
+// recordThatMetIt serves a session from before steps had ids. Any step that agreed met an after hook's request then, so its values are the request's own.
+func (d *demand) recordThatMetIt() *values.Record {
+	if d.host.Memory == nil || d.list.Kind != plan.After {
+		return nil
+	}
+	for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
+		if node.Record != nil && node.Record.GivenIsGuessed && node.agrees(d.inputs) {
+			return node.Record
 		}
 	}
-	own := &d.host.uses
-	d.use = &use{cube: d.cube, inputs: d.inputs, drawn: d.Drawn, fingerprint: fingerprint, name: own.names.Next(plan.Stem(d.cube.ID, lookup.Params))}
-	own.latest[fingerprint] = d.use
-	own.all = append(own.all, d.use)
+	return nil
+}
+
+func (e *expander) newUse(d *demand, fingerprint string) {
+	on := d.host
+	lookup := Lookup{Cube: d.cube.ID, Params: e.counted(d.inputs, d.Drawn), Drawn: d.Drawn, Named: d.Record}
+	d.use = &use{cube: d.cube, inputs: d.inputs, drawn: d.Drawn, fingerprint: fingerprint, name: on.names.Next(plan.Stem(d.cube.ID, lookup.Params))}
+	on.latestUses[fingerprint] = d.use
+	on.uses = append(on.uses, d.use)
 	if d.Former != nil {
 		former := e.delivered(d.cube, d.Former.Params)
 		lookup.Params, lookup.Borrows = e.counted(values.Inputs(d.manifest, former), d.Former.Drawn), d.Former.ByOtherHost
@@ -107,8 +99,8 @@ func (e *expander) newUse(d *demand, fingerprint string) {
 			}
 		}
 	}
-	if d.host.Memory != nil {
-		d.use.record = d.host.Memory.Take(lookup)
+	if on.Memory != nil {
+		d.use.record = on.Memory.Take(lookup)
 	}
 }
 
@@ -147,15 +139,15 @@ func (e *expander) settle(d *demand) bool {
 		}
 		d.use.settled = e.localValues[key]
 	default:
-		d.use.settled = e.settleOn(d.host.Host.Host, d)
+		d.use.settled = e.settleOn(d.host.Host, d)
 	}
-	return d.use.settled.Settled != nil
+	return d.use.settled != nil
 }
 
-func (e *expander) settleOn(runsOn host.Host, d *demand) *settlement {
+func (e *expander) settleOn(runsOn host.Host, d *demand) *values.Settled {
 	isSpared := d.use.record != nil && e.Spared[plan.ID(runsOn, d.use.record.ID)]
 	settled, err := e.Hooks.Settler.Settle(e.ctx, values.Request{
-		Cube: d.cube, Manifest: d.manifest, Host: &d.host.Host, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
+		Cube: d.cube, Manifest: d.manifest, Host: &d.host.Machine, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
 		Record: d.use.record, Dropped: d.use.dropped, Lenient: e.Preview || d.scope.speculative || isSpared,
 	})
 	if errors.As(err, new(values.Rejection)) {
@@ -163,21 +155,19 @@ func (e *expander) settleOn(runsOn host.Host, d *demand) *settlement {
 	} else if err != nil {
 		e.halt(err)
 	}
-	return &settlement{settled}
+	return settled
 }
 
-// name gives the steps their names. It comes last, since a parameter may have turned out to hold a secret.
-func (e *expander) name() {
-	for _, on := range e.tree.Hosts {
-		names := plan.Names{}
-		for _, use := range on.uses.all {
-			name := names.Next(plan.Stem(use.cube.ID, e.counted(use.inputs, use.drawn)))
-			if node := use.node; node.use == use {
-				node.Name, node.Params = name, e.counted(use.inputs, nil)
-				e.Hooks.Settler.MarkSecrets(node.Values)
-			} else {
-				node.Aliases = append(node.Aliases, name)
-			}
+// nameSteps comes last, since a parameter may have turned out to hold a secret.
+func (e *expander) nameSteps(on *Host) {
+	names := plan.Names{}
+	for _, use := range on.uses {
+		name := names.Next(plan.Stem(use.cube.ID, e.counted(use.inputs, use.drawn)))
+		if node := use.node; node.use == use {
+			node.Name, node.Params = name, e.counted(use.inputs, nil)
+			e.Hooks.Settler.MarkSecrets(node.Values)
+		} else {
+			node.Aliases = append(node.Aliases, name)
 		}
 	}
 }

@@ -33,9 +33,9 @@ func (p *run) findFormer() {
 		ran = js.Expansion{} // hooks that fail asked for nothing
 	}
 	former := requestsOf(ran, "")
-	formerParams := p.markDrawn(former, ran, call)
-	unmatched := without(former, formerParams, p.result.Requests, p.steady)
-	for cube, indexes := range without(p.result.Requests, p.steady, former, formerParams) {
+	p.markDrawn(former, ran, call)
+	unmatched := without(former, p.result.Requests)
+	for cube, indexes := range without(p.result.Requests, former) {
 		for n, i := range indexes {
 			request := &p.result.Requests[i]
 			request.Kept = nil
@@ -46,7 +46,7 @@ func (p *run) findFormer() {
 			was := former[unmatched[cube][n]]
 			request.Former = &Former{Params: maps.Clone(was.Params), Drawn: was.Drawn, ByOtherHost: p.FormerHost != ""}
 			for key := range request.Drawn {
-				if was.Params[key] == p.steady[i][key] {
+				if was.Params[key] == request.steady[key] {
 					request.Kept = append(request.Kept, key)
 				}
 			}
@@ -55,14 +55,14 @@ func (p *run) findFormer() {
 }
 
 // without returns, by cube, the indexes of the requests that are left when each of the others takes away the first that equals it.
-func without(requests []Request, params []vars.Values, others []Request, otherParams []vars.Values) map[string][]int {
+func without(requests, others []Request) map[string][]int {
 	counts := map[string]int{}
-	for i, other := range others {
-		counts[otherParams[i].Fingerprint()+other.Cube]++
+	for _, other := range others {
+		counts[other.steady.Fingerprint()+other.Cube]++
 	}
 	left := map[string][]int{}
 	for i, request := range requests {
-		identity := params[i].Fingerprint() + request.Cube
+		identity := request.steady.Fingerprint() + request.Cube
 		counts[identity]--
 		if counts[identity] < 0 {
 			left[request.Cube] = append(left[request.Cube], i)
@@ -80,7 +80,7 @@ func (p *run) recordedVariables() (variables []plan.Variable, isChanged bool) {
 	variables = slices.Clone(p.step.Variables)
 	for i := range variables {
 		variable := &variables[i]
-		input := record.Value(variable.Key)
+		input := record.Variables[variable.Key]
 		if input == "" || variable.Origin() == vars.FromSession || input.Equal(variable.Input) {
 			continue
 		}

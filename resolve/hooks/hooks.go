@@ -65,6 +65,9 @@ type Request struct {
 	Kept []string
 	// Former is the request as the replayed run made it, where today's differs only through a new value or a new host.
 	Former *Former
+
+	// steady holds the parameters with the clock and chance held still, for a variation to be compared with.
+	steady vars.Values
 }
 
 // Result is what a subject did.
@@ -92,8 +95,6 @@ type run struct {
 	result Result
 	// hidden are the secrets that no schema names. Some may be vars.Unknown.
 	hidden []plan.Variable
-	// steady holds each request's parameters with the clock and chance held still, for a variation to be compared with.
-	steady []vars.Values
 }
 
 // Run runs a step's hooks of one kind.
@@ -111,7 +112,7 @@ func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject)
 		return nil, err
 	}
 	p.result.Requests = requestsOf(ran, subject.Place(step.Cube))
-	p.steady = p.markDrawn(p.result.Requests, ran, p.call(step.Variables, firstStandIn))
+	p.markDrawn(p.result.Requests, ran, p.call(step.Variables, firstStandIn))
 	p.hideWhatIsMadeFromSecrets()
 	p.hideWhatDrawnSecretsAreMadeOf()
 	p.findFormer()
@@ -124,7 +125,7 @@ func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject)
 func requestsOf(ran js.Expansion, place string) (requests []Request) {
 	for i, hook := range ran.Hooks {
 		for _, spec := range hook.Specs {
-			requests = append(requests, Request{Spec: spec, Place: place, Hook: i})
+			requests = append(requests, Request{Spec: spec, Place: place, Hook: i, steady: spec.Params})
 		}
 	}
 	return requests

@@ -1,10 +1,9 @@
 package hooks
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
 	"nopy/js"
 	"nopy/model/plan"
@@ -14,58 +13,25 @@ import (
 
 // hideWhatIsMadeFromSecrets makes a secret of each text in a parameter that changes when the secrets do.
 func (p *run) hideWhatIsMadeFromSecrets() {
-	settler := p.runner.Settler
-	isSecret := map[string]bool{}
+	settler, secrets := p.runner.Settler, vars.Values{}
 	for _, variable := range p.readVariables() {
 		if variable.Value != vars.Unknown && !variable.Value.IsBlank() && settler.HoldsSecret(p.step.Cube, variable) {
-			isSecret[variable.Key] = true
+			secrets[variable.Key] = variable.Value
 		}
 	}
-	if len(isSecret) == 0 {
+	if len(secrets) == 0 {
 		return
 	}
-	variations := sync.OnceValue(func() [][]vars.Values { return p.varySecrets(isSecret) })
-	var made []string
-	for i, request := range p.result.Requests {
-		for key, value := range request.Params {
-			_, isDrawn := request.Drawn[key]
-			changes := func(text string) bool { return values.ChangesIn(variations()[i], key, text) }
-			// A drawn text is in no variation, so it goes by what stands in its place when nothing is drawn.
-			if isDrawn && !slices.ContainsFunc(values.OpenTexts(settler.Masker, p.steady[i][key]), changes) {
-				continue
-			}
-			for _, text := range values.OpenTexts(settler.Masker, value) {
-				if isDrawn || changes(text) {
-					made = append(made, text)
-				}
-			}
-		}
+	var made []values.Made
+	for _, request := range p.result.Requests {
+		made = append(made, values.Made{Values: request.Params, Steady: request.steady, Drawn: request.Drawn})
 	}
-	for _, text := range made {
-		settler.Masker.Add(text)
-	}
-}
-
-// varySecrets returns, for each request, its parameters under each disguise of the secrets.
-func (p *run) varySecrets(isSecret map[string]bool) [][]vars.Values {
-	variations := make([][]vars.Values, len(p.result.Requests))
-	var last js.Call
-	for _, disguise := range values.Disguises {
-		call := p.call(p.step.Variables, func(variable plan.Variable) vars.Value {
-			if !isSecret[variable.Key] {
-				return firstStandIn(variable)
-			}
-			return values.Disguised(p.runner.Settler.Masker, variable.Value, disguise)
-		})
-		if maps.Equal(call.Values, last.Values) && maps.Equal(call.Hidden, last.Hidden) {
-			continue
+	settler.HideMadeFrom(secrets, made, func(disguised vars.Values) []vars.Values {
+		see := func(variable plan.Variable) vars.Value {
+			return cmp.Or(disguised[variable.Key], firstStandIn(variable))
 		}
-		for i, params := range p.vary(p.result.Requests, js.Low, call) {
-			variations[i] = append(variations[i], params)
-		}
-		last = call
-	}
-	return variations
+		return p.vary(p.result.Requests, js.Low, p.call(p.step.Variables, see))
+	})
 }
 
 // hideWhatDrawnSecretsAreMadeOf makes a secret of each drawn parameter that is part of a drawn secret, so that it is not recorded.

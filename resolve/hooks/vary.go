@@ -31,13 +31,9 @@ func (p *run) vary(requests []Request, chance js.Chance, call js.Call) []vars.Va
 }
 
 // markDrawn finds the parameters that turn out otherwise with another clock and other random numbers.
-// It returns each request's parameters with both held still.
-func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) (steady []vars.Values) {
-	for _, request := range requests {
-		steady = append(steady, request.Params)
-	}
+func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) {
 	if !ran.Drew {
-		return steady
+		return
 	}
 	lows, highs := p.vary(requests, js.Low, call), p.vary(requests, js.High, call)
 	for i := range requests {
@@ -50,10 +46,9 @@ func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) (ste
 			}
 		}
 		if low != nil {
-			steady[i] = low
+			request.steady = low
 		}
 	}
-	return steady
 }
 
 // frameOf returns the start and the end that two texts share, which tell "shop-" + Date.now() from "blog-" + Date.now().
@@ -87,7 +82,7 @@ func (p *run) markUnknown() {
 		params := vars.Values{}
 		maps.Copy(params, request.Params)
 		for _, key := range slices.Concat(params.Keys(), other.Keys()) {
-			if other == nil || other[key] != p.steady[i][key] {
+			if other == nil || other[key] != request.steady[key] {
 				params[key] = vars.Unknown
 			}
 		}

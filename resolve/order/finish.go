@@ -11,30 +11,10 @@ import (
 // finish writes the graph down as a plan.
 func (g *graph) finish() *plan.Plan {
 	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied}
-	sources, watched := map[*expand.Sources][]*plan.Step{}, map[*expand.Watch][]*plan.Step{}
-	awaitsOf := func(awaits []expand.Await) (planned []plan.Await) {
-		for _, await := range awaits {
-			if sources[await.Sources] == nil {
-				sources[await.Sources] = stepsOf(g.allOf(await.Sources.Nodes))
-			}
-			one := plan.Await{Reference: await.Reference, Steps: sources[await.Sources]}
-			if end := g.sourceEnds[await.Sources]; end != nil {
-				one.Join = end.join.ID
-			}
-			planned = append(planned, one)
-		}
-		return planned
-	}
-	g.attachRechecks(awaitsOf)
 	for _, v := range g.final {
 		step := v.step
-		step.Needs, step.Links, step.Awaits, step.IfChanged = idsOf(v.needs), g.linksOf(v), awaitsOf(v.node.Awaits), stepsOf(v.changers)
-		if watch := v.node.Watched; watch != nil {
-			if watched[watch] == nil {
-				watched[watch] = stepsOf(g.allOf(watch.Steps))
-			}
-			step.OnFailure = watched[watch]
-		}
+		step.Needs, step.Links, step.Awaits = idsOf(v.needs), g.linksOf(v), g.awaitsOf(v.node.Awaits)
+		step.IfChanged, step.OnFailure = stepsOf(v.changers), g.stepsIn(v.node.Watched)
 		result.Steps = append(result.Steps, step)
 	}
 	for _, v := range g.joins {
@@ -67,6 +47,25 @@ func (g *graph) finalHosts() []host.Host {
 	}
 	others := slices.DeleteFunc(slices.Clone(g.hosts), func(target host.Host) bool { return !hasSteps[target] || target == host.Here })
 	return append([]host.Host{host.Here}, others...)
+}
+
+func (g *graph) awaitsOf(awaits []expand.Await) (planned []plan.Await) {
+	for _, await := range awaits {
+		one := plan.Await{Reference: await.Reference, Steps: g.stepsIn(await.Sources)}
+		if end := g.sourceEnds[await.Sources]; end != nil {
+			one.Join = end.join.ID
+		}
+		planned = append(planned, one)
+	}
+	return planned
+}
+
+// stepsIn returns the steps of a group, in one list for all who ask.
+func (g *graph) stepsIn(group *expand.Group) []*plan.Step {
+	if group != nil && g.groups[group] == nil {
+		g.groups[group] = stepsOf(g.allOf(group.Nodes))
+	}
+	return g.groups[group]
 }
 
 func stepsOf(vertices []*vertex) (steps []*plan.Step) {

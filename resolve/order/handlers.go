@@ -1,9 +1,6 @@
 package order
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // chainHandlers puts the steps of a cube's onFailure hooks in one line. Within a
 // function each needs the one before, and the next function only waits for them to end.
@@ -20,7 +17,7 @@ func chainHandlers(g *graph) error {
 					continue
 				}
 				watch := entry.Meetings[0].Node.Watched
-				handlers := slices.DeleteFunc(slices.Clone(g.made(entry.Made)), func(v *vertex) bool { return v.node.Watched != watch })
+				handlers := those(g.made(entry.Made), func(v *vertex) bool { return v.node.Watched == watch })
 				slices.SortFunc(handlers, byPosition)
 				for _, handler := range handlers {
 					handler.waitFor(last)
@@ -31,5 +28,3 @@ func chainHandlers(g *graph) error {
 	}
 	return nil
 }
-
-func byPosition(a, b *vertex) int { return cmp.Compare(a.position, b.position) }

@@ -16,22 +16,27 @@ import (
 // same keeps each step's id and each share of hosts as they are, and their outputs within reach.
 func applyLimit(g *graph) (err error) {
 	if g.LeftOut != nil {
-		kept := g.keptWithout(g.hostsLeftOutBefore())
+		recorded := host.NewSet(g.LeftOut)
+		g.leftOut = g.hostsOtherThan(func(spec string) bool { return recorded.Find(spec) != spec })
+		kept := g.keptWithout(g.leftOut)
 		for _, v := range g.steps {
 			v.step.WasLeftOut = !kept[v]
 		}
 	}
-	if g.leftOut, err = g.hostsLeftOut(); g.leftOut == nil {
+	if g.Limit != nil {
+		g.leftOut, err = g.hostsBeyondLimit()
+	}
+	if g.leftOut == nil {
 		return err
 	}
 	kept := g.keptWithout(g.leftOut)
+	if len(kept) == 0 {
+		return errors.New("--limit leaves no step to run\nthe hosts that it names only have steps that other hosts ask for")
+	}
 	for _, v := range g.steps {
 		v.step.LeftOut = !kept[v]
 	}
 	g.emptied = g.emptiedStages()
-	if !slices.ContainsFunc(g.steps, func(v *vertex) bool { return !v.step.LeftOut }) {
-		return errors.New("--limit leaves no step to run\nthe hosts that it names only have steps that other hosts ask for")
-	}
 	return nil
 }
 
@@ -50,13 +55,13 @@ func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 		kept[g.of(node)] = true
 		for _, meeting := range node.Meetings {
 			isStage := meeting.Entry.On != nil && meeting.Entry.List.Kind == plan.Dependency && node.Watched == nil
-			if !isStage || !isLeftOut[meeting.Node.Host.Host.Host] {
+			if !isStage || !isLeftOut[meeting.Node.Host.Host] {
 				keep(meeting.Node)
 			}
 		}
 	}
 	for meeting := range g.named {
-		if !isLeftOut[meeting.Node.Host.Host.Host] {
+		if !isLeftOut[meeting.Node.Host.Host] {
 			keep(meeting.Node)
 		}
 	}
@@ -79,10 +84,7 @@ func (g *graph) emptiedStages() (cubes []string) {
 	return slices.Compact(cubes)
 }
 
-func (g *graph) hostsLeftOut() ([]host.Host, error) {
-	if g.Limit == nil {
-		return g.hostsLeftOutBefore(), nil
-	}
+func (g *graph) hostsBeyondLimit() ([]host.Host, error) {
 	planned := host.Specs(g.hosts)
 	limit, err := (&config.Selector{Config: g.Config, Run: planned, Narrows: true}).Limit(g.Limit, g.inventoriesToNarrow())
 	if err == nil {
@@ -96,15 +98,6 @@ func (g *graph) hostsLeftOut() ([]host.Host, error) {
 		return nil, fmt.Errorf("--limit: %s matches no host of this run\n`nopy graph` with the same arguments shows its hosts", strings.Join(g.Limit, ","))
 	}
 	return g.hostsOtherThan(isKept), nil
-}
-
-// hostsLeftOutBefore returns those that the replayed run left out.
-func (g *graph) hostsLeftOutBefore() []host.Host {
-	if g.LeftOut == nil {
-		return nil
-	}
-	recorded := host.NewSet(g.LeftOut)
-	return g.hostsOtherThan(func(spec string) bool { return recorded.Find(spec) != spec })
 }
 
 func (g *graph) hostsOtherThan(isKept func(spec string) bool) (others []host.Host) {

@@ -44,13 +44,16 @@ var passes = []func(*graph) error{
 	chainHandlers,
 	gateStages,
 	formTurns,
+	awaitShared,
 	numberBatches,
 	sortSteps,
 	applyLimit,
 	narrowInventories,
 	markNamed,
 	shareLocalTasks,
+	moveLocalTasks,
 	holdForRechecks,
+	attachRechecks,
 }
 
 // Order runs the passes over a tree.
@@ -76,9 +79,10 @@ type graph struct {
 	hosts []host.Host
 	// steps has a vertex for each node, at the node's index.
 	steps, joins []*vertex
-	// sourceEnds holds what ends when the sources of a reference have, and sharedEnds the same for a list's shared dependencies.
-	sourceEnds map[*expand.Sources]*vertex
-	sharedEnds map[*expand.List]*vertex
+	// sourceEnds holds what ends when the sources of a reference have.
+	sourceEnds map[*expand.Group]*vertex
+	groups     map[*expand.Group][]*plan.Step
+	shared     []sharedDependencies
 	// asAsked is the order of the steps. final is the same once the hosts share their local tasks.
 	asAsked, final []*vertex
 	leftOut        []host.Host
@@ -99,21 +103,24 @@ type vertex struct {
 	stage *vertex
 	// changers, unless nil, are the steps of which one must change something for this one to run.
 	changers []*vertex
-	// A local task is servedBy the equal one of another host, which serves it.
+	// isInPlace marks a step that must run where it stands: one that is named, or that of a cube's before hook.
+	isInPlace bool
+	// A local task is servedBy the equal one of another host, which serves it. It isLate if an earlier stage or turn has run that.
 	servedBy *vertex
 	serves   []*vertex
+	isLate   bool
 }
 
 func newGraph(tree *expand.Tree, options Options) *graph {
-	g := &graph{Options: options, tree: tree, sourceEnds: map[*expand.Sources]*vertex{}, sharedEnds: map[*expand.List]*vertex{}}
+	g := &graph{Options: options, tree: tree, sourceEnds: map[*expand.Group]*vertex{}, groups: map[*expand.Group][]*plan.Step{}}
 	for i, on := range tree.Hosts {
 		if i < options.RunHosts || on.Nodes != nil {
-			g.hosts = append(g.hosts, on.Host.Host)
+			g.hosts = append(g.hosts, on.Host)
 		}
 	}
 	g.steps = make([]*vertex, len(tree.Nodes))
 	for i, node := range tree.Nodes {
-		on := node.Host.Host.Host
+		on := node.Host.Host
 		step := &plan.Step{
 			ID: plan.ID(on, node.Name), Cube: node.Cube, Host: on, Variables: node.Values.Variables, Files: node.Values.Files, TakesData: node.Values.TakesData,
 			Outputs: node.Outputs, Confirm: node.Confirm, HookSecrets: node.HookSecrets, Partial: node.Partial,
@@ -137,6 +144,12 @@ func (g *graph) allOf(nodes []*expand.Node) []*vertex {
 }
 
 func (g *graph) made(span expand.Span) []*vertex { return g.steps[span.From:span.To] }
+
+func those(vertices []*vertex, fits func(*vertex) bool) []*vertex {
+	return slices.DeleteFunc(slices.Clone(vertices), func(v *vertex) bool { return !fits(v) })
+}
+
+func byPosition(a, b *vertex) int { return cmp.Compare(a.position, b.position) }
 
 // waitFor adds an edge, unless there is nothing to wait for.
 func (v *vertex) waitFor(first *vertex) {

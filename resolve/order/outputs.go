@@ -13,7 +13,7 @@ func awaitOutputs(g *graph) error {
 		v.needs = append(v.needs, g.awaited(v.node)...)
 		for _, decision := range v.node.Decisions {
 			for _, await := range decision.Awaits {
-				g.endOf(await.Sources)
+				g.endOf(await.Sources) // a join has to be there when the steps are sorted
 			}
 		}
 	}
@@ -29,16 +29,16 @@ func (g *graph) awaited(node *expand.Node) (awaited []*vertex) {
 		}
 		// A handler runs after a failure of those that it watches, so it reads their outputs as they then are.
 		for _, source := range await.Sources.Nodes {
-			if !slices.Contains(node.Watched.Steps, source) {
+			if !slices.Contains(node.Watched.Nodes, source) {
 				awaited = append(awaited, g.of(source))
 			}
 		}
 	}
-	return slices.DeleteFunc(awaited, func(v *vertex) bool { return v == nil })
+	return those(awaited, func(v *vertex) bool { return v != nil })
 }
 
 // endOf returns what ends when the steps behind a reference have. One join serves all that wait for several.
-func (g *graph) endOf(sources *expand.Sources) *vertex {
+func (g *graph) endOf(sources *expand.Group) *vertex {
 	if len(sources.Nodes) == 1 {
 		return g.of(sources.Nodes[0])
 	}
@@ -52,35 +52,27 @@ func (g *graph) endOf(sources *expand.Sources) *vertex {
 // holdForRechecks has the steps that a hook led to wait for the outputs which that hook rests on, so that it can run
 // again first. It keeps the order, so a step that comes before an output's source does not wait for it.
 func holdForRechecks(g *graph) error {
-	ranks, lastRanks := map[*vertex]int{}, map[*expand.Sources]int{}
-	for rank, v := range g.final {
-		ranks[v] = rank
-	}
-	lastRankOf := func(sources *expand.Sources) int {
-		if _, isKnown := lastRanks[sources]; !isKnown {
-			for _, source := range sources.Nodes {
-				lastRanks[sources] = max(lastRanks[sources], ranks[g.of(source).server()])
-			}
+	ranks := ranksOf(g.final)
+	for _, join := range g.joins {
+		for _, needed := range join.needs {
+			ranks[join] = max(ranks[join], ranks[needed.server()])
 		}
-		return lastRanks[sources]
 	}
-	// held lists, for each step, the sources that it and the steps below it wait for.
-	held := make([][]*expand.Sources, len(g.steps))
+	// held lists, for each step, the ends of the sources that it and the steps below it wait for.
+	held := make([][]*vertex, len(g.steps))
 	for i, v := range g.steps {
 		if asker := v.node.Asker(); asker != nil {
 			held[i] = slices.Clip(held[asker.Index])
 		}
 		for _, decision := range v.node.Decisions {
 			for _, await := range decision.Awaits {
-				if !slices.Contains(held[i], await.Sources) {
-					held[i] = append(held[i], await.Sources)
+				if end := g.endOf(await.Sources); end != nil && !slices.Contains(held[i], end) {
+					held[i] = append(held[i], end)
 				}
 			}
 		}
-		for _, sources := range held[i] {
-			if v.node.Watched == nil && v.servedBy == nil && lastRankOf(sources) < ranks[v] {
-				v.waitFor(g.endOf(sources))
-			}
+		if v.node.Watched == nil && v.servedBy == nil {
+			v.needs = append(v.needs, those(held[i], func(end *vertex) bool { return ranks[end.server()] < ranks[v] })...)
 		}
 	}
 	return nil
@@ -88,7 +80,7 @@ func holdForRechecks(g *graph) error {
 
 // attachRechecks gives each step the rechecks of its own hooks and of all that led to it.
 // A step of onFailure hooks must be able to run when another of the cube's hooks has been found wrong.
-func (g *graph) attachRechecks(awaitsOf func([]expand.Await) []plan.Await) {
+func attachRechecks(g *graph) error {
 	type chains struct{ all, ofHandlers *plan.Recheck }
 	below := make([]chains, len(g.steps))
 	for i, v := range g.steps {
@@ -98,11 +90,11 @@ func (g *graph) attachRechecks(awaitsOf func([]expand.Await) []plan.Await) {
 		} else if list.Asker != nil {
 			outer = below[list.Asker.Index].all
 		}
-		own := chains{outer, outer}
+		own, step := chains{outer, outer}, v.server().step
 		for _, decision := range v.node.Decisions {
 			check := plan.Recheck{
-				Step: v.server().step, Kind: decision.Kind, Host: v.node.Host.Host.Host,
-				Awaits: awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Ambient: decision.Ambient, Outer: own.all,
+				Step: step, Kind: decision.Kind, Host: v.node.Host.Host,
+				Awaits: g.awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Ambient: decision.Ambient, Outer: own.all,
 			}
 			own.all = &check
 			if decision.Kind == plan.OnFailure {
@@ -112,7 +104,8 @@ func (g *graph) attachRechecks(awaitsOf func([]expand.Await) []plan.Await) {
 		}
 		below[i] = own
 		if own.all != nil {
-			v.server().step.Rechecks = append(v.server().step.Rechecks, own.all)
+			step.Rechecks = append(step.Rechecks, own.all)
 		}
 	}
+	return nil
 }

@@ -17,6 +17,7 @@ func linkRequests(g *graph) error {
 			met.waitFor(g.of(list.Asker))
 		default:
 		}
+		met.isInPlace = met.isInPlace || meeting.IsNamed || list.Kind == plan.Before && !list.Asker.Cube.IsLocalTask()
 		if meeting.Request.IfChanged {
 			met.changers = append(met.changers, g.changersOf(list.Asker)...)
 		} else {

@@ -15,35 +15,44 @@ func sortSteps(g *graph) error {
 	if !slices.ContainsFunc(g.joins, func(v *vertex) bool { return !v.join.OfOutputs }) {
 		inRecordedOrder(preferred)
 	}
-	sorted, cycle := g.sorted(preferred)
+	sorted, cycle := sortBy(g.edgesTo(preferred), preferred)
 	if cycle != nil {
 		// Requests that lead back to themselves say more than the way through their stages.
-		if _, ofRequests := g.sorted(g.steps); ofRequests != nil {
+		if _, ofRequests := sortBy(g.edgesTo(g.steps), g.steps); ofRequests != nil {
 			cycle = ofRequests
 		}
 		return expand.CycleError("", cycle)
 	}
-	g.joins = nil
-	for _, v := range sorted {
-		if v.join != nil {
-			g.joins = append(g.joins, v)
-		} else {
-			g.asAsked = append(g.asAsked, v)
-		}
-	}
+	g.joins = those(sorted, func(v *vertex) bool { return v.join != nil })
+	g.asAsked = those(sorted, func(v *vertex) bool { return v.step != nil })
 	g.final = g.asAsked
 	return nil
 }
 
-// sorted goes by the edges among some vertices. If those allow no order, it returns the steps of a cycle.
-func (g *graph) sorted(preferred []*vertex) (sorted []*vertex, cycle []*expand.Node) {
+type edge struct{ first, then *vertex }
+
+// edgesTo returns the edges from all that some vertices need, and from the steps whose failure they handle.
+func (g *graph) edgesTo(vertices []*vertex) (edges []edge) {
+	for _, v := range vertices {
+		for _, first := range v.needs {
+			edges = append(edges, edge{first, v})
+		}
+		if v.node != nil && v.node.Watched != nil {
+			for _, watched := range v.node.Watched.Nodes {
+				edges = append(edges, edge{g.of(watched), v})
+			}
+		}
+	}
+	return edges
+}
+
+// sortBy goes by the edges among some vertices. If those allow no order, it returns the steps of a cycle.
+func sortBy(edges []edge, preferred []*vertex) (sorted []*vertex, cycle []*expand.Node) {
 	ranks := ranksOf(preferred)
 	frontier := dag.NewFrontier(len(preferred))
-	for rank, v := range preferred {
-		for _, first := range g.predecessors(v) {
-			if firstRank, isAmong := ranks[first]; isAmong {
-				frontier.Connect(firstRank, rank)
-			}
+	for _, edge := range edges {
+		if first, isAmong := ranks[edge.first]; isAmong {
+			frontier.Connect(first, ranks[edge.then])
 		}
 	}
 	order, loop := frontier.Order()
@@ -58,38 +67,31 @@ func (g *graph) sorted(preferred []*vertex) (sorted []*vertex, cycle []*expand.N
 	return sorted, cycle
 }
 
+// ranksOf numbers vertices. A local task has the number of the step that serves it.
 func ranksOf(vertices []*vertex) map[*vertex]int {
 	ranks := make(map[*vertex]int, len(vertices))
 	for rank, v := range vertices {
 		ranks[v] = rank
 	}
-	return ranks
-}
-
-// predecessors returns what a vertex needs, and the steps whose failure it handles.
-func (g *graph) predecessors(v *vertex) []*vertex {
-	if v.node == nil || v.node.Watched == nil {
-		return v.needs
+	for _, v := range vertices {
+		ranks[v] = ranks[v.server()]
 	}
-	return slices.Concat(v.needs, g.allOf(v.node.Watched.Steps))
+	return ranks
 }
 
 // inRecordedOrder sorts each host's recorded steps among themselves, and leaves the others in their places.
 func inRecordedOrder(vertices []*vertex) {
-	isRecorded := func(v *vertex) bool { return v.node != nil && v.node.Record != nil && v.node.Record.Position >= 0 }
-	recorded := map[*expand.Host][]*vertex{}
-	for _, v := range vertices {
-		if isRecorded(v) {
-			recorded[v.node.Host] = append(recorded[v.node.Host], v)
+	places := map[*expand.Host][]int{}
+	for i, v := range vertices {
+		if v.node != nil && v.node.Record != nil && v.node.Record.Position >= 0 {
+			places[v.node.Host] = append(places[v.node.Host], i)
 		}
 	}
-	for _, own := range recorded {
-		slices.SortStableFunc(own, func(a, b *vertex) int { return cmp.Compare(a.node.Record.Position, b.node.Record.Position) })
-	}
-	for i, v := range vertices {
-		if isRecorded(v) {
-			own := recorded[v.node.Host]
-			vertices[i], recorded[v.node.Host] = own[0], own[1:]
+	before := slices.Clone(vertices)
+	byRecord := func(a, b int) int { return cmp.Compare(before[a].node.Record.Position, before[b].node.Record.Position) }
+	for _, own := range places {
+		for i, from := range slices.SortedStableFunc(slices.Values(own), byRecord) {
+			vertices[own[i]] = before[from]
 		}
 	}
 }

@@ -1,11 +1,12 @@
 package order
 
-import (
-	"nopy/resolve/expand"
-)
+import "nopy/resolve/expand"
 
 // gates are the joins that a step waits for where it is placed: next, and the same less the hooks of turns under way.
 type gates struct{ next, stage *vertex }
+
+// sharedDependencies are those of a step that end before its turn begins.
+type sharedDependencies struct{ asker, end *vertex }
 
 // gateStages has each stage wait for the one before it, and each part of the command line for the end of the last.
 func gateStages(g *graph) error {
@@ -30,17 +31,15 @@ func gateStages(g *graph) error {
 
 // gateList returns the gates behind a list. Its shared dependencies wait for no hook of a turn.
 func (g *graph) gateList(list *expand.List, at gates) gates {
-	if shared := list.Entries[:list.Shared]; len(shared) > 0 {
-		firstJoin := len(g.joins)
-		behind := g.gateEntries(shared, gates{at.stage, at.stage})
-		ended := g.join(g.stepsOf(shared), g.joins[firstJoin:])
-		if ended != nil {
-			ended.position = list.SharedUntil // the earlier steps of a turn wait for it, and so go here
-		}
-		g.sharedEnds[list] = ended
+	shared := list.Shared()
+	firstJoin := len(g.joins)
+	behind := g.gateEntries(shared, gates{at.stage, at.stage})
+	if ended := g.join(g.stepsOf(shared), g.joins[firstJoin:]); ended != nil {
+		ended.position = shared[len(shared)-1].Placed.To // the earlier steps of a turn wait for it, and so go here
+		g.shared = append(g.shared, sharedDependencies{g.of(list.Asker), ended})
 		at = gates{next: g.join([]*vertex{at.next, ended}), stage: behind.stage}
 	}
-	return g.gateEntries(list.Entries[list.Shared:], at)
+	return g.gateEntries(list.Entries[len(shared):], at)
 }
 
 func (g *graph) gateEntries(entries []*expand.Entry, at gates) gates {

@@ -12,7 +12,7 @@ import (
 // Differences lists how a plan departs from the session.
 func (r *Replay) Differences(tree *expand.Tree, stepOf func(*expand.Node) *plan.Step) (found []plan.Difference) {
 	for _, on := range tree.Hosts {
-		target := on.Host.Host
+		target := on.Host
 		for _, node := range on.Nodes {
 			step := stepOf(node)
 			found = append(found, differencesOf(node, plan.Difference{Host: step.Host, For: target, Step: step.ID, Cube: node.Cube.ID})...)
@@ -43,7 +43,7 @@ func differencesOf(node *expand.Node, blank plan.Difference) (found []plan.Diffe
 		}
 	}
 	for _, variable := range node.Values.Variables {
-		was := node.Record.Value(variable.Key)
+		was := node.Record.Variables[variable.Key]
 		isComparable := !variable.Secret && variable.Input != "" && variable.Input != vars.Unknown && variable.Origin() != vars.FromSession
 		if !isComparable || cmp.Or(was, vars.Null).SameText(variable.Input) {
 			continue

@@ -47,7 +47,7 @@ func Open(ctx context.Context, session *store.Session, trial expand.Options) (*R
 }
 
 // Recall finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
-func (r *Replay) Recall(on *values.Host, isOfRun bool) expand.Memory {
+func (r *Replay) Recall(on *values.Machine, isOfRun bool) expand.Memory {
 	var records []*record
 	spec, isKnown := r.session.HostFor(on.Host)
 	on.IsNew = !isKnown && isOfRun && on.Host != host.None
@@ -63,11 +63,11 @@ func (r *Replay) Recall(on *values.Host, isOfRun bool) expand.Memory {
 			on.Typed[key] = r.trial.Hooks.Settler.Secrets.Keys[key] && recorded.Blank[key] == ""
 		}
 	}
-	m := newMemory(records, on.IsNew)
 	if on.IsNew && len(r.session.Hosts) > 0 {
 		first, _ := host.Parse(r.session.Hosts[0]) // one that does not parse has no name
-		m.formerHost = first.Name
+		on.StandsFor = first.Name
 	}
+	m := newMemory(records, on.IsNew)
 	m.namings = r.namingsOf(records)
 	r.nameLooseRecords(m, on)
 	r.memories[on.Host] = m
@@ -129,23 +129,37 @@ func (r *Replay) lastSegment() (last int) {
 // Segments returns the command line that the session stands for.
 func (r *Replay) Segments() ([]expand.Segment, error) {
 	segments := make([]expand.Segment, r.lastSegment()+1)
-	for number := range segments {
-		segments[number].Roots = func(on *expand.Host) ([]expand.Root, error) { return r.rootsOf(on.Host.Host, number) }
-	}
+	staged := make([]expand.Root, len(segments))
 	var problems []error
 	for i, recorded := range r.session.Stages {
-		stage := expand.Stage{Each: func(on *expand.Host) (expand.Request, bool) { return r.memories[on.Host.Host].inStage(i + 1) }}
-		stage.Request.On, stage.Request.Parallel = recorded.Hosts, recorded.Parallel
+		request := expand.Request{Stage: &expand.Stage{RequestOf: func(on *expand.Host) expand.Request { return r.requestIn(i+1, on.Host) }}}
+		request.On, request.Parallel = recorded.Hosts, recorded.Parallel
 		for _, spec := range recorded.Hosts {
 			target, err := host.Parse(spec)
 			problems = append(problems, err)
-			stage.Hosts = append(stage.Hosts, target)
+			request.Stage.Hosts = append(request.Stage.Hosts, target)
 		}
-		segment := &segments[min(recorded.Segment, len(segments)-1)]
-		segment.Target = cmp.Or(segment.Target, recorded.Target)
-		segment.Stages = append(segment.Stages, stage)
+		root := &staged[min(recorded.Segment, len(segments)-1)]
+		root.Target, root.Requests = cmp.Or(root.Target, recorded.Target), append(root.Requests, request)
+	}
+	for number, root := range staged {
+		segments[number] = func(on *expand.Host) ([]expand.Root, error) {
+			if root.Requests != nil {
+				return []expand.Root{root}, nil
+			}
+			return r.rootsOf(on.Host, number)
+		}
 	}
 	return segments, errors.Join(problems...)
+}
+
+func (r *Replay) requestIn(stage int, on host.Host) expand.Request {
+	for _, named := range r.memories[on].namings {
+		if named.Stage == stage {
+			return named.request
+		}
+	}
+	return expand.Request{}
 }
 
 // OtherHosts returns the hosts that `on` reached in the recorded run, so that what is dropped there shows.
@@ -181,7 +195,7 @@ func newNaming(recorded *record, named store.Naming) naming {
 	request := expand.Request{Record: &recorded.Record, Entries: map[string]string{}}
 	request.Cube, request.Params, request.Place = recorded.Key, vars.Values{}, "target "+named.Target
 	for _, key := range named.Params {
-		if value := recorded.Value(key); value != "" {
+		if value := recorded.Variables[key]; value != "" {
 			request.Params[key] = value
 		}
 		if named.Target != "" {

@@ -19,7 +19,7 @@ import (
 // upgrade returns a stored step with its values in today's form.
 func (r *Replay) upgrade(stored store.Record, position int) *record {
 	upgraded := &record{
-		Record:  values.Record{Record: stored, Position: position, IsComplete: !stored.Unlinked()},
+		Record:  values.Record{Record: stored, Position: position},
 		isLoose: stored.Unlinked(), spelled: stored.Variables,
 	}
 	cube := r.trial.Catalog[stored.Key]
@@ -95,53 +95,45 @@ func fromForm(field *vars.Field, value vars.Value) vars.Value {
 	return value
 }
 
-// nameLooseRecords counts each loose record as named, last on the command line, unless another step's request takes it.
-func (r *Replay) nameLooseRecords(m *memory, on *values.Host) {
-	if !m.hasLoose {
+// nameLooseRecords counts each loose record as named, last on the command line, unless another entry's dependency or hook takes it.
+// It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
+func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
+	if len(m.looseByCube) == 0 {
 		return
 	}
-	reached, segment := r.findReached(m, on), r.lastSegment()
+	reached, named := map[*values.Record]bool{}, store.Naming{Segment: r.lastSegment()}
+	r.markReached(reached, m.records, on, m.namings)
+	for _, recorded := range slices.Backward(m.records) {
+		if recorded.isLoose && !reached[&recorded.Record] {
+			r.markReached(reached, m.records, on, []naming{newNaming(recorded, named)})
+		}
+	}
 	for _, recorded := range m.records {
 		if recorded.isLoose && !reached[&recorded.Record] {
 			m.taken[&recorded.Record] = true
-			m.namings = append(m.namings, newNaming(recorded, store.Naming{Segment: segment}))
+			m.namings = append(m.namings, newNaming(recorded, named))
 		}
 	}
 }
 
-// findReached returns the records that another entry's dependency or hook takes.
-// It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
-func (r *Replay) findReached(m *memory, on *values.Host) map[*values.Record]bool {
-	reached := map[*values.Record]bool{}
-	follow := func(namings []naming) {
-		alone := newMemory(m.records, m.isNewHost)
-		alone.formerHost = m.formerHost
-		options := r.trial
-		options.RunHosts = []host.Host{on.Host}
-		options.Recall = func(other *values.Host, isOfRun bool) expand.Memory {
-			if !isOfRun {
-				return newMemory(nil, false)
-			}
-			other.Typed, other.IsNew = on.Typed, on.IsNew
-			return alone
+// markReached previews some entries, and marks the other records that their requests take.
+func (r *Replay) markReached(reached map[*values.Record]bool, records []*record, on *values.Machine, namings []naming) {
+	alone, options := newMemory(records, on.IsNew), r.trial
+	options.RunHosts = []host.Host{on.Host}
+	options.Recall = func(other *values.Machine, isOfRun bool) expand.Memory {
+		if !isOfRun {
+			return nil
 		}
-		var roots []expand.Root
-		isRoot := map[*values.Record]bool{}
-		for _, named := range namings {
-			roots = append(roots, named.root())
-			isRoot[named.request.Record] = true
-		}
-		segment := expand.Segment{Roots: func(*expand.Host) ([]expand.Root, error) { return roots, nil }}
-		_, _ = expand.Expand(r.ctx, options, []expand.Segment{segment}, nil) // the real plan reports its problems
-		for recorded := range alone.taken {
-			reached[recorded] = reached[recorded] || !isRoot[recorded]
-		}
+		*other = *on
+		return alone
 	}
-	follow(m.namings)
-	for _, recorded := range slices.Backward(m.records) {
-		if recorded.isLoose && !reached[&recorded.Record] {
-			follow([]naming{newNaming(recorded, store.Naming{})})
-		}
+	var roots []expand.Root
+	for _, named := range namings {
+		roots = append(roots, named.root())
 	}
-	return reached
+	_, _ = expand.Expand(r.ctx, options, []expand.Segment{expand.Given(roots)}, nil) // the real plan reports its problems
+	for _, named := range namings {
+		delete(alone.taken, named.request.Record)
+	}
+	maps.Copy(reached, alone.taken)
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"unicode"
 
-	"nopy/model/secret"
 	"nopy/model/vars"
 )
 
@@ -18,65 +17,92 @@ import (
 // AnotherText is like no likely value.
 const AnotherText = "ALSO NOT KNOWN 42"
 
-// Disguises put other text in the place of a secret. The first two keep its form, so that a manifest can still parse it.
-var Disguises = []func(string) string{scrambleInsideJSON, scramble, func(string) string { return AnotherText }}
+// disguises put other text in the place of a secret. The first two keep its form, so that a manifest can still parse it.
+var disguises = []func(string) string{scrambleInsideJSON, scramble, func(string) string { return AnotherText }}
 
-// ChangesIn reports whether a text of a key's value is gone in a variation. One that failed is nil. If all did, nothing shows that the text is harmless.
-func ChangesIn(variations []vars.Values, key, text string) bool {
-	isCompared := false
-	for _, variation := range variations {
-		if variation == nil {
-			continue
+// Made is some values that a manifest's code has made.
+type Made struct {
+	Values vars.Values
+	// Steady is the same with the clock and chance held still. Drawn has a key for each that differs for that reason.
+	Steady vars.Values
+	Drawn  map[string]string
+}
+
+// HideMadeFrom makes a secret of each text that changes when the secrets in some inputs do.
+// remake returns the counterpart of each of the made for other inputs, or nil for one that has none.
+func (s *Settler) HideMadeFrom(inputs vars.Values, made []Made, remake func(inputs vars.Values) []vars.Values) {
+	variations := sync.OnceValue(func() (variations [][]vars.Values) {
+		var last vars.Values
+		for _, disguise := range disguises {
+			other := vars.Values{}
+			for key, value := range inputs {
+				other[key] = s.disguised(value, disguise)
+			}
+			if !maps.Equal(other, last) {
+				variations = append(variations, remake(other))
+			}
+			last = other
 		}
-		isCompared = true
-		if !slices.ContainsFunc(slices.Concat(variation[key].Parts()), func(other string) bool { return strings.Contains(other, text) }) {
-			return true
+		return variations
+	})
+	var secrets []string
+	for i, one := range made {
+		for key, value := range one.Values {
+			stays := func(text string) bool { return staysIn(variations(), i, key, text) }
+			if _, isDrawn := one.Drawn[key]; !isDrawn {
+				secrets = append(secrets, slices.DeleteFunc(s.openTexts(value), stays)...)
+			} else if len(slices.DeleteFunc(s.openTexts(one.Steady[key]), stays)) > 0 { // the drawn text itself is in no variation
+				secrets = append(secrets, s.openTexts(value)...)
+			}
 		}
 	}
-	return !isCompared
+	for _, text := range secrets {
+		s.Masker.Add(text)
+	}
+}
+
+// staysIn reports whether a text of a key's value is in each variation. If all have failed, nothing shows that it is harmless.
+func staysIn(variations [][]vars.Values, index int, key, text string) (stays bool) {
+	for _, variation := range variations {
+		if variation[index] == nil {
+			continue
+		}
+		stays = slices.ContainsFunc(slices.Concat(variation[index][key].Parts()), func(other string) bool { return strings.Contains(other, text) })
+		if !stays {
+			return false
+		}
+	}
+	return stays
 }
 
 // hideWhatIsTransformedFromSecrets makes a secret of each text that the schema has made from one.
 func (d *draft) hideWhatIsTransformedFromSecrets(input vars.Values) {
-	masker := d.settler.Masker
-	secretInputs := slices.DeleteFunc(input.Keys(), func(key string) bool { return !masker.Holds(input[key], ShortestSecret) })
-	if len(secretInputs) == 0 {
-		return
-	}
-	variations := sync.OnceValue(func() (variations []vars.Values) {
-		for _, disguise := range Disguises {
-			other := maps.Clone(input)
-			for _, key := range secretInputs {
-				other[key] = Disguised(masker, input[key], disguise)
-			}
-			variations = append(variations, d.Manifest.ParseAside(other))
+	secrets, made := vars.Values{}, vars.Values{}
+	for key, value := range input {
+		if d.settler.Masker.Holds(value, ShortestSecret) {
+			secrets[key] = value
 		}
-		return variations
-	})
-	var made []string
+	}
 	for _, variable := range d.variables {
-		mayBeMade := d.Manifest.TransformsWhole() || slices.Contains(secretInputs, variable.Key)
-		if !mayBeMade || variable.Value == variable.Input || variable.Value == vars.Unknown {
-			continue
-		}
-		for _, text := range OpenTexts(masker, variable.Value) {
-			if ChangesIn(variations(), variable.Key, text) {
-				made = append(made, text)
-			}
+		mayBeMade := secrets[variable.Key] != "" || len(secrets) > 0 && d.Manifest.TransformsWhole()
+		if mayBeMade && variable.Value != variable.Input && variable.Value != vars.Unknown {
+			made[variable.Key] = variable.Value
 		}
 	}
-	for _, text := range made {
-		masker.Add(text)
-	}
+	d.settler.HideMadeFrom(secrets, []Made{{Values: made}}, func(disguised vars.Values) []vars.Values {
+		other := maps.Clone(input)
+		maps.Copy(other, disguised)
+		return []vars.Values{d.Manifest.ParseAside(other)}
+	})
 }
 
-// OpenTexts returns the texts in a value that are long enough to tell, less the secrets that are masked already and the references.
-func OpenTexts(masker *secret.Masker, value vars.Value) (texts []string) {
+// openTexts returns the texts in a value that are long enough to tell, less the secrets that are masked already and the references.
+func (s *Settler) openTexts(value vars.Value) (texts []string) {
 	if value.HoldsReference() {
 		value = value.Substitute(func(vars.Reference) vars.Value { return vars.Text("\x00") })
 	}
 	for _, whole := range slices.Concat(value.Parts()) {
-		for i, part := range masker.Split(whole) {
+		for i, part := range s.Masker.Split(whole) {
 			for text := range strings.SplitSeq(part, "\x00") {
 				if i%2 == 0 && len(text) >= ShortestSecret {
 					texts = append(texts, text)
@@ -87,10 +113,10 @@ func OpenTexts(masker *secret.Masker, value vars.Value) (texts []string) {
 	return texts
 }
 
-// Disguised returns a value with each secret in it disguised, and the rest as it is.
-func Disguised(masker *secret.Masker, value vars.Value, disguise func(string) string) vars.Value {
+// disguised returns a value with each secret in it disguised, and the rest as it is.
+func (s *Settler) disguised(value vars.Value, disguise func(string) string) vars.Value {
 	return rewriteLeaves(value, func(leaf string) string {
-		parts := masker.Split(leaf)
+		parts := s.Masker.Split(leaf)
 		for i := 1; i < len(parts); i += 2 {
 			parts[i] = disguise(parts[i])
 		}

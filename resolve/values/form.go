@@ -28,11 +28,10 @@ type form struct {
 // form finds the form of the same step on an earlier host. A cube's only
 // form also serves another host's use with parameters of that host.
 func (d *draft) form() (shared *form, isNew bool) {
-	forms := d.settler.forms[d.Cube]
-	if forms == nil {
-		forms = map[string]*form{}
-		d.settler.forms[d.Cube] = forms
+	if d.settler.forms[d.Cube] == nil {
+		d.settler.forms[d.Cube] = map[string]*form{}
 	}
+	forms := d.settler.forms[d.Cube]
 	shared = forms[d.Name]
 	if shared == nil && len(forms) == 1 {
 		for _, only := range forms {
@@ -52,7 +51,7 @@ func (d *draft) form() (shared *form, isNew bool) {
 
 // ask shows the whole form on a cube's first use. After that, and in a replay, it asks only for what is missing.
 func (d *draft) ask() error {
-	if d.settler.Prompter == nil {
+	if d.settler.Prompter == nil || d.Lenient {
 		return nil
 	}
 	shared, isNew := d.form()
@@ -72,11 +71,10 @@ func (d *draft) ask() error {
 }
 
 func (d *draft) questions(wholeForm bool) (questions []vars.Question) {
-	missing := d.missing()
 	for i, field := range d.Manifest.Fields {
 		variable := d.variables[i]
 		question := vars.Question{Field: field, Secret: variable.Secret}
-		switch isMissing := slices.Contains(missing, field.Key); {
+		switch isMissing := d.isMissing(&variable, &field); {
 		case isMissing && !d.mayExpect(field.Key):
 			question.Optional, question.HasDefault = false, false
 		case !wholeForm || variable.Origin() >= vars.FromCLI:

@@ -11,11 +11,10 @@ import (
 	"nopy/model/vars"
 )
 
-// convert gives the variable at that index its Input: the winning value, in the type that the schema declares.
-func (d *draft) convert(index int) {
-	variable := &d.variables[index]
+// convert gives a variable its Input: the winning value, in the type that the schema declares.
+func (d *draft) convert(variable *plan.Variable, field *vars.Field) {
 	d.settler.Hide(variable.Key, variable.Winner().Value)
-	input, err := d.inputOf(d.field(index), *variable)
+	input, err := d.inputOf(field, *variable)
 	if err = cmp.Or(err, input.CheckLimits()); err != nil {
 		d.reject(*variable, err.Error())
 		input = vars.Unknown

@@ -11,22 +11,16 @@ import (
 	"nopy/model/vars"
 )
 
-// markOpen marks the variables that a late source would outrank: a host's data, or a dotenv file that a task rewrites.
-func (d *draft) markOpen(missing []string) {
-	for i := range d.Manifest.Fields {
-		variable := &d.variables[i]
-		switch isMissing := slices.Contains(missing, variable.Key); {
-		case d.takesData:
-			variable.Open = variable.Is(vars.Defaulted) && (!isMissing || d.mayExpect(variable.Key))
-		case d.takesDotenv():
-			variable.Open = !isMissing && !d.wasTyped(variable.Key) && !d.outranksDotenv(*variable)
-		}
+// isOpen reports whether a late source would outrank a variable: a host's data, or a dotenv file that a task rewrites.
+func (d *draft) isOpen(variable *plan.Variable, isMissing bool) bool {
+	if d.takesData {
+		return variable.Is(vars.Defaulted) && (!isMissing || d.mayExpect(variable.Key))
 	}
-}
-
-func (d *draft) outranksDotenv(variable plan.Variable) bool {
+	if !d.takesDotenv() || isMissing || d.wasTyped(variable.Key) {
+		return false
+	}
 	_, hasSource := d.settler.Config.SecretSources[variable.Key]
-	return hasSource || variable.Origin() == vars.FromParam || variable.Is(vars.Given) || variable.Winner().Place == secret.Variable(variable.Key)
+	return !hasSource && variable.Origin() != vars.FromParam && !variable.Is(vars.Given) && variable.Winner().Place != secret.Variable(variable.Key)
 }
 
 // mayExpect reports whether a key with no value may come from a host's data. One that the recorded run had from elsewhere may not.
@@ -35,36 +29,25 @@ func (d *draft) mayExpect(key string) bool {
 	return d.takesData && !d.wasTyped(key) && !wasSupplied
 }
 
-// keysLeftToData tells apart two requests with equal values, of which a host's data would change only one.
-func (d *draft) keysLeftToData() (keys []string) {
-	for _, variable := range d.variables {
-		if d.takesData && variable.Open {
-			keys = append(keys, variable.Key)
-		}
-	}
-	return keys
-}
-
 // SettleAgain returns a step with its late values, as far as they are known. If none is new, that is the step itself.
 func (s *Settler) SettleAgain(ctx context.Context, step *plan.Step, manifest *js.Manifest, late plan.Late) (*plan.Step, error) {
 	// A key that a transform made has no input, and is made again.
 	variables := slices.DeleteFunc(slices.Clone(step.Variables), func(variable plan.Variable) bool { return variable.Input == "" })
-	d := &draft{Request: Request{Cube: step.Cube, Manifest: manifest, Host: &Host{Host: step.Host}}, ctx: ctx, settler: s, variables: variables}
+	d := &draft{Request: Request{Cube: step.Cube, Manifest: manifest, Host: &Machine{Host: step.Host}}, ctx: ctx, settler: s, variables: variables}
 	s.dotenv = nil
 	anyIsNew := false
-	for i := range variables {
-		assignments, isNew, err := d.lateAssignments(i, late)
-		if err != nil {
-			return nil, err
+	for variable, field := range d.each {
+		k := key{name: variable.Key, field: field}
+		isNew := d.rankLate(&k, variable, late)
+		if k.err != nil {
+			return nil, k.err
 		}
-		if !isNew {
-			continue
+		if isNew {
+			anyIsNew = true
+			variable.Assignments, variable.Awaited = k.assignments, false
+			variable.Secret = variable.Secret || s.Masker.Holds(variable.Winner().Value, 1)
+			d.convert(variable, field)
 		}
-		anyIsNew = true
-		variable := &variables[i]
-		variable.Assignments, variable.Awaited = assignments, false
-		variable.Secret = variable.Secret || s.Masker.Holds(variable.Winner().Value, 1)
-		d.convert(i)
 	}
 	if !anyIsNew {
 		return step, nil
@@ -77,50 +60,45 @@ func (s *Settler) SettleAgain(ctx context.Context, step *plan.Step, manifest *js
 	return &settled, nil
 }
 
-func (d *draft) lateAssignments(index int, late plan.Late) (_ []vars.Assignment, isNew bool, err error) {
-	variable := d.variables[index]
-	if data := late.Data[variable.Key]; variable.Open && data != "" {
-		return []vars.Assignment{{Value: data, Origin: vars.FromHost, Place: "pyinfra's data for " + late.DataOf}}, true, nil
+// rankLate asks the late sources, and reports whether they give a planned variable another value.
+func (d *draft) rankLate(k *key, planned *plan.Variable, late plan.Late) (isNew bool) {
+	switch data := late.Data[k.name]; {
+	case planned.Open && data != "":
+		k.add(vars.Assignment{Value: data, Origin: vars.FromHost, Place: "pyinfra's data for " + late.DataOf})
+		return true
+	case planned.Expected() && late.DataOf != "":
+		k.err = fmt.Errorf("cube %s: no value for %s on %s\nset it in the inventory or in group_data, or give it to nopy", d.Cube.ID, k.name, late.DataOf)
+	case planned.Open:
+		d.fromDotenv(k)
 	}
-	if variable.Expected() && late.DataOf != "" {
-		return nil, false, fmt.Errorf("cube %s: no value for %s on %s\nset it in the inventory or in group_data, or give it to nopy", d.Cube.ID, variable.Key, late.DataOf)
+	switch {
+	case k.isOutranked():
+		return !planned.Is(vars.Dotenv) || k.err != nil || k.assignments[0].Value != planned.Winner().Value
+	case planned.Open && planned.Is(vars.Dotenv):
+		d.fromBelowDotenv(k, planned)
+		return true
+	case planned.Awaited:
+		filled := Fill(d.Manifest, k.name, planned.Input, late.Outputs)
+		k.add(vars.Assignment{Value: filled, Origin: planned.Origin(), Place: "an output; " + planned.Winner().Place})
+		return filled != ""
+	default:
+		return false
 	}
-	if variable.Open && d.takesDotenv() {
-		if assignments, isNew, err := d.afterRewrite(index); isNew || err != nil {
-			return assignments, isNew, err
-		}
-	}
-	if !variable.Awaited {
-		return nil, false, nil
-	}
-	filled := Fill(d.Manifest, variable.Key, variable.Input, late.Outputs)
-	assignment := vars.Assignment{Value: filled, Origin: variable.Origin(), Place: "an output; " + variable.Winner().Place}
-	return []vars.Assignment{assignment}, filled != "", nil
 }
 
-// afterRewrite returns a variable's assignments with the dotenv files as they are now.
-func (d *draft) afterRewrite(index int) (_ []vars.Assignment, isNew bool, err error) {
-	variable, field := d.variables[index], d.field(index)
-	k := key{name: variable.Key, field: field}
-	now, err := d.fromDotenv(k)
-	switch {
-	case err != nil:
-		return nil, false, err
-	case now != nil:
-		return now, !variable.Is(vars.Dotenv) || now[0].Value != variable.Winner().Value, nil
-	case !variable.Is(vars.Dotenv):
-		return nil, false, nil
+// fromBelowDotenv serves a key that a task has taken out of the dotenv files.
+func (d *draft) fromBelowDotenv(k *key, planned *plan.Variable) {
+	for _, assignment := range planned.Assignments {
+		if assignment.Traits&vars.Dotenv == 0 {
+			k.add(assignment)
+		}
 	}
-	below := slices.DeleteFunc(slices.Clone(variable.Assignments), func(assignment vars.Assignment) bool { return assignment.Traits&vars.Dotenv != 0 })
-	if len(below) == 0 {
-		below, err = d.fromDefault(k)
+	d.fromDefault(k)
+	isMissing := k.assignments == nil && !k.field.Optional || k.assignments != nil && k.assignments[0].Value.HoldsReference()
+	if k.err == nil && isMissing {
+		k.err = fmt.Errorf("cube %s: no value for %s, which %s had when the run began\nhave the task that rewrites the file keep it, or pass %[2]s=value",
+			d.Cube.ID, k.name, planned.Winner().Place)
 	}
-	isMissing := len(below) == 0 && !field.Optional || len(below) > 0 && below[0].Value.HoldsReference()
-	if err == nil && isMissing {
-		err = fmt.Errorf("cube %s: no value for %s, which %s had when the run began\nhave the task that rewrites the file keep it, or pass %[2]s=value",
-			d.Cube.ID, variable.Key, variable.Winner().Place)
-	}
-	return below, true, err
 }
 
 // Fill returns a key's value with outputs in the place of its references, or "" while any of them is not known.

@@ -32,23 +32,19 @@ func (d *draft) parse() error {
 	}
 	d.adopt(input, output)
 	d.hideWhatIsTransformedFromSecrets(input)
-	for i := range d.variables {
-		d.settler.share(&d.variables[i])
+	for variable := range d.each {
+		d.settler.share(variable)
 	}
-	if err := d.settleTask(); err != nil {
+	if err := d.settleTask(); err != nil || d.rejection == nil {
 		return err
 	}
-	if d.rejection != nil {
-		return d.rejection
-	}
-	return nil
+	return d.rejection
 }
 
 // schemaInput starts each variable's Value as its Input, and returns those that the schema is to see.
 func (d *draft) schemaInput() (input vars.Values, isComplete bool) {
 	input, isComplete = vars.Values{}, true
-	for i := range d.variables {
-		variable, field := &d.variables[i], d.field(i)
+	for variable, field := range d.each {
 		variable.Value = variable.Input
 		if variable.Awaited {
 			variable.Value = vars.Unknown
@@ -104,8 +100,7 @@ func outputsAlone(manifest *js.Manifest, input vars.Values) vars.Values {
 
 // adopt takes the schema's output as the values to deploy.
 func (d *draft) adopt(input, output vars.Values) {
-	for i := range d.variables {
-		variable, field := &d.variables[i], d.field(i)
+	for variable, field := range d.each {
 		// Given no input, the schema has evaluated the default once more: that value is not the settled one.
 		hasDefault := field != nil && field.HasDefault
 		switch _, isParsed := input[variable.Key]; {
@@ -150,8 +145,7 @@ func (d *draft) settleTask() (err error) {
 		return nil
 	}
 	values := vars.Values{}
-	for i := range d.variables {
-		variable := &d.variables[i]
+	for variable := range d.each {
 		variable.Inherited = ""
 		if !variable.Blank {
 			values[variable.Key] = variable.Value

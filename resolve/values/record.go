@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/store"
 )
@@ -13,31 +14,21 @@ type Record struct {
 	store.Record
 	// Position is its place among its host's records, or -1 for a new host's record that the first recorded host lacks.
 	Position int
-	// IsComplete tells that it lists every key of the step, so that today's env adds none.
-	IsComplete bool
 	// Disputed lists, for a new host, the keys on which the recorded hosts disagree although a person gave the value.
 	Disputed []string
 }
 
-// Value returns the recorded value of a key, or "". A nil record has none.
-func (r *Record) Value(key string) vars.Value {
-	if r == nil {
+// ValueFor returns the recorded value of a key, or "" if there is none or it was chosen for another host.
+func (r *Record) ValueFor(on *Machine, key string) vars.Value {
+	if r == nil || on.IsNew && slices.Contains(r.PerHost, key) {
 		return ""
 	}
 	return r.Variables[key]
 }
 
-// ValueFor is Value, unless that was chosen for another host.
-func (r *Record) ValueFor(on *Host, key string) vars.Value {
-	if r != nil && on.IsNew && slices.Contains(r.PerHost, key) {
-		return ""
-	}
-	return r.Value(key)
-}
-
 // wasTyped reports whether a person gave the key a secret in the recorded run, for which the config cannot stand in.
 // A step whose record says nothing of a secret goes by the host's other steps.
-func (r *Record) wasTyped(on *Host, key string) bool {
+func (r *Record) wasTyped(on *Machine, key string) bool {
 	if r != nil && (slices.Contains(r.Typed, key) || slices.Contains(r.Withheld, key) || r.Blank[key] != "") {
 		return slices.Contains(r.Typed, key)
 	}
@@ -46,18 +37,20 @@ func (r *Record) wasTyped(on *Host, key string) bool {
 
 func (d *draft) wasTyped(key string) bool { return d.Record.wasTyped(d.Host, key) }
 
+// isRecorded reports whether the record speaks for a key. That of a parameter which is no longer passed leaves nothing behind.
+func (d *draft) isRecorded(key string) bool {
+	return d.Record != nil && !slices.Contains(d.Dropped, key)
+}
+
 // withheld reports whether a replay must be given the key's value. Its default
 // would deploy another credential than the recorded run did, and say nothing.
 func (d *draft) withheld(key string) bool {
-	if d.settler.Replays && d.settler.Secrets.Keys[key] {
-		return true
-	}
-	return d.Record != nil && slices.Contains(d.Record.Withheld, key) && !slices.Contains(d.Dropped, key)
+	return d.settler.Replays && d.settler.Secrets.Keys[key] || d.isRecorded(key) && slices.Contains(d.Record.Withheld, key)
 }
 
 func (d *draft) recordedValue(key string) vars.Value {
 	switch {
-	case d.Record == nil || slices.Contains(d.Dropped, key):
+	case !d.isRecorded(key):
 		return ""
 	case d.wasTyped(key):
 		return d.Record.Blank[key]
@@ -66,27 +59,41 @@ func (d *draft) recordedValue(key string) vars.Value {
 	}
 }
 
-// recorded returns the session's assignment to a key, if it has one.
-func (d *draft) recorded(k key) []vars.Assignment {
-	value := d.recordedValue(k.name)
+// sessionYields reports whether a recorded value gives way to what this run has: a new host's own value,
+// a dotenv file, which a task of the recorded run may have rewritten, or a secret that is supplied only now.
+func (d *draft) sessionYields(name string) bool {
+	if d.Record == nil || d.wasTyped(name) {
+		return false
+	}
+	return d.settler.Secrets.Undeclared[name] || !slices.Contains(d.Record.Given, name) && (d.Host.IsNew || d.Cube.IsLocalTask())
+}
+
+func (d *draft) fromSession(k *key) {
+	value, r := d.recordedValue(k.name), d.Record
 	// null means no value, which only an optional key may have.
 	needsValue := k.field != nil && !k.field.Optional && !k.field.Nullable && !slices.Contains(k.field.Kinds, vars.Any)
-	if value == "" || value == vars.Null && needsValue {
-		return nil
+	isForHooks := k.field == nil && d.settler.Secrets.Keys[k.name]
+	if value == "" || value == vars.Null && needsValue || isForHooks {
+		return
 	}
 	listed := func(keys []string) bool { return slices.Contains(keys, k.name) }
-	r := d.Record
 	traits := vars.Typed | vars.Final.If(listed(r.AsIs)) | vars.Given.If(listed(r.Given) || d.wasTyped(k.name)) |
 		vars.Defaulted.If(listed(r.Defaults)) | vars.PerHost.If(listed(r.PerHost))
-	return []vars.Assignment{{Value: value, Origin: vars.FromSession, Place: r.Place, Traits: traits}}
+	k.add(vars.Assignment{Value: value, Origin: vars.FromSession, Place: r.Place, Traits: traits})
+}
+
+// fromBlankSecret spares a replay asking for a secret that was empty.
+func (d *draft) fromBlankSecret(k *key) {
+	if r := d.Record; !k.isOutranked() && k.field != nil && d.isRecorded(k.name) && r.Blank[k.name] != "" {
+		traits := vars.Typed | vars.Defaulted.If(slices.Contains(r.Defaults, k.name))
+		k.add(vars.Assignment{Value: r.Blank[k.name], Origin: vars.FromSession, Place: r.Place, Traits: traits})
+	}
 }
 
 // rejectDisputed refuses to pick one recorded host's value for a new host where a person gave the hosts different ones.
-func (d *draft) rejectDisputed() {
-	for _, variable := range d.variables {
-		if d.Record != nil && variable.Origin() < vars.FromPrompt && slices.Contains(d.Record.Disputed, variable.Key) {
-			d.rejection = append(d.rejection, fmt.Errorf("%s: the session's hosts disagree on %s of %s, so it has no value for %s\npass %[2]s=value",
-				d.Record.Place, variable.Key, d.Cube.ID, d.Host.Spec))
-		}
+func (d *draft) rejectDisputed(variable *plan.Variable) {
+	if d.Record != nil && variable.Origin() < vars.FromPrompt && slices.Contains(d.Record.Disputed, variable.Key) {
+		d.rejection = append(d.rejection, fmt.Errorf("%s: the session's hosts disagree on %s of %s, so it has no value for %s\npass %[2]s=value",
+			d.Record.Place, variable.Key, d.Cube.ID, d.Host.Spec))
 	}
 }

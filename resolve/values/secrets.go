@@ -59,21 +59,15 @@ func (s *Settler) Hide(key string, value vars.Value) {
 	}
 }
 
-var hookSecretRanking = []source{
-	unlessTyped((*draft).fromHost),
-	(*draft).fromSecretVariable,
-	unlessTyped((*draft).fromSecretSource),
-	unlessTyped((*draft).fromConfig),
-}
-
 // HookSecret returns a secret that no schema names. Until a hook wants it, one whose fetching could fail is vars.Unknown.
 func (s *Settler) HookSecret(ctx context.Context, step *Settled, name string, isWanted bool) (plan.Variable, error) {
 	d := &draft{Request: Request{Cube: step.Cube, Host: step.host, Record: step.Record, Lenient: !isWanted}, ctx: ctx, settler: s}
-	assignments, err := d.assignments(key{name: name, isSecret: true}, hookSecretRanking)
-	variable := plan.Variable{Key: name, Assignments: assignments, Secret: true, DeclaredSecret: true}
+	k := key{name: name}
+	d.rank(&k)
+	variable := plan.Variable{Key: name, Assignments: k.assignments, Secret: true, DeclaredSecret: true}
 	variable.Value = variable.Winner().Value
-	if err != nil || assignments != nil || !d.wasTyped(name) {
-		return variable, err
+	if k.isOutranked() || !d.wasTyped(name) {
+		return variable, k.err
 	}
 	if isWanted {
 		return variable, fmt.Errorf("cube %s: no value for %s, which its hooks read; it was given by hand, and the config does not stand in for it\nset %s",

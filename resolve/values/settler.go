@@ -39,9 +39,9 @@ type Options struct {
 // Settler settles the steps of one run. It asks and fetches each thing only once.
 type Settler struct {
 	Options
-	// Waited is the time spent on prompts and secret sources.
-	Waited time.Duration
 
+	// began moves on by the time spent on prompts and secret sources.
+	began time.Time
 	forms map[*plan.Cube]map[string]*form
 	// fetched holds the keys whose secret source has been read.
 	fetched map[string]bool
@@ -54,7 +54,7 @@ type Settler struct {
 // NewSettler returns a settler that has asked and fetched nothing.
 func NewSettler(options Options) *Settler {
 	return &Settler{
-		Options: options, forms: map[*plan.Cube]map[string]*form{}, fetched: map[string]bool{},
+		Options: options, began: time.Now(), forms: map[*plan.Cube]map[string]*form{}, fetched: map[string]bool{},
 		groupData: map[string]bool{}, large: map[vars.Value]vars.Value{},
 	}
 }
@@ -62,14 +62,17 @@ func NewSettler(options Options) *Settler {
 // Fetched counts the secret sources that have been read.
 func (s *Settler) Fetched() int { return len(s.fetched) }
 
+// Worked returns the time so far, less that spent on prompts and secret sources.
+func (s *Settler) Worked() time.Duration { return time.Since(s.began) }
+
 // startWaiting counts time as waited, until the function that it returns is called.
 func (s *Settler) startWaiting() (stop func()) {
 	started := time.Now()
-	return func() { s.Waited += time.Since(started) }
+	return func() { s.began = s.began.Add(time.Since(started)) }
 }
 
-// Host is a host with what it adds to the sources.
-type Host struct {
+// Machine is a host with what it adds to the sources.
+type Machine struct {
 	host.Host
 	// Env holds the values from its groups and from hostEnv.
 	Env config.Env
@@ -77,13 +80,15 @@ type Host struct {
 	Typed map[string]bool
 	// IsNew marks a host of a replay that the session does not know. Its records are what the recorded hosts share.
 	IsNew bool
+	// StandsFor is the name of the recorded host whose steps a new one takes.
+	StandsFor string
 }
 
 // Request asks for the values of one step.
 type Request struct {
 	Cube     *plan.Cube
 	Manifest *js.Manifest
-	Host     *Host
+	Host     *Machine
 	// Name is equal for the same step on different hosts, which share a form.
 	Name string
 	// Params come from the place PassedBy. Drawn has a key for each that came from the clock or from chance.
@@ -109,7 +114,7 @@ type Settled struct {
 	// TakesData tells that pyinfra may have data of its own for the host.
 	TakesData bool
 
-	host *Host
+	host *Machine
 }
 
 // Variable returns the variable of that name, or the zero Variable.
@@ -120,8 +125,8 @@ func (s *Settled) Variable(key string) plan.Variable {
 // Known reports whether every value is known, or will be when the step starts.
 func (s *Settled) Known() bool { return (&plan.Step{Variables: s.Variables}).Known() }
 
-// Values returns each key's value, with references where it awaits outputs.
-func (s *Settled) Values() vars.Values {
+// values returns each key's value, with references where it awaits outputs.
+func (s *Settled) values() vars.Values {
 	values := make(vars.Values, len(s.Variables))
 	for _, variable := range s.Variables {
 		values[variable.Key] = variable.Value
@@ -153,54 +158,62 @@ type draft struct {
 	rejection   Rejection
 }
 
-// field returns the field of the variable at that index, or nil if the schema does not name it.
-func (d *draft) field(index int) *vars.Field {
-	if index < len(d.Manifest.Fields) {
-		return &d.Manifest.Fields[index]
+// each yields the variables, each with its field, or with nil if the schema does not name it.
+func (d *draft) each(yield func(*plan.Variable, *vars.Field) bool) {
+	for i := range d.variables {
+		var field *vars.Field
+		if i < len(d.Manifest.Fields) {
+			field = &d.Manifest.Fields[i]
+		}
+		if !yield(&d.variables[i], field) {
+			return
+		}
 	}
-	return nil
 }
 
 // Settle gives a step its values.
 func (s *Settler) Settle(ctx context.Context, request Request) (*Settled, error) {
 	d := &draft{Request: request, ctx: ctx, settler: s, takesData: s.takesData(request.Cube, request.Host.Host)}
 	if request.Cube.IsLocalTask() { // the hosts share it, so it gets no value of theirs
-		d.Host = &Host{Host: request.Host.Host, Typed: request.Host.Typed, IsNew: request.Host.IsNew}
+		d.Host = &Machine{Host: request.Host.Host, Typed: request.Host.Typed, IsNew: request.Host.IsNew}
 	}
-	if err := d.settle(); err != nil {
-		return nil, err
+	for _, stage := range []func() error{d.gather, d.ask, d.convertAll, d.parse} {
+		if err := stage(); err != nil {
+			return nil, err
+		}
 	}
 	settled := &Settled{Cube: d.Cube, Variables: d.variables, Files: d.files, Record: d.Record, Lenient: d.Lenient, TakesData: d.takesData, host: d.Host}
-	settled.Identity = settled.Values().Fingerprint() + d.Cube.ID + strings.Join(d.keysLeftToData(), "\x00")
+	settled.Identity = settled.values().Fingerprint() + d.Cube.ID
+	for _, variable := range d.variables {
+		if d.takesData && variable.Open { // a host's data would change it, and not an equal value from elsewhere
+			settled.Identity += "\x00" + variable.Key
+		}
+	}
 	return settled, nil
 }
 
-func (d *draft) settle() error {
-	if err := d.gather(); err != nil {
-		return err
-	}
-	if !d.Lenient {
-		if err := d.ask(); err != nil {
-			return err
+// convertAll gives each variable its Input, and rejects those that lack a value.
+func (d *draft) convertAll() error {
+	var lacking []string
+	for variable, field := range d.each {
+		isMissing := d.isMissing(variable, field)
+		variable.Open = field != nil && d.isOpen(variable, isMissing)
+		variable.Input = vars.Unknown
+		d.rejectDisputed(variable)
+		if isMissing && !d.Lenient && !d.mayExpect(variable.Key) {
+			lacking = append(lacking, variable.Key)
 		}
 	}
-	missing := d.missing()
-	d.markOpen(missing)
-	lacking := slices.DeleteFunc(slices.Clone(missing), d.mayExpect)
-	d.rejectDisputed()
-	if d.rejection == nil && len(lacking) > 0 && !d.Lenient {
+	if d.rejection == nil && lacking != nil {
 		d.rejection = append(d.rejection, d.errMissing(lacking))
 	}
-	for i := range d.variables {
-		variable := &d.variables[i]
-		if slices.Contains(missing, variable.Key) {
-			variable.Input = vars.Unknown
-			continue
+	for variable, field := range d.each {
+		if !d.isMissing(variable, field) {
+			variable.Awaited = mayRefer(variable.Winner()) && variable.Winner().Value.HoldsReference()
+			d.convert(variable, field)
 		}
-		variable.Awaited = mayRefer(variable.Winner()) && variable.Winner().Value.HoldsReference()
-		d.convert(i)
 	}
-	return d.parse()
+	return nil
 }
 
 // mayRefer tells the origins in which a reference stands for an output. In any other it is plain data.
@@ -210,15 +223,15 @@ func mayRefer(assignment vars.Assignment) bool {
 
 // gather makes the variables, each with its assignments.
 func (d *draft) gather() error {
-	undeclared := d.undeclaredKeys()
-	d.variables = make([]plan.Variable, 0, len(d.Manifest.Fields)+len(undeclared))
-	for i, name := range slices.Concat(d.Manifest.Keys, undeclared) {
-		isSecret := d.settler.Secrets.Keys[name]
-		assignments, err := d.assignments(key{name: name, field: d.field(i), isSecret: d.field(i) != nil && (isSecret || d.withheld(name))}, ranking)
-		if err != nil {
-			return err
+	names := slices.Concat(d.Manifest.Keys, d.undeclaredKeys())
+	d.variables = make([]plan.Variable, len(names))
+	for i, name := range names {
+		k := key{name: name, field: FieldOf(d.Manifest, name)}
+		if d.rank(&k); k.err != nil {
+			return k.err
 		}
-		d.variables = append(d.variables, plan.Variable{Key: name, Assignments: assignments, Secret: isSecret, DeclaredSecret: isSecret})
+		isSecret := d.settler.Secrets.Keys[name]
+		d.variables[i] = plan.Variable{Key: name, Assignments: k.assignments, Secret: isSecret, DeclaredSecret: isSecret}
 	}
 	return nil
 }
@@ -227,7 +240,7 @@ func (d *draft) gather() error {
 func (d *draft) undeclaredKeys() []string {
 	env := d.settler.Config.Env
 	keys := slices.Collect(maps.Keys(d.Params))
-	isComplete := d.Record != nil && d.Record.IsComplete
+	isComplete := d.Record != nil && !d.Record.Unlinked() // one that nopy wrote lists every key of its step
 	if !isComplete {
 		keys = slices.AppendSeq(keys, maps.Keys(env))
 	}
@@ -245,18 +258,6 @@ func (d *draft) undeclaredKeys() []string {
 	return slices.DeleteFunc(slices.Compact(keys), func(name string) bool {
 		return d.settler.Secrets.Keys[name] || slices.Contains(d.Cube.Keys, name)
 	})
-}
-
-// missing returns the keys that must have a value and have none.
-func (d *draft) missing() (keys []string) {
-	for i, variable := range d.variables {
-		field := d.field(i)
-		isOptional := field != nil && (field.Optional || field.HasDefault) && !d.withheld(variable.Key) && !slices.Contains(d.defaultless, variable.Key)
-		if len(variable.Assignments) == 0 && !isOptional {
-			keys = append(keys, variable.Key)
-		}
-	}
-	return keys
 }
 
 func (d *draft) errMissing(keys []string) error {
