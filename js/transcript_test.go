@@ -149,3 +149,22 @@ func TestATranscriptEndsBeforeTheFirstSecret(t *testing.T) {
 		t.Errorf("evaluated before the secret: %t, and for it: %t; the cache holds %q, %v", before, after, text, err)
 	}
 }
+
+func TestPreloadGoesOnToTheCubesThatWereAskedFor(t *testing.T) {
+	r := newRemembering(t, map[string]string{"manifest.mjs": `export default { name: 'a', after: [({ exec }) => exec('next')] };`})
+	r.run("e", true)
+	engine := New(t.Context(), Options{Dir: r.dir, CacheDir: r.cache, HoldsSecret: func(string) bool { return false }})
+	ids := make(chan string, 1)
+	engine.Preload([]string{filepath.Join(r.dir, "manifest.mjs")}, func(id string) string {
+		ids <- id
+		return ""
+	})
+	select {
+	case id := <-ids:
+		if id != "next" {
+			t.Errorf("it reads ahead for %q", id)
+		}
+	case <-time.After(time.Minute):
+		t.Error("it reads nothing ahead")
+	}
+}
