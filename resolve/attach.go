@@ -27,13 +27,13 @@ func checkOneHost(what string, hosts []host.Host, wayOut string) error {
 }
 
 // attachedTasksHaveOneHost leaves a preview alone, since --limit may yet choose the host.
-func (r review) attachedTasksHaveOneHost() error {
-	if r.Request.Purpose != Deploy {
+func (p *Planner) attachedTasksHaveOneHost() error {
+	if p.Request.Purpose != Deploy {
 		return nil
 	}
 	var cubes []*plan.Cube
 	hosts := map[*plan.Cube][]host.Host{}
-	for _, step := range r.ordered.Plan.Steps {
+	for _, step := range p.latest.Plan.Steps {
 		if !step.Cube.IsAttached() || step.LeftOut || slices.Contains(hosts[step.Cube], step.Host) {
 			continue
 		}
@@ -45,7 +45,7 @@ func (r review) attachedTasksHaveOneHost() error {
 	var problems []error
 	for _, cube := range cubes {
 		if problem := checkOneHost("attach", hosts[cube], "choose one with --host or --limit"); problem != nil {
-			manifest, err := r.project.Engine.ManifestOf(cube)
+			manifest, err := p.project.Engine.ManifestOf(cube)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,32 +13,23 @@ import (
 	"nopy/model/vars"
 	"nopy/project/config"
 	"nopy/resolve/expand"
-	"nopy/resolve/order"
 	"nopy/resolve/values"
 )
 
-// review is a finished plan that is being checked.
-type review struct {
-	*Planner
-	tree    *expand.Tree
-	ordered *order.Ordered
+var checks = []func(*Planner) error{
+	(*Planner).hostsAreUsed,
+	(*Planner).attachedTasksHaveOneHost,
+	(*Planner).overridesAreUsed,
+	(*Planner).replayKeepsToProfile,
+	(*Planner).noSecretIsInherited,
+	(*Planner).noProductIsOverwritten,
+	(*Planner).warnOfReplacedEnvironment,
 }
 
-var checks = []func(review) error{
-	review.hostsAreUsed,
-	review.attachedTasksHaveOneHost,
-	review.targetsYieldToOverrides,
-	review.overridesAreUsed,
-	review.replayKeepsToProfile,
-	review.noSecretIsInherited,
-	review.noProductIsOverwritten,
-	review.warnOfReplacedEnvironment,
-}
-
-// check returns the problems of the first check that finds any.
-func (p *Planner) check(tree *expand.Tree, ordered *order.Ordered) error {
+// check returns the problems of the first check that finds any in the latest plan.
+func (p *Planner) check() error {
 	for _, check := range checks {
-		if err := check(review{p, tree, ordered}); err != nil {
+		if err := check(p); err != nil {
 			return err
 		}
 	}
@@ -45,10 +37,10 @@ func (p *Planner) check(tree *expand.Tree, ordered *order.Ordered) error {
 }
 
 // hostsAreUsed refuses a --host that chooses nothing, since the user would take it to narrow the run.
-func (r review) hostsAreUsed() error {
-	request := r.Request
-	switch onlyLocal := r.ordered.Plan.OnlyLocalTasks(); {
-	case len(request.realHosts()) == 0 || r.tree.UsesRunHosts || request.SideBySide || len(r.tree.Nodes) == 0:
+func (p *Planner) hostsAreUsed() error {
+	request := p.Request
+	switch onlyLocal := p.latest.Plan.OnlyLocalTasks(); {
+	case len(request.realHosts()) == 0 || p.latest.Tree.UsesRunHosts || request.SideBySide || len(p.latest.Tree.Nodes) == 0:
 		return nil
 	case onlyLocal && slices.Equal(request.Hosts, []host.Host{host.Here}):
 		return nil
@@ -59,57 +51,51 @@ func (r review) hostsAreUsed() error {
 	}
 }
 
+// overridesAreUsed refuses a KEY=value that reaches nothing, which is a typo, or that no step takes.
+// It also refuses one beside a target's entry that passes another value, as only some steps would get it.
+func (p *Planner) overridesAreUsed() error {
+	var problems []error
+	for i, override := range p.settler.Overrides {
+		var reached *expand.Node
+		hasNoEffect := true
+		for _, meeting := range p.latest.Tree.Meetings {
+			node, entry := meeting.Node, meeting.Request.Entries[override.Key]
+			reaches := func(other values.Override) bool { return other.Reaches(node.Cube.ID, override.Key) }
+			if !reaches(override) || !slices.Contains(node.Cube.Keys, override.Key) {
+				continue
+			}
+			reached = cmp.Or(reached, node)
+			isOutranked := p.isOutranked(override, node)
+			isAgainstEntry := isOutranked && entry != "" && !slices.ContainsFunc(p.settler.Overrides[:i], reaches)
+			if isAgainstEntry {
+				problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would not reach that step\n"+
+					"take the parameter out of the entry, or write CUBE.%[2]s=value for each other cube that you mean", entry, override.Key, node.Cube.ID, override.Name))
+			}
+			hasNoEffect = hasNoEffect && isOutranked && !isAgainstEntry
+		}
+		if reached == nil {
+			hint := suggest.Hint(override.Name, p.keysSpelledLike(override), "`nopy show CUBE` lists a cube's variables")
+			problems = append(problems, fmt.Errorf("no planned cube declares %s\n%s", override.Name, hint))
+		} else if hasNoEffect {
+			problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would have no effect\nleave it out, or have the asker declare the key and pass it on",
+				reached.Values.Variable(override.Key).Winner().Place, override.Key, reached.Cube.ID, override.Name))
+		}
+	}
+	return errors.Join(problems...)
+}
+
 // isOutranked reports whether a step has another value for a key than an override's.
-func (r review) isOutranked(override values.Override, node *expand.Node) bool {
+func (p *Planner) isOutranked(override values.Override, node *expand.Node) bool {
 	variable := node.Values.Variable(override.Key)
 	if variable.Origin() != vars.FromParam || variable.Input == vars.Unknown {
 		return false
 	}
-	manifest, err := r.project.Engine.ManifestOf(node.Cube)
+	manifest, err := p.project.Engine.ManifestOf(node.Cube)
 	return err != nil || !values.Input(manifest, override.Key, vars.Text(override.Text)).Equal(variable.Input)
 }
 
-// targetsYieldToOverrides refuses KEY=value beside a target's entry that passes another value, as only some steps would get it.
-func (r review) targetsYieldToOverrides() error {
-	overrides := r.settler.Overrides
-	var problems []error
-	for i := 0; len(overrides) > 0 && i < len(r.tree.Meetings); i++ {
-		request, node := r.tree.Meetings[i].Request, r.tree.Meetings[i].Node
-		for _, key := range node.Cube.Keys {
-			winner := slices.IndexFunc(overrides, func(override values.Override) bool { return override.Reaches(node.Cube.ID, key) })
-			if winner >= 0 && request.Entries[key] != "" && r.isOutranked(overrides[winner], node) {
-				problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would not reach that step\n"+
-					"take the parameter out of the entry, or write CUBE.%[2]s=value for each other cube that you mean", request.Entries[key], key, node.Cube.ID, overrides[winner].Name))
-			}
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// overridesAreUsed refuses an override that reaches nothing, which is a typo, or that no step takes.
-func (r review) overridesAreUsed() error {
-	var problems []error
-	for _, override := range r.settler.Overrides {
-		var reached []*expand.Node
-		for _, node := range r.tree.Nodes {
-			if override.Reaches(node.Cube.ID, override.Key) && slices.Contains(node.Cube.Keys, override.Key) {
-				reached = append(reached, node)
-			}
-		}
-		switch {
-		case reached == nil:
-			hint := suggest.Hint(override.Name, r.keysSpelledLike(override), "`nopy show CUBE` lists a cube's variables")
-			problems = append(problems, fmt.Errorf("no planned cube declares %s\n%s", override.Name, hint))
-		case !slices.ContainsFunc(reached, func(node *expand.Node) bool { return !r.isOutranked(override, node) }):
-			problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would have no effect\nleave it out, or have the asker declare the key and pass it on",
-				reached[0].Values.Variable(override.Key).Winner().Place, override.Key, reached[0].Cube.ID, override.Name))
-		}
-	}
-	return errors.Join(problems...)
-}
-
-func (r review) keysSpelledLike(override values.Override) (keys []string) {
-	for _, node := range r.ordered.Nodes {
+func (p *Planner) keysSpelledLike(override values.Override) (keys []string) {
+	for _, node := range p.latest.Nodes {
 		for _, key := range node.Cube.Keys {
 			if strings.Contains(override.Name, ".") {
 				key = node.Cube.ID + "." + key
@@ -121,13 +107,13 @@ func (r review) keysSpelledLike(override values.Override) (keys []string) {
 }
 
 // replayKeepsToProfile refuses a recorded host that the profile no longer lists. Its address may be someone else's by now.
-func (r review) replayKeepsToProfile() error {
-	if r.Request.Replay == nil || r.project.Config.Profile == "" {
+func (p *Planner) replayKeepsToProfile() error {
+	if p.Request.Replay == nil || p.project.Config.Profile == "" {
 		return nil
 	}
-	selector := &config.Selector{Config: r.project.Config}
-	if !r.Request.HostsAreRecorded {
-		selector.SpelledOut = r.Request.realHosts()
+	selector := &config.Selector{Config: p.project.Config}
+	if !p.Request.HostsAreRecorded {
+		selector.SpelledOut = p.Request.realHosts()
 	}
 	isReached := map[host.Host]bool{}
 	reach := func(awaits []plan.Await) {
@@ -137,14 +123,14 @@ func (r review) replayKeepsToProfile() error {
 			}
 		}
 	}
-	for _, step := range r.ordered.Plan.Limited().Steps {
+	for _, step := range p.latest.Plan.Limited().Steps {
 		isReached[step.Host] = true
 		reach(step.Awaits)
 		for check := range step.AllRechecks() {
 			reach(check.Awaits)
 		}
 	}
-	reached := slices.DeleteFunc(slices.Clone(r.ordered.Plan.Hosts), func(target host.Host) bool { return !isReached[target] || target.Spec == "" })
+	reached := slices.DeleteFunc(slices.Clone(p.latest.Plan.Hosts), func(target host.Host) bool { return !isReached[target] || target.Spec == "" })
 	if err := selector.CheckProfile(host.Specs(reached)); err != nil {
 		return fmt.Errorf("%w; or choose the hosts of the replay with --host or --limit", err)
 	}
@@ -152,47 +138,47 @@ func (r review) replayKeepsToProfile() error {
 }
 
 // noSecretIsInherited keeps the secrets of the files below a profile from the profile's own hosts.
-func (r review) noSecretIsInherited() error {
-	if r.project.Config.Profile == "" || r.Request.SideBySide {
+func (p *Planner) noSecretIsInherited() error {
+	if p.project.Config.Profile == "" || p.Request.SideBySide {
 		return nil
 	}
 	var problems []error
-	for _, node := range r.tree.Nodes {
-		if !node.Cube.IsLocalTask() && !r.ordered.StepOf(node).LeftOut {
-			problems = append(problems, r.checkInherited(node, node.Values.Variables))
+	for _, node := range p.latest.Tree.Nodes {
+		if !node.Cube.IsLocalTask() && !p.latest.StepOf(node).LeftOut {
+			problems = append(problems, p.checkInherited(node, node.Values.Variables))
 		}
 	}
 	return errors.Join(problems...)
 }
 
 // checkInherited follows each secret among a step's variables to where it is written. A parameter may be made from any that its asker's hooks have read.
-func (r review) checkInherited(node *expand.Node, variables []plan.Variable) error {
+func (p *Planner) checkInherited(node *expand.Node, variables []plan.Variable) error {
 	var problems []error
 	isAnyPassed := false
 	for _, variable := range variables {
-		if variable.Secret || r.settler.HoldsSecret(node.Cube, variable) {
-			problems = append(problems, r.project.Config.CheckInherited(variable.Key, variable.Winner()))
+		if variable.Secret || p.settler.HoldsSecret(node.Cube, variable) {
+			problems = append(problems, p.project.Config.CheckInherited(variable.Key, variable.Winner()))
 			isAnyPassed = isAnyPassed || variable.Origin() == vars.FromParam && node.Origin.Request.Entries[variable.Key] == ""
 		}
 	}
 	if asker := node.Asker(); isAnyPassed && asker != nil {
-		problems = append(problems, r.checkInherited(asker, asker.SecretsRead))
+		problems = append(problems, p.checkInherited(asker, asker.Read))
 	}
 	return errors.Join(problems...)
 }
 
 // warnOfReplacedEnvironment says where a default hides a variable of the caller, who may have meant it as in make.
-func (r review) warnOfReplacedEnvironment() error {
-	for _, step := range r.ordered.Plan.Steps {
-		if r.Request.Purpose != Deploy || step.LeftOut || !step.Cube.InheritsEnvironment() {
+func (p *Planner) warnOfReplacedEnvironment() error {
+	for _, step := range p.latest.Plan.Steps {
+		if p.Request.Purpose != Deploy || step.LeftOut || !step.Cube.InheritsEnvironment() {
 			continue
 		}
 		for _, variable := range step.Variables {
 			if variable.Origin() != vars.FromDefault || len(variable.Assignments) == 0 || variable.Blank {
 				continue
 			}
-			if text, isSet := r.project.Supply.Inherited(variable.Key); isSet && text != variable.Text() && text != variable.Winner().Value.Plain() {
-				r.warn(fmt.Sprintf("task %s: its default for %s replaces the environment variable of that name\nto give it that value, pass %[2]s=value", step.Cube.ID, variable.Key))
+			if text, isSet := p.project.Supply.Inherited(variable.Key); isSet && text != variable.Text() && text != variable.Winner().Value.Plain() {
+				p.warn(fmt.Sprintf("task %s: its default for %s replaces the environment variable of that name\nto give it that value, pass %[2]s=value", step.Cube.ID, variable.Key))
 			}
 		}
 	}

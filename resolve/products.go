@@ -9,6 +9,7 @@ import (
 
 	"nopy/internal/fileset"
 	"nopy/model/plan"
+	"nopy/project/config"
 )
 
 // product is what a pattern stands for. Only the run shows whether two tasks mean the same files by one wildcard, so that is one task's own.
@@ -30,15 +31,15 @@ func productOf(step *plan.Step, pattern string) product {
 
 // rivalry knows which steps generate the same.
 type rivalry struct {
-	review
+	config    *config.Config
 	makers    map[product][]*plan.Step
 	positions map[*plan.Step]int
 }
 
 // noProductIsOverwritten refuses a plan in which a task's files may be made anew, by another task or with other values, before a step that needs them has run.
-func (r review) noProductIsOverwritten() error {
-	steps := r.ordered.Plan.Limited().Steps
-	rivals := rivalry{r, map[product][]*plan.Step{}, map[*plan.Step]int{}}
+func (p *Planner) noProductIsOverwritten() error {
+	steps := p.latest.Plan.Limited().Steps
+	rivals := rivalry{p.project.Config, map[product][]*plan.Step{}, map[*plan.Step]int{}}
 	for position, step := range steps {
 		rivals.positions[step] = position
 		for _, pattern := range step.Files.Generates {
@@ -49,7 +50,7 @@ func (r review) noProductIsOverwritten() error {
 		}
 	}
 	maps.DeleteFunc(rivals.makers, func(_ product, makers []*plan.Step) bool { return len(makers) == 1 })
-	if r.Request.Purpose != Deploy || len(rivals.makers) == 0 {
+	if p.Request.Purpose != Deploy || len(rivals.makers) == 0 {
 		return nil
 	}
 	for _, user := range steps {
@@ -97,10 +98,9 @@ func overwritten(maker, other, user *plan.Step, pattern string) error {
 }
 
 // mayOverlap reports whether two local tasks, with the steps around them, need not keep the order of the plan.
-func (r review) mayOverlap(a, b *plan.Step) bool {
-	conf := r.project.Config
+func (r rivalry) mayOverlap(a, b *plan.Step) bool {
 	if slices.Equal(a.For, b.For) {
-		return conf.Jobs > 1 && a.Batch == b.Batch
+		return r.config.Jobs > 1 && a.Batch == b.Batch
 	}
-	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, conf.Parallel) != 1
+	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, r.config.Parallel) != 1
 }

@@ -11,8 +11,6 @@ package resolve
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -79,7 +77,7 @@ type Planner struct {
 	warned  map[string]bool
 	// hooks and latest belong to the latest plan.
 	hooks  *hooks.Runner
-	latest replay.Recording
+	latest *order.Ordered
 	// engineInUse lets steps that start at the same time share the engine.
 	engineInUse sync.Mutex
 }
@@ -123,32 +121,35 @@ func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan,
 
 // Session returns the session that replays the latest plan.
 func (p *Planner) Session(auth host.Auth, now time.Time) *store.Session {
-	return p.latest.Session(auth, now)
+	return replay.SessionOf(p.latest, p.settler, auth, now)
 }
 
 func (p *Planner) resolve(ctx context.Context, spared map[string]bool) (*plan.Plan, error) {
-	request := p.Request
 	options := p.expandOptions(spared)
-	source, rootsErr := p.findRoots(ctx, options)
-	if rootsErr != nil && request.Purpose != Validate {
+	var replayed *replay.Replay
+	var err error
+	if session := p.Request.Replay; session != nil {
+		replayed, err = replay.Open(ctx, session, &options)
+	} else {
+		options.Segments, err = p.project.commandLine(p.Request)
+	}
+	rootsErr := errors.Join(p.project.checkTargetNames(), err)
+	if rootsErr != nil && p.Request.Purpose != Validate {
 		return nil, rootsErr
 	}
-	if source.replay != nil {
-		options.Recall = source.replay.Recall
-	}
-	tree, err := expand.Expand(ctx, options, source.segments, source.otherHosts)
-	if err = errors.Join(rootsErr, err); err != nil {
+	tree, err := expand.Expand(ctx, options)
+	if err := errors.Join(rootsErr, err); err != nil {
 		return nil, err
 	}
 	ordered, err := order.Order(tree, p.orderOptions())
 	if err != nil {
 		return nil, err
 	}
-	if source.replay != nil {
-		ordered.Plan.Differences = source.replay.Differences(tree, ordered.StepOf)
+	if replayed != nil {
+		ordered.Plan.Differences = replayed.Differences(ordered)
 	}
-	p.latest = replay.Recording{Tree: tree, Ordered: ordered, RunHosts: len(request.Hosts), Settler: p.settler}
-	return ordered.Plan, p.check(tree, ordered)
+	p.latest = ordered
+	return ordered.Plan, p.check()
 }
 
 func (p *Planner) expandOptions(spared map[string]bool) expand.Options {
@@ -195,39 +196,4 @@ func withoutRepeats(err error) error {
 	}
 	add(err)
 	return errors.Join(problems...)
-}
-
-// roots are what a plan grows from.
-type roots struct {
-	segments []expand.Segment
-	// replay and otherHosts are set in a replay.
-	replay     *replay.Replay
-	otherHosts []host.Host
-}
-
-func (p *Planner) findRoots(ctx context.Context, options expand.Options) (roots, error) {
-	var problems []error
-	for _, name := range p.project.Config.TargetNames() {
-		if cube := p.project.Catalog[name]; cube != nil {
-			problems = append(problems, fmt.Errorf("%s: the target %q has the id of the cube in %s\nrename the target", p.project.Config.Targets[name].Place, name, cube.Dir))
-		}
-	}
-	if p.Request.Replay == nil {
-		named, err := p.project.namedRoots(p.Request)
-		p.project.preload(named)
-		return roots{segments: segmentsOf(named)}, errors.Join(append(problems, err)...)
-	}
-	opened, openErr := replay.Open(ctx, p.Request.Replay, trialOf(options))
-	segments, err := opened.Segments()
-	return roots{segments, opened, opened.OtherHosts()}, errors.Join(slices.Concat(problems, []error{openErr, err})...)
-}
-
-// trialOf returns the options of a preview that runs in silence and has no override.
-func trialOf(options expand.Options) expand.Options {
-	settings := options.Hooks.Settler.Options
-	settings.Overrides, settings.Explains = nil, false
-	runner := *options.Hooks
-	runner.Settler, runner.Aside = values.NewSettler(settings), true
-	options.Hooks, options.Preview, options.Validate, options.Spared = &runner, true, false, nil
-	return options
 }

@@ -11,6 +11,29 @@ import (
 	"nopy/resolve/hooks"
 )
 
+// commandLine returns the named roots, cut at each target with stages.
+func (p Project) commandLine(request Request) (segments []expand.Segment, _ error) {
+	roots, err := p.namedRoots(request)
+	p.preload(roots)
+	start := 0
+	for i, root := range roots {
+		if i+1 == len(roots) || root.HasStages() || roots[i+1].HasStages() {
+			segments, start = append(segments, expand.Given(roots[start:i+1])), i+1
+		}
+	}
+	return segments, err
+}
+
+func (p Project) checkTargetNames() error {
+	var problems []error
+	for _, name := range p.Config.TargetNames() {
+		if cube := p.Catalog[name]; cube != nil {
+			problems = append(problems, fmt.Errorf("%s: the target %q has the id of the cube in %s\nrename the target", p.Config.Targets[name].Place, name, cube.Dir))
+		}
+	}
+	return errors.Join(problems...)
+}
+
 // namedRoots returns the names on the command line, each target with its entries.
 func (p Project) namedRoots(request Request) ([]expand.Root, error) {
 	roots, problems := make([]expand.Root, len(request.Cubes)), make([]error, len(request.Cubes))
@@ -33,19 +56,6 @@ func (p Project) namedRoots(request Request) ([]expand.Root, error) {
 		slices.Reverse(roots)
 	}
 	return roots, errors.Join(problems...)
-}
-
-// segmentsOf cuts the command line at each target with stages.
-func segmentsOf(roots []expand.Root) (segments []expand.Segment) {
-	for len(roots) > 0 {
-		count := slices.IndexFunc(roots, expand.Root.HasStages)
-		if count < 0 {
-			count = len(roots)
-		}
-		count = max(count, 1)
-		segments, roots = append(segments, expand.Given(roots[:count])), roots[count:]
-	}
-	return segments
 }
 
 // preload gets the first manifests ready in the background.

@@ -14,19 +14,41 @@ import (
 // noteDecision keeps the late values on which a step's hooks of one kind rest. meetings are those of their requests.
 func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks.Result, meetings []*Meeting) {
 	decision := &Decision{Kind: subject.Kind}
-	passed := awaitsOf(meetings)
-	for _, await := range slices.Concat(decision.noteKeys(node, result), e.calledFor(node, subject, result, passed)) {
-		_, isPassed := passed[await.Text]
-		isNew := decision.add(await)
-		if isNew && !isPassed {
+	// A reference stands for what it does in the first step that is given it, or else at this point of the plan.
+	passed := map[vars.Value]*Group{}
+	for _, meeting := range slices.Backward(meetings) {
+		for _, await := range meeting.Node.Awaits {
+			passed[await.Text] = await.Sources
+		}
+	}
+	sourcesOf := func(reference vars.Reference) (*Group, error) {
+		if sources := passed[reference.Text]; sources != nil {
+			return sources, nil
+		}
+		return e.sourcesOf(reference, node.Host, node.Host)
+	}
+	decision.addKeys(node, result)
+	for _, reference := range result.Outputs {
+		sources, err := sourcesOf(reference)
+		// After a problem, or where a missing value hides requests, the step that it means may just not have been planned.
+		if err == nil && sources.Nodes == nil && !e.SideBySide && !node.Partial && e.problems == nil {
+			err = fmt.Errorf("no step of %s is planned by then\nask for that cube, or call output() only where its value is needed", reference.Cube)
+		}
+		if err != nil {
+			e.report(fmt.Errorf("%s: output() refers to %s: %w", subject.Place(node.Cube), reference, err))
+		}
+		decision.add(Await{reference, sources})
+	}
+	for _, await := range decision.Awaits {
+		if passed[await.Text] == nil {
 			decision.Unpassed = append(decision.Unpassed, await.Text)
 		}
 	}
 	// Nothing shows whether a hook has gone by a reference from the top of its file, so each one that stands for a step counts.
 	for _, text := range subject.Manifest.References {
 		references, _ := text.References() // output() has checked it
-		await, err := e.awaitOf(node, references[0], passed)
-		if err == nil && await.Sources.Nodes != nil && decision.add(await) {
+		sources, err := sourcesOf(references[0])
+		if err == nil && sources.Nodes != nil && decision.add(Await{references[0], sources}) {
 			decision.Ambient = append(decision.Ambient, text)
 		}
 	}
@@ -37,65 +59,25 @@ func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks
 
 // add reports whether a reference is new. Each counts once, for the steps that it stood for first.
 func (d *Decision) add(await Await) bool {
-	if slices.ContainsFunc(d.Awaits, func(other Await) bool { return other.Text == await.Text }) {
-		return false
+	isNew := !slices.ContainsFunc(d.Awaits, func(other Await) bool { return other.Text == await.Text })
+	if isNew {
+		d.Awaits = append(d.Awaits, await)
 	}
-	d.Awaits = append(d.Awaits, await)
-	return true
+	return isNew
 }
 
-// noteKeys keeps the open keys that hooks have read, and returns what the other keys that they have read await.
-func (d *Decision) noteKeys(node *Node, result *hooks.Result) (awaits []Await) {
-	for _, variable := range node.Values.Variables {
-		if !result.HasRead(variable.Key) {
-			continue
-		}
+// addKeys keeps the open keys that hooks have read, and what the other keys that they have read await.
+func (d *Decision) addKeys(node *Node, result *hooks.Result) {
+	for _, variable := range result.Variables {
 		if variable.Open {
 			d.OpenKeys = append(d.OpenKeys, variable.Key)
 		}
 		for _, await := range node.Awaits {
 			if variable.Awaited && strings.Contains(string(variable.Input), string(await.Text)) {
-				awaits = append(awaits, await)
+				d.add(await)
 			}
 		}
 	}
-	return awaits
-}
-
-// calledFor returns what the references stand for that hooks have made with output().
-func (e *expander) calledFor(node *Node, subject hooks.Subject, result *hooks.Result, passed map[vars.Value]Await) (awaits []Await) {
-	for _, reference := range result.Outputs {
-		await, err := e.awaitOf(node, reference, passed)
-		// After a problem, or where a missing value hides requests, the step that it means may just not have been planned.
-		if err == nil && await.Sources.Nodes == nil && !e.SideBySide && !node.Partial && e.problems == nil {
-			err = fmt.Errorf("no step of %s is planned by then\nask for that cube, or call output() only where its value is needed", reference.Cube)
-		}
-		if err != nil {
-			e.report(fmt.Errorf("%s: output() refers to %s: %w", subject.Place(node.Cube), reference, err))
-			continue
-		}
-		awaits = append(awaits, await)
-	}
-	return awaits
-}
-
-// awaitOf returns what a reference stands for in the first step that is given it, or else at this point of the plan.
-func (e *expander) awaitOf(node *Node, reference vars.Reference, passed map[vars.Value]Await) (Await, error) {
-	if await, isPassed := passed[reference.Text]; isPassed {
-		return await, nil
-	}
-	sources, err := e.sourcesOf(reference, node.Host, node.Host)
-	return Await{reference, sources}, err
-}
-
-func awaitsOf(meetings []*Meeting) map[vars.Value]Await {
-	awaits := map[vars.Value]Await{}
-	for _, meeting := range slices.Backward(meetings) {
-		for _, await := range meeting.Node.Awaits {
-			awaits[await.Text] = await
-		}
-	}
-	return awaits
 }
 
 // dotenvRead is a hook's reading of a value from a dotenv file. All that such a hook leads to must be local.
@@ -106,8 +88,8 @@ type dotenvRead struct {
 	mayBeIndirect bool
 }
 
-func dotenvReadBy(node *Node, manifest *js.Manifest, result *hooks.Result, asked hooks.Request) *dotenvRead {
-	for _, variable := range node.Values.Variables {
+func dotenvReadBy(manifest *js.Manifest, result *hooks.Result, asked hooks.Request) *dotenvRead {
+	for _, variable := range result.Variables {
 		if variable.Is(vars.Dotenv) && slices.Contains(result.Read[asked.Hook], variable.Key) {
 			return &dotenvRead{asked.Place, variable, manifest.TransformsWhole()}
 		}

@@ -23,12 +23,14 @@ import (
 // Options say what is expanded, and how.
 type Options struct {
 	Names
-	Engine *js.Engine
-	Hooks  *hooks.Runner
-	Warn   func(message string)
-	// RunHosts get the requests without `on`. Port is the SSH port of the hosts that name none.
-	RunHosts []host.Host
-	Port     int
+	Engine   *js.Engine
+	Hooks    *hooks.Runner
+	Warn     func(message string)
+	Segments []Segment
+	// RunHosts get the requests without `on`. The tree has the OtherHosts even if no request reaches them.
+	RunHosts, OtherHosts []host.Host
+	// Port is the SSH port of the hosts that name none.
+	Port int
 	// Recall is nil outside a replay. It says what the session knows of a host, and adds that to the host's sources.
 	Recall func(on *values.Machine, isOfRun bool) Memory
 	// Spared holds the ids of the recorded steps that are not expected to run, and so need no secret.
@@ -87,12 +89,12 @@ type scope struct {
 	dotenv *dotenvRead
 }
 
-// Expand plans the segments. others are hosts that the tree has even if no request reaches them. The error lists every problem.
-func Expand(ctx context.Context, options Options, segments []Segment, others []host.Host) (*Tree, error) {
+// Expand plans the segments. The error lists every problem.
+func Expand(ctx context.Context, options Options) (*Tree, error) {
 	e := &expander{Options: options, ctx: ctx, hosts: map[host.Host]*Host{}, localValues: map[string]*values.Settled{}, producers: map[*plan.Cube]*producers{}}
 	own := e.hostsOf(options.RunHosts)
-	e.hostsOf(others)
-	for number, segment := range segments {
+	e.hostsOf(options.OtherHosts)
+	for number, segment := range options.Segments {
 		e.tree.Segments = append(e.tree.Segments, e.expandSegment(number, segment, own))
 	}
 	for _, on := range e.tree.Hosts {

@@ -85,7 +85,9 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 	if result == nil {
 		return nil
 	}
-	e.noteReads(node, result)
+	node.Partial = node.Partial || result.Partial
+	node.Read = append(node.Read, result.Variables...)
+	node.HookSecrets = append(node.HookSecrets, result.Secrets...)
 	s.speculative = s.speculative || node.Partial
 	first := len(node.Meetings)
 	var requests []Request
@@ -98,22 +100,11 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 		}
 		inner := s
 		inner.inTurn = s.inTurn || node.SendsVisits
-		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(node, manifest, result, asked))
+		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(manifest, result, asked))
 		list := &List{Asker: node, Kind: kind, Hook: asked.Hook}
 		lists = append(lists, e.expandList(inner, list, []*Host{node.Host}, requests))
 		requests = nil
 	}
 	e.noteDecision(node, hooks.Subject{Manifest: manifest, Kind: kind}, result, node.Meetings[first:])
 	return lists
-}
-
-func (e *expander) noteReads(node *Node, result *hooks.Result) {
-	node.Partial = node.Partial || result.Partial
-	node.HookSecrets = append(node.HookSecrets, result.Secrets...)
-	node.SecretsRead = append(node.SecretsRead, result.Secrets...)
-	for _, variable := range node.Values.Variables {
-		if result.HasRead(variable.Key) && e.Hooks.Settler.HoldsSecret(node.Cube, variable) {
-			node.SecretsRead = append(node.SecretsRead, variable)
-		}
-	}
 }

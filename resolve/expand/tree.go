@@ -134,8 +134,8 @@ type Node struct {
 	// Awaits are the outputs that its values are made from, and Decisions its hooks that rest on late values.
 	Awaits    []Await
 	Decisions []*Decision
-	// SecretsRead are the variables with a secret that its hooks read. HookSecrets are those of them that no schema names.
-	SecretsRead, HookSecrets []plan.Variable
+	// Read are the variables that its hooks read. HookSecrets are the secrets among them that no schema names.
+	Read, HookSecrets []plan.Variable
 	// Partial tells that its hooks read a value which is missing.
 	Partial bool
 	// Visits marks a step that a hook asked for with `on`, and SendsVisits a step whose hooks did so for another host.

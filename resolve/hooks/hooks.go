@@ -76,15 +76,10 @@ type Result struct {
 	// Read lists the keys that each function read, and Outputs the references that any called for.
 	Read    [][]string
 	Outputs []vars.Reference
-	// Secrets are those that no schema names and that were read.
-	Secrets []plan.Variable
+	// Variables are those that were read, and Secrets those of them that no schema names.
+	Variables, Secrets []plan.Variable
 	// Partial tells that a value which is missing was read.
 	Partial bool
-}
-
-// HasRead reports whether any of the functions read a key.
-func (r *Result) HasRead(key string) bool {
-	return slices.ContainsFunc(r.Read, func(keys []string) bool { return slices.Contains(keys, key) })
 }
 
 // run is one subject while it is being looked at.
@@ -102,11 +97,12 @@ func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject)
 	p := &run{Subject: subject, runner: r, step: step}
 	ran, err := p.expand(ctx)
 	p.noteReads(ran)
-	if expected := p.checkNothingExpectedIsRead(); expected != nil {
-		return nil, expected
+	if i := slices.IndexFunc(p.result.Variables, plan.Variable.Expected); i >= 0 && !step.Lenient {
+		return nil, fmt.Errorf("cube %s: no value for %s, which its hooks or dependencies read\nplanning cannot see an inventory's data, so pass %[2]s=value or set it in the config",
+			step.Cube.ID, p.result.Variables[i].Key)
 	}
 	if err != nil && step.Lenient && (p.result.Partial || !step.Known()) {
-		return &Result{Partial: true, Secrets: p.result.Secrets}, nil
+		return &Result{Partial: true, Variables: p.result.Secrets, Secrets: p.result.Secrets}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -178,32 +174,11 @@ func (p *run) noteReads(ran js.Expansion) {
 			}
 		}
 	}
-	for _, secret := range p.hidden {
-		if p.result.HasRead(secret.Key) {
-			p.result.Secrets = append(p.result.Secrets, secret)
-		}
-	}
-	p.result.Partial = slices.ContainsFunc(p.readVariables(), func(variable plan.Variable) bool { return variable.Value == vars.Unknown && !variable.Awaited })
-}
-
-func (p *run) readVariables() []plan.Variable {
-	read := slices.Clone(p.result.Secrets)
-	for _, variable := range p.step.Variables {
-		if p.result.HasRead(variable.Key) {
-			read = append(read, variable)
-		}
-	}
-	return read
-}
-
-func (p *run) checkNothingExpectedIsRead() error {
-	for _, variable := range p.step.Variables {
-		if variable.Expected() && !p.step.Lenient && p.result.HasRead(variable.Key) {
-			return fmt.Errorf("cube %s: no value for %s, which its hooks or dependencies read\nplanning cannot see an inventory's data, so pass %[2]s=value or set it in the config",
-				p.step.Cube.ID, variable.Key)
-		}
-	}
-	return nil
+	allRead := slices.Concat(p.result.Read...)
+	isUnread := func(variable plan.Variable) bool { return !slices.Contains(allRead, variable.Key) }
+	p.result.Secrets = slices.DeleteFunc(slices.Clone(p.hidden), isUnread)
+	p.result.Variables = slices.Concat(p.result.Secrets, slices.DeleteFunc(slices.Clone(p.step.Variables), isUnread))
+	p.result.Partial = slices.ContainsFunc(p.result.Variables, func(variable plan.Variable) bool { return variable.Value == vars.Unknown && !variable.Awaited })
 }
 
 // A view gives what the hooks see of a variable.

@@ -14,7 +14,7 @@ import (
 // hideWhatIsMadeFromSecrets makes a secret of each text in a parameter that changes when the secrets do.
 func (p *run) hideWhatIsMadeFromSecrets() {
 	settler, secrets := p.runner.Settler, vars.Values{}
-	for _, variable := range p.readVariables() {
+	for _, variable := range p.result.Variables {
 		if variable.Value != vars.Unknown && !variable.Value.IsBlank() && settler.HoldsSecret(p.step.Cube, variable) {
 			secrets[variable.Key] = variable.Value
 		}

@@ -90,7 +90,7 @@ func idsOf(vertices []*vertex) []string {
 
 func (g *graph) linkOf(meeting *expand.Meeting) plan.Link {
 	request := meeting.Request
-	return plan.Link{Kind: meeting.Entry.List.Kind, Step: g.stepOf(meeting.Node), Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
+	return plan.Link{Kind: meeting.Entry.List.Kind, Step: g.of(meeting.Node).server().step, Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
 }
 
 // linksOf returns a step's requests. A local task has those of all that it serves, each once.

@@ -54,8 +54,7 @@ func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 		}
 		kept[g.of(node)] = true
 		for _, meeting := range node.Meetings {
-			isStage := meeting.Entry.On != nil && meeting.Entry.List.Kind == plan.Dependency && node.Watched == nil
-			if !isStage || !isLeftOut[meeting.Node.Host.Host] {
+			if !isStage(meeting) || !isLeftOut[meeting.Node.Host.Host] {
 				keep(meeting.Node)
 			}
 		}

@@ -31,12 +31,18 @@ type Options struct {
 // Ordered is a plan, with what a session records of it.
 type Ordered struct {
 	Plan *plan.Plan
+	Tree *expand.Tree
+	// RunHosts counts the first hosts, which --host names.
+	RunHosts int
 	// Hosts and Nodes are in the plan's order, with each local task still on the hosts that asked for it.
 	Hosts []host.Host
 	Nodes []*expand.Node
-	// StepOf returns the step that carries a node out.
-	StepOf func(*expand.Node) *plan.Step
+	// steps is in the order of the tree's nodes.
+	steps []*plan.Step
 }
+
+// StepOf returns the step that carries a node out.
+func (o *Ordered) StepOf(node *expand.Node) *plan.Step { return o.steps[node.Index] }
 
 var passes = []func(*graph) error{
 	linkRequests,
@@ -64,7 +70,7 @@ func Order(tree *expand.Tree, options Options) (*Ordered, error) {
 			return nil, err
 		}
 	}
-	ordered := &Ordered{Plan: g.finish(), Hosts: g.hosts, StepOf: g.stepOf}
+	ordered := &Ordered{Plan: g.finish(), Tree: tree, RunHosts: options.RunHosts, Hosts: g.hosts, steps: stepsOf(g.steps)}
 	for _, v := range g.asAsked {
 		ordered.Nodes = append(ordered.Nodes, v.node)
 	}
@@ -179,8 +185,6 @@ func (g *graph) join(groups ...[]*vertex) *vertex {
 
 // server returns the vertex that carries this one out.
 func (v *vertex) server() *vertex { return cmp.Or(v.servedBy, v) }
-
-func (g *graph) stepOf(node *expand.Node) *plan.Step { return g.of(node).server().step }
 
 // named yields the meetings of the command line.
 func (g *graph) named(yield func(*expand.Meeting) bool) {

@@ -7,14 +7,15 @@ import (
 	"nopy/model/plan"
 	"nopy/model/vars"
 	"nopy/resolve/expand"
+	"nopy/resolve/order"
 )
 
 // Differences lists how a plan departs from the session.
-func (r *Replay) Differences(tree *expand.Tree, stepOf func(*expand.Node) *plan.Step) (found []plan.Difference) {
-	for _, on := range tree.Hosts {
+func (r *Replay) Differences(ordered *order.Ordered) (found []plan.Difference) {
+	for _, on := range ordered.Tree.Hosts {
 		target := on.Host
 		for _, node := range on.Nodes {
-			step := stepOf(node)
+			step := ordered.StepOf(node)
 			found = append(found, differencesOf(node, plan.Difference{Host: step.Host, For: target, Step: step.ID, Cube: node.Cube.ID})...)
 		}
 		m := r.memories[target]

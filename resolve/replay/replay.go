@@ -28,26 +28,47 @@ type Replay struct {
 	memories map[host.Host]*memory
 	// common holds the records for each host of the run that the session does not know.
 	common []*record
+	// lastSegment is the number of the last part of the recorded command line.
+	lastSegment int
 }
 
-// Open checks that the session's named cubes still exist.
-func Open(ctx context.Context, session *store.Session, trial expand.Options) (*Replay, error) {
+// Open gives the options the session's roots, hosts and records. It checks that the named cubes still exist.
+func Open(ctx context.Context, session *store.Session, options *expand.Options) (*Replay, error) {
+	r := &Replay{ctx: ctx, session: session, trial: trialOf(*options), memories: map[host.Host]*memory{}}
 	var problems []error
 	for _, recorded := range session.Cubes {
 		// A step that was only reached is dropped once nothing asks for it.
-		if trial.Catalog[recorded.Key] == nil && !recorded.Reached {
-			_, err := trial.Find(recorded.Key)
+		if options.Catalog[recorded.Key] == nil && !recorded.Reached {
+			_, err := options.Find(recorded.Key)
 			problems = append(problems, fmt.Errorf("%s: Cube from session not found. %w", recorded.Place, err))
 		}
 		for key, value := range recorded.Variables {
-			trial.Hooks.Settler.Hide(key, value) // a hand-written session may hold a secret
+			options.Hooks.Settler.Hide(key, value) // a hand-written session may hold a secret
+		}
+		for _, named := range recorded.Named {
+			r.lastSegment = max(r.lastSegment, min(named.Segment, expand.MaxSteps))
 		}
 	}
-	return &Replay{ctx: ctx, session: session, trial: trial, memories: map[host.Host]*memory{}}, errors.Join(problems...)
+	segments, err := r.segments()
+	options.Segments, options.Recall = segments, r.recall
+	options.OtherHosts, _ = parseHosts(session.OtherHosts) // they are only there so that what is dropped shows
+	return r, errors.Join(append(problems, err)...)
 }
 
-// Recall finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
-func (r *Replay) Recall(on *values.Machine, isOfRun bool) expand.Memory {
+// parseHosts returns the hosts that parse, and an error for the others.
+func parseHosts(specs []string) (hosts []host.Host, problems error) {
+	for _, spec := range specs {
+		target, err := host.Parse(spec)
+		problems = errors.Join(problems, err)
+		if err == nil {
+			hosts = append(hosts, target)
+		}
+	}
+	return hosts, problems
+}
+
+// recall finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
+func (r *Replay) recall(on *values.Machine, isOfRun bool) expand.Memory {
 	var records []*record
 	spec, isKnown := r.session.HostFor(on.Host)
 	on.IsNew = !isKnown && isOfRun && on.Host != host.None
@@ -116,41 +137,25 @@ func (r *record) keepWhatAgrees(other *record) {
 	}
 }
 
-// lastSegment returns the number of the last part of the recorded command line.
-func (r *Replay) lastSegment() (last int) {
-	for _, recorded := range r.session.Cubes {
-		for _, named := range recorded.Named {
-			last = max(last, min(named.Segment, expand.MaxSteps))
-		}
-	}
-	return last
-}
-
-// Segments returns the command line that the session stands for.
-func (r *Replay) Segments() ([]expand.Segment, error) {
-	segments := make([]expand.Segment, r.lastSegment()+1)
-	staged := make([]expand.Root, len(segments))
-	var problems []error
+// segments returns the command line that the session stands for.
+func (r *Replay) segments() (segments []expand.Segment, problems error) {
+	staged := make([]expand.Root, r.lastSegment+1)
 	for i, recorded := range r.session.Stages {
-		request := expand.Request{Stage: &expand.Stage{RequestOf: func(on *expand.Host) expand.Request { return r.requestIn(i+1, on.Host) }}}
+		hosts, err := parseHosts(recorded.Hosts)
+		problems = errors.Join(problems, err)
+		request := expand.Request{Stage: &expand.Stage{Hosts: hosts, RequestOf: func(on *expand.Host) expand.Request { return r.requestIn(i+1, on.Host) }}}
 		request.On, request.Parallel = recorded.Hosts, recorded.Parallel
-		for _, spec := range recorded.Hosts {
-			target, err := host.Parse(spec)
-			problems = append(problems, err)
-			request.Stage.Hosts = append(request.Stage.Hosts, target)
-		}
-		root := &staged[min(recorded.Segment, len(segments)-1)]
+		root := &staged[min(recorded.Segment, r.lastSegment)]
 		root.Target, root.Requests = cmp.Or(root.Target, recorded.Target), append(root.Requests, request)
 	}
 	for number, root := range staged {
-		segments[number] = func(on *expand.Host) ([]expand.Root, error) {
-			if root.Requests != nil {
-				return []expand.Root{root}, nil
-			}
-			return r.rootsOf(on.Host, number)
+		if root.Requests != nil {
+			segments = append(segments, expand.Given([]expand.Root{root}))
+		} else {
+			segments = append(segments, func(on *expand.Host) ([]expand.Root, error) { return r.rootsOf(on.Host, number) })
 		}
 	}
-	return segments, errors.Join(problems...)
+	return segments, problems
 }
 
 func (r *Replay) requestIn(stage int, on host.Host) expand.Request {
@@ -160,16 +165,6 @@ func (r *Replay) requestIn(stage int, on host.Host) expand.Request {
 		}
 	}
 	return expand.Request{}
-}
-
-// OtherHosts returns the hosts that `on` reached in the recorded run, so that what is dropped there shows.
-func (r *Replay) OtherHosts() (hosts []host.Host) {
-	for _, spec := range r.session.OtherHosts {
-		if target, err := host.Parse(spec); err == nil {
-			hosts = append(hosts, target)
-		}
-	}
-	return hosts
 }
 
 func (r *Replay) rootsOf(on host.Host, segment int) (roots []expand.Root, _ error) {

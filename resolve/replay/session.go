@@ -15,30 +15,21 @@ import (
 	"nopy/store"
 )
 
-// Recording is a plan as a session needs it.
-type Recording struct {
-	Tree    *expand.Tree
-	Ordered *order.Ordered
-	// RunHosts counts the first hosts, which --host names.
-	RunHosts int
-	Settler  *values.Settler
-}
-
-// Session returns the session that replays the plan. It holds every value but the secrets.
-func (r Recording) Session(auth host.Auth, now time.Time) *store.Session {
-	conf, specs := r.Settler.Config, host.Specs(r.Ordered.Hosts)
+// SessionOf returns the session that replays a plan. It holds every value but the secrets.
+func SessionOf(ordered *order.Ordered, settler *values.Settler, auth host.Auth, now time.Time) *store.Session {
+	conf, specs := settler.Config, host.Specs(ordered.Hosts)
 	session := &store.Session{
-		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{}, Auth: r.auth(auth), Profile: conf.Profile,
-		Hosts: specs[:r.RunHosts], OtherHosts: specs[r.RunHosts:], LeftOut: host.Specs(r.Ordered.Plan.LeftOut), Within: r.Ordered.Plan.Within, Stages: r.stages(),
+		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{}, Auth: authOf(ordered.Hosts, auth), Profile: conf.Profile,
+		Hosts: specs[:ordered.RunHosts], OtherHosts: specs[ordered.RunHosts:], LeftOut: host.Specs(ordered.Plan.LeftOut), Within: ordered.Plan.Within, Stages: stagesOf(ordered.Tree),
 	}
 	for key, assignments := range conf.Env {
-		if value := assignments[0].Value; !r.Settler.Secrets.Keys[key] && !r.Settler.Masker.Holds(value, values.ShortestSecret) {
+		if value := assignments[0].Value; !settler.Secrets.Keys[key] && !settler.Masker.Holds(value, values.ShortestSecret) {
 			session.Env[key] = value
 		}
 	}
-	namings, named := r.namings()
+	namings, named := namingsIn(ordered.Tree)
 	records := map[string][]store.Record{}
-	for _, node := range r.Ordered.Nodes {
+	for _, node := range ordered.Nodes {
 		record := recordOf(node)
 		record.Named, record.Reached = namings[node], namings[node] == nil
 		records[node.Host.Spec] = append(records[node.Host.Spec], record)
@@ -49,8 +40,8 @@ func (r Recording) Session(auth host.Auth, now time.Time) *store.Session {
 	return session
 }
 
-func (r Recording) auth(auth host.Auth) store.Auth {
-	if !slices.ContainsFunc(r.Ordered.Hosts, func(target host.Host) bool { return !target.OwnsAuth() }) {
+func authOf(hosts []host.Host, auth host.Auth) store.Auth {
+	if !slices.ContainsFunc(hosts, func(target host.Host) bool { return !target.OwnsAuth() }) {
 		return store.Auth{Method: store.MethodConnector}
 	}
 	recorded := store.Auth{Method: store.MethodKey, Username: auth.User, Port: auth.Port, KeyFile: auth.KeyFile}
@@ -60,8 +51,8 @@ func (r Recording) auth(auth host.Auth) store.Auth {
 	return recorded
 }
 
-func (r Recording) stages() (stages []store.Stage) {
-	for _, list := range slices.Concat(r.Tree.Segments...) {
+func stagesOf(tree *expand.Tree) (stages []store.Stage) {
+	for _, list := range slices.Concat(tree.Segments...) {
 		for i := 0; list.Staged && i < len(list.Entries); i++ {
 			entry := list.Entries[i]
 			stage := store.Stage{Target: list.Target, Segment: list.Segment, Parallel: entry.Parallel}
@@ -74,11 +65,11 @@ func (r Recording) stages() (stages []store.Stage) {
 	return stages
 }
 
-// namings returns each time that the user asked for a step, and the names on the command line.
-func (r Recording) namings() (namings map[*expand.Node][]store.Naming, names []string) {
+// namingsIn returns each time that the user asked for a step, and the names on the command line.
+func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.Naming, names []string) {
 	namings = map[*expand.Node][]store.Naming{}
 	positions, isListed := map[*expand.Host]int{}, map[string]bool{}
-	for _, meeting := range r.Tree.Meetings {
+	for _, meeting := range tree.Meetings {
 		node, list := meeting.Node, meeting.Entry.List
 		if !meeting.IsNamed {
 			continue

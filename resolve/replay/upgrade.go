@@ -101,7 +101,7 @@ func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
 	if len(m.looseByCube) == 0 {
 		return
 	}
-	reached, named := map[*values.Record]bool{}, store.Naming{Segment: r.lastSegment()}
+	reached, named := map[*values.Record]bool{}, store.Naming{Segment: r.lastSegment}
 	r.markReached(reached, m.records, on, m.namings)
 	for _, recorded := range slices.Backward(m.records) {
 		if recorded.isLoose && !reached[&recorded.Record] {
@@ -131,9 +131,20 @@ func (r *Replay) markReached(reached map[*values.Record]bool, records []*record,
 	for _, named := range namings {
 		roots = append(roots, named.root())
 	}
-	_, _ = expand.Expand(r.ctx, options, []expand.Segment{expand.Given(roots)}, nil) // the real plan reports its problems
+	options.Segments = []expand.Segment{expand.Given(roots)}
+	_, _ = expand.Expand(r.ctx, options) // the real plan reports its problems
 	for _, named := range namings {
 		delete(alone.taken, named.request.Record)
 	}
 	maps.Copy(reached, alone.taken)
+}
+
+// trialOf returns the options of a preview that runs in silence and has no override.
+func trialOf(options expand.Options) expand.Options {
+	settings := options.Hooks.Settler.Options
+	settings.Overrides, settings.Explains = nil, false
+	runner := *options.Hooks
+	runner.Settler, runner.Aside = values.NewSettler(settings), true
+	options.Hooks, options.Preview, options.Validate, options.Spared = &runner, true, false, nil
+	return options
 }
