@@ -30,11 +30,11 @@ type Report struct {
 	Pyinfra, Python string
 	// Fault is the error with which pyinfra fails to load, if it does.
 	Fault string
-	// Path is the module search path.
-	Path []string
+	// Folders are those in which its packages are installed.
+	Folders []string
 }
 
-// Examine loads an installation's pyinfra. The report is kept until a package is added to its Python or taken away.
+// Examine loads an installation's pyinfra. The report is kept until a package is installed beside it or taken away.
 func (m Machine) Examine(ctx context.Context, installation *Installation) (Report, error) {
 	var kept struct {
 		Report
@@ -53,7 +53,7 @@ func (m Machine) Examine(ctx context.Context, installation *Installation) (Repor
 		return report, nil
 	}
 	kept.Report, kept.Stamps = report, nil
-	for _, path := range slices.Concat([]string{installation.Python}, report.Path) {
+	for _, path := range slices.Concat([]string{installation.Python}, report.Folders) {
 		kept.Stamps = append(kept.Stamps, stamp.Take(path))
 	}
 	text, _ := json.Marshal(kept) // it holds only plain data

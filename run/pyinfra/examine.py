@@ -4,13 +4,17 @@ import importlib
 import importlib.metadata
 import json
 import platform
-import sys
+from pathlib import Path
 
-report = {"Python": platform.python_version(), "Path": sys.path.copy()}
+folders = []
+report: dict[str, object] = {"Python": platform.python_version()}
 try:
-    report["Pyinfra"] = importlib.metadata.version("pyinfra")
-    for module in ("pyinfra_cli", "gevent", "paramiko", "pyinfra.connectors.ssh"):
-        importlib.import_module(module)
+    distribution = importlib.metadata.distribution("pyinfra")
+    report["Pyinfra"] = distribution.version
+    folders.append(str(distribution.locate_file("")))
+    for name in ("pyinfra_cli", "gevent", "paramiko"):
+        folders.append(str(Path(*importlib.import_module(name).__path__).parent))
+    importlib.import_module("pyinfra.connectors.ssh")
 except Exception as error:
     report["Fault"] = f"{type(error).__name__}: {error}"
-print("nopy-probe", json.dumps(report))
+print("nopy-probe", json.dumps({**report, "Folders": folders}))

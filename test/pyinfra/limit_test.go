@@ -34,7 +34,7 @@ server.shell(f"echo {host.name} of {len(inventory)}, {inventory.len_active_hosts
 				flags = append(flags, "--limit", pattern)
 			}
 			stock := deployed(func() { run(p, "pyinfra", append(flags, "-y", "inventory.py", "cubes/a/deploy.py")...) })
-			nopy := append(flags, "a", "--host", "inventory.py")
+			nopy := slices.Concat(flags, []string{"a", "--host", "inventory.py"})
 			equal(t, fmt.Sprint(patterns), deployed(func() {
 				reported := gjson.Get(p.Run(0, append(nopy, "--json")...).Stdout, "results.0.hosts.#").Int()
 				equal(t, "hosts in the result", fmt.Sprint(reported), fmt.Sprint(strings.Count(stock, "\n")))
