@@ -65,15 +65,17 @@ func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.C
 	return Capture(ctx, command, func(ctx context.Context, command connection.Command) (int, error) { return r.Run(ctx, step, command) })
 }
 
+var errTooMuch = fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
+
 // Capture is Read for a command that is run in some other way.
 func Capture(ctx context.Context, command connection.Command, run func(context.Context, connection.Command) (int, error)) (string, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	stdout, stderr := &capped{room: vars.MaxSize, overflow: stop}, &capped{room: 2000}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	stdout, stderr := &capped{room: vars.MaxSize, overflow: func() { stop(errTooMuch) }}, &capped{room: 2000}
 	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
 	switch status, err := run(ctx, command); {
-	case stdout.room < 0:
-		return "", fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
+	case errors.Is(context.Cause(ctx), errTooMuch):
+		return "", errTooMuch
 	case err != nil:
 		return "", err
 	case status != 0:
