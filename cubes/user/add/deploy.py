@@ -17,7 +17,10 @@ from pyinfra.operations import server
 
 # server.user quotes a home only in newer releases of pyinfra. The star matches no
 # password, and the usual "!" would also bar keys on an sshd without PAM.
-ADD = 'useradd -m -d "$home" -s "$shell" -p "*" -- "$user"'
+ADD = """
+    ! getent group "$user" >/dev/null || set -- -g "$user"
+    useradd -m -d "$home" -s "$shell" -p "*" "$@" -- "$user"
+"""
 
 login = become_root()
 user: str = host.data.USER
