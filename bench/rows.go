@@ -79,6 +79,7 @@ func rows() []row {
 		row{"upload-near", "A 200 MB upload, one loopback sshd", 3, upload(0, noTarget)},
 		row{"upload-far", "A 200 MB upload at 100 ms", 1, upload(far, 0.8)},
 		row{systemRows + "-basics", "apt, systemd and server.user with sudo at 100 ms", 1, system},
+		row{"attach", "1 GB through exec -i, each way, one loopback sshd", 3, attachedData},
 		row{"scale", "5 cubes on 50 and on 200 hosts, 8 at once", 1, scale},
 	)
 }
