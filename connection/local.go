@@ -5,13 +5,13 @@ import (
 	"os/exec"
 )
 
+const localShell = "sh"
+
 // thisMachine is the route that needs no login.
 type thisMachine struct{ pool *Pool }
 
 func (m thisMachine) open(ctx context.Context, terminal bool) (*shell, error) {
-	process := m.pool.command("sh", "-c", readLoop)
-	process.SysProcAttr.Setctty = terminal
-	return m.pool.startShell(ctx, process, terminal, false)
+	return m.pool.startShell(ctx, m.pool.command(localShell, "-c", readLoop), terminal, false)
 }
 
 func (thisMachine) remoteShell() []string { return nil }

@@ -60,11 +60,13 @@ const sayWho = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKeptMaster bool) (*shell, error) {
 	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, onKeptMaster: onKeptMaster, functions: p.firstFunctions(onKeptMaster)}
-	theirIn, stdin, inErr := openInput(terminal)
+	isLocal := process.Args[0] == localShell
+	theirIn, stdin, inErr := openInput(isLocal, terminal)
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
 	process.Stdin, process.Stdout, process.Stderr = theirIn, theirOut, theirErr
-	if process.SysProcAttr.Setctty { // on this machine, that terminal is the command's own
+	if isLocal && terminal { // that terminal is the command's own
+		process.SysProcAttr.Setctty = true
 		stdout.Close()
 		stdout, process.Stdout, process.Stderr = stdin, theirIn, theirIn
 	}

@@ -12,17 +12,6 @@ import (
 	"golang.org/x/term"
 )
 
-// openInput returns the two ends of a shell's input. ssh takes a remote terminal's size from its input, which must then be a terminal too.
-func openInput(terminal bool) (theirs, ours *os.File, err error) {
-	if !terminal {
-		return os.Pipe()
-	}
-	if ours, theirs, err = pty.Open(); err == nil {
-		_, err = term.MakeRaw(int(theirs.Fd()))
-	}
-	return theirs, ours, err
-}
-
 // takeSizeOf gives the shell's terminal the size of the user's, and returns that.
 func (s *shell) takeSizeOf(terminal *os.File) pty.Winsize {
 	size, err := pty.GetsizeFull(terminal)

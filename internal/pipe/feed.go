@@ -20,7 +20,7 @@ func Feed(ctx context.Context, to io.Writer, from *os.File) error {
 	defer end.Close()
 	defer context.AfterFunc(ctx, func() { end.Close() })()
 	source, alarm := int(from.Fd()), int(ended.Fd())
-	for buffer := make([]byte, 64<<10); ; {
+	for buffer := make([]byte, 256<<10); ; {
 		var readable unix.FdSet // on macOS, poll does not work on a terminal
 		readable.Set(source)
 		readable.Set(alarm)

@@ -177,3 +177,8 @@ func TestMaskingNeverDamagesDataInSilence(t *testing.T) {
 		}
 	}
 }
+
+func TestTheInputCanBeOpenedByName(t *testing.T) {
+	s := newSite(t, "", "")
+	equal(t, "the output", s.feed(strings.NewReader("input"), 0, "exec", "-i", "--host", "@local", "--", "cat", "/dev/stdin").Stdout, "input")
+}
