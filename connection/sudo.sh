@@ -17,7 +17,7 @@ nopy_sleeper() {
 nopy_feed() {
   read -r nopy_line
   echo "$nopy_line"
-  case $nopy_password:$(command -v printf) in
+  case ${nopy_password:+given}:$(command -v printf) in
   :*) ;;
   *:printf) printf '%s\n' "$nopy_password" ;;
   # In ksh printf is a program, whose arguments show.

@@ -9,22 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Feed copies a file until that or the context ends, or the other side takes no more. It returns only an error of reading.
-// It never waits in a read, which would take the next key from whoever reads the terminal after it.
+// Feed copies a standard stream until that ends or the other side takes no more. It returns only an error of reading.
+// Once the context has ended it reads nothing, so it never takes a key from whoever has the terminal next.
 func Feed(ctx context.Context, to io.Writer, from *os.File) error {
-	ended, end, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer ended.Close()
-	defer end.Close()
-	defer context.AfterFunc(ctx, func() { end.Close() })()
-	source, alarm := int(from.Fd()), int(ended.Fd())
+	source := int(from.Fd())
 	for buffer := make([]byte, 256<<10); ; {
 		var readable unix.FdSet // on macOS, poll does not work on a terminal
 		readable.Set(source)
-		readable.Set(alarm)
-		_, err := unix.Select(max(source, alarm)+1, &readable, nil, nil, nil)
+		_, err := unix.Select(source+1, &readable, nil, nil, nil)
 		n := 0
 		if err == nil && ctx.Err() == nil {
 			n, err = unix.Read(source, buffer)

@@ -21,7 +21,7 @@ var must, equal, contains = harness.Must, harness.Equal, harness.Contains
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const password = `zq7 it's "$x" \ é`
+const password = `:zq7 it's "$x" \ é`
 
 // lockingPAM locks the account at the third failure, as a hardened host does. It also writes down each password that it is given.
 const lockingPAM = `auth requisite pam_faillock.so preauth nodelay
@@ -42,9 +42,14 @@ type site struct {
 // newSite takes the path of a sudo, or "" for this machine's.
 func newSite(t *testing.T, sudo, sudoers string, config ...string) *site {
 	t.Helper()
+	return siteOf(t, &sshd.Account{Sudo: sudo, Sudoers: "Defaults use_pty\n" + sudoers}, config...)
+}
+
+func siteOf(t *testing.T, account *sshd.Account, config ...string) *site {
+	t.Helper()
 	t.Parallel()
 	harness.Need(t, "ssh")
-	account := &sshd.Account{Name: "tester", Password: password, Sudo: sudo, Sudoers: "Defaults use_pty\n" + sudoers, PAM: lockingPAM}
+	account.Name, account.Password, account.PAM = "tester", password, lockingPAM
 	s := &site{harness.NewProject(t), harness.StartServer(t, t.TempDir(), sshd.Options{Account: account, Addresses: 2, Config: config})}
 	t.Cleanup(s.server.Stop)
 	s.Write("../.home/.ssh/known_hosts", s.server.KnownHosts(s.server.Port))

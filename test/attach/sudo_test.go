@@ -2,11 +2,13 @@ package attach
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"nopy/test/harness"
+	"nopy/test/sshd"
 )
 
 const usesSudo = `
@@ -147,4 +149,30 @@ func TestASignalLetsACommandUnderSudoCleanUp(t *testing.T) {
 			t.Errorf("%s; the child runs: %v; cleaned up: %q", nopy.ProcessState, running(s.remote("pid")), s.remote("cleaned"))
 		}
 	})
+}
+
+// With no shell of pyinfra's, the account's own reads the line that starts sudo.
+func TestSudoThroughAnyLoginShell(t *testing.T) {
+	t.Parallel()
+	for _, shell := range []string{"zsh", "fish", "tcsh"} {
+		t.Run(shell, func(t *testing.T) {
+			harness.Need(t, "pyinfra", shell)
+			path, _ := exec.LookPath(shell)
+			s := siteOf(t, &sshd.Account{Shell: path})
+			s.Cube("bare", "", "from pyinfra import host\nhost.run_shell_command('id -un >bare', _shell_executable=None, _sudo=True)\n")
+			s.setenv("NOPY_SUDO_PASSWORD", password)
+			s.Run(0, "bare", "--host", "db")
+			equal(t, "who ran it", s.remote("bare"), "root\n")
+		})
+	}
+}
+
+func TestSudoThatRequiresATerminal(t *testing.T) {
+	harness.Need(t, "pyinfra")
+	s := newSite(t, "", "Defaults requiretty")
+	s.Cube("cube", "", "from pyinfra.operations import server\nserver.shell('id -un >who', _sudo=True, _get_pty=True)\n")
+	s.setenv("NOPY_SUDO_PASSWORD", password)
+	contains(t, s.Run(1, "exec", "--sudo", "--host", "db", "id").Stderr, "you must have a tty")
+	s.Run(0, "cube", "--host", "db")
+	equal(t, "who ran it", s.remote("who"), "root\n")
 }
