@@ -35,6 +35,7 @@ func rows() []row {
 		{"watch-save", "From a save to the start of its task, with 10,000 sources", 9, watchLatency},
 		{"watch-long", "A watch over 1,000 rebuilds", 1, watchAtLength},
 		{"exec", "One command on 50 hosts, 8 at once", 9, execOnHosts},
+		{"exec-master", "One command at 20 ms, with ControlPersist", 9, keptMasters},
 		{"lock-one", "The lock and the log: 20 cubes that change nothing, at 20 ms", 21, lockCost(20, 1, near)},
 		{"lock-fleet", "The lock and the log: 5 cubes that change nothing on 50 hosts", 3, lockCost(5, 50, 0)},
 		{"record-one", "The record: 20 cubes that change nothing, at 20 ms", 21, recordCost(20, 1, near)},
