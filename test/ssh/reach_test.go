@@ -169,6 +169,7 @@ func TestRetriesServeTheLock(t *testing.T) {
 	equal(t, "built", s.Read("built"), "")
 	must(t, os.WriteFile(s.remote("go"), nil, 0o644))
 	finish(0)
+	contains(t, s.gate(closeGently("")).run(s, 100, 1, 6, "ship"), "could not connect")
 }
 
 func TestASignalEndsTheRetries(t *testing.T) {
