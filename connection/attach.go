@@ -152,6 +152,9 @@ func (a *attachment) send(line string) {
 // join takes no byte of the input before the command is there to read it.
 func (a *attachment) join() {
 	a.isReady = true
+	if complaint, isHeld := (*a.command.errorStream()).(*sudoComplaint); isHeld {
+		complaint.release() // sudo has not refused
+	}
 	if a.command.Terminal {
 		a.leaveTerminal = a.shell.shareTerminal(a.over, a.command.Attached)
 	}

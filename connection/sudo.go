@@ -157,10 +157,20 @@ func (s *sudoComplaint) Write(text []byte) (int, error) {
 		return s.to.Write(text)
 	}
 	s.held = append(s.held, text...)
-	if known := min(len(s.held), len("sudo")); len(s.held) > 1024 || string(s.held[:known]) != "sudo"[:known] {
+	if len(s.held) > 1024 || !mayBeSudos(string(s.held)) {
 		s.release()
 	}
 	return len(text), nil
+}
+
+// mayBeSudos reports whether each line begins as sudo's do, as far as it has come.
+func mayBeSudos(text string) bool {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "sudo") && !strings.HasPrefix("sudo", line) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *sudoComplaint) release() {

@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -175,4 +176,22 @@ func TestSudoThatRequiresATerminal(t *testing.T) {
 	contains(t, s.Run(1, "exec", "--sudo", "--host", "db", "id").Stderr, "you must have a tty")
 	s.Run(0, "cube", "--host", "db")
 	equal(t, "who ran it", s.remote("who"), "root\n")
+}
+
+// sudo warns on a host whose name does not resolve. What follows that must not wait for the command's end.
+func TestOutputThatLooksLikeSudosIsNotHeldBack(t *testing.T) {
+	s := newSite(t, "", "")
+	s.setenv("NOPY_SUDO_PASSWORD", password)
+	for flag, text := range map[string]string{"--yes": "sudo: a warning\nown words\n", "--attach": "sudo"} {
+		nopy := s.Command("exec", "--sudo", flag, "--host", "db", "--", "sh", "-c", `printf %s "$0" >&2; sleep 300`, text)
+		said, err := os.Create(filepath.Join(s.Dir, "said"))
+		must(t, err)
+		nopy.Stderr = said
+		must(t, nopy.Start())
+		isShown := harness.Eventually(func() bool { return s.Read("said") == text })
+		must(t, errors.Join(nopy.Process.Signal(os.Interrupt), said.Close()))
+		if _ = nopy.Wait(); !isShown {
+			t.Errorf("%s: %q was held back", flag, text)
+		}
+	}
 }
