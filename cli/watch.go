@@ -110,6 +110,10 @@ func (w *watching) round() (hasPlanned bool, _ error) {
 		if err := d.deploy(); err != nil && !errors.Is(err, errReported) {
 			w.console.Error(err)
 		}
+		// A wrong password must not cost an attempt at each save.
+		if slices.ContainsFunc(d.ended.Results, func(result run.Result) bool { return result.Status == run.Failed && result.Step.Cube.Task.Sudo }) {
+			w.passwords = newPasswords(w.app)
+		}
 	})
 }
 
