@@ -55,7 +55,7 @@ type Pace struct {
 }
 
 func (installCommand) Help() string {
-	return `With no cube or no host, and a terminal, nopy asks.
+	return `With nothing named, nopy runs the task default if there is one. On a terminal it asks for a cube or a host that is missing.
 
 Examples:
 

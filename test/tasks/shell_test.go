@@ -64,7 +64,7 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 			printed := run("sound", true)
 			harness.Contains(t, printed, "bash it's $x a b\n", "own shell yes\n", "crlf\n", "python ['a b'] it's $x\n", "chosen /*\n", "indented\n", "strict sh\n")
 			expect(t, "whether late output is kept", harness.Eventually(func() bool { return strings.Contains(p.Read("printed"), "late tail") }), true)
-			expect(t, "whether it warns", strings.Contains(printed, "as a service"), false)
+			expect(t, "whether it warns", strings.Contains(printed, "service: true"), false)
 			if exec.Command("sh", "-c", `test -z "$BASH_VERSION"`).Run() == nil {
 				harness.Contains(t, run("claimed", true), "kept 5m yes\n", "also yes\n")
 			}
@@ -76,7 +76,7 @@ func TestTheShellIsTheSameOnEveryRoute(t *testing.T) {
 
 			printed = run("daemon", true)
 			harness.Contains(t, printed, "2999930000last\n", "next\n")
-			expect(t, "whether it warns", strings.Contains(printed, "as a service"), name != "printed")
+			expect(t, "whether it warns", strings.Contains(printed, "service: true"), name != "printed")
 			expect(t, "whether the daemon was waited for", exists(p, "alive"), false)
 			p.Write("go", "")
 			expect(t, "whether the daemon outlives its output", harness.Eventually(func() bool { return exists(p, "alive") }), true)
