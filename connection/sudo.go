@@ -166,7 +166,7 @@ func (s *sudoComplaint) Write(text []byte) (int, error) {
 // mayBeSudos reports whether each line begins as sudo's do, as far as it has come.
 func mayBeSudos(text string) bool {
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "sudo") && !strings.HasPrefix("sudo", line) {
+		if known := min(len(line), len("sudo")); line[:known] != "sudo"[:known] {
 			return false
 		}
 	}
