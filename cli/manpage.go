@@ -37,7 +37,8 @@ var manSections = []struct {
 		{"1", "A cube failed, or another error occurred."},
 		{"2", "The command line is wrong."},
 		{"3", "With --exit-code: a check found something to change, or status a host that needs attention."},
-		{"130, 143", "SIGINT or a cancelled prompt; SIGTERM."},
+		{"129, 130, 143", "SIGHUP; SIGINT or a cancelled prompt; SIGTERM."},
+		{"Any other", "An attached command has failed with that status, which may also be one of the above."},
 	}},
 }
 
