@@ -8,7 +8,7 @@ import "embed"
 
 // Files is the library's tree, with the cubes' group folders at its root.
 //
-//go:embed */*/manifest.mjs */*/*.py */*/*.j2 */*/README.md
+//go:embed */*/manifest.mjs */*/*.py */*/*.sh */*/*.j2 */*/README.md
 var Files embed.FS
 
 // Kit holds the folder cubekit: a Python package, and the module nopy:cubekit of manifests.

@@ -4,8 +4,6 @@ All is staged in /opt/APP/next, and the switch happens whenever that differs fro
 is active. So a run that was cut short at any point is finished by the next.
 """
 
-from tempfile import NamedTemporaryFile
-
 from cubekit.apt import packages
 from cubekit.files import edit_file
 from cubekit.login import become_root, run_as_root
@@ -13,24 +11,12 @@ from cubekit.releases import ACCOUNT_COMMENT, Application
 from cubekit.shell import Commands, ensure, require, script, succeeds
 from cubekit.users import find_account
 from cubekit.values import environment_file, items
-from pyinfra.api.command import FileUploadCommand
-from pyinfra.api.exceptions import DeployError
 from pyinfra.api.operation import operation
 from pyinfra.context import host, state
 from pyinfra.operations import files, server, systemd
+from shipping import ship
 from source import Source
 
-# A release gets its name only once it is whole and on the disk. Its files are dated
-# now, so that no cache takes them for those of the release before.
-UNPACK = """
-    cd "${folder%/*}"
-    trap 'rm -rf .unpacked "$upload"' EXIT
-    rm -rf .unpacked
-    mkdir .unpacked
-    tar -xzf "$upload" -C .unpacked --touch --no-same-owner
-    sync -f .
-    mv -T .unpacked "$folder"
-"""
 ACTIVATE = """
     since=$(date '+%F %T.%6N')
     why=$(activate_staged 2>&1) && exit
@@ -53,22 +39,6 @@ secrets: dict[str, str] | None = host.data.SECRET_ENV
 heading = f"{WITH_SECRETS}\n" if secrets else ""
 environment = heading + environment_file({**host.data.ENV, **(secrets or {}), "PORT": host.data.PORT})
 staged = f"{app.home}/next"
-
-
-@operation()
-def ship(release: str) -> Commands:
-    """Upload a release as one archive, unless the host has it. `files.sync` takes round trips for each file."""
-    folder, upload = f"{app.home}/releases/{release}", f"{app.home}/releases/.upload.tar.gz"
-    if succeeds(script('test -d "$folder"', folder=folder)):
-        return
-    if state.is_executing:
-        with NamedTemporaryFile() as archive:
-            source.pack(archive.file)
-            archive.flush()
-            if source.name() != release:
-                raise DeployError(f"SOURCE {source.path} changed while it was packed\nlet its build end first")
-            yield FileUploadCommand(archive.name, upload)
-    yield script(UNPACK, folder=folder, upload=upload)
 
 
 @operation()
@@ -125,7 +95,7 @@ files.directory(name="Create the folder for staging", path=staged, mode="755")
 files.link(name="Link to the active release", path=f"{app.home}/current", target="active/release")
 files.template(name="Write the script for one-off commands", src="run.j2", dest=f"{app.home}/run", mode="755", app=app)
 
-ship(name=f"Ship the release {release}", release=release)
+ship(name=f"Ship the release {release}", source=source, home=app.home, release=release)
 health_url = f"http://127.0.0.1:{host.data.PORT}{health}" if health.startswith("/") else health
 staging = [
     files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}"),

@@ -5,9 +5,11 @@ import os
 import stat
 import tarfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, cast
 
@@ -26,6 +28,27 @@ class Entry(NamedTuple):
     size: int
     link: str
     open: Callable[[], IO[bytes]]
+    modified_ns: int = 0
+
+
+class Member(NamedTuple):
+    """An entry as it is in the release. `digest` is the SHA-256 of its content."""
+
+    header: tarfile.TarInfo
+    digest: str
+    modified_ns: int
+
+
+class Hashing:
+    """Hashes a file as it is read."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.hash = file, hashlib.sha256()
+
+    def read(self, size: int = -1, /) -> bytes:
+        chunk = self.file.read(size)
+        self.hash.update(chunk)
+        return chunk
 
 
 class Source:
@@ -42,54 +65,87 @@ class Source:
 
     def name(self) -> str:
         """Return the name that the content gives the release."""
-        lines = sorted(self._descriptions())
+        # Only some archives list folders, so they do not count.
+        lines = sorted(
+            f"{header.name}\0{header.mode}\0{header.linkname}\0{digest}\0"
+            for header, digest, _ in self._members
+            if not header.isdir()
+        )
         if not lines:
             raise DeployError(f"SOURCE {self.path} holds nothing to ship\nbuild it first, or look at EXCLUDE")
         return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()[:12]
 
-    def pack(self, file: IO[bytes]) -> None:
-        """Write the release as a .tar.gz."""
-        with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as archive:
-            for header, content in self._members():
-                archive.addfile(header, content)
+    @cached_property
+    def tree(self) -> dict[str, Member]:
+        """The release by its paths. Where an archive has a path twice, the last one counts."""
+        tree = {member.header.name: member for member in self._members}
+        for folder in folders_of(tree):
+            if folder in tree and not tree[folder].header.isdir():
+                raise DeployError(f"{folder} in {self.path} has entries below it, but is no folder\npack it anew")
+        return tree
 
-    def _descriptions(self) -> Iterator[str]:
-        for header, content in self._members():
-            digest = hashlib.sha256()
-            while content and (chunk := content.read(1 << 20)):
-                digest.update(chunk)
-            # Only some archives list folders, so they do not count.
-            if not header.isdir():
-                yield f"{header.name}\0{header.mode}\0{header.linkname}\0{digest.hexdigest()}\0"
-
-    def _members(self) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
-        links: set[PurePosixPath] = set()
-        try:
-            for entry in self._entries():
-                if not entry.path.parts or self._excludes(entry.path):
+    def pack(self, archive: tarfile.TarFile, paths: Collection[str], folder: str) -> None:
+        """Add some of the release to a folder of an archive. Of the rest, it only looks whether it has changed."""
+        changed = DeployError(f"SOURCE {self.path} changed while it was packed\nlet its build end first")
+        with self._reading():
+            for member, entry in zip_longest(self._members, self._wanted()):
+                if not member or not entry or not self._is_still(member, entry):
+                    raise changed
+                path = member.header.name
+                if path not in paths or self.tree[path] is not member:
                     continue
-                if entry.path.is_absolute() or ".." in entry.path.parts or links & {entry.path, *entry.path.parents}:
-                    raise DeployError(f"{entry.path} in {self.path} leads out of the release\npack it anew")
-                header = tarfile.TarInfo(str(entry.path))
-                header.mode = 0o755
-                if stat.S_ISREG(entry.mode):
-                    header.size, header.mode = entry.size, 0o755 if entry.mode & stat.S_IXUSR else 0o644
-                    with entry.open() as content:
-                        yield header, content
-                elif stat.S_ISLNK(entry.mode):
-                    header.type, header.linkname = tarfile.SYMTYPE, entry.link
-                    links.add(entry.path)
-                    yield header, None
-                elif stat.S_ISDIR(entry.mode):
-                    header.type = tarfile.DIRTYPE
-                    yield header, None
-                else:
-                    raise DeployError(f"{entry.path} in {self.path} is no file, folder or link\nadd it to EXCLUDE")
+                header = self._header(entry)
+                header.name = f"{folder}/{path}"
+                if not header.isreg():
+                    archive.addfile(header)
+                    continue
+                with entry.open() as file:
+                    content = Hashing(file)
+                    archive.addfile(header, content)
+                if content.hash.hexdigest() != member.digest:
+                    raise changed
+
+    @cached_property
+    def _members(self) -> list[Member]:
+        with self._reading():
+            return [Member(self._header(entry), _digest(entry), entry.modified_ns) for entry in self._wanted()]
+
+    def _is_still(self, member: Member, entry: Entry) -> bool:
+        return self._header(entry).get_info() == member.header.get_info() and entry.modified_ns == member.modified_ns
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except (OSError, EOFError, KeyError, tarfile.TarError, zipfile.BadZipFile) as error:
             raise DeployError(
                 f"cannot read SOURCE {self.path}: {error}\n"
                 "build it first, or correct the path; a relative one starts at the project's folder"
             ) from None
+
+    def _wanted(self) -> Iterator[Entry]:
+        links: set[PurePosixPath] = set()
+        for entry in self._entries():
+            if not entry.path.parts or self._excludes(entry.path):
+                continue
+            if entry.path.is_absolute() or ".." in entry.path.parts or links & {entry.path, *entry.path.parents}:
+                raise DeployError(f"{entry.path} in {self.path} leads out of the release\npack it anew")
+            if stat.S_ISLNK(entry.mode):
+                links.add(entry.path)
+            yield entry
+
+    def _header(self, entry: Entry) -> tarfile.TarInfo:
+        header = tarfile.TarInfo(str(entry.path))
+        header.mode = 0o755
+        if stat.S_ISREG(entry.mode):
+            header.size, header.mode = entry.size, 0o755 if entry.mode & stat.S_IXUSR else 0o644
+        elif stat.S_ISLNK(entry.mode):
+            header.type, header.linkname = tarfile.SYMTYPE, entry.link
+        elif stat.S_ISDIR(entry.mode):
+            header.type = tarfile.DIRTYPE
+        else:
+            raise DeployError(f"{entry.path} in {self.path} is no file, folder or link\nadd it to EXCLUDE")
+        return header
 
     def _excludes(self, path: PurePosixPath) -> bool:
         if not path.name:
@@ -115,7 +171,7 @@ class Source:
         return iter([single._replace(open=lambda: self.path.open("rb"))])
 
     def _in_folder(self, folder: PurePosixPath) -> Iterator[Entry]:
-        for child in (self.path / folder).iterdir():
+        for child in sorted((self.path / folder).iterdir()):
             entry = _local(child, folder / child.name)
             yield entry
             if stat.S_ISDIR(entry.mode) and not self._excludes(entry.path):
@@ -143,4 +199,24 @@ class Source:
 def _local(file: Path, path: PurePosixPath) -> Entry:
     status = file.lstat()
     link = os.readlink(file) if stat.S_ISLNK(status.st_mode) else ""
-    return Entry(path, status.st_mode, status.st_size, link, lambda: file.open("rb"))
+    # A folder's time also changes for what is excluded.
+    modified_ns = status.st_mtime_ns if stat.S_ISREG(status.st_mode) else 0
+    return Entry(path, status.st_mode, status.st_size, link, lambda: file.open("rb"), modified_ns)
+
+
+def _digest(entry: Entry) -> str:
+    digest = hashlib.sha256()
+    if stat.S_ISREG(entry.mode):
+        with entry.open() as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    return digest.hexdigest()
+
+
+def folders_of(paths: Collection[str]) -> set[str]:
+    """Return the folders that lead to some paths."""
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders

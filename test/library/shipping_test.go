@@ -1,0 +1,209 @@
+//go:build library
+
+package library
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	mathrand "math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// describeTree prints all that a release has of a folder: kinds, modes, owners, links and contents.
+const describeTree = `export LC_ALL=C
+	{ find . -printf '%p: %y %m %u:%g %l\0'; find . -type f -printf '%p: %n names\0' -exec sha256sum -z {} +; } | sort -z | cat -v | sed 's/\^@/\n/g'`
+
+// describeReleases adds what only tells that a file was touched.
+const describeReleases = `find . -printf '%p %i %T@ %C@\n' | sort | cksum;` + describeTree
+
+var oddNames = []string{
+	"a", "b", "lib", "-rf", "--null", "two  .", " ", "line\nbreak", `back\nslash`, "it's \"$(x)\"", "*", "ünï", "\xff\xfe", "base", "dropped",
+	strings.Repeat("long", 40),
+}
+
+// randomTree is a folder beside nopy that changes by chance, and has only the modes that a release has.
+type randomTree struct {
+	*host
+	*mathrand.Rand
+	root string
+}
+
+func (r randomTree) try(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+// pick returns one of the entries that a test accepts, or "".
+func (r randomTree) pick(accepts func(os.DirEntry) bool) string {
+	var paths []string
+	r.try(filepath.WalkDir(r.root, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && path != r.root && accepts(entry) {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	if paths == nil {
+		return ""
+	}
+	return paths[r.IntN(len(paths))]
+}
+
+// clearedPath returns a place for a new entry, and takes away whatever was there.
+func (r randomTree) clearedPath() string {
+	folder := r.pick(os.DirEntry.IsDir)
+	if folder == "" || r.IntN(3) == 0 {
+		folder = r.root
+	}
+	path := filepath.Join(folder, oddNames[r.IntN(len(oddNames))])
+	r.try(os.RemoveAll(path))
+	return path
+}
+
+// content often repeats, on either side of the size from which the host copies a file that has moved.
+func (r randomTree) content() []byte {
+	return []byte(strings.Repeat(strconv.Itoa(r.IntN(6)), []int{0, 10, 5000, 5000}[r.IntN(4)]))
+}
+
+func (r randomTree) change() {
+	file := r.pick(func(entry os.DirEntry) bool { return entry.Type().IsRegular() })
+	anything := r.pick(func(os.DirEntry) bool { return true })
+	mode := []os.FileMode{0o644, 0o755}[r.IntN(2)]
+	switch choice := r.IntN(12); {
+	case choice < 4 || file == "":
+		r.try(os.WriteFile(r.clearedPath(), r.content(), mode))
+	case choice < 6:
+		r.try(os.Mkdir(r.clearedPath(), 0o755))
+	case choice == 6:
+		r.try(os.Symlink([]string{"a", "lib", "."}[r.IntN(3)], r.clearedPath()))
+	case choice == 7:
+		r.try(os.WriteFile(file, r.content(), mode))
+	case choice == 8:
+		r.try(os.Chmod(file, mode))
+	case choice == 9:
+		r.try(os.RemoveAll(anything))
+	default:
+		aside := filepath.Join(r.home, "aside")
+		r.try(os.Rename(anything, aside))
+		r.try(os.Rename(aside, r.clearedPath()))
+	}
+}
+
+// meddling is what a person, or an application that was let in, does to the entry $f of the active release.
+var meddling = []struct{ kind, script string }{
+	{"f", `cp -p "$f" /tmp/was; tr 0-5 1-6 </tmp/was >"$f"; touch -r /tmp/was "$f"`},
+	{"f", `chmod 4755 "$f"`},
+	{"f", `chmod 600 "$f"`},
+	{"f", `chown shop:shop "$f"`},
+	{"f", `chgrp shop "$f"`},
+	{"f", `rm "$f"`},
+	{"f", `mv "$f" "/srv/$$"; ln -s "/srv/$$" "$f"`},
+	{"f", `ln "$f" "$f.also"; mkfifo "$f.pipe"`},
+	{"d", `chown -R shop "$f"; echo log >"$f/log"`},
+	{"d", `chmod 700 "$f"; echo dump >"$f/dump"`},
+}
+
+func (r randomTree) meddle() {
+	m := meddling[r.IntN(len(meddling))]
+	r.sh(fmt.Sprintf(`cd /opt/shop/current
+		count=$(find tree -type %[1]s -printf . | wc -c)
+		[ "$count" != 0 ] || exit 0
+		find tree -type %[1]s -print0 | sort -z | sed -zn "$((%[2]d %% count + 1))p" | xargs -0 sh -ec 'f=$1; %[3]s' sh`, m.kind, r.IntN(1000), m.script))
+}
+
+// expectShipped checks that the staged release equals the folder "app".
+func (h *host) expectShipped() {
+	h.Helper()
+	h.expect("cd /opt/shop/next/release;"+describeTree, local(h.T, "sh", "-ec", `cd "$0";`+describeTree, filepath.Join(h.home, "app")))
+}
+
+func TestEachReleaseEqualsItsSource(t *testing.T) {
+	h := boot(t, "root")
+	tree := randomTree{h, mathrand.New(mathrand.NewPCG(27, 1)), filepath.Join(h.home, "app/tree")}
+	tree.try(os.MkdirAll(tree.root, 0o755))
+	for range 40 {
+		tree.change()
+	}
+	earlier := map[string]string{}
+	for round := range 8 {
+		h.writeApp(fmt.Sprint("round ", round))
+		h.ends("changed", release("KEEP=20")...)
+		h.expectShipped()
+		for range 4 {
+			tree.meddle()
+		}
+		for _, name := range slices.Sorted(maps.Keys(earlier)) {
+			h.expect("cd /opt/shop/releases/"+name+";"+describeReleases, earlier[name])
+		}
+		earlier[h.activeRelease()] = h.sh("cd /opt/shop/current;" + describeReleases)
+		for range 12 {
+			tree.change()
+		}
+	}
+}
+
+// receives returns the kB that reach the host during an action.
+func (h *host) receives(action func()) int {
+	h.Helper()
+	count := func() int { return must(strconv.Atoi(h.sh("cat /sys/class/net/eth0/statistics/rx_bytes"))) }
+	before := count()
+	action()
+	return (count() - before) / 1000
+}
+
+func TestOnlyWhatDiffersIsSent(t *testing.T) {
+	h := boot(t, "admin")
+	app := filepath.Join(h.home, "app")
+	ships := func(leastKB, mostKB int, args ...string) {
+		h.Helper()
+		if kB := h.receives(func() { h.ends("changed", release(args...)...) }); kB < leastKB || kB > mostKB {
+			h.Errorf("%d kB were sent, want %d to %d", kB, leastKB, mostKB)
+		}
+		h.expectShipped()
+	}
+
+	h.Log("a release has the name that earlier versions gave it")
+	h.writeApp("one")
+	h.ends("changed", release()...)
+	h.expect("ls /opt/shop/releases", "6be22dff6614")
+
+	h.Log("a large file is sent once, wherever it moves")
+	large := make([]byte, 3e6)
+	_, _ = rand.Read(large) // it cannot fail
+	writeFile(t, app+"/assets/large", string(large))
+	ships(3000, 4000)
+	h.writeApp("two")
+	ships(0, 500)
+	local(t, "mv", app+"/assets", app+"/static")
+	local(t, "chmod", "644", app+"/static/large")
+	ships(0, 500)
+
+	h.Log("from an archive, with no staged release to start from")
+	h.writeApp("three")
+	local(t, "tar", "-czf", app+".tgz", "-C", app, ".")
+	h.sh("rm /opt/shop/next/release")
+	ships(0, 500, "SOURCE=app.tgz")
+
+	h.Log("a run that is killed while the host copies")
+	h.writeApp("four")
+	h.keeps("ls /opt/shop/releases; cd /opt/shop/current;"+describeReleases, func() { h.cutShort("tar", "kept", release()...) })
+	ships(0, 500)
+	h.expect("find /opt/shop/releases -maxdepth 1 -name '.*'", "")
+
+	h.Log("a file that changes on the host between its hashing and its copying")
+	h.writeApp("five")
+	h.put("/usr/local/sbin/comm", "#!/bin/sh\necho more >>/opt/shop/current/static/large; rm $0; exec /usr/bin/comm \"$@\"")
+	h.keeps("ls -A /opt/shop/releases", func() { h.refuses("the new release differs from SOURCE", release()...) })
+	ships(3000, 4000)
+
+	h.Log("an archive with a file below a link")
+	local(t, "sh", "-ec", `cd "$0"; tar -cf ../below.tar static/large; mv static ..; ln -s /srv static; tar -rf ../below.tar static`, app)
+	h.refuses("has entries below it, but is no folder", release("SOURCE=below.tar")...)
+}
