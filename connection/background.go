@@ -20,6 +20,8 @@ type background struct {
 	// drained counts the streams on which all that the command itself printed has come.
 	drained        int
 	answered, held bool
+	// relaysEnded is true once their ids may be those of other processes.
+	relaysEnded bool
 }
 
 // notes takes the marks of nopy_leaving, and reports whether this is one.
@@ -42,10 +44,19 @@ func (b *background) notes(mark []string) bool {
 	return true
 }
 
+// noteEnd takes the end of the command. Others may follow it before the shell is done.
+func (b *background) noteEnd() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.relaysEnded = true
+}
+
 func (b *background) stopRelays() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.answer("kill " + strings.Join(b.relays, " "))
+	if !b.relaysEnded {
+		b.answer("kill " + strings.Join(b.relays, " "))
+	}
 }
 
 // finish lets the shell go on, and reports whether a relay had to be stopped.

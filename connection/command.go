@@ -33,6 +33,10 @@ type Command struct {
 	Attached *os.File `json:"-"`
 	// Success lists the statuses after which RunAll goes on: 0 by default.
 	Success []int
+	// NeedsCurrentLogin has RunAll end before the command, and without an error, if a Refresh is due.
+	NeedsCurrentLogin bool `json:"-"`
+	// Ended, if set, is called as soon as the command has ended. Its standard error may still be on its way.
+	Ended func() `json:"-"`
 
 	// Contained promises that the script leaves no process behind and signals no process group, which saves four processes.
 	Contained bool
@@ -67,17 +71,18 @@ func (c Command) streamsInput() bool {
 	return c.Stdin != nil && (c.Stdin.Size() > inlineLimit || c.Terminal && c.Stdin.Size() > 0)
 }
 
-// travelsAlone is true for streamed input too, because `head` may read past its end, and where the shell listens for a line.
-func (c Command) travelsAlone() bool {
-	return c.Terminal || c.Attached != nil || c.streamsInput() || c.OutputHeld != nil
-}
+// travelsAlone is true for streamed input too, because `head` may read past its end.
+func (c Command) travelsAlone() bool { return c.Terminal || c.Attached != nil || c.streamsInput() }
+
+// listens reports whether the shell waits for a line while the command runs. It can do so once in a trip.
+func (c Command) listens() bool { return c.OutputHeld != nil && !c.endsShell() }
 
 // endsShell reports whether the command has its shell's own session and pipes, and the shell ends after it.
 func (c Command) endsShell() bool { return c.last || c.Attached != nil }
 
 // canBeLast leaves out sudo, which may take a second try, and all that needs shell.sh.
 func (c Command) canBeLast() bool {
-	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && !c.travelsAlone()
+	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && c.OutputHeld == nil && !c.travelsAlone()
 }
 
 func (c Command) successes() []int {

@@ -176,6 +176,9 @@ func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses [
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for len(commands) > 0 {
+		if commands[0].NeedsCurrentLogin && c.outdated {
+			break
+		}
 		if ctx.Err() != nil {
 			return statuses, context.Cause(ctx)
 		}
@@ -194,8 +197,11 @@ func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses [
 
 // tripLength counts the first commands that can be sent together.
 func tripLength(commands []Command) int {
-	if at := slices.IndexFunc(commands, Command.travelsAlone); at >= 0 {
-		return max(at, 1)
+	listener := slices.IndexFunc(commands, Command.listens)
+	for at, command := range commands {
+		if command.travelsAlone() || command.listens() && at > listener {
+			return max(at, 1)
+		}
 	}
 	return len(commands)
 }

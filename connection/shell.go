@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -133,7 +134,7 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 		return nil, err
 	}
 	first := commands[0]
-	if first.OutputHeld != nil && !first.endsShell() {
+	if slices.ContainsFunc(commands, Command.listens) {
 		line = "nopy_listen; " + line + "; nopy_end_listening"
 	}
 	if !s.knowsAll && !first.endsShell() {
@@ -180,6 +181,7 @@ func (s *shell) exchangeLast(line string, command Command) ([]int, error) {
 func (s *shell) exchange(line string, commands []Command) (statuses []int, err error) {
 	line, s.ahead = s.ahead+line, ""
 	left := &background{toShell: s.stdin}
+	listener := slices.IndexFunc(commands, Command.listens)
 	var helpers sync.WaitGroup
 	var inputErr error
 	sendInput := func() {
@@ -234,6 +236,12 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 			go func() { _ = s.send(commands[0].Stdin) }() // the command need not read it
 		case "end":
 			s.leader.Store(nil)
+			if len(statuses) == listener {
+				left.noteEnd()
+			}
+			if ended := len(statuses); ended < len(commands) && commands[ended].Ended != nil {
+				commands[ended].Ended()
+			}
 			statuses = append(statuses, number(1))[:min(len(statuses)+1, len(commands))] // a shared sudo may fail after its last command
 		case "state":
 			state = &strings.Builder{}
@@ -244,8 +252,8 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 		}
 	}
 	helpers.Wait()
-	if commands[0].OutputHeld != nil && left.finish() {
-		commands[0].OutputHeld()
+	if listener >= 0 && left.finish() {
+		commands[listener].OutputHeld()
 	}
 	if state != nil {
 		s.loginState = state.String()

@@ -60,3 +60,20 @@ func (c *clock) addPauses(count int) {
 func WithLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	return WithTimeout(ctx, limit, fmt.Errorf("timed out after %s", limit))
 }
+
+// WithLimitForEach is WithLimit for work in several parts. Each call of next gives the next part the whole limit.
+func WithLimitForEach(ctx context.Context, limit time.Duration) (_ context.Context, next func(), _ context.CancelFunc) {
+	ctx, cancel := WithLimit(ctx, limit)
+	if limit <= 0 {
+		return ctx, func() {}, cancel
+	}
+	c := ctx.Value(clockKey{}).(*clock)
+	return ctx, func() {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.deadline, c.left = time.Now().Add(limit), limit
+		if c.pauses == 0 {
+			c.timer.Reset(limit)
+		}
+	}, cancel
+}

@@ -23,6 +23,9 @@ func PutBegun(mark Begun) Call {
 	return Call(fmt.Sprintf(`put "$record" %s %s || { [ -e "$record"/%[1]s ] && status=0; }`, mark.name(), spell(map[string]int{"version": formatVersion})))
 }
 
+// DropBegun takes back what PutBegun has left.
+func DropBegun(mark Begun) Call { return Call(`drop "$record"/` + mark.name()) }
+
 // BegunScripts are for sh, on a host that only pyinfra reaches. Each needs the digest of the host's name in $host.
 type BegunScripts struct {
 	// Find prints the mark's path, if there is one.
@@ -38,7 +41,7 @@ func (s Store) BegunScripts(step string) BegunScripts {
 	return BegunScripts{
 		Find: s.script([]Call{Call(fmt.Sprintf(`[ ! -e %s ] || printf '%%s\n' %[1]s`, file))}),
 		Put:  s.script([]Call{PutBegun(mark)}),
-		Drop: s.script([]Call{Call("drop " + file)}),
+		Drop: s.script([]Call{DropBegun(mark)}),
 	}
 }
 

@@ -50,8 +50,8 @@ func damaged(file string) error {
 	return fmt.Errorf("%s is damaged\ndelete that file to forget what it held", file)
 }
 
-// parseListing reads the output of `head`. A file's one line cannot pass for a heading, since a heading follows a line break.
-func parseListing(text string) *Listing {
+// ParseListing reads the output of `head`. A file's one line cannot pass for a heading, since a heading follows a line break.
+func ParseListing(text string) *Listing {
 	listing, running := &Listing{}, map[string]bool{}
 	rest := "\n" + strings.ReplaceAll("\n"+text, "\n==> /dev/null <==\n", "\n")
 	for {

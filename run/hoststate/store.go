@@ -117,14 +117,21 @@ func withoutComments(script string) string {
 	return code.String()
 }
 
+func (s Store) command(calls []Call) connection.Command {
+	return connection.Command{Script: s.script(calls), Contained: true, ReadOnly: true}
+}
+
 // Do carries out calls in one round trip, and returns what they show.
 func (s Store) Do(ctx context.Context, c *connection.Connection, calls ...Call) (*Listing, error) {
-	text, err := shell.Capture(ctx, connection.Command{Script: s.script(calls), Contained: true, ReadOnly: true}, c.Run)
+	text, err := shell.Capture(ctx, s.command(calls), c.Run)
 	if err != nil {
 		return nil, err
 	}
-	return parseListing(text), nil
+	return ParseListing(text), nil
 }
+
+// Query returns calls in a form that can share another command's round trip. ParseListing reads its answer.
+func (s Store) Query(calls ...Call) *shell.Query { return &shell.Query{Command: s.command(calls)} }
 
 // Post has calls carried out ahead of the connection's next command, at no round trip. Nobody learns whether they succeed.
 func (s Store) Post(c *connection.Connection, calls ...Call) { c.Post(s.script(calls)) }

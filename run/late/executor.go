@@ -3,10 +3,13 @@ package late
 import (
 	"context"
 	"maps"
+	"slices"
+	"sync"
 
 	"nopy/model/plan"
 	"nopy/run"
 	"nopy/run/fingerprint"
+	"nopy/run/shell"
 )
 
 // Around returns an executor for the steps of a plan. It gives each its late values, and reads its outputs after it.
@@ -35,7 +38,8 @@ func (e executor) Run(ctx context.Context, step *plan.Step, output *run.Output) 
 	if step.HasSecretOutput() {
 		output.Hold()
 	}
-	outcome := e.Executor.Run(ctx, settled, output)
+	own := newReading(settled, step.Outputs)
+	outcome := e.Executor.Run(shell.WithUpcoming(ctx, own.queries), settled, output)
 	if step.Awaits != nil && !v.isCheck {
 		digest, _ := v.DigestOfAwaited(ctx, step) // they have all been read
 		digests := map[string]string{fingerprint.Outputs: digest}
@@ -44,7 +48,7 @@ func (e executor) Run(ctx context.Context, step *plan.Step, output *run.Output) 
 	}
 	areRead := false
 	if outcome.Status.Done() {
-		areRead, err = v.finish(ctx, step)
+		areRead, err = v.finish(ctx, step, own)
 	}
 	if err != nil && (!v.isCheck || outcome.Status != run.Changed) {
 		failure := run.Failure(ctx, err)
@@ -72,12 +76,13 @@ func (v *Values) start(ctx context.Context, step *plan.Step) (*plan.Step, error)
 }
 
 // finish reads the outputs of a step that is done. An after hook that rests on them may have no later step to stop.
-func (v *Values) finish(ctx context.Context, step *plan.Step) (areRead bool, _ error) {
+func (v *Values) finish(ctx context.Context, step *plan.Step, own reading) (areRead bool, _ error) {
 	defer v.pending.Delete(step.ID)
 	if step.Outputs == nil || !step.Host.HasShell() {
 		return false, nil
 	}
-	v.readings.Delete(step.ID) // a resume may have looked before the step ran again
+	// A resume may have looked before the step ran again.
+	v.readings.Store(step.ID, sync.OnceValues(func() (map[string]string, error) { return v.take(ctx, own) }))
 	if _, err := v.outputsOf(ctx, step); err != nil {
 		return false, err
 	}
@@ -97,13 +102,7 @@ func (v *Values) maskSecretOutputs(ctx context.Context, step *plan.Step) bool {
 	if !step.Host.HasShell() {
 		return false
 	}
-	for _, output := range step.Outputs {
-		if !output.Secret {
-			continue
-		}
-		if text, err := v.readOutput(ctx, step, output); err != nil || text == "" {
-			return false
-		}
-	}
-	return true
+	secrets := slices.DeleteFunc(slices.Clone(step.Outputs), func(output plan.Output) bool { return !output.Secret })
+	texts, err := v.take(ctx, newReading(step, secrets))
+	return err == nil && !slices.Contains(slices.Collect(maps.Values(texts)), "")
 }

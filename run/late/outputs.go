@@ -97,36 +97,59 @@ func (v *Values) settled(ctx context.Context, step *plan.Step) (*plan.Step, erro
 
 // outputsOf reads a step's outputs, once.
 func (v *Values) outputsOf(ctx context.Context, step *plan.Step) (map[string]string, error) {
-	reading, _ := v.readings.LoadOrStore(step.ID, sync.OnceValues(func() (map[string]string, error) {
+	once, _ := v.readings.LoadOrStore(step.ID, sync.OnceValues(func() (map[string]string, error) {
 		settled, err := v.settled(ctx, step)
-		own := map[string]string{}
-		for i := 0; err == nil && i < len(step.Outputs); i++ {
-			own[step.Outputs[i].Key], err = v.readOutput(ctx, settled, step.Outputs[i])
+		if err != nil {
+			return nil, err
 		}
-		return own, err
+		return v.take(ctx, newReading(settled, step.Outputs))
 	}))
-	return reading.(func() (map[string]string, error))()
+	return once.(func() (map[string]string, error))()
 }
 
-func (v *Values) readOutput(ctx context.Context, step *plan.Step, output plan.Output) (string, error) {
-	if key := step.OpenKeyIn(output); key != "" && step.LeftOut {
-		return "", fmt.Errorf("output %s reads %s, which group_data may set, and --limit keeps pyinfra from that host; pass %[2]s=value", output.Key, key)
+// reading is some outputs of a step that has its values, with the query of each.
+type reading struct {
+	step    *plan.Step
+	outputs []plan.Output
+	queries []*shell.Query
+}
+
+func newReading(step *plan.Step, outputs []plan.Output) reading {
+	r := reading{step: step, outputs: outputs}
+	for _, output := range outputs {
+		script := shell.NewScript(step, output.Run, shell.Options{Pipefail: true})
+		command := connection.Command{Program: shell.InTaskDir(step, script.Words()), Env: step.Environment(), As: shell.Sudo(output.Sudo, ""), ReadOnly: true}
+		if output.Secret {
+			command.Stderr = io.Discard // it may hold the secret, which nobody can mask yet
+		}
+		r.queries = append(r.queries, &shell.Query{Command: command})
 	}
-	script := shell.NewScript(step, output.Run, shell.Options{Pipefail: true})
-	command := connection.Command{Program: shell.InTaskDir(step, script.Words()), Env: step.Environment(), As: shell.Sudo(output.Sudo, ""), ReadOnly: true}
-	if output.Secret {
-		command.Stderr = io.Discard // it may hold the secret, which nobody can mask yet
+	return r
+}
+
+// take returns the outputs by their keys. Those that have not come with the step's own command share one round trip.
+func (v *Values) take(ctx context.Context, r reading) (map[string]string, error) {
+	for _, output := range r.outputs {
+		if key := r.step.OpenKeyIn(output); key != "" && r.step.LeftOut {
+			return nil, fmt.Errorf("output %s reads %s, which group_data may set, and --limit keeps pyinfra from that host; pass %[2]s=value", output.Key, key)
+		}
 	}
-	text, err := v.Shell.Read(ctx, step, command)
-	if err == nil && !utf8.ValidString(text) {
-		err = errors.New("it prints something that is not UTF-8 text")
+	texts, err := v.Shell.Ask(ctx, r.step, r.queries...)
+	own := map[string]string{}
+	for i, text := range texts {
+		if !utf8.ValidString(text) {
+			err = errors.New("it prints something that is not UTF-8 text")
+			texts = texts[:i]
+			break
+		}
+		output := r.outputs[i]
+		own[output.Key] = strings.TrimSuffix(text, "\n")
+		if output.Secret {
+			v.Masker.Add(own[output.Key])
+		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("the command of output %s failed: %w", output.Key, err)
+		return nil, fmt.Errorf("the command of output %s failed: %w", r.outputs[len(texts)].Key, err)
 	}
-	text = strings.TrimSuffix(text, "\n")
-	if output.Secret {
-		v.Masker.Add(text)
-	}
-	return text, nil
+	return own, nil
 }

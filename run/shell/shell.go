@@ -2,20 +2,17 @@
 package shell
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"time"
 
 	"nopy/connection"
-	"nopy/internal/patience"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
@@ -39,49 +36,6 @@ func (r *Runner) Connect(ctx context.Context, step *plan.Step) error {
 		return err
 	}
 	return c.Connect(ctx)
-}
-
-// Run runs a command on the step's host and returns its status. It renews a login that the command has outdated or lost.
-func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Command) (int, error) {
-	c, err := r.ConnectionOf(step)
-	if err != nil {
-		return -1, err
-	}
-	limited, cancel := patience.WithLimit(ctx, r.Timeout)
-	defer cancel()
-	status, err := c.Run(limited, command)
-	switch {
-	case errors.Is(err, connection.ErrLost):
-		return status, errors.Join(err, c.Refresh(ctx))
-	case err != nil:
-		return status, err
-	}
-	return status, c.Refresh(ctx)
-}
-
-// Read returns a command's standard output. Any status but 0 is an error,
-// which quotes standard error unless the command sends that elsewhere.
-func (r *Runner) Read(ctx context.Context, step *plan.Step, command connection.Command) (string, error) {
-	return Capture(ctx, command, func(ctx context.Context, command connection.Command) (int, error) { return r.Run(ctx, step, command) })
-}
-
-var errTooMuch = fmt.Errorf("it prints more than the limit of %d MiB", vars.MaxSize>>20)
-
-// Capture is Read for a command that is run in some other way.
-func Capture(ctx context.Context, command connection.Command, run func(context.Context, connection.Command) (int, error)) (string, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	stdout, stderr := &capped{room: vars.MaxSize, overflow: func() { stop(errTooMuch) }}, &capped{room: 2000}
-	command.Stdout, command.Stderr = stdout, cmp.Or[io.Writer](command.Stderr, stderr)
-	switch status, err := run(ctx, command); {
-	case errors.Is(context.Cause(ctx), errTooMuch):
-		return "", errTooMuch
-	case err != nil:
-		return "", err
-	case status != 0:
-		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", ExitStatus(status), stderr.wholeLines()), ": "))
-	}
-	return string(stdout.text), nil
 }
 
 var kindNames = map[reflect.Kind]string{reflect.String: "text", reflect.Int: "a whole number", reflect.Float64: "a number"}
@@ -118,29 +72,4 @@ func (r *Runner) ConnectionOf(step *plan.Step) (*connection.Connection, error) {
 	target.Name, target.User, target.Port = cmp.Or(target.Name, named.Name), cmp.Or(named.User, target.User), cmp.Or(named.Port, target.Port)
 	target.KeyFile, target.Password = cmp.Or(named.KeyFile, target.KeyFile), cmp.Or(named.Password, target.Password)
 	return r.Pool.SSH(step.Host, target), nil
-}
-
-// capped keeps the start of a stream. Its room is below zero once some was lost.
-type capped struct {
-	text []byte
-	room int
-	// overflow, if set, is called at each write beyond the room.
-	overflow func()
-}
-
-func (c *capped) Write(data []byte) (int, error) {
-	c.text = append(c.text, data[:min(len(data), max(0, c.room))]...)
-	c.room -= len(data)
-	if c.room < 0 && c.overflow != nil {
-		c.overflow()
-	}
-	return len(data), nil
-}
-
-// wholeLines leaves out a line that was cut, since the masker would not know half of a secret.
-func (c *capped) wholeLines() string {
-	if c.room < 0 {
-		c.text = c.text[:bytes.LastIndexByte(c.text, '\n')+1]
-	}
-	return strings.TrimSpace(string(c.text))
 }

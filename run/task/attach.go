@@ -12,6 +12,7 @@ import (
 
 	"nopy/model/plan"
 	"nopy/run"
+	"nopy/run/shell"
 )
 
 // AttachesThroughLogin reports whether nopy passes an attached task's input on. As with ssh, what the task leaves unread is then lost.
@@ -28,7 +29,7 @@ func (e *Executor) runAttached(ctx context.Context, step *plan.Step, output *run
 	if _, isSet := command.Env["TERM"]; command.Terminal && at >= 0 && !isSet {
 		command.Env["TERM"] = strings.TrimPrefix(e.Env[at], "TERM=")
 	}
-	return e.runThere(ctx, step, command)
+	return e.runThere(ctx, step, command, shell.Company{})
 }
 
 // allEntries returns one command line for all entries of a task's run, so that each finds the input that the last has left.

@@ -85,7 +85,7 @@ func (e *Executor) runBehindLogin(ctx context.Context, call invocation) error {
 	command := e.command(slices.Concat([]string{"sh", "-c", lifelineScript, "sh"}, allEntries(call.step)), call)
 	command.Attached, command.OutputHeld = lifeline, func() {} // what holds it ends with the login
 	call.started()
-	return e.runThere(ctx, call.step, command)
+	return e.runThere(ctx, call.step, command, shell.Company{})
 }
 
 // awaitReady tries the ready command until it succeeds. If it never does, what its last whole try printed is shown.

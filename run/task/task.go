@@ -65,15 +65,25 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 	return e.runUnlessDone(ctx, step, output)
 }
 
-// perform runs a task's script, for a shell or for pyinfra.
-func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
+// isOneCommand reports whether a task is one command on a host, which is sure to run and alone decides on its success.
+// Only such a task can share its round trip.
+func isOneCommand(step *plan.Step) bool {
+	cube := step.Cube
+	return !cube.IsLocalTask() && !cube.UsesPyinfra() && !cube.IsAttached() && step.Files.Sources == nil && len(cube.Task.Scripts()) == 1
+}
+
+// perform runs a task's script, for a shell or for pyinfra. The company is for a task that isOneCommand.
+func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Output, company shell.Company) run.Outcome {
 	if step.Cube.UsesPyinfra() {
 		return e.Executor.Run(ctx, step, output)
 	}
-	return e.build(ctx, step, output)
+	if isOneCommand(step) {
+		company.After = append(company.After, shell.Upcoming(ctx)...)
+	}
+	return e.build(ctx, step, output, company)
 }
 
-func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
+func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Output, company shell.Company) run.Outcome {
 	outcome := run.Outcome{Status: run.Unchanged, Reason: "up to date"}
 	digest, err := e.Ledger.Guard(ctx, step, fingerprint.Variables{Inherited: e.Env, OfRun: output.Env}, func(why string) error {
 		if outcome = (run.Outcome{Status: run.Changed}); step.Files.Sources != nil {
@@ -86,7 +96,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			return e.runAttached(ctx, step, output)
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
-		return e.executeAll(ctx, invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script)})
+		return e.executeAll(ctx, invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script), company: company})
 	})
 	if err != nil {
 		outcome = run.Failure(ctx, err)
@@ -125,6 +135,7 @@ type invocation struct {
 	env             map[string]string
 	readOnly, alone bool
 	stdout, stderr  io.Writer
+	company         shell.Company
 	// started is set for a service's own script, and called when that is under way.
 	started func()
 }
@@ -136,7 +147,7 @@ func (e *Executor) execute(ctx context.Context, script shell.Script, call invoca
 	if runsHere(call.step) {
 		return e.runHere(ctx, script, call)
 	}
-	return e.runThere(ctx, call.step, e.command(script.Words(), call))
+	return e.runThere(ctx, call.step, e.command(script.Words(), call), call.company)
 }
 
 func (e *Executor) command(words []string, call invocation) connection.Command {
@@ -153,8 +164,8 @@ func (e *Executor) command(words []string, call invocation) connection.Command {
 	return command
 }
 
-func (e *Executor) runThere(ctx context.Context, step *plan.Step, command connection.Command) error {
-	status, err := e.Shell.Run(ctx, step, command)
+func (e *Executor) runThere(ctx context.Context, step *plan.Step, command connection.Command, company shell.Company) error {
+	status, err := e.Shell.Run(ctx, step, command, company)
 	if err == nil && status != 0 {
 		return shell.ExitStatus(status)
 	}

@@ -13,11 +13,22 @@ import (
 
 // Marks remember which tasks with unless have begun and not succeeded.
 type Marks interface {
-	// Find returns the paths of a step's marks.
-	Find(ctx context.Context, step *plan.Step) (paths []string, err error)
-	// Leave leaves one, and returns what removes all of them.
-	Leave(ctx context.Context, step *plan.Step) (remove func(context.Context) error, err error)
+	Of(step *plan.Step) Mark
 }
+
+// Mark is that of one step.
+type Mark interface {
+	// Find returns the paths of the step's marks.
+	Find(ctx context.Context) (paths []string, err error)
+	Leave(ctx context.Context) error
+	// Remove follows Leave, and removes all of the step's marks.
+	Remove(ctx context.Context) error
+	Queries() MarkQueries
+}
+
+// MarkQueries are what the methods of a Mark ask of a host. One that has gone along with a script is not sent again.
+// A mark on this machine has none.
+type MarkQueries struct{ Find, Leave, Remove *shell.Query }
 
 // Disbelief says why a task fails although its unless holds. The mark's path follows it.
 const Disbelief = "unless holds, but the task's last run did not succeed, so what is there may be half made\n" +
@@ -26,26 +37,27 @@ const Disbelief = "unless holds, but the task's last run did not succeed, so wha
 // runUnlessDone performs a task, unless its unless holds.
 func (e *Executor) runUnlessDone(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	if step.Cube.Task.Unless == "" {
-		return e.perform(ctx, step, output)
+		return e.perform(ctx, step, output, shell.Company{})
 	}
+	mark := e.Marks.Of(step)
 	if !step.Forced {
-		holds, err := e.askUnless(ctx, step, output)
+		holds, err := e.askUnless(ctx, step, output, mark)
 		if err != nil {
 			return run.Failure(ctx, fmt.Errorf("unless: %w", err))
 		}
 		if holds {
-			return e.skipIfFinished(ctx, step)
+			return skipIfFinished(ctx, mark)
 		}
 	}
 	if e.Check {
-		return e.perform(ctx, step, output)
+		return e.perform(ctx, step, output, shell.Company{})
 	}
-	return e.performMarked(ctx, step, output)
+	return e.performMarked(ctx, step, output, mark)
 }
 
 // skipIfFinished never runs the task, since unless may guard something destructive.
-func (e *Executor) skipIfFinished(ctx context.Context, step *plan.Step) run.Outcome {
-	paths, err := e.Marks.Find(ctx, step)
+func skipIfFinished(ctx context.Context, mark Mark) run.Outcome {
+	paths, err := mark.Find(ctx)
 	if err != nil {
 		return run.Failure(ctx, err)
 	}
@@ -55,22 +67,28 @@ func (e *Executor) skipIfFinished(ctx context.Context, step *plan.Step) run.Outc
 	return run.Outcome{Status: run.Unchanged, Reason: "unless holds"}
 }
 
-func (e *Executor) performMarked(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
-	remove, err := e.Marks.Leave(ctx, step)
-	if err != nil {
+func (e *Executor) performMarked(ctx context.Context, step *plan.Step, output *run.Output, mark Mark) run.Outcome {
+	var company shell.Company
+	if isOneCommand(step) {
+		company = shell.Company{Before: mark.Queries().Leave, After: []*shell.Query{mark.Queries().Remove}}
+	} else if err := mark.Leave(ctx); err != nil {
 		return run.Failure(ctx, err)
 	}
-	outcome := e.perform(ctx, step, output)
+	outcome := e.perform(ctx, step, output, company)
 	if outcome.Status.Done() {
-		if err := remove(ctx); err != nil {
+		if err := mark.Remove(ctx); err != nil {
 			fmt.Fprintln(output.To(run.Script), "warning: the task has succeeded, but its next run will doubt that:", run.OneLine(err))
 		}
 	}
 	return outcome
 }
 
-func (e *Executor) askUnless(ctx context.Context, step *plan.Step, output *run.Output) (holds bool, err error) {
-	err = e.execute(ctx, Unless(step), invocation{step: step, env: output.Env, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)})
+func (e *Executor) askUnless(ctx context.Context, step *plan.Step, output *run.Output, mark Mark) (holds bool, err error) {
+	call := invocation{step: step, env: output.Env, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)}
+	if find := mark.Queries().Find; find != nil {
+		call.company.After = []*shell.Query{find}
+	}
+	err = e.execute(ctx, Unless(step), call)
 	if errors.As(err, new(shell.ExitStatus)) {
 		return false, nil
 	}

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"nopy/internal/patience"
 	"nopy/model/plan"
 	"nopy/run/hoststate"
 	"nopy/run/shell"
+	"nopy/run/task"
 	"nopy/store"
 )
 
@@ -35,60 +35,88 @@ func markOf(step *plan.Step) hoststate.Begun {
 	return hoststate.Begun{Step: hoststate.Digest(plan.NameOf(step.Host, step.ID)), Host: hoststate.Digest(step.Host.Name)}
 }
 
-func localMarkPath(step *plan.Step) string {
-	return filepath.Join(step.Cube.Dir, store.StateName, marksFolder, markOf(step).Step)
+// Of returns a step's mark, for one run of the step.
+func (m Marks) Of(step *plan.Step) task.Mark {
+	if step.Cube.IsLocalTask() {
+		return localMark{step, filepath.Join(step.Cube.Dir, store.StateName, marksFolder, markOf(step).Step)}
+	}
+	begun := markOf(step)
+	show := hoststate.ShowBegun(begun.Step)
+	return hostMark{m, step, task.MarkQueries{
+		Find: m.query(step, show), Leave: m.query(step, hoststate.PutBegun(begun), show), Remove: m.query(step, hoststate.DropBegun(begun)),
+	}}
 }
 
-// Find returns the paths of a step's marks.
-func (m Marks) Find(ctx context.Context, step *plan.Step) (paths []string, err error) {
-	if !step.Cube.IsLocalTask() {
-		return m.onHost(ctx, step, hoststate.ShowBegun(markOf(step).Step))
+func (m Marks) query(step *plan.Step, calls ...hoststate.Call) *shell.Query {
+	query := m.Store.Query(calls...)
+	query.Explain = func(err error) error {
+		return fmt.Errorf("cannot keep track of the task in %s on %s: %w\nmend that folder, or name another as hostStateDir", m.Store, step.Host.Spec, err)
 	}
-	_, err = os.Lstat(localMarkPath(step))
+	return query
+}
+
+type localMark struct {
+	step *plan.Step
+	path string
+}
+
+func (m localMark) Queries() task.MarkQueries { return task.MarkQueries{} }
+
+func (m localMark) Find(context.Context) (paths []string, err error) {
+	_, err = os.Lstat(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot tell whether its last run succeeded: %w\nmake that folder readable", err)
 	}
-	return []string{localMarkPath(step)}, nil
+	return []string{m.path}, nil
 }
 
-// Leave leaves a mark, and returns what removes all of the step's.
-func (m Marks) Leave(ctx context.Context, step *plan.Step) (remove func(context.Context) error, err error) {
-	if step.Cube.IsLocalTask() {
-		return leaveLocalMark(step)
+func (m localMark) Leave(context.Context) error {
+	if err := cmp.Or(store.MakeState(m.step.Cube.Dir, marksFolder), os.WriteFile(m.path, []byte(m.step.ID+"\n"), 0o600)); err != nil {
+		return fmt.Errorf("cannot note that it begins: %w\nmake that folder writable", err)
 	}
-	mark := markOf(step)
-	paths, err := m.onHost(ctx, step, hoststate.PutBegun(mark), hoststate.ShowBegun(mark.Step))
-	return func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTime)
-		defer cancel()
-		_, err := m.onHost(ctx, step, hoststate.Drop(paths...))
+	return nil
+}
+
+func (m localMark) Remove(context.Context) error { return os.RemoveAll(m.path) } // the script may have removed it
+
+type hostMark struct {
+	Marks
+	step    *plan.Step
+	queries task.MarkQueries
+}
+
+func (m hostMark) Queries() task.MarkQueries { return m.queries }
+
+func (m hostMark) Find(ctx context.Context) (paths []string, err error) {
+	return m.shownBy(ctx, m.queries.Find)
+}
+
+func (m hostMark) Leave(ctx context.Context) error {
+	_, err := m.shownBy(ctx, m.queries.Leave)
+	return err
+}
+
+// Remove also takes the marks that were left under another name of the host.
+func (m hostMark) Remove(ctx context.Context) error {
+	paths, err := m.shownBy(ctx, m.queries.Leave)
+	if err != nil || len(paths) == 1 && m.queries.Remove.Succeeded() {
 		return err
-	}, err
-}
-
-func leaveLocalMark(step *plan.Step) (remove func(context.Context) error, err error) {
-	path := localMarkPath(step)
-	if err := cmp.Or(store.MakeState(step.Cube.Dir, marksFolder), os.WriteFile(path, []byte(step.ID+"\n"), 0o600)); err != nil {
-		return nil, fmt.Errorf("cannot note that it begins: %w\nmake that folder writable", err)
 	}
-	return func(context.Context) error { return os.RemoveAll(path) }, nil // the script may have removed it
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTime)
+	defer cancel()
+	_, err = m.shownBy(ctx, m.query(m.step, hoststate.Drop(paths...)))
+	return err
 }
 
-// onHost returns the paths of the marks that the calls show.
-func (m Marks) onHost(ctx context.Context, step *plan.Step, calls ...hoststate.Call) (paths []string, err error) {
-	c, err := m.Shell.ConnectionOf(step)
+// shownBy returns the paths of the marks that a query shows.
+func (m hostMark) shownBy(ctx context.Context, query *shell.Query) (paths []string, err error) {
+	texts, err := m.Shell.Ask(ctx, m.step, query)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithLimit(ctx, m.Shell.Timeout)
-	defer cancel()
-	listing, err := m.Store.Do(ctx, c, calls...)
-	if err != nil {
-		return nil, fmt.Errorf("cannot keep track of the task in %s on %s: %w\nmend that folder, or name another as hostStateDir", m.Store, step.Host.Spec, err)
-	}
-	for _, mark := range listing.Of(step.Host.Name, m.Known()).Begun {
+	for _, mark := range hoststate.ParseListing(texts[0]).Of(m.step.Host.Name, m.Known()).Begun {
 		paths = append(paths, mark.Path)
 	}
 	return paths, nil
