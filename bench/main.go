@@ -50,7 +50,7 @@ func main() {
 func usage() {
 	fmt.Fprint(os.Stderr, "usage: bench/run [OPTION...] [ROW...]\n\nA failed command or a wrong result exits with 1; a missed target is only reported.\n\n")
 	flag.PrintDefaults()
-	fmt.Fprint(os.Stderr, "\nRows (\"plan\" selects every \"plan-\" row; \"system\" rows run only when named, last and as root):\n")
+	fmt.Fprint(os.Stderr, "\nRows (\"plan\" selects every \"plan-\" row; \"system\" rows run only when named apart from the others, as root):\n")
 	for _, r := range rows() {
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", r.name, r.work)
 	}

@@ -19,7 +19,7 @@ func (r row) needsDisposableHost() bool { return strings.HasPrefix(r.name, syste
 func (w *workspace) disposableHost(roundTrip time.Duration) (on hosts, asRoot func(script string) func() error) {
 	image, state := os.Getenv("NOPY_LIBRARY_IMAGE"), os.Getenv("NOPY_LIBRARY_STATE")
 	if image == "" {
-		w.note(errors.New("it needs a disposable host: name it last to bench/run, as root"))
+		w.note(errors.New("it needs a disposable host: give bench/run only system rows, as root"))
 		return hosts{}, nil
 	}
 	key := filepath.Join(state, "key")
