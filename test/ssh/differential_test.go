@@ -20,7 +20,7 @@ func describeTree(t *testing.T, root string) string {
 	must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			target, _ := os.Readlink(path)
-			fmt.Fprintf(&lines, "%s %s %.4x %s\n", path, info.Mode(), sha256.Sum256([]byte(read(path))), target)
+			fmt.Fprintf(&lines, "%s %s %d %.4x %s\n", path, info.Mode(), info.Sys().(*syscall.Stat_t).Uid, sha256.Sum256([]byte(read(path))), target)
 		}
 		return err
 	}))
