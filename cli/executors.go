@@ -75,6 +75,9 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData, MarkScripts: prepared.Marks().Scripts,
 	}
+	if !e.project.Engine.KeepsNothing() {
+		deploys.Memory = &pyinfra.Memory{Cache: e.cache(), Masker: e.masker}
+	}
 	e.deploys = deploys
 	prepared.HostData = deploys.HostData
 	if settings.Auth != (host.Auth{}) {

@@ -6,6 +6,7 @@ import (
 
 	"nopy/cli/report"
 	"nopy/js"
+	"nopy/run/pyinfra"
 )
 
 type historyCommand struct {
@@ -28,7 +29,7 @@ type clearHistoryCommand struct{}
 
 func (clearHistoryCommand) run(a *app) error {
 	count, err := a.history().Clear()
-	if cacheErr := js.DeleteTranscripts(a.cache()); cacheErr != nil {
+	if cacheErr := errors.Join(js.DeleteTranscripts(a.cache()), pyinfra.DeleteMemory(a.cache())); cacheErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot delete the values in the cache: %w\ndelete %s by hand", cacheErr, a.cache()))
 	}
 	if err == nil {

@@ -8,7 +8,8 @@ import (
 
 // spell returns the line that runs commands until one fails, and looks at the login's state after changes.
 func (s *shell) spell(commands []Command) (string, error) {
-	var calls []string
+	// A failure among the first calls, as far as they only read, has changed nothing.
+	var reads, calls []string
 	for len(commands) > 0 {
 		call, count := s.underOneSudo(commands)
 		if count < 2 {
@@ -18,13 +19,21 @@ func (s *shell) spell(commands []Command) (string, error) {
 			}
 			count = 1
 		}
-		calls = append(calls, call)
 		first := commands[0]
-		if commands = commands[count:]; !first.ReadOnly && (!first.Contained || len(commands) == 0 || commands[0].ReadOnly) {
+		commands = commands[count:]
+		if first.ReadOnly && calls == nil {
+			reads = append(reads, call)
+			continue
+		}
+		calls = append(calls, call)
+		if !first.ReadOnly && (!first.Contained || len(commands) == 0 || commands[0].ReadOnly) {
 			calls = append(calls, "nopy_watch")
 		}
 	}
-	return strings.Join(calls, " && ") + " || nopy_watch; nopy_mark done", nil
+	if calls != nil {
+		reads = append(reads, "{ "+strings.Join(calls, " && ")+" || nopy_watch; }")
+	}
+	return strings.Join(reads, " && ") + "; nopy_mark done", nil
 }
 
 func (s *shell) marked(command Command) (string, error) {
@@ -41,18 +50,22 @@ func (s *shell) underOneSudo(commands []Command) (call string, count int) {
 	}
 	script := markFunctions + defineNewline + "; nopy_terminal= nopy_token=" + s.token + "\n"
 	const ending = "exit 96\nexit 97\n" // see nopy_relayed
+	var functions, needed string
 	for _, command := range commands {
-		simple := cmp.Or(command.Shell, "sh") == "sh" && len(command.Env) == 0 && (command.Stdin == nil || command.Stdin.Size() == 0)
+		simple := cmp.Or(command.Shell, "sh") == "sh" && len(command.Env) == 0 && !command.streamsInput()
 		if !command.ReadOnly || !command.Contained || command.As != as || !simple {
 			break
 		}
 		command.As, command.looksFirst = Become{}, false
 		next, err := s.marked(command)
-		if err != nil || len(script+next+" && "+ending) > inlineLimit {
+		if command.Stdin != nil && command.Stdin.Size() > 0 {
+			functions = withoutComments(shellFunctions) // for nopy_print
+		}
+		if err != nil || len(functions)+len(script)+len(next+" && "+ending) > inlineLimit {
 			break
 		}
-		script, count = script+next+" && ", count+1
+		script, count, needed = script+next+" && ", count+1, functions
 	}
-	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(script + ending), Contained: true, looksFirst: looksFirst}.call(false) // the script is sound
+	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(needed + script + ending), Contained: true, looksFirst: looksFirst}.call(false) // the script is sound
 	return "{ " + call + "; nopy_relayed $?; }", count
 }

@@ -76,6 +76,9 @@ type recollection struct {
 // KeepNothing has the engine add no value to the cache. What is there still answers.
 func (e *Engine) KeepNothing() { e.keepsNothing = true }
 
+// KeepsNothing reports whether values are to stay out of the cache.
+func (e *Engine) KeepsNothing() bool { return e.keepsNothing }
+
 // DeleteTranscripts deletes every value that a cache holds, for all projects.
 func DeleteTranscripts(dir cache.Dir) error { return dir.Remove(transcriptKind) }
 

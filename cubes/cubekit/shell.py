@@ -29,9 +29,15 @@ def script(text: str, /, **values: str) -> str:
     return "\n".join(["set -e; umask 022; export LC_ALL=C.UTF-8 LANGUAGE=", *variables, dedent(text).strip()])
 
 
+class Probe(Command):
+    """A command that changes nothing, so that nopy may ask it along with the facts before it."""
+
+    read_only = True
+
+
 def output(probe: str, **arguments: Any) -> str:
     """Run a command that changes nothing, and return what it prints. If it fails, so does the host."""
-    return host.get_fact(Command, command=probe, **arguments) or ""
+    return host.get_fact(Probe, command=probe, **arguments) or ""
 
 
 def succeeds(probe: str, **arguments: Any) -> bool:

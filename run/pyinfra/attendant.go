@@ -132,6 +132,9 @@ func (a *attendant) carryOut(ctx context.Context, asked call) (answer reply, err
 	case "prompt":
 		answer.Password, err = a.Pool.Ask(ctx, question(asked.Prompt))
 		return answer, err
+	case "remember":
+		a.Memory.keep(a.step, a.Check, a.Settings.PythonPath, asked.Facts)
+		return answer, nil
 	case "complete":
 		return a.complete(ctx, asked)
 	}

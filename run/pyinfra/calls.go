@@ -25,6 +25,8 @@ type call struct {
 	// Host and Data are one of the inventory's hosts, and what it has for the step's open keys.
 	Host string
 	Data map[string]json.RawMessage
+	// Facts are those that the step has asked for.
+	Facts []*offered
 
 	Commands []command
 	// Timeout is an operation's _timeout, in seconds.

@@ -40,6 +40,9 @@ type Executor struct {
 	// MarkScripts returns what keeps the mark of a task with unless.
 	MarkScripts func(*plan.Step) hoststate.BegunScripts
 
+	// Memory is nil when nothing is to be kept for the next run.
+	Memory *Memory
+
 	// Images holds the container image that each host has reached. A resumed run starts with some.
 	Images map[string]string
 
@@ -48,7 +51,7 @@ type Executor struct {
 
 	mutex sync.Mutex
 	begun atomic.Int64
-	// changing holds the hosts whose last step changed something, as their next is then likely to.
+	// changing tells for each host whether its last step changed something, as its next is then likely to do the same.
 	changing sync.Map
 }
 
@@ -96,6 +99,9 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	a.process = p
 	job := e.job(e.withMark(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName))), image)
 	job["env"] = output.Env
+	if e.Memory != nil {
+		job["memory"] = e.Memory.recall(step, e.Check)
+	}
 	p.answer(job)
 	if e.begun.Add(1) < int64(e.Steps) {
 		e.Server.startSpare()
@@ -156,7 +162,7 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	unlimited.Limit = nil
 	job := map[string]any{
 		"arguments": Arguments(&unlimited, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
-		"onlyList": false, "expectChanges": changing == true, "secret": step.HasSecret(),
+		"onlyList": false, "expectChanges": changing, "secret": step.HasSecret(),
 		"noteReading": !e.Check, "replaceRunning": connection.ReplaceRunning,
 		"limit": append([]string{}, step.Limit...), "matched": append([]string{}, e.matched...),
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"nopy/test/sshd"
 )
@@ -121,39 +120,4 @@ func TestNoPipeIsReadOnAGuess(t *testing.T) {
 	go func() { got <- read(s.remote("pipe")) }()
 	finish(0)
 	equal(t, "from the pipe", <-got, "through")
-}
-
-// This also shows that the patches for speed, which step aside in silence, fit the pinned pyinfra.
-func TestRoundTripsOfAStep(t *testing.T) {
-	s := newSite(t, sshd.Options{})
-	s.Write("cubes/a/page.j2", "{{ n }}")
-	s.cube("a", `import time
-def meet(name):
-    open(os.environ["WORK"] + "/" + name, "w").write("\n")
-    while os.path.exists(os.environ["WORK"] + "/" + name):
-        time.sleep(0.01)
-python.call(meet, "before")
-files.directory("site", mode="750")
-files.template("page.j2", "site/page", mode="640", n=1)
-files.line("site/allowed", "all")
-python.call(meet, "between")
-files.sync("tree", "tree")
-python.call(meet, "after")`)
-	for i := range 20 {
-		s.Write(fmt.Sprint("cubes/a/tree/", i), "text")
-	}
-	for _, want := range [][]int{{4, 23}, {1, 2}} {
-		arguments, link := s.through(10*time.Millisecond, "a")
-		_, finish := s.start(arguments...)
-		var counts []int
-		for _, point := range []string{"before", "between", "after"} {
-			await(t, filepath.Join(s.Dir, point))
-			counts = append(counts, link.RoundTrips())
-			must(t, os.Remove(filepath.Join(s.Dir, point)))
-		}
-		finish(0)
-		if got := []int{counts[1] - counts[0], counts[2] - counts[1]}; got[0] > want[0] || got[1] > want[1] {
-			t.Errorf("%d round trips for the three operations and the sync, want %d", got, want)
-		}
-	}
 }

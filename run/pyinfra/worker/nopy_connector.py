@@ -56,6 +56,7 @@ class Request:
         elevation = ("sudo", "_su_", "doas", "dzdo")
         become = {key: value for key, value in arguments.items() if value and any(word in key for word in elevation)}
         self.message: Message = {"as": become, **message}
+        self.arguments = arguments
         self.timeout: float = arguments.get("_timeout") or 0
         self.status: int | None = None
         self.error: Exception | None = None

@@ -88,9 +88,9 @@ def order_operations_without_reading_source() -> None:
 
 
 def batch_round_trips() -> None:
-    import nopy_batch
+    import nopy_rehearsal
 
-    nopy_batch.apply()
+    nopy_rehearsal.apply()
 
 
 class SpawnedShell:
