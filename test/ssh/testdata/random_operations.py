@@ -55,6 +55,8 @@ def choices(home):
     folder, word, mode = f"{home}/{pick(FOLDERS)}", pick(WORDS), pick((None, "600", "644", "755"))
     path, other = f"{folder}/{pick(FILES)}", f"{home}/{pick(FOLDERS)}/{pick(FILES)}"
     owner = pick((None,) * 6 + ("nobody", "no-such-user"))
+    if owner == "no-such-user":  # nopy narrows an upload's mode first, and pyinfra never gets as far as chmod
+        mode = "755"
     return [
         (3, files.directory, {"path": folder, "mode": pick((None, "750", "755")), "user": owner, **FORCE}),
         (1, files.directory, {"path": folder, "present": False, **FORCE}),
