@@ -85,16 +85,12 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 			return nil, err
 		}
 	}
-	for _, step := range prepared.Remaining.Steps {
-		if pyinfra.Runs(step) {
-			deploys.Steps++
-		}
-	}
-	if deploys.Steps > 0 {
+	if slices.ContainsFunc(prepared.Remaining.Steps, pyinfra.Runs) {
 		deploys.Settings.PythonPath = e.withKit(settings.PythonPath)
 		if deploys.Server, err = e.startServer(); err != nil {
 			return nil, err
 		}
+		deploys.Server.Expect(prepared.Remaining.Steps)
 		if err := deploys.CheckLimits(e.ctx, prepared.Whole.Steps); err != nil {
 			return nil, err
 		}

@@ -20,7 +20,7 @@ var manSections = []struct {
 		{secret.SSHPasswordVariable + ", " + secret.SudoPasswordVariable + ", " + secret.PassphraseVariable, "Passwords for unattended runs."},
 		{"NOPY_PROFILE", "The default for --profile."},
 		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
-		{"NOPY_NO_FORK", "When 1, each step starts a fresh Python, as it does on macOS."},
+		{"NOPY_NO_FORK", "When 1, each worker is a fresh Python, as on macOS."},
 		{"NOPY_RUN, NOPY_ON_FAILURE", "Set for each step: an id that is unique to the run and kept by its resumes, and 1 in an onFailure hook."},
 		{"NO_COLOR", "Turns colour off."},
 		{"XDG_CACHE_HOME", "Holds nopy's cache: the index of cubes, the built-in library and its own pyinfra."},

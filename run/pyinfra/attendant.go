@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,6 +35,9 @@ type attendant struct {
 	output  *run.Output
 	// early waits for the login that began along with the process, and returns its error.
 	early map[connection.Target]func() error
+
+	// wasWanted tells that the worker was asked to undo its step.
+	wasWanted atomic.Bool
 
 	mutex sync.Mutex
 	used  map[*connection.Connection]bool
@@ -135,6 +139,10 @@ func (a *attendant) carryOut(ctx context.Context, asked call) (answer reply, err
 	case "remember":
 		a.Memory.keep(a.step, a.Check, a.Settings.PythonPath, asked.Facts)
 		return answer, nil
+	case "again":
+		answer.Again = a.Server.stock.wants(a.step.Cube.ID)
+		a.wasWanted.Store(answer.Again)
+		return answer, nil
 	case "complete":
 		return a.complete(ctx, asked)
 	}
@@ -161,6 +169,19 @@ func (a *attendant) carryOut(ctx context.Context, asked call) (answer reply, err
 		return answer, err
 	}
 	return a.runCommands(ctx, c, asked)
+}
+
+// release keeps the worker for another step of the cube, or else lets it end.
+func (a *attendant) release(ended *result, isSignalled bool) {
+	stock, cube := &a.Server.stock, a.step.Cube.ID
+	switch {
+	case ended == nil || isSignalled:
+	case ended.Reusable && stock.keep(cube, a.process):
+		return
+	case !ended.Reusable && a.wasWanted.Load():
+		stock.giveUp(cube)
+	}
+	a.process.close()
 }
 
 // question tells pyinfra's own prompts from a script's.

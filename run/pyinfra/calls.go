@@ -45,6 +45,7 @@ type reply struct {
 	SSH      []string `json:"ssh,omitempty"`
 	Error    string   `json:"error,omitempty"`
 	Failure  string   `json:"failure,omitempty"`
+	Again    bool     `json:"again,omitempty"`
 
 	Values map[string]json.RawMessage `json:"values,omitempty"`
 	Unset  []string                   `json:"unset,omitempty"`

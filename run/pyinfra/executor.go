@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"nopy/connection"
@@ -31,8 +30,6 @@ type Executor struct {
 	Check bool
 	// Timeout bounds a step, less the time it waits for a password. Zero means no limit.
 	Timeout time.Duration
-	// Steps is how many are expected. While some are left, a process is kept ready.
-	Steps int
 
 	// Complete returns a step as it is for one of pyinfra's hosts, given that host's data.
 	Complete func(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error)
@@ -50,7 +47,6 @@ type Executor struct {
 	matched []string
 
 	mutex sync.Mutex
-	begun atomic.Int64
 	// changing tells for each host whether its last step changed something, as its next is then likely to do the same.
 	changing sync.Map
 }
@@ -87,27 +83,27 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	a := &attendant{Executor: e, step: step, output: output, used: map[*connection.Connection]bool{}}
 	a.logInEarly(ctx)
 	resume := patience.Pause(ctx) // the first step waits for Python
-	p, err := e.Server.start(ctx)
+	p, err := e.Server.startFor(ctx, step.Cube.ID)
 	resume()
 	if ctx.Err() != nil && err != nil {
 		return run.Outcome{Status: run.Interrupted, Reason: "stopped before it began"}
 	} else if err != nil {
 		return run.Outcome{Status: run.Failed, Reason: "cannot start pyinfra: " + err.Error()}
 	}
-	defer p.close()
-	defer pipe.Relay(p.output, output.To(run.Script))()
+	flush := pipe.Relay(p.output, output.To(run.Script))
 	a.process = p
 	job := e.job(e.withMark(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName))), image)
 	job["env"] = output.Env
 	if e.Memory != nil {
 		job["memory"] = e.Memory.recall(step, e.Check)
 	}
+	job["watch"] = step.Host.IsPlainSSH() && e.Server.stock.wants(step.Cube.ID)
 	p.answer(job)
-	if e.begun.Add(1) < int64(e.Steps) {
-		e.Server.startSpare()
-	}
+	e.Server.startSpares()
 
 	ended := a.follow(ctx)
+	flush()
+	a.release(ended, ctx.Err() != nil)
 	outcome := ended.judge(e.Check)
 	switch cause := context.Cause(ctx); {
 	case outcome.Status.Done():
@@ -162,7 +158,7 @@ func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	unlimited.Limit = nil
 	job := map[string]any{
 		"arguments": Arguments(&unlimited, e.Settings, spelling), "check": e.Check, "terse": e.Settings.Verbosity == 0 && !e.Settings.Debug,
-		"onlyList": false, "expectChanges": changing, "secret": step.HasSecret(),
+		"onlyList": false, "watch": false, "expectChanges": changing, "secret": step.HasSecret(),
 		"noteReading": !e.Check, "replaceRunning": connection.ReplaceRunning,
 		"limit": append([]string{}, step.Limit...), "matched": append([]string{}, e.matched...),
 	}

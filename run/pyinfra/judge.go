@@ -23,6 +23,8 @@ type result struct {
 	// Place is the file and line at which the script raised an exception.
 	Place string
 	Read  run.Reading
+	// Reusable tells that the worker has undone all of the step, and waits for another.
+	Reusable bool
 }
 
 // judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -21,7 +22,7 @@ type message struct {
 
 var channels = map[string]run.Channel{"script": run.Logged, "stdout": run.CommandStdout, "stderr": run.CommandStderr, "detail": run.Detail, "doing": run.Doing}
 
-// process is one step's worker process.
+// process is a worker process, as one step sees it.
 type process struct {
 	pid     int
 	forked  bool
@@ -35,42 +36,79 @@ type process struct {
 // start returns a process that has greeted. Where the fork server fails, each step gets a fresh interpreter.
 func (s *Server) start(ctx context.Context) (p *process, err error) {
 	s.announce.Do(func() { s.machine.tellOnce(s.installation.passedOver) })
-	select {
-	case p = <-s.spare:
-	default:
-		if p, err = s.open(s.forking.Load()); err != nil {
+	if p = s.stock.takeSpare(); p == nil {
+		if p, err = s.openFresh(); err != nil {
 			return nil, err
 		}
 	}
+	if !p.forked {
+		s.startSpares() // they import alongside
+	}
+	if err := p.awaitGreeting(ctx); err != nil {
+		return nil, err
+	}
+	if p.pid == 0 && p.forked {
+		p.close()
+		s.forking.Store(false)
+		return s.start(ctx)
+	}
+	return p, nil
+}
+
+// startFor prefers a worker that has run the cube. One that has died since is passed over.
+func (s *Server) startFor(ctx context.Context, cube string) (*process, error) {
+	idle := s.stock.begin(cube)
+	if idle == nil {
+		return s.start(ctx)
+	}
+	p, err := s.open(idle.channel)
+	idle.close()
+	if err == nil {
+		err = p.awaitGreeting(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.pid == 0 {
+		p.close()
+		return s.start(ctx)
+	}
+	return p, nil
+}
+
+// awaitGreeting leaves pid zero if the process is gone.
+func (p *process) awaitGreeting(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		p.close()
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	case greeting := <-p.messages:
-		if p.pid = greeting.PID; p.pid == 0 && p.forked {
-			p.close()
-			s.forking.Store(false)
-			return s.start(ctx)
-		}
-		return p, nil
+		p.pid = greeting.PID
+		return nil
 	}
 }
 
-// startSpare gets a process ready for a later step, while the running one waits for its host.
-func (s *Server) startSpare() {
-	if len(s.spare) > 0 {
-		return
+// startSpares gets processes ready for later steps, while the running ones wait for their hosts.
+func (s *Server) startSpares() {
+	count := 1
+	if !s.forking.Load() { // an import takes as long as several steps
+		count = min(runtime.GOMAXPROCS(0)+1, mostSpares)
 	}
-	if p, err := s.open(s.forking.Load()); err == nil {
-		select {
-		case s.spare <- p:
-		default:
-			p.close()
-		}
-	}
+	s.stock.fill(count, s.openFresh)
 }
 
-func (s *Server) open(fork bool) (*process, error) {
+func (s *Server) openFresh() (*process, error) {
+	if !s.forking.Load() {
+		return s.open(nil)
+	}
+	p, err := s.open(s.requests)
+	if err == nil {
+		p.forked = true
+	}
+	return p, err
+}
+
+func (s *Server) open(requests *os.File) (*process, error) {
 	channel, theirChannel, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -83,14 +121,14 @@ func (s *Server) open(fork bool) (*process, error) {
 	}
 	defer theirOutput.Close()
 	closed := make(chan struct{})
-	p := &process{forked: fork, channel: channel, output: output, messages: make(chan message)}
+	p := &process{channel: channel, output: output, messages: make(chan message)}
 	p.close = sync.OnceFunc(func() {
 		close(closed)
 		channel.Close()
 		output.Close()
 	})
 	go p.listen(closed)
-	if err := s.launch(theirChannel, theirOutput, fork); err != nil {
+	if err := s.launch(theirChannel, theirOutput, requests); err != nil {
 		p.close()
 		return nil, err
 	}

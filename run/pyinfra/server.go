@@ -1,5 +1,5 @@
 // Package pyinfra runs steps through the real pyinfra. One Python process
-// imports it and forks for each step (worker/), so a step starts in
+// imports it and forks workers (worker/), so a step starts in
 // milliseconds and is as isolated as a process of its own. Values travel over
 // a socket, never in arguments, the environment or a file.
 package pyinfra
@@ -22,9 +22,8 @@ import (
 //go:embed worker/*.py
 var workerFiles embed.FS
 
-// startWorker imports pyinfra_cli first, since that patches the standard library
-// for gevent. Imports make no garbage worth the search.
-const startWorker = "import gc; gc.disable(); import pyinfra_cli, nopy_worker"
+// startWorker has the collector off, since imports make no garbage worth the search.
+const startWorker = "import gc; gc.disable(); import nopy_imports, nopy_worker"
 
 func (m Machine) unpackWorker() (string, error) {
 	files, _ := fs.Sub(workerFiles, "worker") // the name is valid
@@ -41,7 +40,7 @@ type Server struct {
 	lifeline, held *os.File
 	requests       *os.File
 	forking        atomic.Bool
-	spare          chan *process
+	stock          stock
 	// announce waits for the first step, since the server may start while a form is open.
 	announce sync.Once
 	// life ends the workers that are still importing, and so not yet watching the lifeline.
@@ -52,7 +51,7 @@ type Server struct {
 
 // Start begins to import pyinfra in the background. Steps read stdin.
 func (m Machine) Start(installation *Installation, stdin *os.File) (server *Server, err error) {
-	server = &Server{machine: m, installation: installation, stdin: stdin, spare: make(chan *process, 1)}
+	server = &Server{machine: m, installation: installation, stdin: stdin}
 	if server.scripts, err = m.unpackWorker(); err != nil {
 		return nil, err
 	}
@@ -76,6 +75,7 @@ func (m Machine) Start(installation *Installation, stdin *os.File) (server *Serv
 
 // Close ends the server and any step that still runs.
 func (s *Server) Close() {
+	s.stock.close()
 	s.requests.Close()
 	s.held.Close()
 	s.lifeline.Close()
@@ -98,23 +98,27 @@ func (s *Server) spawn(socket, output *os.File, flags ...string) error {
 	return err
 }
 
-// launch hands a step's channel and output to a new process. A request that the
-// server cannot take shows as a channel that closes before the process has greeted.
-func (s *Server) launch(channel, output *os.File, fork bool) error {
-	if !fork {
+// launch hands a step's channel and output to the process that reads requests, or else to a new interpreter.
+// A request that cannot be taken shows as a channel that closes before a worker has greeted.
+func (s *Server) launch(channel, output, requests *os.File) error {
+	if requests == nil {
 		return s.spawn(channel, output, "--once")
 	}
-	raw, err := s.requests.SyscallConn()
+	request := []byte{0}
+	if s.stock.reuses() {
+		request[0] = 1
+	}
+	raw, err := requests.SyscallConn()
 	if err != nil {
 		return err
 	}
 	rights := unix.UnixRights(int(channel.Fd()), int(output.Fd()))
 	var sendErr error
 	err = raw.Write(func(socket uintptr) bool {
-		sendErr = unix.Sendmsg(int(socket), []byte{0}, rights, nil, 0)
+		sendErr = unix.Sendmsg(int(socket), request, rights, nil, 0)
 		return !errors.Is(sendErr, unix.EAGAIN)
 	})
-	if errors.Is(sendErr, unix.EPIPE) {
+	if errors.Is(sendErr, unix.EPIPE) || errors.Is(sendErr, unix.ECONNRESET) || errors.Is(sendErr, unix.ENOTCONN) {
 		return nil
 	}
 	return errors.Join(err, sendErr)

@@ -25,7 +25,14 @@ class Channel:
         self.calls: dict[int, Queue[Message]] = {}
         self.tell(pid=os.getpid())
         self.job = self.receive()
-        gevent.spawn(self.deliver)
+        self.delivery = gevent.spawn(self.deliver)
+
+    def detach(self) -> int:
+        """Forget the step, and return the descriptor."""
+        self.lines.close()
+        descriptor = self.socket.detach()
+        vars(self).clear()
+        return descriptor
 
     def tell(self, **message: object) -> None:
         with self.turn:

@@ -55,7 +55,7 @@ def note(event: str, arguments: tuple[Any, ...]) -> None:
             written.add(absolute(arguments[0]))
     elif event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
         written.add(absolute(arguments[0]))
-    elif event == "open" or "importlib" not in sys._getframe(2).f_code.co_filename:  # an import lists all of sys.path
+    elif event == "open" or "importlib" not in sys._getframe(3).f_code.co_filename:  # an import lists all of sys.path
         note_read(absolute(arguments[0]))
 
 
@@ -66,9 +66,7 @@ def note_safely(event: str, arguments: tuple[Any, ...]) -> None:
             note(event, arguments)
 
 
-def start() -> None:
-    sys.addaudithook(note_safely)
-
+def apply() -> None:
     @around(RsyncCommand, "execute")
     def and_note_source(execute: Function, command: Any, *arguments: Any) -> Any:
         for word in shlex.split(os.path.expandvars(command.src)):  # a shell reads it

@@ -1,6 +1,5 @@
 """Patches that only save time. Where one does not fit the installed pyinfra, it is left out."""
 
-import functools
 import importlib
 import inspect
 import os
@@ -14,19 +13,36 @@ from subprocess import PIPE
 from types import FrameType, SimpleNamespace
 from typing import Any
 
+import click
 import gevent
 import gevent.os
 import pyinfra
 from gevent.fileobject import FileObjectPosix
-from nopy_patch import Function, around
+from nopy_channel import channel
+from nopy_patch import Function, around, replaced
+from pyinfra.context import ctx_config
+
+
+def remembering(function: Function) -> Function:
+    """Unlike functools.cache, this can be put back to what it held before a step."""
+    answers: dict[object, Any] = {}
+
+    def remembered(*arguments: Any, **options: Any) -> Any:
+        key = (arguments, *options.items())
+        if key not in answers:
+            answers[key] = function(*arguments, **options)
+        return answers[key]
+
+    return remembered
 
 
 def work_once_for_all_steps() -> None:
     from pyinfra.api import arguments, connectors
     from pyinfra.connectors import base
 
-    connectors.entry_points = functools.cache(connectors.entry_points)
-    type_hints = functools.cache(typing.get_type_hints)
+    connectors.entry_points = remembering(connectors.entry_points)
+    connectors._load_connector = remembering(connectors._load_connector)
+    type_hints = remembering(typing.get_type_hints)
     for module in (arguments, base):
         vars(module).update(get_type_hints=type_hints)
     for connector in connectors.get_all_connectors().values():
@@ -47,7 +63,7 @@ def parse_fixed_texts_once() -> None:
     from pyinfra.api import command
     from pyinfra.facts import files
 
-    split = functools.lru_cache(maxsize=256)(lambda text: tuple(shlex.split(text)))
+    split = remembering(lambda text: tuple(shlex.split(text)))
     vars(command).update(shlex=SimpleNamespace(**{**vars(shlex), "split": split}))
     files.File().command("/")
     files.Sha1File().command("/")
@@ -65,9 +81,45 @@ def look_up_global_arguments_at_once() -> None:
         data = SimpleNamespace(**{name: getattr(host.data, name) for name in names & host.data.dict().keys()})
         return pop(state, SimpleNamespace(data=data, current_deploy_kwargs=host.current_deploy_kwargs), given)
 
-    if pyinfra.__version__.startswith("3.10."):  # the one that is known to want no more of a host
-        for name in ("facts", "operation"):
-            around(sys.modules[f"pyinfra.api.{name}"], "pop_global_arguments")(at_once)
+    def of_the_operation(pop: Function, state: Any, host: Any, given: dict[str, Any]) -> Any:
+        """An operation's fact mostly has just the operation's arguments, which pyinfra has settled and checked."""
+        settled = host.current_op_global_arguments or {}
+        if settled.keys() != names or not all(given[name] is value for name, value in settled.items()):
+            return at_once(pop, state, host, given)
+        config = ctx_config.get() or state.config
+        return settled | {"_env": arguments.generate_env(config, settled["_env"])}, list(settled)
+
+    if pyinfra.__version__.startswith("3.10."):  # the one that is known to want no more than this
+        around(sys.modules["pyinfra.api.operation"], "pop_global_arguments")(at_once)
+        around(sys.modules["pyinfra.api.facts"], "pop_global_arguments")(of_the_operation)
+
+
+def parse_only_the_given_options() -> None:
+    """click would work out the default of each of forty options again."""
+    command = sys.modules["pyinfra_cli.main"].cli
+    defaults = command.make_context("pyinfra", ["host", "deploy.py"]).params
+
+    @around(command, "parse_args")
+    def of_the_given(parse: Function, context: click.Context, words: list[str]) -> Any:
+        given = {"-v", *words}  # which may be -vvv
+        wanted = [
+            parameter
+            for parameter in command.params
+            if isinstance(parameter, click.Argument) or parameter.envvar or given.intersection(parameter.opts)
+        ]
+        with replaced(command, params=wanted):
+            rest = parse(context, words)
+        context.params = defaults | context.params
+        return rest
+
+
+def make_no_table_of_results() -> None:
+    """Unless more is asked for, its lines would be dropped."""
+
+    @around(sys.modules[sys.modules["pyinfra_cli.main"].cli.callback.__module__], "print_results")
+    def if_shown(print_results: Function, *arguments: Any) -> None:
+        if not channel.job["terse"]:
+            print_results(*arguments)
 
 
 def order_operations_without_reading_source() -> None:
@@ -131,6 +183,8 @@ def apply() -> None:
         load_lazy_modules,
         parse_fixed_texts_once,
         look_up_global_arguments_at_once,
+        parse_only_the_given_options,
+        make_no_table_of_results,
         order_operations_without_reading_source,
         batch_round_trips,
         spawn_local_commands_without_forking,

@@ -4,6 +4,7 @@ nopy judges the result: pyinfra's exit status cannot be trusted.
 """
 
 import atexit
+import functools
 import gc
 import getpass
 import importlib
@@ -16,13 +17,14 @@ import threading
 import traceback
 from contextlib import suppress
 from importlib.metadata import EntryPoint, distribution
-from typing import Any, NoReturn
+from typing import Any
 
 import gevent
 import nopy_check
 import nopy_limit
 import nopy_output
 import nopy_reading
+import nopy_reuse
 import pyinfra
 from nopy_channel import channel
 from nopy_patch import Function, around
@@ -35,6 +37,9 @@ from pyinfra_cli import exceptions, util
 # What nopy is told at the end.
 result: dict[str, Any] = {}
 ended = False
+# Who hears of Python's audit events during the step. A hook could never be removed.
+listeners: list[Function] = []
+EVENTS = frozenset(nopy_reading.EVENTS | nopy_reuse.LASTING)
 
 
 def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
@@ -75,6 +80,8 @@ def prepare() -> EntryPoint:
             raise
         result["loaded"] = True
 
+    # pyinfra adds the same handler for each step.
+    gevent.signal_handler = functools.cache(gevent.signal_handler)  # type: ignore[assignment, misc]
     importlib.import_module("pyinfra_cli.main")
     (entry_point,) = distribution("pyinfra").entry_points.select(group="console_scripts", name="pyinfra")
     return entry_point
@@ -118,21 +125,7 @@ def finalize() -> None:
                 getattr(item, method)()
 
 
-def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
-    global ended
-    channel.open(descriptor)
-    gevent.get_hub().NOT_ERROR += (PyinfraError,)  # pyinfra reports these itself, without a traceback
-    os.environ.update(channel.job.get("env", {}))
-    sys.path += channel.job["pythonPath"]
-    sys.argv = ["pyinfra", *channel.job["arguments"]]
-    if channel.job["noteReading"]:
-        nopy_reading.start()
-    try:
-        entry_point.load()()
-    except SystemExit as stop:
-        result["clean"] = not stop.code
-    except BaseException:
-        traceback.print_exc()
+def note_state() -> None:
     state = ctx_state.get() if ctx_state.isset() else None
     if state and state.initialised:
         result.update(
@@ -143,9 +136,52 @@ def run(entry_point: EntryPoint, descriptor: int) -> NoReturn:
             failedHosts=sorted(host.name for host in state.failed_hosts),
             operations=operations(state),
         )
+
+
+def audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in EVENTS:
+        for listener in listeners:
+            listener(event, arguments)
+
+
+def is_undone(watch: nopy_reuse.Watch) -> bool:
+    if not (result.get("clean") and channel.ask("again", cleanUp=True).get("again")):
+        return False
+    with suppress(Exception):
+        return watch.has_tracked(ctx_state.get()) and watch.undo()
+    return False
+
+
+def run(entry_point: EntryPoint, descriptor: int) -> int:
+    """Returns only if the worker can run another step, with the descriptor on which nopy will ask for that."""
+    global ended
+    channel.open(descriptor)
+    watch = nopy_reuse.Watch() if channel.job["watch"] else None
+    os.environ.update(channel.job.get("env", {}))
+    sys.path += channel.job["pythonPath"]
+    sys.argv = ["pyinfra", *channel.job["arguments"]]
+    if channel.job["noteReading"]:
+        listeners.append(nopy_reading.note_safely)
+    if watch:
+        listeners.append(watch.note)
+    try:
+        entry_point.load()()
+    except SystemExit as stop:
+        result["clean"] = not stop.code
+    except BaseException:
+        traceback.print_exc()
+    note_state()
     if channel.job["noteReading"]:
         result["read"] = nopy_reading.result()
+    listeners.clear()
+    report = dict(result)
+    if watch and is_undone(watch):
+        channel.delivery.kill()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        channel.tell(result=report | {"reusable": True})
+        return channel.detach()
     finalize()
     ended = True
-    channel.tell(result=result)
+    channel.tell(result=report)
     os._exit(0)
