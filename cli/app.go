@@ -127,10 +127,10 @@ func (a *app) configure() (resolve.Project, error) {
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
 	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
-	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, Admit: conf.Admit, Log: a.console.Say})
+	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, CheckInclude: conf.Admit, Log: a.console.Say})
 	conf.ClimbIncludes(engine.MayInclude)
 	if !conf.AutoSave {
-		engine.KeepNothing()
+		engine.MakeCacheReadOnly()
 	}
 	return resolve.Project{Config: conf, Masker: a.masker, Warn: a.console.Warn, Supply: secrets, Engine: engine}, err
 }

@@ -42,7 +42,7 @@ type executors struct {
 func (a *app) executors(project resolve.Project, json bool) *executors {
 	ctx, cancel := context.WithCancel(a.ctx)
 	machine := a.machine(project)
-	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: a.passwords.answer, Say: a.console.Say}
+	pool := &connection.Pool{Dir: machine.Dir, Env: machine.Env, Ask: a.passwords.answer, Notify: a.console.Say}
 	return &executors{app: a, project: project, json: json, cancel: cancel, pool: pool, server: sync.OnceValues(func() (*pyinfra.Server, error) {
 		installation, err := machine.Find(ctx)
 		if installation == nil {
@@ -75,7 +75,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData, MarkScripts: prepared.Marks().Scripts,
 	}
-	if !e.project.Engine.KeepsNothing() {
+	if !e.project.Engine.CacheIsReadOnly() {
 		deploys.Memory = &pyinfra.Memory{Cache: e.cache(), Masker: e.masker}
 	}
 	e.deploys = deploys

@@ -131,7 +131,7 @@ func (c *installCommand) installation(a *app, request resolve.Request) (d *insta
 		return d, err
 	}
 	if c.NoSaveHistory {
-		d.project.Engine.KeepNothing()
+		d.project.Engine.MakeCacheReadOnly()
 	}
 	if d.wait, err = c.override(d.project.Config); err != nil {
 		return d, err

@@ -10,7 +10,7 @@ import (
 
 	"nopy/cli/prompt"
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/host"
 	"nopy/model/secret"
 	"nopy/resolve"
@@ -95,7 +95,7 @@ func newPasswords(a *app) *passwords {
 }
 
 func (p *passwords) answer(ctx context.Context, question connection.Question) (string, error) {
-	defer patience.Pause(ctx)()
+	defer pausable.Pause(ctx)()
 	title, variable := question.Subject, ""
 	switch question.Kind {
 	case connection.Passphrase:

@@ -80,7 +80,7 @@ func errOtherCommand(opened replay) error {
 // takeProfile has a replay use the profile that it was recorded with. A session written by hand may be used with any.
 func (a *app) takeProfile(session *store.Session) error {
 	given, recorded := a.place.Profile, session.Profile
-	if given != "" && given != recorded && (recorded != "" || session.SaysNamed()) {
+	if given != "" && given != recorded && (recorded != "" || session.ListsNamedCubes()) {
 		with := "no profile"
 		if recorded != "" {
 			with = "the profile " + recorded
@@ -97,7 +97,7 @@ func (s Selection) fillHosts(a *app, project resolve.Project, request *resolve.R
 	case s.Host != nil:
 		request.Hosts, err = a.hostsNamed(project.Config, s.Host)
 	case replay == nil || len(replay.Hosts) == 0:
-	case replay.SaysNamed():
+	case replay.ListsNamedCubes():
 		request.HostsAreRecorded = true
 		request.Hosts, err = a.parseHosts(replay.Hosts) // its groups were expanded when it was recorded
 	default:

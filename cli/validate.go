@@ -101,7 +101,7 @@ func (v *validation) check() error {
 	project, configErr := v.configure()
 	problems := []error{configErr, v.findCubes(&project)}
 	project.Warn = v.warn
-	project.Engine.KeepNothing() // no run asks this series of questions again
+	project.Engine.MakeCacheReadOnly() // no run asks this series of questions again
 	conf := project.Config
 	addAll(v.files, conf.Files)
 	addAll(v.cubes, project.Catalog.IDs())

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/secret"
 )
 
@@ -27,7 +27,7 @@ type prompt struct {
 	Text string
 	// Notice is true when ssh wants no answer.
 	Notice bool
-	// Leader is true when the asker leads its session: the ssh that nopy started does, and a jump host's does not.
+	// Leader is true when the asking ssh leads its session. The ssh that nopy started does, and a jump host's does not.
 	Leader bool
 }
 
@@ -59,8 +59,8 @@ func linkAskpass(dir string) error {
 	return os.Symlink(self, filepath.Join(dir, askpassName))
 }
 
-// questions answers one ssh while it logs in.
-type questions struct {
+// askpassServer answers one ssh while it logs in.
+type askpassServer struct {
 	*login
 	listener net.Listener
 	ended    chan struct{}
@@ -69,54 +69,54 @@ type questions struct {
 	hint string
 }
 
-// takeQuestions makes a process ask nopy. It calls giveUp when the login cannot go on, since ssh would send an empty answer.
-func (l *login) takeQuestions(ctx context.Context, ssh *exec.Cmd, giveUp func(error)) (*questions, error) {
+// serveAskpass makes ssh send its prompts to nopy. It calls giveUp when the login cannot go on, since ssh would send an empty answer.
+func (l *login) serveAskpass(ctx context.Context, ssh *exec.Cmd, giveUp func(error)) (*askpassServer, error) {
 	listener, err := net.Listen("unix", l.file("ask"))
 	if err != nil {
 		return nil, err
 	}
 	// Before OpenSSH 8.4 it takes a DISPLAY, and no terminal, to make ssh ask a program.
 	ssh.Env = slices.Concat([]string{"DISPLAY="}, ssh.Environ(), []string{"SSH_ASKPASS=" + l.file(askpassName), "SSH_ASKPASS_REQUIRE=force"})
-	q := &questions{login: l, listener: listener, ended: make(chan struct{})}
-	ctx, q.cancel = context.WithCancel(ctx)
+	a := &askpassServer{login: l, listener: listener, ended: make(chan struct{})}
+	ctx, a.cancel = context.WithCancel(ctx)
 	go func() {
-		defer close(q.ended)
+		defer close(a.ended)
 		for {
-			asker, err := listener.Accept()
+			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			if err := q.serve(ctx, asker); err != nil {
+			if err := a.serve(ctx, client); err != nil {
 				giveUp(err)
-				defer asker.Close() // only once ssh is gone
+				defer client.Close() // only once ssh is gone
 			} else {
-				asker.Close()
+				client.Close()
 			}
 		}
 	}()
-	return q, nil
+	return a, nil
 }
 
 // close returns what to add to the error of a failed login.
-func (q *questions) close() (hint string) {
-	q.cancel()
-	q.listener.Close()
-	<-q.ended
-	if q.hint == "" {
+func (a *askpassServer) close() (hint string) {
+	a.cancel()
+	a.listener.Close()
+	<-a.ended
+	if a.hint == "" {
 		return ""
 	}
-	return "; " + q.hint
+	return "; " + a.hint
 }
 
-func (q *questions) serve(ctx context.Context, asker net.Conn) error {
-	defer patience.Pause(ctx)()
+func (a *askpassServer) serve(ctx context.Context, client net.Conn) error {
+	defer pausable.Pause(ctx)()
 	var asked prompt
-	if err := json.NewDecoder(asker).Decode(&asked); err != nil {
+	if err := json.NewDecoder(client).Decode(&asked); err != nil {
 		return nil //nolint:nilerr // ssh ends a notice when it likes
 	}
-	answer, err := q.answer(ctx, asked)
+	answer, err := a.answer(ctx, asked)
 	if err == nil {
-		_ = json.NewEncoder(asker).Encode([]byte(answer)) // likewise
+		_ = json.NewEncoder(client).Encode([]byte(answer)) // likewise
 	}
 	return err
 }
@@ -126,40 +126,40 @@ var (
 	asksForPassword   = regexp.MustCompile(`(?i)(^|^\(.*\) |'s )password( for \S+)?: *$`)
 )
 
-func (q *questions) answer(ctx context.Context, asked prompt) (string, error) {
+func (a *askpassServer) answer(ctx context.Context, asked prompt) (string, error) {
 	words := strings.TrimRight(asked.Text, ": \n")
 	switch key := asksForPassphrase.FindStringSubmatch(asked.Text); {
 	case asked.Notice:
-		q.pool.Say(words)
+		a.pool.Notify(words)
 		return "", nil
 	case strings.HasPrefix(asked.Text, "The authenticity of host "):
 		return "yes", nil
 	case key != nil:
-		return q.passphrase(ctx, key[1], asked.Leader), nil
+		return a.passphrase(ctx, key[1], asked.Leader), nil
 	case !asksForPassword.MatchString(asked.Text):
-		return q.pool.Ask(ctx, Question{OneTime, words})
+		return a.pool.Ask(ctx, Question{OneTime, words})
 	case !asked.Leader:
-		return q.pool.Ask(ctx, Question{JumpPassword, words})
-	case q.target.Password == "":
+		return a.pool.Ask(ctx, Question{JumpPassword, words})
+	case a.target.Password == "":
 		return "", errors.New("could not log in: no key was enough, and the host asks for a password; " +
-			strings.TrimPrefix(q.hint+"; ", "; ") + "name a key with --ssh-key, or pass --ask-password or set " + secret.SSHPasswordVariable)
+			strings.TrimPrefix(a.hint+"; ", "; ") + "name a key with --ssh-key, or pass --ask-password or set " + secret.SSHPasswordVariable)
 	}
-	q.hint = "check the password"
-	return q.target.Password, nil
+	a.hint = "check the password"
+	return a.target.Password, nil
 }
 
 // passphrase returns nothing for a key that ssh should pass over: another may do.
-func (q *questions) passphrase(ctx context.Context, key string, forTarget bool) string {
-	if forTarget && q.target.Password != "" && q.target.KeyFile == "" {
+func (a *askpassServer) passphrase(ctx context.Context, key string, forTarget bool) string {
+	if forTarget && a.target.Password != "" && a.target.KeyFile == "" {
 		return ""
 	}
-	q.hint = "check the passphrase of " + key
-	if q.target.Passphrase != "" {
-		return q.target.Passphrase
+	a.hint = "check the passphrase of " + key
+	if a.target.Passphrase != "" {
+		return a.target.Passphrase
 	}
-	passphrase, err := q.pool.Ask(ctx, Question{Passphrase, key})
+	passphrase, err := a.pool.Ask(ctx, Question{Passphrase, key})
 	if err != nil {
-		q.hint = err.Error()
+		a.hint = err.Error()
 	}
 	return passphrase
 }

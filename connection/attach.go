@@ -14,17 +14,17 @@ import (
 	"nopy/internal/pipe"
 )
 
-// An attached command's start is told in three cues, on the stream of its errors.
+// While an attached command starts, it prints these marks on its standard error.
 const (
 	// sudoPrompt wants the password.
 	sudoPrompt = "nopy-asks"
-	// startedCue wants the line that sets the values, and readyCue the input.
-	startedCue = "nopy-started"
-	readyCue   = "nopy-ready"
+	// startedMark wants the line that sets the values, and readyMark the input.
+	startedMark = "nopy-started"
+	readyMark   = "nopy-ready"
 )
 
-// handshake runs as the final user. It does not spell the cues, since sudo quotes a command that it refuses.
-func (c Command) handshake() string {
+// attachScript runs as the final user. It prints each mark in two parts, since sudo echoes a command that it refuses.
+func (c Command) attachScript() string {
 	script := `printf nopy-%s started >&2 && IFS= read -r nopy_line && eval "$nopy_line" && printf nopy-%s ready >&2 && exec "$@"`
 	if c.Terminal {
 		return "stty raw -echo; " + script // sudo may have made a terminal of its own
@@ -32,7 +32,7 @@ func (c Command) handshake() string {
 	return script
 }
 
-// attachment joins a running command to a file and two writers. It is the writer of the stream that carries the cues.
+// attachment joins a running command to a file and two writers. It is the writer of the stream that carries the marks.
 type attachment struct {
 	shell   *shell
 	command Command
@@ -41,7 +41,7 @@ type attachment struct {
 	giveUp func(error)
 
 	to io.Writer
-	// held is what has come since the last cue.
+	// held is what has come since the last mark.
 	held              []byte
 	answered, isReady bool
 	// leaveTerminal undoes what was done to the user's terminal.
@@ -76,7 +76,8 @@ func (s *shell) exchangeAttached(ctx context.Context, giveUp func(error), line s
 	return statuses, nil
 }
 
-// drain passes on what a command's background jobs print, until its output is closed. With a function for the case that it stays open, it waits only briefly.
+// drain passes on what a command's background jobs print, until its output is closed.
+// If held is set, it waits only briefly, and calls held if the output is still open.
 func (s *shell) drain(to Command, held func()) error {
 	if held != nil {
 		for _, from := range []*stream{s.stdout, s.stderr} {
@@ -104,29 +105,29 @@ func (a *attachment) Write(data []byte) (int, error) {
 		return a.to.Write(data)
 	}
 	a.held = append(a.held, data...)
-	if a.passes(sudoPrompt) {
+	if a.consume(sudoPrompt) {
 		a.answerSudo()
 	}
-	if a.passes(startedCue) {
+	if a.consume(startedMark) {
 		a.sendValues()
 	}
-	if a.passes(readyCue) {
-		a.join()
+	if a.consume(readyMark) {
+		a.connectInput()
 		_, _ = a.to.Write(a.held) // as for all output
 	}
 	return len(data), nil
 }
 
-// passes reports whether the cue has come, and forgets all up to it.
-func (a *attachment) passes(cue string) bool {
-	_, rest, found := bytes.Cut(a.held, []byte(cue))
+// consume reports whether the mark has come, and drops the output up to its end.
+func (a *attachment) consume(mark string) bool {
+	_, rest, found := bytes.Cut(a.held, []byte(mark))
 	if found {
 		a.held = rest
 	}
 	return found
 }
 
-// answerSudo seldom meets a second prompt, since the password has been tried.
+// answerSudo sends the password once. A second prompt means that it is wrong.
 func (a *attachment) answerSudo() {
 	if a.answered {
 		a.giveUp(wrongPassword{})
@@ -149,11 +150,11 @@ func (a *attachment) send(line string) {
 	_, _ = io.WriteString(a.shell.stdin, line+"\n") // a lost link shows in the streams
 }
 
-// join takes no byte of the input before the command is there to read it.
-func (a *attachment) join() {
+// connectInput starts to pass the input on. It waits until now so that no byte is lost if the command does not start.
+func (a *attachment) connectInput() {
 	a.isReady = true
-	if complaint, isHeld := (*a.command.errorStream()).(*sudoComplaint); isHeld {
-		complaint.release() // sudo has not refused
+	if refusal, isBuffered := (*a.command.errorStream()).(*refusalBuffer); isBuffered {
+		refusal.release() // sudo has not refused
 	}
 	if a.command.Terminal {
 		a.leaveTerminal = a.shell.shareTerminal(a.over, a.command.Attached)

@@ -9,7 +9,7 @@ import (
 	"nopy/internal/pipe"
 )
 
-// background ends the wait for a command's output, where a program that the command has left behind still holds it.
+// background ends the wait for a command's output when a background process of the command still holds the pipes.
 // The shell waits in nopy_listen for exactly one line, which either stops the two relays or does nothing.
 type background struct {
 	toShell io.Writer
@@ -24,8 +24,8 @@ type background struct {
 	relaysEnded bool
 }
 
-// notes takes the marks of nopy_leaving, and reports whether this is one.
-func (b *background) notes(mark []string) bool {
+// handleMark handles a mark of nopy_leaving, and reports whether it was one.
+func (b *background) handleMark(mark []string) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	switch mark[0] {
@@ -44,7 +44,7 @@ func (b *background) notes(mark []string) bool {
 	return true
 }
 
-// noteEnd takes the end of the command. Others may follow it before the shell is done.
+// noteEnd is called when the command has ended. Other commands of the round trip may still follow.
 func (b *background) noteEnd() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()

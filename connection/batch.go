@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// spell returns the line that runs commands until one fails, and looks at the login's state after changes.
-func (s *shell) spell(commands []Command) (string, error) {
+// commandLine returns the line that runs commands until one fails, and looks at the login's state after changes.
+func (s *shell) commandLine(commands []Command) (string, error) {
 	// A failure among the first calls, as far as they only read, has changed nothing.
 	var reads, calls []string
 	for len(commands) > 0 {
@@ -41,10 +41,10 @@ func (s *shell) marked(command Command) (string, error) {
 	return fmt.Sprintf("{ %s; nopy_end $? '%s'; }", call, spaced(command.successes())), err
 }
 
-// underOneSudo spells the first commands as one, as far as they only read, and counts them. sudo takes far
-// longer than such a command, the more so with a password. A change keeps its own line in sudo's log.
+// underOneSudo joins the leading read-only commands under one sudo, and returns their count. sudo takes far longer
+// than such a command, above all with a password. A command that changes something keeps its own line in sudo's log.
 func (s *shell) underOneSudo(commands []Command) (call string, count int) {
-	as, looksFirst := commands[0].As, commands[0].looksFirst
+	as, checksSudo := commands[0].As, commands[0].checksSudo
 	if !as.Sudo || as.SudoLogin || as.SuUser != "" {
 		return "", 0
 	}
@@ -56,16 +56,18 @@ func (s *shell) underOneSudo(commands []Command) (call string, count int) {
 		if !command.ReadOnly || !command.Contained || command.As != as || !simple {
 			break
 		}
-		command.As, command.looksFirst = Become{}, false
+		command.As, command.checksSudo = Become{}, false
 		next, err := s.marked(command)
 		if command.Stdin != nil && command.Stdin.Size() > 0 {
-			functions = withoutComments(shellFunctions) // for nopy_print
+			functions = WithoutComments(shellFunctions) // for nopy_print
 		}
 		if err != nil || len(functions)+len(script)+len(next+" && "+ending) > inlineLimit {
 			break
 		}
-		script, count, needed = script+next+" && ", count+1, functions
+		script += next + " && "
+		needed = functions
+		count++
 	}
-	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(needed + script + ending), Contained: true, looksFirst: looksFirst}.call(false) // the script is sound
+	call, _ = Command{Script: "exec sh", As: as, Stdin: strings.NewReader(needed + script + ending), Contained: true, checksSudo: checksSudo}.call(false) // the script is sound
 	return "{ " + call + "; nopy_relayed $?; }", count
 }

@@ -34,33 +34,33 @@ type Become struct {
 
 func (b Become) changesUser() bool { return b.Sudo || b.Doas || b.Dzdo || b.SuUser != "" }
 
-// sudoWay is how a command starts sudo.
-type sudoWay string
+// sudoMode is how a command starts sudo.
+type sudoMode string
 
 const (
-	plainSudo sudoWay = "plain"
+	plainSudo sudoMode = "plain"
 	// promptingSudo leaves its prompt to nopy. A console needs that, since sudo treats a terminal well only if that is its input.
-	promptingSudo sudoWay = "prompt"
+	promptingSudo sudoMode = "prompt"
 
 	// These are the modes of sudo.sh.
-	lookingSudo sudoWay = "look"
-	guardedSudo sudoWay = "run"
-	leavingSudo sudoWay = "leave"
+	checkingSudo sudoMode = "look"
+	guardedSudo  sudoMode = "run"
+	leavingSudo  sudoMode = "leave"
 )
 
-func (w sudoWay) readsPassword() bool { return w == guardedSudo || w == leavingSudo }
+func (w sudoMode) readsPassword() bool { return w == guardedSudo || w == leavingSudo }
 
 // sudoWords returns the quoted words that run their arguments through sudo.
-func (b Become) sudoWords(way sudoWay) []string {
-	program := slices.Concat(sudoGuard(), []string{string(way), shellescape.Quote(cmp.Or(b.SudoUser, "root"))})
-	switch way {
+func (b Become) sudoWords(transport sudoMode) []string {
+	program := slices.Concat(sudoGuard(), []string{string(transport), shellescape.Quote(cmp.Or(b.SudoUser, "root"))})
+	switch transport {
 	case plainSudo:
 		program = []string{"sudo", "-H", "-n"}
 	case promptingSudo:
 		program = []string{"sudo", "-H", "-S", "-p", sudoPrompt}
 	}
 	return slices.Concat(program, when(b.SudoPassword != "", "-k"), when(b.SudoLogin, "-i"), when(b.SudoKeepEnv, "-E"), userFlag(b.SudoUser),
-		when(way.readsPassword(), b.through(`echo nopy-started >&2; exec "$@"`)...))
+		when(transport.readsPassword(), b.through(`echo nopy-started >&2; exec "$@"`)...))
 }
 
 // through returns the quoted words that have a script, as the other user, start their arguments.
@@ -73,7 +73,7 @@ func (b Become) through(script string) []string {
 
 func userFlag(name string) []string { return when(name != "", "-u", shellescape.Quote(name)) }
 
-func (b Become) wrap(command string, way sudoWay) string {
+func (b Become) wrap(command string, transport sudoMode) string {
 	words := []string{command}
 	if b.SuUser != "" {
 		words = slices.Concat([]string{"su"}, when(b.SuLogin, "-l"), when(b.SuKeepEnv, "-m"),
@@ -85,7 +85,7 @@ func (b Become) wrap(command string, way sudoWay) string {
 		when(b.Dzdo, slices.Concat([]string{"dzdo", "-H", "-n"}, userFlag(b.DzdoUser))...),
 	)
 	if b.Sudo {
-		prefix = append(prefix, b.sudoWords(way)...)
+		prefix = append(prefix, b.sudoWords(transport)...)
 	}
 	if b.UnlessRoot {
 		prefix = append([]string{"sh", "-c", shellescape.Quote(skipAsRoot), strconv.Itoa(len(prefix))}, prefix...)

@@ -42,17 +42,17 @@ type Command struct {
 	Contained bool
 	// ReadOnly promises that the script changes nothing.
 	ReadOnly bool
-	// Optional keeps the command from making anybody type sudo's password.
+	// Optional makes the command fail rather than prompt for sudo's password.
 	Optional bool
 
-	// OutputHeld, if set, has the command be over when it has ended, and not only when its output is closed. It is called
-	// if a program in the background still holds that output. Such a command has no Stdin, and no Terminal unless it is Attached.
+	// OutputHeld, if set, ends the wait when the command exits, even if its output is still open. It is called if
+	// a background process holds that output. Such a command has no Stdin, and no Terminal unless it is Attached.
 	OutputHeld func() `json:"-"`
 
-	// last leaves the command the login's own session and pipes, and ends the shell after it, which saves seven processes.
+	// last runs the command in the login's own session and pipes, and then ends the shell. That saves seven processes.
 	last bool
-	// looksFirst has sudo.sh find out whether sudo can do without a password, and isProbe marks a command that only tests sudo.
-	looksFirst, isProbe bool
+	// checksSudo has sudo.sh find out whether sudo can do without a password, and isProbe marks a command that only tests sudo.
+	checksSudo, isProbe bool
 }
 
 // NoShell is the Shell that leaves the script to the account's login shell, and makes its first word sudo's command.
@@ -71,8 +71,8 @@ func (c Command) streamsInput() bool {
 	return c.Stdin != nil && (c.Stdin.Size() > inlineLimit || c.Terminal && c.Stdin.Size() > 0)
 }
 
-// travelsAlone is true for streamed input too, because `head` may read past its end.
-func (c Command) travelsAlone() bool { return c.Terminal || c.Attached != nil || c.streamsInput() }
+// needsOwnRoundTrip is true for streamed input too, because `head` may read past its end.
+func (c Command) needsOwnRoundTrip() bool { return c.Terminal || c.Attached != nil || c.streamsInput() }
 
 // listens reports whether the shell waits for a line while the command runs. It can do so once in a trip.
 func (c Command) listens() bool { return c.OutputHeld != nil && !c.endsShell() }
@@ -82,7 +82,7 @@ func (c Command) endsShell() bool { return c.last || c.Attached != nil }
 
 // canBeLast leaves out sudo, which may take a second try, and all that needs shell.sh.
 func (c Command) canBeLast() bool {
-	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && c.OutputHeld == nil && !c.travelsAlone()
+	return !c.As.changesUser() && len(c.Env) == 0 && c.Stdin == nil && c.OutputHeld == nil && !c.needsOwnRoundTrip()
 }
 
 func (c Command) successes() []int {
@@ -102,10 +102,10 @@ func (c *Command) errorStream() *io.Writer {
 	return &c.Stderr
 }
 
-func (c Command) sudoWay() sudoWay {
+func (c Command) sudoMode() sudoMode {
 	switch {
-	case c.looksFirst:
-		return lookingSudo
+	case c.checksSudo:
+		return checkingSudo
 	case !c.As.Sudo || c.As.SudoPassword == "" && !c.isProbe:
 		return plainSudo
 	case c.Attached != nil:
@@ -116,7 +116,7 @@ func (c Command) sudoWay() sudoWay {
 	return guardedSudo
 }
 
-// preambleStart tells the passwords that nobody asked for from the line of variables that follows them.
+// preambleStart separates the passwords, which sudo or su may not have read, from the line of variables.
 const preambleStart = "nopy-variables"
 
 // readPreamble runs as the final user. It takes its lines off the input and leaves the rest to the command.
@@ -125,7 +125,7 @@ const readPreamble = `while IFS= read -r nopy_line && [ "$nopy_line" != ` + prea
 
 // preamble is the input that comes before Stdin: what must be on no command line.
 func (c Command) preamble(onTerminal bool) string {
-	passwords := slices.Concat(when(c.sudoWay().readsPassword(), c.As.SudoPassword), when(c.As.SuUser != "" && c.As.SuPassword != "", c.As.SuPassword))
+	passwords := slices.Concat(when(c.sudoMode().readsPassword(), c.As.SudoPassword), when(c.As.SuUser != "" && c.As.SuPassword != "", c.As.SuPassword))
 	if len(passwords) == 0 && len(c.Env) == 0 {
 		return ""
 	}
@@ -148,7 +148,7 @@ func (c Command) exports() []string {
 	return exports
 }
 
-// words spells the command as one simple command of sh.
+// words returns the command as one simple command of sh.
 func (c Command) words() string {
 	words := cmp.Or(c.Shell, "sh") + " -c " + shellescape.Quote(c.Script)
 	if c.Shell == NoShell {
@@ -157,18 +157,18 @@ func (c Command) words() string {
 		words = shellescape.QuoteCommand(c.Program)
 	}
 	if c.Attached != nil {
-		words = strings.Join(c.As.through(c.handshake()), " ") + " " + words
+		words = strings.Join(c.As.through(c.attachScript()), " ") + " " + words
 	} else if c.preamble(false) != "" {
 		words = strings.Join(c.As.through(readPreamble), " ") + " " + words
 	}
-	words = c.As.wrap(words, c.sudoWay())
+	words = c.As.wrap(words, c.sudoMode())
 	if c.Shell == NoShell {
 		return `"${SHELL:-sh}" -c ` + shellescape.Quote(words)
 	}
 	return words
 }
 
-// call spells the command, with its input, for shell.sh.
+// call returns the call of shell.sh that runs the command with its input.
 func (c Command) call(onTerminal bool) (string, error) {
 	input := []byte(c.preamble(onTerminal))
 	if c.Stdin != nil && !c.streamsInput() {

@@ -21,22 +21,22 @@ var (
 	ErrStillRunning = errors.New("the command may still be running on the host")
 )
 
-// route is a way to a machine that is open.
-type route interface {
+// transport is an open way to a machine: an SSH login, or this machine itself.
+type transport interface {
 	// open starts one more shell.
 	open(ctx context.Context, terminal bool) (*shell, error)
 	remoteShell() []string
 	// explain adds what is known of why a shell ended.
 	explain(err error) error
-	// isOutdated reports whether a login that will outlive the route has changed since it had that state.
+	// isOutdated reports whether a login that outlives the transport no longer has that state.
 	isOutdated(ctx context.Context, loginState string) bool
-	// retire keeps later routes from sharing its login. It may follow close.
+	// retire keeps later transports from sharing its login. It may follow close.
 	retire()
 	close()
 }
 
-// dialer opens a route with its first shell.
-type dialer func(ctx context.Context) (route, *shell, error)
+// dialer opens a transport with its first shell.
+type dialer func(ctx context.Context) (transport, *shell, error)
 
 // Connection leads to one account on one machine. It runs one call at a time, and logs in whenever it has to.
 type Connection struct {
@@ -44,22 +44,22 @@ type Connection struct {
 	// name is empty for this machine.
 	name string
 	dial dialer
-	// retries are those of the target by which it was last asked for.
+	// retries come from the target of the latest call of Pool.SSH.
 	retries atomic.Pointer[Retries]
 
 	mutex sync.Mutex
-	// route is the latest, which is open while there is a shell.
-	route route
-	shell *shell
+	// transport is the latest, which is open while there is a shell.
+	transport transport
+	shell     *shell
 	// outdated is true when a new login would see something else than this one does.
 	outdated bool
 	sudo     sudoState
 
 	// lock returns the lock that the connection must have, if any.
-	lock    func() *Lock
-	retired *retired
+	lock     func() *Lock
+	oldLogin *oldLogin
 	// abandoned is what was running when the link was lost, until a new login has ended it.
-	abandoned *errand
+	abandoned *inFlight
 }
 
 // Connect logs in, unless that is done.
@@ -68,24 +68,25 @@ func (c *Connection) Connect(ctx context.Context) error {
 	err := c.connect(ctx)
 	c.mutex.Unlock()
 	if err == nil {
-		c.announce(ctx)
+		c.notifyConnected(ctx)
 	}
 	return err
 }
 
 func (c *Connection) connectOnce(ctx context.Context) error {
 	if c.shell == nil || !c.shell.alive() {
-		c.hangUp()
-		route, shell, err := c.dial(ctx)
+		c.closeShell()
+		transport, shell, err := c.dial(ctx)
 		if err != nil {
 			return err
 		}
-		c.route, c.shell, c.outdated = route, shell, false
+		c.transport, c.shell = transport, shell
+		c.outdated = false
 	}
-	if err := c.keepLocked(ctx, c.shell); err != nil {
+	if err := c.ensureLocked(ctx, c.shell); err != nil {
 		return err
 	}
-	c.closeRetired()
+	c.closeOldLogin()
 	return c.endAbandoned(ctx)
 }
 
@@ -93,33 +94,33 @@ func (c *Connection) connectOnce(ctx context.Context) error {
 func (c *Connection) Disconnect() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.route != nil {
-		c.route.retire()
+	if c.transport != nil {
+		c.transport.retire()
 	}
-	c.hangUp()
+	c.closeShell()
 }
 
 // close logs out, and gives up the lock.
 func (c *Connection) close() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	c.hangUp()
-	c.closeRetired()
+	c.closeShell()
+	c.closeOldLogin()
 }
 
-func (c *Connection) hangUp() {
+func (c *Connection) closeShell() {
 	if c.shell == nil {
 		return
 	}
 	if c.outdated {
-		c.route.retire()
+		c.transport.retire()
 	}
 	if c.shell.lockedAs != "" && c.shell.alive() {
-		c.closeRetired()
-		c.retired = &retired{route: c.route, shell: c.shell}
+		c.closeOldLogin()
+		c.oldLogin = &oldLogin{transport: c.transport, shell: c.shell}
 	} else {
 		c.shell.close()
-		c.route.close()
+		c.transport.close()
 	}
 	c.shell = nil
 }
@@ -138,7 +139,7 @@ func (c *Connection) Refresh(ctx context.Context) (err error) {
 	if !c.outdated {
 		return nil
 	}
-	c.hangUp()
+	c.closeShell()
 	c.outdated = false
 	if c.pool.OneCommand {
 		return nil
@@ -156,7 +157,7 @@ func (c *Connection) RemoteShell(ctx context.Context) ([]string, error) {
 	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
-	return c.route.remoteShell(), nil
+	return c.transport.remoteShell(), nil
 }
 
 // Run returns a command's exit status once it has ended and its output is written.
@@ -185,7 +186,7 @@ func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses [
 		if err := c.connect(ctx); err != nil {
 			return statuses, err
 		}
-		ended, err := c.runWithSudo(ctx, commands[:tripLength(commands)])
+		ended, err := c.runWithSudo(ctx, commands[:batchLength(commands)])
 		statuses = append(statuses, ended...)
 		if last := len(ended) - 1; err != nil || last >= 0 && !commands[last].succeeded(ended[last]) {
 			return statuses, err
@@ -195,52 +196,52 @@ func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses [
 	return statuses, nil
 }
 
-// tripLength counts the first commands that can be sent together.
-func tripLength(commands []Command) int {
+// batchLength counts the first commands that can be sent together.
+func batchLength(commands []Command) int {
 	listener := slices.IndexFunc(commands, Command.listens)
 	for at, command := range commands {
-		if command.travelsAlone() || command.listens() && at > listener {
+		if command.needsOwnRoundTrip() || command.listens() && at > listener {
 			return max(at, 1)
 		}
 	}
 	return len(commands)
 }
 
-// trip sends commands together. It may end early with no failure, when the shell has to start anew.
-func (c *Connection) trip(ctx context.Context, commands []Command) (statuses []int, err error) {
+// roundTrip sends commands together. It may end early with no failure, when the shell has to start anew.
+func (c *Connection) roundTrip(ctx context.Context, commands []Command) (statuses []int, err error) {
 	s := c.shell
 	if first := commands[0]; first.Attached != nil || first.Terminal && c.name != "" {
-		if s, err = c.route.open(ctx, first.Terminal); err != nil {
+		if s, err = c.transport.open(ctx, first.Terminal); err != nil {
 			return nil, err
 		}
 		defer s.close()
-		if err := c.keepLocked(ctx, s); err != nil {
+		if err := c.ensureLocked(ctx, s); err != nil {
 			return nil, err
 		}
 	}
 	before := s.loginState
-	statuses, err = s.run(ctx, commands, func() error { return errand{shell: s, commands: commands}.stop(ctx, c.route) })
+	statuses, err = s.run(ctx, commands, func() error { return inFlight{shell: s, commands: commands}.stop(ctx, c.transport) })
 	if s.loginState != before && c.name != "" {
 		c.outdated = true
 		if err == nil && c.shell.restart(ctx) != nil {
-			c.hangUp()
+			c.closeShell()
 		}
 	}
 	if errors.Is(err, ErrLost) {
-		c.route.retire()
+		c.transport.retire()
 		c.outdated = false // any next command logs in anyway
 		// A command that counts on losing the link, as a reboot does, is left to its work.
 		if len(statuses) < len(commands) && !commands[len(statuses)].succeeded(-1) {
-			c.abandoned = &errand{shell: s, commands: commands, lost: true}
+			c.abandoned = &inFlight{shell: s, commands: commands, lost: true}
 		}
 	}
 	if err != nil {
 		// A command that was stopped has not said what it changed.
-		if ctx.Err() != nil && (errors.Is(err, ErrStillRunning) || c.route.isOutdated(ctx, c.shell.loginState)) {
-			c.route.retire()
+		if ctx.Err() != nil && (errors.Is(err, ErrStillRunning) || c.transport.isOutdated(ctx, c.shell.loginState)) {
+			c.transport.retire()
 		}
-		err = c.route.explain(err)
-		c.hangUp()
+		err = c.transport.explain(err)
+		c.closeShell()
 	}
 	if len(statuses) == len(commands) {
 		return statuses, nil // the last of them may have restarted the machine

@@ -19,10 +19,10 @@ var (
 
 // sudoGuard returns the quoted words that start sudo.sh. They hold no line break, since under NoShell a csh may read them.
 var sudoGuard = sync.OnceValue(func() []string {
-	return []string{"sh", "-c", `'eval "$(printf %b "$1")"'`, "sh", escapeBytes([]byte(withoutComments(sudoScript)))}
+	return []string{"sh", "-c", `'eval "$(printf %b "$1")"'`, "sh", escapeBytes([]byte(WithoutComments(sudoScript)))}
 })
 
-// firstFunctions returns what a shell learns with its greeting. shell.sh comes with the first command that needs it.
+// firstFunctions returns the functions that a shell gets in the handshake. shell.sh comes with the first command that needs it.
 func (p *Pool) firstFunctions(onKeptMaster bool) string {
 	if p.OneCommand && !onKeptMaster {
 		return markFunctions + "nopy_watch() { :; }\n"
@@ -30,16 +30,17 @@ func (p *Pool) firstFunctions(onKeptMaster bool) string {
 	return markFunctions + watchFunctions
 }
 
-// define spells functions on one line.
+// define returns one line that defines the functions.
 func define(functions string) string {
-	return "eval " + quoteOnOneLine(withoutComments(functions)) + "; "
+	return "eval " + quoteOnOneLine(WithoutComments(functions)) + "; "
 }
 
-// withoutComments shortens code, which the shell reads byte by byte.
-func withoutComments(script string) string {
+// WithoutComments drops a script's comments and indentation, since the remote shell reads its input byte by byte.
+func WithoutComments(script string) string {
 	var code strings.Builder
 	for line := range strings.Lines(script) {
-		if line = strings.TrimLeft(line, " \n"); !strings.HasPrefix(line, "#") {
+		line = strings.TrimLeft(line, " \n")
+		if !strings.HasPrefix(line, "#") {
 			code.WriteString(line)
 		}
 	}

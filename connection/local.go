@@ -7,22 +7,22 @@ import (
 
 const localShell = "sh"
 
-// thisMachine is the route that needs no login.
-type thisMachine struct{ pool *Pool }
+// localTransport is the transport that needs no login.
+type localTransport struct{ pool *Pool }
 
-func (m thisMachine) open(ctx context.Context, terminal bool) (*shell, error) {
-	return m.pool.startShell(ctx, m.pool.command(localShell, "-c", readLoop), terminal, false)
+func (t localTransport) open(ctx context.Context, terminal bool) (*shell, error) {
+	return t.pool.startShell(ctx, t.pool.command(localShell, "-c", readLoop), terminal, false)
 }
 
-func (thisMachine) remoteShell() []string { return nil }
+func (localTransport) remoteShell() []string { return nil }
 
-func (thisMachine) explain(err error) error { return err }
+func (localTransport) explain(err error) error { return err }
 
-func (thisMachine) isOutdated(context.Context, string) bool { return false }
+func (localTransport) isOutdated(context.Context, string) bool { return false }
 
-func (thisMachine) retire() {}
+func (localTransport) retire() {}
 
-func (thisMachine) close() {}
+func (localTransport) close() {}
 
 // command starts in a session of its own, where it has no terminal to ask on and gets none of its signals.
 func (p *Pool) command(program string, arguments ...string) *exec.Cmd {

@@ -32,10 +32,10 @@ type Lock struct {
 // NewToken returns a token that no other run has.
 func NewToken() string { return rand.Text()[:12] }
 
-// retired is a login that stays open only until the next one has the lock.
-type retired struct {
-	route route
-	shell *shell
+// oldLogin is a login that stays open only until the next one has the lock.
+type oldLogin struct {
+	transport transport
+	shell     *shell
 }
 
 // TryLock takes the lock, in such a way that Unlock can give it up again.
@@ -45,7 +45,7 @@ func (c *Connection) TryLock(ctx context.Context, lock *Lock) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	return c.take(ctx, c.shell, lock)
+	return c.takeLock(ctx, c.shell, lock)
 }
 
 // Unlock gives up what TryLock has taken, and keeps the login.
@@ -53,30 +53,30 @@ func (c *Connection) Unlock(ctx context.Context) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.shell != nil && c.shell.lockedAs != "" {
-		_, _ = c.shell.say(ctx, "exec 9<&-", Command{}) // a shell that is gone holds nothing
+		_, _ = c.shell.eval(ctx, "exec 9<&-", Command{}) // a shell that is gone holds nothing
 		c.shell.lockedAs = ""
 	}
 }
 
-// take tries a few times, since the host may not have noticed yet that the last holder has gone.
-func (c *Connection) take(ctx context.Context, s *shell, lock *Lock) error {
+// takeLock tries a few times, since the host may not have noticed yet that the last holder has gone.
+func (c *Connection) takeLock(ctx context.Context, s *shell, lock *Lock) error {
 	inherited, own := lock.Tokens[:len(lock.Tokens)-1], lock.Tokens[len(lock.Tokens)-1]
 	call := "nopy_lock " + shellescape.QuoteCommand([]string{lock.Name, own + " " + lock.Holder(), strings.Join(lock.Tokens, " ")})
 	for tries := 1; s.lockedAs == ""; tries++ {
-		var said, complaint tail
-		status, err := s.say(ctx, define(lockFunction)+call, Command{Stdout: &said, Stderr: &complaint})
-		token, holder, _ := strings.Cut(strings.TrimSpace(said.String()), " ")
+		var stdout, stderr tail
+		status, err := s.eval(ctx, define(lockFunction)+call, Command{Stdout: &stdout, Stderr: &stderr})
+		token, holder, _ := strings.Cut(strings.TrimSpace(stdout.String()), " ")
 		switch {
 		case err != nil:
-			return c.route.explain(err)
+			return c.transport.explain(err)
 		case status == 0:
 			s.lockedAs = shellName(token)
 		case status != 1:
-			return fmt.Errorf("%w: %s", ErrCannotLock, oneLine(complaint.String()))
+			return fmt.Errorf("%w: %s", ErrCannotLock, oneLine(stderr.String()))
 		case slices.Contains(inherited, token): // the run that started this one has it, and is too old to share it
 			s.lockedAs, s.secured = shellName(token), true
 		case tries == 4:
-			return refusal(lock, holder, s.commandOf(ctx, shellName(token)))
+			return lockedError(lock, holder, s.commandOf(ctx, shellName(token)))
 		default:
 			time.Sleep(50 * time.Millisecond)
 		}
@@ -87,7 +87,7 @@ func (c *Connection) take(ctx context.Context, s *shell, lock *Lock) error {
 // shellName is on the command line of each shell that has a run's lock, where another run can find it.
 func shellName(token string) string { return "nopy-run-" + token }
 
-func refusal(lock *Lock, holder string, command int) error {
+func lockedError(lock *Lock, holder string, command int) error {
 	if command == 0 {
 		return fmt.Errorf("%w: %q is held by %s", ErrLocked, lock.Name, holder)
 	}
@@ -97,35 +97,35 @@ func refusal(lock *Lock, holder string, command int) error {
 // ErrCannotLock marks a host on which the lock cannot be made.
 var ErrCannotLock = errors.New("cannot take the lock")
 
-// keepLocked sees to it that a shell has the run's lock before it runs a command.
-func (c *Connection) keepLocked(ctx context.Context, s *shell) error {
+// ensureLocked gives a shell the run's lock before it runs a command.
+func (c *Connection) ensureLocked(ctx context.Context, s *shell) error {
 	lock := c.lock()
 	if lock == nil || s.secured {
 		return nil
 	}
-	if err := c.take(ctx, s, lock); errors.Is(err, ErrLocked) {
+	if err := c.takeLock(ctx, s, lock); errors.Is(err, ErrLocked) {
 		return fmt.Errorf("the host %w", err)
 	} else if err != nil {
 		return err
 	}
 	if !s.secured {
 		s.secured = true
-		s.introduce("nopy_secure " + shellescape.QuoteCommand([]string{readLoop, s.lockedAs}))
+		s.queueSetup("nopy_secure " + shellescape.QuoteCommand([]string{readLoop, s.lockedAs}))
 	}
 	return nil
 }
 
-// closeRetired ends the login that has kept the lock.
-func (c *Connection) closeRetired() {
-	if c.retired != nil {
-		c.retired.shell.close()
-		c.retired.route.close()
-		c.retired = nil
+// closeOldLogin ends the login that has kept the lock.
+func (c *Connection) closeOldLogin() {
+	if c.oldLogin != nil {
+		c.oldLogin.shell.close()
+		c.oldLogin.transport.close()
+		c.oldLogin = nil
 	}
 }
 
-// say runs a line in the shell itself, and returns its status.
-func (s *shell) say(ctx context.Context, line string, output Command) (int, error) {
+// eval runs a line in the shell itself, and returns its status.
+func (s *shell) eval(ctx context.Context, line string, output Command) (int, error) {
 	defer context.AfterFunc(ctx, s.kill)()
 	statuses, err := s.exchange(line+"; nopy_mark end $?; nopy_mark done", []Command{output})
 	if err != nil {

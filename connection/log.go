@@ -38,9 +38,9 @@ var jumpHostRefusal = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`Permission denied \(|Too many authentication failures|Host key verification failed`)
 })
 
-// unreached reports whether the connection failed before the key exchange was over, so that nobody has refused the login.
+// wasUnreachable reports whether the connection failed before the key exchange was over, so that nobody has refused the login.
 // stderr has the words of a jump host's ssh.
-func (log sshLog) unreached(stderr string) bool {
+func (log sshLog) wasUnreachable(stderr string) bool {
 	exchangedKeys := strings.Contains(string(log), "debug1: SSH2_MSG_NEWKEYS received")
 	return !exchangedKeys && connectionFailure().MatchString(log.messages()) && !jumpHostRefusal().MatchString(stderr)
 }
@@ -51,7 +51,8 @@ var newKey = regexp.MustCompile(`Permanently added '(.+?)'`)
 func oneLine(said string) string {
 	var lines []string
 	for line := range strings.Lines(said) {
-		if line = strings.Trim(line, "@ \t\r\n"); line != "" && !newKey.MatchString(line) {
+		line = strings.Trim(line, "@ \t\r\n")
+		if line != "" && !newKey.MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

@@ -14,13 +14,13 @@ import (
 	"strings"
 	"time"
 
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 )
 
 // loginTime bounds a login, unless a long ConnectTimeout asks for more.
 const loginTime = 45 * time.Second
 
-// login is the route through ssh. Its shells share a master connection: the user's, or else its own first shell.
+// login is the transport through ssh. Its shells share a master connection: the user's, or else its own first shell.
 type login struct {
 	pool   *Pool
 	target Target
@@ -29,8 +29,8 @@ type login struct {
 	options []string
 	master  master
 	// shared is true when the login goes through that master.
-	shared   bool
-	patience time.Duration
+	shared  bool
+	timeout time.Duration
 }
 
 // Program returns the path of the ssh that logins use.
@@ -42,7 +42,7 @@ func Program() (string, error) {
 	return path, nil
 }
 
-func (p *Pool) logIn(ctx context.Context, target Target) (_ route, _ *shell, err error) {
+func (p *Pool) logIn(ctx context.Context, target Target) (_ transport, _ *shell, err error) {
 	if _, err := Program(); err != nil {
 		return nil, nil, err
 	}
@@ -102,10 +102,10 @@ func (l *login) configure(ctx context.Context) error {
 	l.options = append(l.options, s.overrides()...)
 	if home != nil {
 		l.options = append(l.options, home.options(s)...)
-		endLastLine(home.file("known_hosts"))
+		ensureFinalNewline(home.file("known_hosts"))
 	}
 	for _, file := range append(strings.Fields(s.get("userknownhostsfile")), l.target.KnownHostsFile) {
-		endLastLine(file)
+		ensureFinalNewline(file)
 	}
 	l.master = s.master()
 	l.shared = (l.master.isKept() || l.master.isOpen()) && l.pool.claim(l.master)
@@ -114,12 +114,12 @@ func (l *login) configure(ctx context.Context) error {
 		socket = l.master.socket
 	}
 	l.options = append(l.options, "-o", "ControlPath="+configPath(socket))
-	l.patience = max(loginTime, 2*time.Duration(s.number("connecttimeout"))*time.Second)
+	l.timeout = max(loginTime, 2*time.Duration(s.number("connecttimeout"))*time.Second)
 	return linkAskpass(l.dir)
 }
 
-// endLastLine mends a file that an editor left open. OpenSSH 9.2 would add a key to that line, and so lose two.
-func endLastLine(path string) {
+// ensureFinalNewline ends the last line of a known_hosts file. OpenSSH 9.2 would append a key to that line, and so lose both.
+func ensureFinalNewline(path string) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return
@@ -127,7 +127,8 @@ func endLastLine(path string) {
 	defer file.Close()
 	last := []byte{'\n'}
 	if end, err := file.Seek(-1, io.SeekEnd); err == nil {
-		if _, _ = file.Read(last); last[0] != '\n' {
+		_, _ = file.Read(last)
+		if last[0] != '\n' {
 			_, _ = file.WriteAt([]byte{'\n'}, end+1) // a second login at the same time writes the same byte
 		}
 	}
@@ -150,19 +151,19 @@ func (l *login) open(ctx context.Context, terminal bool) (*shell, error) {
 var errSilent = errors.New("no shell answered")
 
 func (l *login) start(ctx context.Context, terminal bool, masterOptions []string) (*shell, error) {
-	ctx, cancel := patience.WithTimeout(ctx, l.patience, fmt.Errorf("%w: %w within %s", ErrUnreachable, errSilent, l.patience))
+	ctx, cancel := pausable.WithTimeout(ctx, l.timeout, fmt.Errorf("%w: %w within %s", ErrUnreachable, errSilent, l.timeout))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	_ = os.Truncate(l.file("log"), 0) // there may be none
 	process := l.ssh(slices.Concat(when(terminal, "-tt"), when(!terminal, "-T"), masterOptions,
 		[]string{"-e", "none", "-o", "LogLevel=" + logLevel, "-E", l.file("log"), "--", l.target.Name, remoteCommand})...)
-	questions, err := l.takeQuestions(ctx, process, giveUp)
+	askpass, err := l.serveAskpass(ctx, process, giveUp)
 	if err != nil {
 		return nil, err
 	}
 	s, err := l.pool.startShell(ctx, process, terminal, l.onKeptMaster())
-	unanswered := questions.close()
+	hint := askpass.close()
 	if s == nil || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
@@ -171,13 +172,13 @@ func (l *login) start(ctx context.Context, terminal bool, masterOptions []string
 	switch {
 	case err == nil:
 		for _, added := range newKey.FindAllStringSubmatch(said, -1) {
-			l.pool.Say("Added the host key of " + added[1] + " to known_hosts")
+			l.pool.Notify("Added the host key of " + added[1] + " to known_hosts")
 		}
 		return s, nil
-	case log.unreached(s.prelude.String()):
+	case log.wasUnreachable(s.prelude.String()):
 		return nil, fmt.Errorf("%w: %s", ErrUnreachable, oneLine(said))
 	}
-	return nil, fmt.Errorf("could not log in: %s%s", cmp.Or(oneLine(said), "the host closed the session, or has no sh"), unanswered)
+	return nil, fmt.Errorf("could not log in: %s%s", cmp.Or(oneLine(said), "the host closed the session, or has no sh"), hint)
 }
 
 func (l *login) remoteShell() []string {

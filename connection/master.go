@@ -43,17 +43,17 @@ func (m master) isOpen() bool {
 func (p *Pool) claim(m master) bool {
 	destination, _ := p.masters.LoadOrStore(m.socket, m.destination)
 	if destination != m.destination {
-		p.shun(m)
+		p.avoid(m)
 	}
 	return destination == m.destination
 }
 
-func (p *Pool) shun(m master) { p.masters.Store(m.socket, "") }
+func (p *Pool) avoid(m master) { p.masters.Store(m.socket, "") }
 
-// retire sees to it that no later login of the run shares the user's master, nor any later run if that is kept.
+// retire keeps the run's later logins from sharing the user's master. A kept master is stopped, so that no later run shares it either.
 func (l *login) retire() {
 	if !l.master.isKept() || !l.stopMaster() {
-		l.pool.shun(l.master)
+		l.pool.avoid(l.master)
 	}
 }
 

@@ -25,9 +25,9 @@ type Pool struct {
 	Env []string
 	// Ask answers a question from the environment or the terminal.
 	Ask func(ctx context.Context, question Question) (string, error)
-	// Say tells the user of a new host key, a wait or a security key to touch.
-	Say func(message string)
-	// OneCommand tells that no host runs a second, which spares much of what prepares a login for more.
+	// Notify tells the user of a new host key, a wait or a security key to touch.
+	Notify func(message string)
+	// OneCommand promises that each host runs only one command, so that a login can skip most of its setup.
 	OneCommand bool
 
 	mutex sync.Mutex
@@ -37,22 +37,22 @@ type Pool struct {
 	locks sync.Map
 	// sharedSettings holds a func() settings for each target, less its name, user and port.
 	sharedSettings sync.Map
-	// masters holds, by its socket, the destination that a master of the user's serves. That is empty once it may serve none.
+	// masters maps the socket of each of the user's masters to its destination, or to "" once it must not be used.
 	masters sync.Map
 }
 
-// Hold has every connection of these hosts take the lock before its next command, and keep it until the pool is closed.
-func (p *Pool) Hold(lock *Lock, owners []host.Host) {
+// RequireLock has every connection of these hosts take the lock before its next command, and keep it until the pool is closed.
+func (p *Pool) RequireLock(lock *Lock, owners []host.Host) {
 	for _, owner := range owners {
 		p.locks.Store(owner.Spec, lock)
 	}
 }
 
-// Holds reports whether the host's connections must have a lock.
-func (p *Pool) Holds(owner host.Host) bool { return p.lockOf(owner.Spec) != nil }
+// RequiresLock reports whether the host's connections must have a lock.
+func (p *Pool) RequiresLock(owner host.Host) bool { return p.lockOf(owner.Spec) != nil }
 
-// LetGo undoes Hold, and closes those connections.
-func (p *Pool) LetGo() {
+// ReleaseLocks undoes RequireLock, and closes those connections.
+func (p *Pool) ReleaseLocks() {
 	p.close(func(spec string) bool { return p.lockOf(spec) != nil })
 	p.locks.Clear()
 }
@@ -66,7 +66,7 @@ func (p *Pool) lockOf(spec string) *Lock {
 // Question asks for a text that must not be shown.
 type Question struct {
 	Kind Kind
-	// Subject is the key's file for a Passphrase, and otherwise the asker's own words.
+	// Subject is the key's file for a Passphrase, and otherwise the prompt's own words.
 	Subject string
 }
 
@@ -85,13 +85,13 @@ const (
 
 // SSH returns the connection to a target, which logs in when it is first used and lasts until its owner is left.
 func (p *Pool) SSH(owner host.Host, target Target) *Connection {
-	return p.connection(owner, target, func(ctx context.Context) (route, *shell, error) { return p.logIn(ctx, target) })
+	return p.connection(owner, target, func(ctx context.Context) (transport, *shell, error) { return p.logIn(ctx, target) })
 }
 
 // Local returns the connection to this machine.
 func (p *Pool) Local(owner host.Host) *Connection {
-	return p.connection(owner, Target{}, func(ctx context.Context) (route, *shell, error) {
-		here := thisMachine{p}
+	return p.connection(owner, Target{}, func(ctx context.Context) (transport, *shell, error) {
+		here := localTransport{p}
 		s, err := here.open(ctx, false)
 		return here, s, err
 	})

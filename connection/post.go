@@ -5,17 +5,17 @@ import (
 	"io"
 )
 
-type arrivalKey struct{}
+type onConnectKey struct{}
 
-// OnConnect returns a context under which each Connect that succeeds calls arrived before it returns.
-// A step's executor may be alone in knowing which machines the step reaches, and as whom.
-func OnConnect(ctx context.Context, arrived func(*Connection)) context.Context {
-	return context.WithValue(ctx, arrivalKey{}, arrived)
+// OnConnect returns a context under which each Connect that succeeds calls the callback before it returns.
+// Often only a step's executor knows which machines the step reaches, and as whom.
+func OnConnect(ctx context.Context, callback func(*Connection)) context.Context {
+	return context.WithValue(ctx, onConnectKey{}, callback)
 }
 
-func (c *Connection) announce(ctx context.Context) {
-	if arrived, wanted := ctx.Value(arrivalKey{}).(func(*Connection)); wanted {
-		arrived(c)
+func (c *Connection) notifyConnected(ctx context.Context) {
+	if callback, wanted := ctx.Value(onConnectKey{}).(func(*Connection)); wanted {
+		callback(c)
 	}
 }
 

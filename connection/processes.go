@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A small system may have no ps. Both begin a line with id, state, parent and group, once the name is cut out.
+// listProcesses prefers /proc, since a small system may have no ps. Without the name, a line of either starts with id, state, parent and group.
 const listProcesses = `if [ -r /proc/self/stat ]; then cat /proc/[0-9]*/stat; else ps -A -o pid= -o state= -o ppid= -o pgid=; fi`
 
 var processName = regexp.MustCompile(`\(.*\)`)
@@ -46,15 +46,15 @@ func (p process) isAmong(running map[int]process) bool {
 	return there && found.started == p.started && (p.started != "" || found.parent == p.parent)
 }
 
-// survey runs a script as each user, and returns the live processes that they see afterwards.
-func survey(ctx context.Context, s *shell, users []Become, script string) (map[int]process, error) {
+// runAndList runs a script as each user, and returns the live processes that they see afterwards.
+func runAndList(ctx context.Context, s *shell, users []Become, script string) (map[int]process, error) {
 	var listing strings.Builder
 	var commands []Command
 	for _, as := range users {
 		commands = append(commands, Command{Script: script + "; " + listProcesses + "; true", As: as, Stdout: &listing, Contained: true, ReadOnly: true, Success: []int{0, 1}})
 	}
 	statuses, err := s.run(ctx, commands, func() error { return nil })
-	if slices.Contains(statuses, askedStatus) { // each further survey would cost an attempt
+	if slices.Contains(statuses, askedStatus) { // each further call would count as a failed attempt
 		err = wrongPassword{}
 	}
 	return parseProcesses(listing.String()), err
@@ -70,9 +70,9 @@ func parseProcesses(listing string) map[int]process {
 	return running
 }
 
-// offspring returns the running command's processes: those found before, its group, and all below them or the shell.
+// commandProcesses returns the running command's processes: those found before, its group, and all below them or the shell.
 // What an earlier command detached is none of these. A shell or group of 0 is none.
-func offspring(running map[int]process, before map[int]bool, shell, group int) map[int]bool {
+func commandProcesses(running map[int]process, before map[int]bool, shell, group int) map[int]bool {
 	found := map[int]bool{}
 	for count := -1; count != len(found); {
 		count = len(found)
@@ -93,8 +93,8 @@ const listShells = `if [ -r /proc/self/stat ]; then grep -lsF -e "$1" /proc/[0-9
 func (s *shell) commandOf(ctx context.Context, name string) int {
 	var listed, all strings.Builder
 	// What cannot be listed is not named.
-	_, _ = s.say(ctx, "(set -- "+quoteOnOneLine(name)+"; "+listShells+")", Command{Stdout: &listed})
-	_, _ = s.say(ctx, listProcesses, Command{Stdout: &all})
+	_, _ = s.eval(ctx, "(set -- "+quoteOnOneLine(name)+"; "+listShells+")", Command{Stdout: &listed})
+	_, _ = s.eval(ctx, listProcesses, Command{Stdout: &all})
 	running, shells := parseProcesses(all.String()), map[int]bool{}
 	for _, word := range strings.Fields(listed.String()) {
 		pid, _ := strconv.Atoi(word)

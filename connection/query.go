@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// settings shares one answer among the hosts of a single command, where the config cannot give them different ones.
+// settings runs `ssh -G`. For a single command the hosts share one answer, unless the config may give them different ones.
 // A longer run asks each time, since one of its steps may write the config.
 func (l *login) settings(ctx context.Context) (s settings, err error) {
 	if l.pool.OneCommand {
@@ -23,8 +23,9 @@ func (l *login) settings(ctx context.Context) (s settings, err error) {
 		alike := l.target
 		alike.Name, alike.User, alike.Port = "", "", 0
 		shared, _ := l.pool.sharedSettings.LoadOrStore(alike, sync.OnceValue(func() settings {
-			// A socket leads to one host, and a wrapper around ssh may name one too.
-			if s, files, err = l.ownSettings(ctx); err != nil || s["controlpath"] != nil || slices.ContainsFunc(files, l.mayTellHostsApart) {
+			s, files, err = l.ownSettings(ctx)
+			// A control socket leads to one host only, and a wrapper around ssh may name one.
+			if err != nil || s["controlpath"] != nil || slices.ContainsFunc(files, l.mayDifferByHost) {
 				return nil
 			}
 			return s
@@ -66,7 +67,7 @@ var usedKeyword = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^[^#\n]*(serveralive|connecttimeout|proxy|control|userknownhostsfile|identityfile|certificatefile|remotecommand|batchmode|include.*%)`)
 })
 
-func (l *login) mayTellHostsApart(configFile string) bool {
+func (l *login) mayDifferByHost(configFile string) bool {
 	text, err := os.ReadFile(configFile)
 	return configFile != l.file("config") && (err != nil || usedKeyword().Match(text))
 }

@@ -28,7 +28,7 @@ func (c *Connection) connect(ctx context.Context) error {
 	err := c.connectOnce(ctx)
 	for retry := 0; retry < retries.Count && errors.Is(err, ErrUnreachable); retry++ {
 		if retry == 0 {
-			c.pool.Say(fmt.Sprintf("%s cannot be reached; trying again (ssh_connect_retries is %d)", c.name, retries.Count))
+			c.pool.Notify(fmt.Sprintf("%s cannot be reached; trying again (ssh_connect_retries is %d)", c.name, retries.Count))
 		}
 		err = c.connectAfter(ctx, retries.delay())
 	}
@@ -46,7 +46,7 @@ func (c *Connection) reconnect(ctx context.Context) error {
 			break
 		}
 		if pause > time.Second {
-			c.pool.Say(fmt.Sprintf("%s takes no new login; trying again in %s, in case a firewall limits them", c.name, pause))
+			c.pool.Notify(fmt.Sprintf("%s takes no new login; trying again in %s, in case a firewall limits them", c.name, pause))
 		}
 		err = c.connectAfter(ctx, pause)
 	}

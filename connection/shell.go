@@ -36,10 +36,10 @@ type shell struct {
 	terminal         bool
 	// onKeptMaster is true when its login outlives the run.
 	onKeptMaster bool
-	// knowsAll is true once it has been sent shell.sh.
-	knowsAll bool
-	// ahead goes out with the next line, and so needs no round trip of its own.
-	ahead string
+	// hasShellFunctions is true once it has been sent shell.sh.
+	hasShellFunctions bool
+	// queued goes out with the next line, and so needs no round trip of its own.
+	queued string
 	// self is the shell on its machine.
 	self atomic.Pointer[process]
 	// first is the shell that the login started. Under a lock, another runs the commands.
@@ -55,8 +55,8 @@ type shell struct {
 	prelude tail
 }
 
-// sayWho has a shell say what it knows of its own process.
-const sayWho = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$$/stat; nopy_say shell $$ $PPID "$nopy_self"`
+// reportProcess has a shell say what it knows of its own process.
+const reportProcess = `nopy_self=; [ ! -r /proc/$$/stat ] || read -r nopy_self </proc/$$/stat; nopy_say shell $$ $PPID "$nopy_self"`
 
 // startShell returns when the shell has answered. With an error it may return the shell too, closed, for its prelude.
 func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKeptMaster bool) (*shell, error) {
@@ -85,7 +85,7 @@ func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKe
 		_ = process.Wait() // its end shows in its streams
 		close(s.exited)
 	}()
-	if err = s.greet(ctx, ""); err != nil {
+	if err = s.handshake(ctx, ""); err != nil {
 		s.close()
 		return s, err
 	}
@@ -99,37 +99,38 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-// introduce has the next line begin with all that a new shell needs. The line first, if any, is what starts that shell.
-func (s *shell) introduce(first string) {
+// queueSetup puts what a new shell needs before the next line. first, if not empty, is the line that starts that shell.
+func (s *shell) queueSetup(first string) {
 	flag := ""
 	if s.terminal {
 		flag = "yes"
 	}
-	s.knowsAll = false
-	s.ahead += fmt.Sprintf("%s\n%s; %snopy_token=%s nopy_terminal=%s; %s; ", first, defineNewline, define(s.functions), s.token, flag, sayWho)
+	s.hasShellFunctions = false
+	s.queued += fmt.Sprintf("%s\n%s; %snopy_token=%s nopy_terminal=%s; %s; ", first, defineNewline, define(s.functions), s.token, flag, reportProcess)
 }
 
-// greet introduces a shell, and waits for its answer.
-func (s *shell) greet(ctx context.Context, first string) (err error) {
+// handshake sets a shell up, and waits for its answer.
+func (s *shell) handshake(ctx context.Context, first string) (err error) {
 	defer context.AfterFunc(ctx, s.kill)()
-	unasked := []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}
+	prelude := []Command{{Stdout: &s.prelude, Stderr: &s.prelude}}
 	if s.terminal { // it would echo secrets, and cut long lines
-		_, err = s.exchange(`stty -icanon -echo min 1; printf '\036%s done\n' `+s.token, unasked)
+		_, err = s.exchange(`stty -icanon -echo min 1; printf '\036%s done\n' `+s.token, prelude)
 	}
-	if s.introduce(first); err == nil {
-		_, err = s.exchange("nopy_watch; nopy_mark done", unasked)
+	s.queueSetup(first)
+	if err == nil {
+		_, err = s.exchange("nopy_watch; nopy_mark done", prelude)
 	}
 	return orCause(ctx, err)
 }
 
 // restart has the login shell read its files again, as it would for each command that sshd gave it.
 func (s *shell) restart(ctx context.Context) error {
-	return s.greet(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand+" "+s.lockedAs))
+	return s.handshake(ctx, `unset SHLVL; exec "${SHELL:-sh}" -c `+shellescape.Quote(remoteCommand+" "+s.lockedAs))
 }
 
 // run sends the commands in one line. If the context ends first, it calls stop. After an error the shell is of no more use.
 func (s *shell) run(ctx context.Context, commands []Command, stop func() error) ([]int, error) {
-	line, err := s.spell(commands)
+	line, err := s.commandLine(commands)
 	if err != nil {
 		return nil, err
 	}
@@ -137,8 +138,9 @@ func (s *shell) run(ctx context.Context, commands []Command, stop func() error) 
 	if slices.ContainsFunc(commands, Command.listens) {
 		line = "nopy_listen; " + line + "; nopy_end_listening"
 	}
-	if !s.knowsAll && !first.endsShell() {
-		line, s.knowsAll = define(shellFunctions)+line, true
+	if !s.hasShellFunctions && !first.endsShell() {
+		line = define(shellFunctions) + line
+		s.hasShellFunctions = true
 	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
@@ -179,7 +181,8 @@ func (s *shell) exchangeLast(line string, command Command) ([]int, error) {
 
 // exchange sends a line, and hands what comes back to the commands' writers.
 func (s *shell) exchange(line string, commands []Command) (statuses []int, err error) {
-	line, s.ahead = s.ahead+line, ""
+	line = s.queued + line
+	s.queued = ""
 	left := &background{toShell: s.stdin}
 	listener := slices.IndexFunc(commands, Command.listens)
 	var helpers sync.WaitGroup
@@ -201,7 +204,7 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 				if err != nil || mark[0] == "done" {
 					return
 				}
-				if !left.notes(mark) {
+				if !left.handleMark(mark) {
 					i++
 				}
 			}
@@ -242,13 +245,15 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 			if ended := len(statuses); ended < len(commands) && commands[ended].Ended != nil {
 				commands[ended].Ended()
 			}
-			statuses = append(statuses, number(1))[:min(len(statuses)+1, len(commands))] // a shared sudo may fail after its last command
+			if len(statuses) < len(commands) { // a shared sudo may fail after its last command
+				statuses = append(statuses, number(1))
+			}
 		case "state":
 			state = &strings.Builder{}
 		case "done":
 			done = true
 		default:
-			left.notes(mark)
+			left.handleMark(mark)
 		}
 	}
 	helpers.Wait()
@@ -261,7 +266,7 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 	return statuses, nil
 }
 
-// send streams input. The shell waits for every byte that it was promised, so input that falls short must end it.
+// send streams input. The shell waits for the announced number of bytes, so it is killed if the input is shorter.
 func (s *shell) send(content Content) error {
 	if content == nil {
 		return nil

@@ -42,10 +42,11 @@ func (s *sudoState) note(password string, refused bool) {
 	s.refused[password] = refused
 }
 
-// runWithSudo makes a trip. It leaves a command out of the statuses, so that it is sent again, where sudo's password had to be asked for or tried first.
+// runWithSudo makes one round trip. If sudo's password first has to be asked for or tested,
+// it returns no status for that command, so that the caller sends it again.
 func (c *Connection) runWithSudo(ctx context.Context, commands []Command) ([]int, error) {
 	commands = slices.Clone(commands)
-	complaints := map[int]*sudoComplaint{}
+	refusals := map[int]*refusalBuffer{}
 	for i := range commands {
 		command := &commands[i]
 		if !command.As.Sudo {
@@ -60,31 +61,31 @@ func (c *Connection) runWithSudo(ctx context.Context, commands []Command) ([]int
 			commands = commands[:i]
 			break
 		}
-		command.looksFirst = password == "" && !c.sudo.mayNeedNone && len(complaints) == 0
-		complaints[i] = command.holdComplaint()
-		defer complaints[i].release()
+		command.checksSudo = password == "" && !c.sudo.mayNeedNone && len(refusals) == 0
+		refusals[i] = command.bufferRefusal()
+		defer refusals[i].release()
 	}
-	statuses, err := c.trip(ctx, commands)
+	statuses, err := c.roundTrip(ctx, commands)
 	last := len(statuses) - 1
-	complaint := complaints[last]
-	asked := complaint != nil && complaint.wasAsked(statuses[last])
-	if !asked && slices.ContainsFunc(commands[:last+1], func(ended Command) bool { return ended.looksFirst }) {
+	refusal := refusals[last]
+	asked := refusal != nil && refusal.wasAsked(statuses[last])
+	if !asked && slices.ContainsFunc(commands[:last+1], func(ended Command) bool { return ended.checksSudo }) {
 		c.sudo.mayNeedNone = true
 	}
-	if err != nil || complaint == nil {
+	if err != nil || refusal == nil {
 		return statuses, err
 	}
 	switch command := commands[last]; {
 	case command.As.SudoPassword != "" && asked: // it has been changed since it was tried
-		complaint.held = nil
+		refusal.held = nil
 		c.sudo.note(command.As.SudoPassword, true)
 		return statuses[:last], wrongPassword{}
 	case command.As.SudoPassword != "" || command.Optional:
 		return statuses, nil
-	case !asked && (statuses[last] != 1 || len(complaint.held) == 0 || !c.sudoAsks(ctx, command)):
+	case !asked && (statuses[last] != 1 || len(refusal.held) == 0 || !c.sudoAsks(ctx, command)):
 		return statuses, nil
 	}
-	complaint.held = nil
+	refusal.held = nil
 	password, err := c.pool.Ask(ctx, Question{Kind: SudoPassword})
 	if err != nil {
 		return statuses[:last], fmt.Errorf("%w: %w", ErrUnanswered, err)
@@ -95,7 +96,7 @@ func (c *Connection) runWithSudo(ctx context.Context, commands []Command) ([]int
 	return statuses[:last], nil
 }
 
-// tryPassword has sudo judge a command's password, once. Whatever uses it later, such as what stops a command, then costs no attempt.
+// tryPassword tests a command's password once, so that a wrong one costs only one failed attempt, however often it would be used.
 func (c *Connection) tryPassword(ctx context.Context, command Command) error {
 	password := command.As.SudoPassword
 	if strings.ContainsAny(password, "\r\n") {
@@ -114,7 +115,7 @@ func (c *Connection) tryPassword(ctx context.Context, command Command) error {
 	return nil
 }
 
-// sudoAsks reports whether it was for want of a password that `sudo -n` refused a command. Its words are in the host's language.
+// sudoAsks reports whether `sudo -n` refused a command because it needs a password. Its message cannot tell: that is in the host's language.
 func (c *Connection) sudoAsks(ctx context.Context, refused Command) bool {
 	if c.connect(ctx) != nil {
 		return false
@@ -123,48 +124,48 @@ func (c *Connection) sudoAsks(ctx context.Context, refused Command) bool {
 	return asked
 }
 
-// probeSudo has sudo run nothing, as it would run the command, and reports whether sudo was left with a question.
+// probeSudo has sudo run nothing, as it would run the command, and reports whether sudo stopped at a prompt.
 func (c *Connection) probeSudo(ctx context.Context, like Command) (asked bool, _ error) {
 	probe := Command{
 		Script: ":", As: Become{Sudo: true, SudoUser: like.As.SudoUser, SudoPassword: like.As.SudoPassword},
 		Terminal: like.Terminal, Contained: true, ReadOnly: true, isProbe: true,
 	}
-	statuses, err := c.trip(ctx, []Command{probe})
+	statuses, err := c.roundTrip(ctx, []Command{probe})
 	return err == nil && statuses[0] == askedStatus, err
 }
 
-// sudoComplaint holds output back for as long as it may be no more than sudo's refusal.
-type sudoComplaint struct {
+// refusalBuffer holds output back for as long as it may be no more than sudo's refusal.
+type refusalBuffer struct {
 	to       io.Writer
 	held     []byte
 	released bool
 }
 
-// holdComplaint puts a sudoComplaint before the stream that sudo writes to.
-func (c *Command) holdComplaint() *sudoComplaint {
+// bufferRefusal puts a refusalBuffer before the stream that sudo writes to.
+func (c *Command) bufferRefusal() *refusalBuffer {
 	stream := c.errorStream()
-	complaint := &sudoComplaint{to: orDiscard(*stream)}
-	*stream = complaint
-	return complaint
+	refusal := &refusalBuffer{to: orDiscard(*stream)}
+	*stream = refusal
+	return refusal
 }
 
-func (s *sudoComplaint) wasAsked(status int) bool {
+func (s *refusalBuffer) wasAsked(status int) bool {
 	return status == askedStatus && bytes.Contains(s.held, []byte(askedLine))
 }
 
-func (s *sudoComplaint) Write(text []byte) (int, error) {
+func (s *refusalBuffer) Write(text []byte) (int, error) {
 	if s.released {
 		return s.to.Write(text)
 	}
 	s.held = append(s.held, text...)
-	if len(s.held) > 1024 || !mayBeSudos(string(s.held)) {
+	if len(s.held) > 1024 || !mayBeFromSudo(string(s.held)) {
 		s.release()
 	}
 	return len(text), nil
 }
 
-// mayBeSudos reports whether each line begins as sudo's do, as far as it has come.
-func mayBeSudos(text string) bool {
+// mayBeFromSudo reports whether each line begins as sudo's do, as far as it has come.
+func mayBeFromSudo(text string) bool {
 	for line := range strings.Lines(text) {
 		if known := min(len(line), len("sudo")); line[:known] != "sudo"[:known] {
 			return false
@@ -173,7 +174,7 @@ func mayBeSudos(text string) bool {
 	return true
 }
 
-func (s *sudoComplaint) release() {
+func (s *refusalBuffer) release() {
 	if len(s.held) > 0 {
 		_, _ = s.to.Write(s.held) // as for all output
 	}

@@ -13,8 +13,8 @@ import (
 // hostsNamed is how many of a run's hosts the list of runs names.
 const hostsNamed = 4
 
-func (d *Deployment) about(user string) store.About {
-	about := store.About{UniqueID: d.runID(), Since: d.countsSince(), User: user, Profile: d.project.Config.Profile, Removal: d.request.Removal}
+func (d *Deployment) about(user string) store.RunInfo {
+	about := store.RunInfo{UniqueID: d.runID(), Since: d.countsSince(), User: user, Profile: d.project.Config.Profile, Removal: d.request.Removal}
 	about.Commit, about.Dirty = d.revision()
 	for _, root := range d.Whole.Roots {
 		if !slices.Contains(about.Named, root.Name()) {

@@ -33,10 +33,10 @@ type Locking struct {
 // lock takes the run's lock on all its hosts, or on none. It never waits while it has some, so two runs cannot wait for each other.
 // A host that takes no login yet is locked when a step first reaches it.
 func (d *Deployment) lock(ctx context.Context, locking Locking) error {
-	if !slices.ContainsFunc(d.Remaining.Steps, func(step *plan.Step) bool { return touchesHost(step) && !d.Shell.Pool.Holds(step.Host) }) {
+	if !slices.ContainsFunc(d.Remaining.Steps, func(step *plan.Step) bool { return touchesHost(step) && !d.Shell.Pool.RequiresLock(step.Host) }) {
 		return nil
 	}
-	d.Shell.Pool.LetGo() // a resume has found that it needs more hosts than it has locked
+	d.Shell.Pool.ReleaseLocks() // a resume has found that it needs more hosts than it has locked
 	owners, all, err := d.toLock(ctx, locking)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (d *Deployment) lock(ctx context.Context, locking Locking) error {
 			err = d.checkRoomToRun(len(all))
 		}
 		if err == nil {
-			if d.Shell.Pool.Hold(locking.Lock, owners); waited {
+			if d.Shell.Pool.RequireLock(locking.Lock, owners); waited {
 				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
 			}
 			return nil
@@ -57,7 +57,7 @@ func (d *Deployment) lock(ctx context.Context, locking Locking) error {
 		case !errors.Is(err, connection.ErrLocked):
 			return err
 		case !waited && locking.Wait > 0:
-			d.Shell.Pool.Say(fmt.Sprintf("Waiting up to %s: %v", locking.Wait, err))
+			d.Shell.Pool.Notify(fmt.Sprintf("Waiting up to %s: %v", locking.Wait, err))
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w\nnothing was changed; run it again later, or pass --wait 10m", err)
 		}

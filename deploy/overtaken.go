@@ -52,7 +52,7 @@ func (d *Deployment) overtakenSteps() (overtaken []*plan.Step, err error) {
 	for _, step := range d.Whole.Steps {
 		state := d.counterpart(step)
 		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil // older journals do not say
-		by := d.later.Overtaker(state)
+		by := d.later.OvertakenBy(state)
 		if by == "" {
 			continue
 		}

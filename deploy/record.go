@@ -13,7 +13,7 @@ import (
 
 // startedRun returns the run as its journal begins.
 func (d *Deployment) startedRun(manner Manner) *store.Run {
-	started := &store.Run{Session: d.Session(), Images: d.Images(), About: d.about(manner.User())}
+	started := &store.Run{Session: d.Session(), Images: d.Images(), RunInfo: d.about(manner.User())}
 	if !d.isNewDeployment(started.Session) {
 		started.Entry = d.Entry
 	}

@@ -23,7 +23,7 @@ func checkServices(resolved *plan.Plan) error {
 // Serve ends a run's services. If one was named and all has gone well, it first waits for a signal, or for a service to end.
 func (d *Deployment) Serve(ctx context.Context, ended *Report, say func(message string)) {
 	if ended.Err == nil && !ended.Check && len(d.Whole.StandingServices()) > 0 {
-		d.Shell.Pool.LetGo() // the deploy is over, and a colleague's must not wait for this terminal
+		d.Shell.Pool.ReleaseLocks() // the deploy is over, and a colleague's must not wait for this terminal
 		say("The services are running. Ctrl-C stops them.")
 		select {
 		case <-ctx.Done():

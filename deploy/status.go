@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/resolve"
@@ -67,7 +67,7 @@ func (d *Deployment) readState(ctx context.Context, step *plan.Step) (*hoststate
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithLimit(ctx, conf.Timeout)
+	ctx, cancel := pausable.WithLimit(ctx, conf.Timeout)
 	defer cancel()
 	return storeOf(conf).Do(ctx, c, hoststate.ShowRuns, hoststate.ShowTurns, hoststate.ShowMarks, hoststate.ShowActivity(conf.Lock))
 }

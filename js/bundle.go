@@ -178,7 +178,7 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	b.lock.Lock()
 	defer b.lock.Unlock()
 	b.script.depend(file)
-	b.script.private = b.script.private || mayChangeObjects(source) && !b.engine.isOwn(args.Path)
+	b.script.needsOwnRealm = b.script.needsOwnRealm || mayChangeObjects(source) && !b.engine.isInCache(args.Path)
 	result := api.OnLoadResult{Contents: &source, ResolveDir: filepath.Dir(args.Path), Loader: api.LoaderJS}
 	switch filepath.Ext(args.Path) {
 	case ".json":

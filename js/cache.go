@@ -16,13 +16,14 @@ func (e *Engine) cachedBundle(id string) (string, error) {
 	file := cache.Dir(e.options.CacheDir).File("zod", id)
 	header, body, _ := bytes.Cut(file.Read(), []byte("\n"))
 	var known []stamp.File
-	if json.Unmarshal(header, &known) == nil && !slices.ContainsFunc(known, func(input stamp.File) bool { return !input.Current() }) {
+	if json.Unmarshal(header, &known) == nil && stamp.AllCurrent(known) {
 		e.bundled.Store(id, known)
 		return string(body), nil
 	}
 	started := time.Now()
 	code, inputs, err := bundleZod(id)
-	if e.bundled.Store(id, inputs); err == nil && !slices.ContainsFunc(inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
+	e.bundled.Store(id, inputs)
+	if err == nil && stamp.AllSettled(inputs, started) {
 		header, _ = json.Marshal(inputs) // they hold only plain data
 		file.Write(slices.Concat(header, []byte("\n"), []byte(code)))
 	}

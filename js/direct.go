@@ -16,14 +16,14 @@ import (
 // of its cost. A plain module has its imports first, and exports only constants,
 // functions, classes and a default, so no binding changes after it has run.
 type unit struct {
-	program *goja.Program
-	imports []request
-	exports []string
-	private bool
+	program       *goja.Program
+	imports       []importDeclaration
+	exports       []string
+	needsOwnRealm bool
 }
 
-// request is one import declaration.
-type request struct {
+// importDeclaration is one import declaration.
+type importDeclaration struct {
 	specifier string
 	names     []string
 }
@@ -43,7 +43,7 @@ var leadingExport = sync.OnceValue(func() *regexp.Regexp {
 // an import or export that it leaves behind is a syntax error to goja. Only the
 // main module may await at its top level.
 func (e *Engine) compileUnit(path, source string, main bool) *unit {
-	u := &unit{private: mayChangeObjects(source)}
+	u := &unit{needsOwnRealm: mayChangeObjects(source)}
 	var code strings.Builder
 	code.Grow(len(source) + 256)
 	switch {
@@ -95,7 +95,7 @@ func (u *unit) rewriteImports(code *strings.Builder, source string) string {
 			fmt.Fprintf(code, "const %s=__nopy.require(%d);", match[2], len(u.imports))
 		}
 		code.WriteString(strings.Repeat("\n", strings.Count(match[0], "\n")))
-		u.imports = append(u.imports, request{match[4], names})
+		u.imports = append(u.imports, importDeclaration{match[4], names})
 		source = rest[len(match[0]):]
 	}
 }

@@ -7,7 +7,7 @@
 // loaded once, unless they could change it (sharing.go), and each has its own copy
 // of the files it imports. Every call into a realm is watched for time and memory
 // (guard.go). What a manifest has answered before comes from the cache (transcript.go),
-// while its imports lead to the same files (route.go).
+// as long as its imports lead to the same files (inputs.go).
 //
 // Values enter and leave as JSON texts. No goja value leaves the package.
 package js
@@ -42,8 +42,8 @@ type Options struct {
 	HoldsSecret func(text string) bool
 	// Kit returns the folder that holds cubekit, for the module nopy:cubekit.
 	Kit func() (string, error)
-	// Admit returns an error for a task file that may not be included.
-	Admit func(path string) error
+	// CheckInclude returns an error for a task file that may not be included.
+	CheckInclude func(path string) error
 	// Log receives each line written to the console.
 	Log func(line string)
 }
@@ -54,31 +54,31 @@ type Engine struct {
 	options Options
 	limit   time.Duration
 	started time.Time
-	// keepsNothing says that no transcript is written.
-	keepsNothing bool
+	// cacheIsReadOnly keeps new transcripts from being written.
+	cacheIsReadOnly bool
 
-	waypoints memo[waypoint]
-	listings  memo[[]stamp.File]
-	stamps    memo[stamp.File]
-	libraries *memo[outcome[*goja.Program]]
-	units     memo[*unit]
-	exports   memo[[]string]
-	scripts   memo[outcome[*script]]
-	manifests memo[outcome[*Manifest]]
-	recalled  memo[recollection]
+	pathElements memo[pathElement]
+	listings     memo[[]stamp.File]
+	stamps       memo[stamp.File]
+	libraries    *fallibleMemo[*goja.Program]
+	units        memo[*unit]
+	exports      memo[[]string]
+	scripts      fallibleMemo[*script]
+	manifests    fallibleMemo[*Manifest]
+	cached       memo[cachedManifest]
 	// bundled holds the files of each bundle of a project's zod.
 	bundled   *sync.Map
 	taskFiles memo[*TaskFile]
-	projects  memo[outcome[TaskFiles]]
+	projects  fallibleMemo[TaskFiles]
 	// filesRead has the paths that FilesRead returns as its keys.
 	filesRead sync.Map
 	shared    *realm
 	overruns  atomic.Int64
 	draws     atomic.Int64
-	// probes are the engines whose clock and random numbers are fixed, and fixed is set in those.
+	// probes are the engines that Probe runs on. Only they have fixed and outputs.
 	probes memo[*Engine]
-	fixed  *fixedChance
-	// outputs holds what output() returns in one of those while a manifest loads.
+	fixed  *fixedSource
+	// outputs holds what output() returns while a manifest loads.
 	outputs vars.Values
 	// origins is set in an engine that looks for the line of a mistake.
 	origins *origins
@@ -86,20 +86,20 @@ type Engine struct {
 
 // New returns an engine. Cancelling ctx interrupts running JavaScript, and calls then return its cause.
 func New(ctx context.Context, o Options) *Engine {
-	return &Engine{ctx: ctx, options: o, limit: timeLimit, started: time.Now(), bundled: &sync.Map{}, libraries: &memo[outcome[*goja.Program]]{}}
+	return &Engine{ctx: ctx, options: o, limit: timeLimit, started: time.Now(), bundled: &sync.Map{}, libraries: &fallibleMemo[*goja.Program]{}}
 }
 
-// aside returns a muted engine that has evaluated nothing, and keeps nothing.
-func (e *Engine) aside() *Engine {
+// scratch returns a fresh engine with no console and no transcripts.
+func (e *Engine) scratch() *Engine {
 	options := e.options
 	options.Log, options.HoldsSecret = nil, nil
 	return &Engine{ctx: e.ctx, options: options, limit: e.limit, libraries: e.libraries, bundled: e.bundled}
 }
 
-// Forget lets go of the manifests loaded so far. One that is asked for again is evaluated again.
-func (e *Engine) Forget() {
+// Reset drops the manifests loaded so far. One that is asked for again is evaluated again.
+func (e *Engine) Reset() {
 	e.manifests.entries.Clear()
-	e.recalled.entries.Clear()
+	e.cached.entries.Clear()
 	e.scripts.entries.Clear()
 	e.probes.entries.Clear()
 	e.shared = nil
@@ -110,15 +110,15 @@ func (e *Engine) Overruns() int { return int(e.overruns.Load()) }
 
 // Load evaluates the manifest at path, once.
 func (e *Engine) Load(path string) (*Manifest, error) {
-	return e.manifests.get(path, func() outcome[*Manifest] { return outcomeOf(e.load(path)) }).unpack()
+	return e.manifests.get(path, func() (*Manifest, error) { return e.load(path) })
 }
 
 func (e *Engine) load(path string) (*Manifest, error) {
-	if manifest := e.recall(path).manifest; manifest != nil {
+	if manifest := e.loadCached(path).manifest; manifest != nil {
 		return manifest, nil
 	}
 	manifest := &Manifest{Path: path, engine: e}
-	if err := manifest.catchUp(); err != nil {
+	if err := manifest.evaluateAndReplay(); err != nil {
 		return nil, err
 	}
 	return manifest, nil
@@ -131,9 +131,9 @@ func (e *Engine) DefaultExport(path string) (vars.Value, error) {
 		return "", err
 	}
 	var value vars.Value
-	session := newInstance(e.newRealm(e.options.Log), source)
-	err = session.evaluate(e.limit, func(exported goja.Value) {
-		value = session.encode("the default export", exported)
+	in := newInstance(e.newRealm(e.options.Log), source)
+	err = in.evaluate(e.limit, func(exported goja.Value) {
+		value = in.encode("the default export", exported)
 	})
 	if err != nil {
 		return "", err
@@ -142,7 +142,7 @@ func (e *Engine) DefaultExport(path string) (vars.Value, error) {
 }
 
 func (e *Engine) script(path string) (*script, error) {
-	return e.scripts.get(path, func() outcome[*script] { return outcomeOf(e.compile(path)) }).unpack()
+	return e.scripts.get(path, func() (*script, error) { return e.compile(path) })
 }
 
 // memo computes one value for each key, once, for any number of goroutines.
@@ -156,12 +156,10 @@ func (m *memo[T]) get(key string, compute func() T) T {
 	return entry.(func() T)()
 }
 
-// outcome lets a memo remember a failure too.
-type outcome[T any] struct {
-	value T
-	err   error
+// fallibleMemo is a memo for a computation that can fail. It remembers the error too.
+type fallibleMemo[T any] struct{ entries sync.Map }
+
+func (m *fallibleMemo[T]) get(key string, compute func() (T, error)) (T, error) {
+	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
+	return entry.(func() (T, error))()
 }
-
-func outcomeOf[T any](value T, err error) outcome[T] { return outcome[T]{value, err} }
-
-func (o outcome[T]) unpack() (T, error) { return o.value, o.err }

@@ -29,9 +29,9 @@ const specHint = "write 'some:cube', ['some:cube', { KEY: value }] or ['some:cub
 // Call is what one phase of a manifest is given.
 type Call struct {
 	Phase Phase
-	// Hidden values can be read, but not listed. Reading one that is vars.Unknown fails the call.
+	// Hidden values can be read, but are not enumerable. Reading one that is vars.Unknown fails the call.
 	Values, Hidden vars.Values
-	// Awaited lists the keys of Values that have references to outputs in them, and Unset the keys whose absence counts as read.
+	// Awaited lists the keys of Values that refer to outputs. Unset lists absent keys whose reads are tracked too.
 	Awaited, Unset []string
 	// Copy names the copy of the manifest that a probe runs on. Each has its own state.
 	Copy string
@@ -46,8 +46,8 @@ type Call struct {
 type Expansion struct {
 	// Hooks has an entry for each function that ran, also for one that failed. The dependencies count as one.
 	Hooks []Hook
-	// Drew is true when the phase, or the loading of the manifest, used the clock or a random number.
-	Drew bool
+	// UsedRandomness is true when the phase, or the loading of the manifest, used the clock or a random number.
+	UsedRandomness bool
 }
 
 // Hook is what one function of a phase did.
@@ -67,7 +67,7 @@ func (m *Manifest) Expand(call Call) (Expansion, error) {
 	if !m.Has(call.Phase) {
 		return Expansion{}, nil
 	}
-	call.Values, call.Hidden = maps.Clone(call.Values), maps.Clone(call.Hidden) // the question may be put later
+	call.Values, call.Hidden = maps.Clone(call.Values), maps.Clone(call.Hidden) // the question may be replayed later
 	return ask(m, call.walk, walkExpansion, func() (Expansion, error) { return m.expand(call) })
 }
 
@@ -84,7 +84,7 @@ func (m *Manifest) expand(call Call) (Expansion, error) {
 		}
 		return struct{}{}
 	})
-	return Expansion{Hooks: notes.result(), Drew: m.drewWhileLoading || m.engine.draws.Load() > draws}, err
+	return Expansion{Hooks: notes.result(), UsedRandomness: m.randomOnLoad || m.engine.draws.Load() > draws}, err
 }
 
 // variables returns the object that the functions of a phase get. It notes each reading of a key.
@@ -112,7 +112,7 @@ func (d *definition) variables(call Call) *goja.Object {
 	return d.vm.ToValue(d.vm.NewProxy(variables, d.trackAbsence(call.Unset))).(*goja.Object)
 }
 
-// trackAbsence notes each look at keys that are not there, such as a spread of all that are.
+// trackAbsence tracks reads of absent keys. Listing the keys, as a spread does, reads them all.
 func (d *definition) trackAbsence(unset []string) *goja.ProxyTrapConfig {
 	look := func(key string) {
 		if slices.Contains(unset, key) {
@@ -238,7 +238,8 @@ func (r *realm) spec(phase Phase, what string, parts []goja.Value, hint string) 
 		spec.Params[key] = r.withJoins(spec.Cube+" parameter "+key, value)
 	}
 	var err error
-	if spec.Options, err = vars.ReadOptions(part(2, "option")); err == nil && spec.IfChanged && phase != After {
+	spec.Options, err = vars.ReadOptions(part(2, "option"))
+	if err == nil && spec.IfChanged && phase != After {
 		err = vars.ErrIfChanged
 	}
 	if err == nil && strings.Contains(spec.Cube+strings.Join(spec.On, ""), referenceStart) {

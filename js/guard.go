@@ -54,8 +54,8 @@ func (in *instance) call(activity string, limit time.Duration, work func()) erro
 	return in.script.errorAt(e.locate(in.script, f.stack), *in.activity.Load()+f.message)
 }
 
-// watch waits for a call to end, and ends it at a limit. It counts ticks, not the clock, so time in
-// which the process was suspended is free. A tick counts for as long as the process has worked in it.
+// watch waits for a call to end, and stops it at a limit. It adds up the processor time of each
+// tick, not the wall clock, so that a suspended or starved process is not taken for a runaway.
 func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 	period, grace := min(watchPeriod, limit), min(stopGrace, limit)
 	ticker := time.NewTicker(period)
@@ -72,10 +72,12 @@ func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 		}
 		before := worked
 		worked = processorTime()
-		if spent += min(period, max(period/idleFactor, worked-before)); spent >= limit && len(done) == 0 {
+		spent += min(period, max(period/idleFactor, worked-before))
+		if spent >= limit && len(done) == 0 {
 			return r.stop(done, grace, r.engine.tooSlow(limit))
 		}
-		if used := memoryInUse(); baseline == 0 {
+		used := memoryInUse()
+		if baseline == 0 {
 			baseline = used
 		} else if used > baseline+memoryLimit {
 			defer runtime.GC() // or the next call's baseline would include this garbage

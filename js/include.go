@@ -20,7 +20,7 @@ type inclusion struct {
 	// written and as are its arguments, and stack says where it stands.
 	written, as string
 	stack       []place
-	// path and prefix are set once it is known which file lists it, and file once that has led to the included one.
+	// addInclusion sets path and prefix, and follow sets file.
 	path, prefix string
 	file         *TaskFile
 }
@@ -68,19 +68,19 @@ func (f *TaskFile) addInclusion(included inclusion) {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		f.engine.noteRead(path, filepath.Join(path, plan.TaskFileName))
+		f.engine.addFilesRead(path, filepath.Join(path, plan.TaskFileName))
 		included.fail("%s does not exist\n%s", path, missingFileHint(path, "give its path from "+dir))
 	}
 	if info.IsDir() {
 		path = filepath.Join(path, plan.TaskFileName)
 	}
-	f.engine.noteRead(path)
+	f.engine.addFilesRead(path)
 	if !isFile(path) {
 		included.fail("there is no file %s\nwrite one, or name the task file itself", path)
 	}
-	// Tasks are their folder's, so one file that is linked into two folders makes two sets.
+	// Tasks belong to their folder, so a file that is linked into two folders gives two sets of them.
 	included.path = filepath.Join(f.engine.realPath(filepath.Dir(path)), filepath.Base(path))
-	if err := f.engine.options.Admit(included.path); err != nil {
+	if err := f.engine.options.CheckInclude(included.path); err != nil {
 		included.fail("%v", err)
 	}
 	name := cmp.Or(included.as, nameOfInclusion(dir, path))
@@ -94,15 +94,15 @@ func (f *TaskFile) addInclusion(included inclusion) {
 	f.inclusions = append(f.inclusions, &included)
 }
 
-// compileIncluded starts with the last file, and meets their evaluation on the way.
+// compileIncluded runs in the background. It starts with the last file, since evaluation starts with the first.
 func (f *TaskFile) compileIncluded() {
 	for _, included := range slices.Backward(f.inclusions) {
 		_, _ = f.engine.script(included.path) // the evaluation reports the error
 	}
 }
 
-// nameOfInclusion returns the name of a file's folder. The folders that hold the includer have
-// other names in other checkouts, so a file in one of those goes by its own name.
+// nameOfInclusion returns the default prefix, which is the name of the file's folder. The includer's own folder
+// and those above it may have other names in other checkouts, so a file in one of them gives its own name.
 func nameOfInclusion(from, path string) string {
 	dir, name := filepath.Split(path)
 	switch {

@@ -32,7 +32,7 @@ func (l *linker) link(path string, u *unit) *module {
 		return nil
 	}
 	l.modules[path] = nil
-	l.script.private = l.script.private || u.private && !l.engine.isOwn(path)
+	l.script.needsOwnRealm = l.script.needsOwnRealm || u.needsOwnRealm && !l.engine.isInCache(path)
 	linked := &module{program: u.program, exports: u.exports}
 	for _, wanted := range u.imports {
 		var target *module

@@ -11,8 +11,8 @@ import (
 	"nopy/model/vars"
 )
 
-// Facts is what every run needs to know about every manifest.
-type Facts struct {
+// Summary is what every run needs to know about every manifest.
+type Summary struct {
 	// ID is "" when the manifest has none.
 	ID      string
 	Name    string
@@ -23,22 +23,22 @@ type Facts struct {
 
 // Manifest is an evaluated manifest, whose schema and hooks can be run.
 type Manifest struct {
-	Facts
+	Summary
 	Path string
 	// Fields describes the schema's keys in their order.
 	Fields  []vars.Field
 	Outputs []plan.Output
-	// References are those that its file has made while loading, by which any of its hooks may go.
+	// References are the calls of output() that the file made while it loaded. Any hook may use their results.
 	References []vars.Value
 	// Confirm has a person agree before the cube is deployed.
 	Confirm bool
 	// Task is set for an entry of a task file.
 	Task *plan.Task
-	// PlainDependencies are those that a task lists by name alone. AsksForMore is true if it has others, or hooks.
+	// PlainDependencies are those that a task lists by name alone. HasOtherRequests is true if it has others, or hooks.
 	PlainDependencies []string
-	AsksForMore       bool
+	HasOtherRequests  bool
 
-	// phases lists those that it has anything for.
+	// phases lists those for which it has a hook or a dependency.
 	phases          []Phase
 	transformsWhole bool
 	// entry is a task's index in its file's list.
@@ -50,13 +50,13 @@ type Manifest struct {
 	loaded     *definition
 	transcript transcript
 
-	drewWhileLoading, pureOnLoading bool
+	randomOnLoad, pureOnLoad bool
 }
 
 // definition is a checked default export, in the realm that holds it.
 type definition struct {
 	*instance
-	facts        Facts
+	summary      Summary
 	unknown      []string
 	exported     *goja.Object
 	schema       goja.Value // nil when absent
@@ -73,7 +73,8 @@ type definition struct {
 var properties = []string{"id", "name", "secrets", "schema", "dependencies", "before", "after", "onFailure", "outputs", "confirm"}
 
 func (m *Manifest) evaluate() error {
-	e, fresh := m.engine, *m // a call that runs away may go on writing
+	e := m.engine
+	fresh := *m // a call that runs away may go on writing
 	if m.Task != nil {
 		again, err := e.evaluateTasks(m.Path, m.loaded.file).task(m.ID)
 		if err == nil {
@@ -89,23 +90,26 @@ func (m *Manifest) evaluate() error {
 	})
 	if err == nil {
 		*m = fresh
-		m.drewWhileLoading, m.pureOnLoading = e.draws.Load() > draws, m.isPure()
-		m.transcript.ended = m.transcript.ended || !m.pureOnLoading || e.options.HoldsSecret == nil
+		m.randomOnLoad = e.draws.Load() > draws
+		m.pureOnLoad = m.isPure()
+		m.transcript.ended = m.transcript.ended || !m.pureOnLoad || e.options.HoldsSecret == nil
 	}
 	return err
 }
 
-// adopt runs within a call into the realm.
+// adopt fills in the manifest from its definition. It must run within a call into the realm.
 func (m *Manifest) adopt(d *definition) {
-	m.Facts, m.Outputs, m.Confirm, m.loaded, m.Fields = d.facts, d.outputs, d.confirm, d, nil
-	m.transformsWhole, m.phases = d.schema != nil && asSchema(d.schema).kind != "object", nil
+	m.loaded = d
+	m.Summary, m.Outputs, m.Confirm = d.summary, d.outputs, d.confirm
+	m.Fields, m.phases = nil, nil
+	m.transformsWhole = d.schema != nil && asSchema(d.schema).kind != "object"
 	m.References = slices.Clip(d.instance.outputs)
 	for _, phase := range []Phase{Before, Dependencies, After, OnFailure} {
 		if len(d.hooks[phase]) > 0 || phase == Dependencies && d.dependencies != nil {
 			m.phases = append(m.phases, phase)
 		}
 	}
-	for _, key := range d.facts.Keys {
+	for _, key := range d.summary.Keys {
 		m.Fields = append(m.Fields, d.describe(key))
 	}
 }
@@ -114,7 +118,7 @@ func (m *Manifest) adopt(d *definition) {
 func run[T any](m *Manifest, activity string, work func(*definition) T) (T, error) {
 	var result, none T
 	if m.loaded == nil {
-		if err := m.catchUp(); err != nil {
+		if err := m.evaluateAndReplay(); err != nil {
 			return none, err
 		}
 	}
@@ -140,7 +144,7 @@ func (d *definition) read(exported goja.Value) {
 	d.exported = object
 	d.unknown = slices.DeleteFunc(object.Keys(), func(key string) bool { return slices.Contains(properties, key) })
 	for _, key := range d.unknown {
-		if meant := misspelled(key, defined(object.Get("name"))); meant != "" {
+		if meant := intendedProperty(key, defined(object.Get("name"))); meant != "" {
 			fail("unknown manifest property %q\ndid you mean %q?", key, meant)
 		}
 	}
@@ -153,14 +157,14 @@ func (d *definition) read(exported goja.Value) {
 // readParts reads what a manifest and a task have in common.
 func (d *definition) readParts() {
 	object := d.exported
-	d.facts.ID, d.facts.Name, d.confirm = d.label("id"), d.label("name"), d.flag("confirm")
+	d.summary.ID, d.summary.Name, d.confirm = d.label("id"), d.label("name"), d.flag("confirm")
 	d.readSchema(object.Get("schema"))
 	for index, secret := range d.list("secrets", "strings", isText) {
 		key := secret.String()
-		if !slices.Contains(d.facts.Keys, key) {
-			entryOf("secrets", index).fail("secret %q is not a key of the schema\n%s", key, suggest.Hint(key, d.facts.Keys, "add it to the schema, or remove it from secrets"))
+		if !slices.Contains(d.summary.Keys, key) {
+			entryOf("secrets", index).fail("secret %q is not a key of the schema\n%s", key, suggest.Hint(key, d.summary.Keys, "add it to the schema, or remove it from secrets"))
 		}
-		d.facts.Secrets = append(d.facts.Secrets, key)
+		d.summary.Secrets = append(d.summary.Secrets, key)
 	}
 	if dependencies := object.Get("dependencies"); present(dependencies) {
 		if _, isArray := elements(dependencies); !isArray && !isFunction(dependencies) {
@@ -176,9 +180,9 @@ func (d *definition) readParts() {
 	d.outputs = d.readOutputs(object.Get("outputs"))
 }
 
-// misspelled returns the property that key is a slip for. Many honest words
-// are as close to "id" and "name" as a slip is, so those need more evidence.
-func misspelled(key string, hasName bool) string {
+// intendedProperty returns the property that key is a typo for, or "". Many real words
+// are as close to "id" and "name" as a typo is, so those need more evidence.
+func intendedProperty(key string, hasName bool) string {
 	switch meant := suggest.Nearest(key, properties); {
 	case strings.EqualFold(key, meant), meant == "name" && !hasName:
 		return meant
@@ -233,11 +237,12 @@ func (d *definition) readSchema(value goja.Value) {
 		fieldPath{"schema"}.fail("schema must be an object schema\nwrite: schema: z.object({ KEY: z.string() })")
 	}
 	shape := root.value.Get("shape").ToObject(d.vm)
-	d.schema, d.facts.Keys = value, shape.Keys()
-	d.shape = make(map[string]schema, len(d.facts.Keys))
-	for _, key := range d.facts.Keys {
+	d.schema, d.summary.Keys = value, shape.Keys()
+	d.shape = make(map[string]schema, len(d.summary.Keys))
+	for _, key := range d.summary.Keys {
 		field := shape.Get(key)
-		if d.shape[key] = asSchema(field); d.shape[key].kind == "" {
+		d.shape[key] = asSchema(field)
+		if d.shape[key].kind == "" {
 			fieldPath{"schema", "shape", key}.fail("schema key %q is %s, not a schema\ngive it one, such as z.string()", key, typeName(field))
 		}
 	}

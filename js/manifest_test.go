@@ -40,7 +40,7 @@ func TestInvalidManifests(t *testing.T) {
 func TestFacts(t *testing.T) {
 	m := newProject(t, manifestWith(`id: 'a:b', os: 1, note: 1, tags: 1, author: 1, description: 1, version: 1, secrets: ['A'],
 		schema: z.object({ B: z.string(), A: z.string() }).refine(() => true)`)).load()
-	equal(t, fmt.Sprint(m.Facts), "{a:b x [A] [B A]}")
+	equal(t, fmt.Sprint(m.Summary), "{a:b x [A] [B A]}")
 }
 
 // eachZod runs a test on a manifest with the built-in module, zod 4 and zod 3.

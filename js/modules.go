@@ -92,8 +92,8 @@ func (r *realm) installGlobals() {
 	}
 }
 
-// observe notes that the running script has looked at the world outside its source.
-func (r *realm) observe() { r.current.volatile = true }
+// markVolatile notes that the running script has looked at the world outside its source.
+func (r *realm) markVolatile() { r.current.volatile = true }
 
 // promise runs work at once, and returns its result or exception as a promise.
 func (r *realm) promise(work func() goja.Value) goja.Value {
@@ -114,11 +114,12 @@ func (r *realm) nopyModule() *goja.Object {
 
 func (r *realm) uniqid(call goja.FunctionCall) goja.Value {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-	const longest = 1 << 16
+	const maxLength = 1 << 16
 	length := int64(5)
 	if given := call.Argument(0); defined(given) {
-		if length = given.ToInteger(); !isFinite(given) || length < 0 || length > longest {
-			r.throw("uniqid takes a length from 0 to %d", longest)
+		length = given.ToInteger()
+		if !isFinite(given) || length < 0 || length > maxLength {
+			r.throw("uniqid takes a length from 0 to %d", maxLength)
 		}
 	}
 	id := make([]byte, length)

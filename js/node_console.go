@@ -17,7 +17,8 @@ func (r *realm) consoleModule() *goja.Object {
 		if r.retired.Load() {
 			return goja.Undefined()
 		}
-		if r.current.impure = true; r.log != nil {
+		r.current.impure = true
+		if r.log != nil {
 			r.log(message)
 		}
 		return goja.Undefined()

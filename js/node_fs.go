@@ -85,7 +85,7 @@ func (r *realm) perform(name string, operation fileOperation, call goja.Function
 }
 
 func (r *realm) filePath(value goja.Value) string {
-	r.observe()
+	r.markVolatile()
 	if defined(property(value, "href")) {
 		return r.fileURLToPath(value)
 	}

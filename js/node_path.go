@@ -96,7 +96,8 @@ func splitPath(p string) pathParts {
 		parts.root = "/"
 	}
 	parts.dir, parts.base = path.Split(strings.TrimRight(p, "/"))
-	if parts.dir = strings.TrimSuffix(parts.dir, "/"); parts.dir == "" {
+	parts.dir = strings.TrimSuffix(parts.dir, "/")
+	if parts.dir == "" {
 		parts.dir = parts.root
 	}
 	if dot := strings.LastIndex(parts.base, "."); dot > 0 && parts.base != ".." {

@@ -49,7 +49,7 @@ func (r *realm) osModule() *goja.Object {
 
 func observed[T any](r *realm, read func() T) func() T {
 	return func() T {
-		r.observe()
+		r.markVolatile()
 		return read()
 	}
 }
@@ -73,12 +73,12 @@ func (r *realm) user() *user.User {
 }
 
 func (r *realm) cwd() string {
-	r.observe()
+	r.markVolatile()
 	return r.engine.options.Dir
 }
 
 func (r *realm) env() map[string]string {
-	r.observe()
+	r.markVolatile()
 	if r.current.environ == nil {
 		r.current.environ = map[string]string{}
 		for _, entry := range r.engine.options.Env {

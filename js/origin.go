@@ -31,16 +31,16 @@ type literal struct {
 
 // placesOf returns the places on the way from a file's default export to one of its fields, the innermost first.
 func (e *Engine) placesOf(path string, wanted fieldPath) []place {
-	aside := e.aside()
-	aside.origins = &origins{madeBy: map[*goja.Object]literal{}}
-	source, err := aside.compile(path)
+	scratch := e.scratch()
+	scratch.origins = &origins{madeBy: map[*goja.Object]literal{}}
+	source, err := scratch.compile(path)
 	if err != nil {
 		return nil
 	}
-	r := aside.newRealm(nil)
-	check(r.vm.Set(noteLiteral, aside.origins.note))
+	r := scratch.newRealm(nil)
+	check(r.vm.Set(noteLiteral, scratch.origins.note))
 	var places []place
-	if newInstance(r, source).evaluate(e.limit, func(exported goja.Value) { places = aside.origins.along(exported, wanted) }) != nil {
+	if newInstance(r, source).evaluate(e.limit, func(exported goja.Value) { places = scratch.origins.along(exported, wanted) }) != nil {
 		return nil
 	}
 	return places
@@ -51,7 +51,7 @@ func (o *origins) note(value *goja.Object, number int) *goja.Object {
 	return value
 }
 
-// along passes over what no literal spells, such as a member that a spread has brought in.
+// along returns the places on the way to a field. It skips what no literal contains, such as a member that came from a spread.
 func (o *origins) along(value goja.Value, keys fieldPath) (places []place) {
 	for depth := 0; ; depth++ {
 		object, _ := value.(*goja.Object)
@@ -62,7 +62,7 @@ func (o *origins) along(value goja.Value, keys fieldPath) (places []place) {
 		if depth == len(keys) {
 			break
 		}
-		if member, isSpelled := made.members[keys[depth]]; isSpelled {
+		if member, isWritten := made.members[keys[depth]]; isWritten {
 			places = append(places, member)
 		}
 		value = property(value, keys[depth])
@@ -120,7 +120,7 @@ func readLiteral(node any, source *file.File) (made literal, isLiteral bool) {
 	case *ast.ObjectLiteral:
 		made = literal{placeOf(typed), map[string]place{}}
 		for _, member := range typed.Value {
-			if key, isSpelled := keyOf(member); isSpelled {
+			if key, isWritten := keyOf(member); isWritten {
 				made.members[key] = placeOf(member)
 			}
 		}
@@ -138,7 +138,7 @@ func readLiteral(node any, source *file.File) (made literal, isLiteral bool) {
 	return made, made.members != nil
 }
 
-func keyOf(member ast.Property) (key string, isSpelled bool) {
+func keyOf(member ast.Property) (key string, isWritten bool) {
 	switch typed := member.(type) {
 	case *ast.PropertyShort:
 		return typed.Name.Name.String(), true

@@ -27,21 +27,21 @@ func (m *Manifest) Default(key string) (value vars.Value, final bool, err error)
 	if index < 0 || !m.Fields[index].HasDefault && !m.Fields[index].Optional {
 		return "", false, nil
 	}
-	result, err := query(m, "default of "+key, nil, walkDefault, func(d *definition) defaulted {
+	result, err := query(m, "default of "+key, nil, walkDefault, func(d *definition) defaultValue {
 		field := d.field(key)
 		if raw, ok := d.rawDefault(field, 0); ok {
-			return defaulted{value: d.withJoins("the default of "+key, d.encode(key, raw))}
+			return defaultValue{value: d.withJoins("the default of "+key, d.encode(key, raw))}
 		}
 		if !field.converts(0) && !d.describe(key).HasDefault {
-			return defaulted{}
+			return defaultValue{}
 		}
 		output, _ := d.safeParse(field.value, goja.Undefined()) // Parse reports the issues
-		return defaulted{d.withJoins("the default of "+key, d.encode(key, output)), defined(output)}
+		return defaultValue{d.withJoins("the default of "+key, d.encode(key, output)), defined(output)}
 	})
 	return result.value, result.final, err
 }
 
-type defaulted struct {
+type defaultValue struct {
 	value vars.Value
 	final bool
 }
@@ -79,7 +79,7 @@ func (m *Manifest) Check(key string, value vars.Value) ([]Issue, error) {
 
 // Parse runs the whole schema over input. It returns the defined keys of the output, or the issues.
 func (m *Manifest) Parse(input vars.Values) (vars.Values, []Issue, error) {
-	input = maps.Clone(input) // the question may be put later
+	input = maps.Clone(input) // the question may be replayed later
 	result, err := query(m, "schema", input, walkParsed, func(d *definition) parsed {
 		values, issues := d.parse(input)
 		return parsed{values, issues}
@@ -108,7 +108,7 @@ func (d *definition) parse(input vars.Values) (vars.Values, []Issue) {
 		return vars.Values{}, nil
 	}
 	// With no prototype, an unset key named "constructor" is undefined.
-	output, issues := d.safeParse(d.schema, d.define(d.vm.CreateObject(nil), input, true))
+	output, issues := d.safeParse(d.schema, d.define(d.vm.CreateObject(nil), input))
 	if issues != nil {
 		return nil, issues
 	}
@@ -119,7 +119,8 @@ func (d *definition) parse(input vars.Values) (vars.Values, []Issue) {
 	values := d.encodeAll("", object)
 	const dropped = "__proto__" // zod leaves this key out of every object
 	if field, declared := d.shape[dropped]; declared && values[dropped] == "" {
-		if output, issues = d.safeParse(field.value, d.decode(input[dropped]), dropped); issues != nil {
+		output, issues = d.safeParse(field.value, d.decode(input[dropped]), dropped)
+		if issues != nil {
 			return nil, issues
 		}
 		if defined(output) {

@@ -44,11 +44,11 @@ func (p *project) write(contents files) {
 
 func (p *project) engine() *Engine {
 	return New(p.t.Context(), Options{
-		Env:      []string{"HOME=/home/ada", "STAGE=a=b"},
-		Dir:      p.dir,
-		CacheDir: p.path("cache"),
-		Admit:    func(string) error { return nil },
-		Log:      func(line string) { p.logged = append(p.logged, line) },
+		Env:          []string{"HOME=/home/ada", "STAGE=a=b"},
+		Dir:          p.dir,
+		CacheDir:     p.path("cache"),
+		CheckInclude: func(string) error { return nil },
+		Log:          func(line string) { p.logged = append(p.logged, line) },
 	})
 }
 

@@ -37,7 +37,7 @@ type instance struct {
 	activity atomic.Pointer[string]
 	// volatile is set once the script has seen anything but its own source.
 	volatile bool
-	// impure is set once it has logged or asked for hosts, which an index need not mind and a transcript must.
+	// impure is set once it has logged or asked for hosts. It can then still be indexed, but its transcript ends.
 	impure bool
 	// outputs lists the references that it has made outside hooks.
 	outputs []vars.Value
@@ -65,7 +65,7 @@ func (e *Engine) newRealm(log func(string)) *realm {
 
 // realmFor returns a realm for s: its own if it needs one, else *shared, renewed if need be.
 func (e *Engine) realmFor(s *script, shared **realm, log func(string)) *realm {
-	if s.private {
+	if s.needsOwnRealm {
 		return e.newRealm(log)
 	}
 	if *shared == nil || (*shared).retired.Load() {

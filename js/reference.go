@@ -92,11 +92,13 @@ func (r *realm) withJoins(name string, value vars.Value) vars.Value {
 		}
 		var pieces []vars.Value
 		for i, piece := range strings.Split(part.Plain(), referenceStart) {
-			if inner, rest, closed := strings.Cut(piece, referenceEnd); i > 0 {
+			if i > 0 {
+				inner, rest, closed := strings.Cut(piece, referenceEnd)
 				if !closed || !json.Valid([]byte(inner)) || !vars.Value(inner).HoldsReference() {
 					return ""
 				}
-				pieces, piece = append(pieces, vars.Value(inner)), rest
+				pieces = append(pieces, vars.Value(inner))
+				piece = rest
 			}
 			if piece != "" {
 				pieces = append(pieces, vars.Text(piece))
@@ -121,7 +123,8 @@ func (d *definition) readOutputs(value goja.Value) (outputs []plan.Output) {
 		return nil
 	}
 	for _, key := range declared.Keys() {
-		output, given := plan.Output{Key: key, Run: text(declared.Get(key))}, declared.Get(key)
+		given := declared.Get(key)
+		output := plan.Output{Key: key, Run: text(given)}
 		if _, detailed := record(given); detailed {
 			decoder := json.NewDecoder(strings.NewReader(string(d.encode("output "+key, given))))
 			decoder.DisallowUnknownFields()

@@ -20,13 +20,13 @@ const manyRunaways = 10
 
 // Scanned is the result of evaluating one manifest for the index.
 type Scanned struct {
-	Facts
+	Summary
 	Err error
 	// Unknown lists the manifest's properties that nopy does not read.
 	Unknown []string
-	// Inputs lists the files, present or absent, that the facts depend on.
+	// Inputs lists the files, present or absent, that the summary depends on.
 	Inputs []stamp.File
-	// Volatile facts may change while the inputs do not, so they must not be cached.
+	// A Volatile summary may change while the inputs do not, so it must not be cached.
 	Volatile bool
 }
 
@@ -39,7 +39,7 @@ type scanner struct {
 }
 
 // Scan evaluates manifests on all cores, with a muted console, and keeps only
-// their facts. The results are in the order of paths.
+// their summaries. The results are in the order of paths.
 func (e *Engine) Scan(paths []string) []Scanned {
 	results := make([]Scanned, len(paths))
 	s := &scanner{engine: e, started: time.Now()}
@@ -75,7 +75,7 @@ func (s *scanner) scan(path string, shared **realm) Scanned {
 	if err == nil {
 		d := &definition{instance: newInstance(e.realmFor(source, shared, nil), source)}
 		if err = d.evaluate(s.limit(), d.read); err == nil {
-			return Scanned{Facts: d.facts, Unknown: d.unknown, Inputs: source.inputs, Volatile: source.volatile || d.volatile}
+			return Scanned{Summary: d.summary, Unknown: d.unknown, Inputs: source.inputs, Volatile: source.volatile || d.volatile}
 		}
 		if d.overran {
 			s.runaways.Add(1)

@@ -33,12 +33,12 @@ type script struct {
 	// packages are the ids of the project's zod, for each way it is imported.
 	packages []string
 	inputList
-	// files are those that it is made from, or was to be, by the paths that lead to them.
+	// files lists its source files, missing ones too, by both the written and the real path.
 	files []string
 	// volatile is set when inputs cannot list all that the script depends on.
 	volatile bool
-	// private is set when the script may change what other scripts in a realm see.
-	private bool
+	// needsOwnRealm is set when the script may change what other scripts in a realm see.
+	needsOwnRealm bool
 	// lexical says of each name in a bundle's sources whether it is never declared with var.
 	lexical map[string]bool
 }
@@ -54,7 +54,8 @@ func (e *Engine) compile(path string) (*script, error) {
 		return s, err
 	}
 	plain := linker{engine: e, script: s, modules: map[string]*module{}}
-	if s.main = plain.link(s.realPath, e.compileUnit(s.realPath, source, true)); s.main != nil {
+	s.main = plain.link(s.realPath, e.compileUnit(s.realPath, source, true))
+	if s.main != nil {
 		return s, nil
 	}
 	return s, e.compileBundle(s)
@@ -109,7 +110,8 @@ func tooDeep(source []byte) (offset int) {
 	for i, c := range source {
 		switch c {
 		case '(', '[', '{':
-			if depth++; depth > bracketDepth {
+			depth++
+			if depth > bracketDepth {
 				return i
 			}
 		case ')', ']', '}':
@@ -119,9 +121,9 @@ func tooDeep(source []byte) (offset int) {
 	return -1
 }
 
-// isOwn reports whether a path is in the cache, as the built-in library is. That must not pick up a zod from some
-// folder above, and is known to change no shared object.
-func (e *Engine) isOwn(path string) bool {
+// isInCache reports whether a path is in nopy's cache, and so belongs to the built-in library.
+// Such a file must not pick up a zod from a folder above it, and is known to change no shared object.
+func (e *Engine) isInCache(path string) bool {
 	cache := e.options.CacheDir
 	return cache != "" && strings.HasPrefix(path, e.realPath(cache)+"/")
 }
@@ -131,10 +133,10 @@ func (e *Engine) provided(s *script, specifier, dir string) (id string, ok bool)
 	switch specifier {
 	case "zod", "zod/v4", "zod/v3":
 		folder := ""
-		if e.isOwn(dir) { // the kit's schemas must be of the same zod as those of the manifest that imports it
+		if e.isInCache(dir) { // the kit's schemas must be of the same zod as those of the manifest that imports it
 			dir = filepath.Dir(s.realPath)
 		}
-		if !e.isOwn(dir) {
+		if !e.isInCache(dir) {
 			folder = e.findPackage(s, "zod", dir)
 		}
 		if folder == "" {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// changingWords name the ways to change an object without an assignment.
-var changingWords = []string{
+// mutatingWords name the ways to change an object without an assignment.
+var mutatingWords = []string{
 	"++", "--", "delete", "assign", "defineProp", "__define", "freeze", "seal", "preventExtensions", "Reflect",
 	"prototype", "setPrototypeOf", "__proto__", "globalThis", "eval", "Function", "constructor",
 	"config(", "setErrorMap", "globalRegistry", // zod's own state
@@ -24,7 +24,7 @@ func mayChangeObjects(source string) bool {
 	for _, harmless := range []string{"prototype.hasOwnProperty.call", "prototype.toString.call"} {
 		source = strings.ReplaceAll(source, harmless, "")
 	}
-	return assigns(source) || slices.ContainsFunc(changingWords, func(word string) bool { return strings.Contains(source, word) })
+	return assigns(source) || slices.ContainsFunc(mutatingWords, func(word string) bool { return strings.Contains(source, word) })
 }
 
 // writeCode leaves out a line's strings and its comment, up to the first thing

@@ -15,21 +15,21 @@ import (
 // TaskFiles are a project's task file and, after it, all that it includes.
 //
 // Includes form a graph. A file that is included twice has one set of tasks, whose
-// ids start with the prefixes on the shortest way to it. The other ways are other names for them.
+// ids start with the prefixes on the shortest path to it. The other paths give aliases.
 type TaskFiles []*TaskFile
 
 // Tasks evaluates a project's task files, once. With an error, which lists every problem, it still returns the sound tasks.
 // An engine serves one project.
 func (e *Engine) Tasks(path string) (TaskFiles, error) {
-	return e.projects.get(path, func() outcome[TaskFiles] {
+	return e.projects.get(path, func() (TaskFiles, error) {
 		top := e.taskFile(path)
 		problems := top.follow(nil, map[*TaskFile]bool{})
-		files := top.givePrefixes()
+		files := top.assignPrefixes()
 		for _, file := range files {
 			problems = append(problems, file.qualify())
 		}
-		return outcome[TaskFiles]{files, errors.Join(problems...)}
-	}).unpack()
+		return files, errors.Join(problems...)
+	})
 }
 
 // MayInclude reports whether one task file includes another, also through others, or has a mistake that hides whether it does.
@@ -48,8 +48,8 @@ func (e *Engine) MayInclude(outer, inner string) bool {
 	return problems != nil
 }
 
-// mentionsInclude tells a module that imports or calls include. A task file with no such module has nothing
-// to do with the projects below it, so it is not run for them, and may be broken.
+// mentionsInclude reports whether a module imports or calls include. A task file with no such module cannot
+// include a project below it, so it is not evaluated for that project, and its mistakes do not matter there.
 func mentionsInclude(path string) bool {
 	source, _ := readSource(path) // what cannot be read includes nothing
 	return regexp.MustCompile(`[{,.]\s*include\b|\binclude\s*\(`).MatchString(source)
@@ -65,7 +65,7 @@ func (e *Engine) FilesRead() (paths []string) {
 	return paths
 }
 
-func (e *Engine) noteRead(paths ...string) {
+func (e *Engine) addFilesRead(paths ...string) {
 	for _, path := range paths {
 		e.filesRead.Store(path, true)
 	}
@@ -81,7 +81,8 @@ func (e *Engine) ManifestOf(cube *plan.Cube) (*Manifest, error) {
 
 // follow evaluates all that the file includes. within holds the files on the way to it.
 func (f *TaskFile) follow(within []*TaskFile, reached map[*TaskFile]bool) (problems []error) {
-	reached[f], within = true, append(within, f)
+	reached[f] = true
+	within = append(within, f)
 	if f.err != nil {
 		return []error{f.err}
 	}
@@ -107,8 +108,8 @@ func pathsOf(files []*TaskFile) string {
 	return strings.Join(paths, " → ")
 }
 
-// givePrefixes makes the file the project's, and returns it with all that it includes, the nearest first.
-func (f *TaskFile) givePrefixes() TaskFiles {
+// assignPrefixes makes the file the project's, and returns it with all that it includes, the nearest first.
+func (f *TaskFile) assignPrefixes() TaskFiles {
 	f.top = f
 	files := TaskFiles{f}
 	for i := 0; i < len(files); i++ {
@@ -128,13 +129,13 @@ func (f *TaskFile) qualify() error {
 	if f.err != nil {
 		return nil // follow has reported it
 	}
-	// What output() has returned is in the file's values by now, and only another evaluation can put it right.
+	// output() ran before the prefixes were known. Only a second evaluation can correct the ids that it returned.
 	if slices.ContainsFunc(f.instance.outputs, f.isMisnamed) {
 		again := f.engine.evaluateTasks(f.Path, f)
 		f.Tasks, f.byID, f.err = again.Tasks, again.byID, again.err
 		return f.err
 	}
-	f.takeNamesOf(f)
+	f.adoptNames(f)
 	return nil
 }
 
@@ -143,8 +144,8 @@ func (f *TaskFile) isMisnamed(reference vars.Value) bool {
 	return f.Lookup(references[0].Cube) != references[0].Cube
 }
 
-// takeNamesOf gives one evaluation of a file the names that the file has in the project.
-func (f *TaskFile) takeNamesOf(known *TaskFile) {
+// adoptNames gives one evaluation of a file the names that the file has in the project.
+func (f *TaskFile) adoptNames(known *TaskFile) {
 	f.prefix, f.instance.file = known.prefix, known
 	includedFile := ""
 	if known != known.top {
@@ -162,8 +163,8 @@ func (f *TaskFile) takeNamesOf(known *TaskFile) {
 	}
 }
 
-// Lookup returns the id that a name stands for in the file: that of its own task if it has
-// one, and else the project's, which a colon at the start asks for outright. On nil it returns the name.
+// Lookup returns the id that a name stands for in the file: the file's own task if there is one, else the project's.
+// A leading colon always means the project's. On nil it returns the name.
 func (f *TaskFile) Lookup(name string) string {
 	if f == nil {
 		return name
@@ -214,8 +215,8 @@ func (f *TaskFile) find(name string) (id string) {
 	return id
 }
 
-// At returns the file whose names hold in a folder: the nearest one there or above. Of several in one
-// folder that is the nopyfile.mjs, and if there is none, none of them. It is nil outside the project.
+// At returns the nearest task file in dir or above it, or nil outside the project.
+// In a folder with several, only nopyfile.mjs counts.
 func (files TaskFiles) At(dir string) *TaskFile {
 	for _, above := range ancestors(dir) {
 		here := slices.DeleteFunc(slices.Clone(files), func(file *TaskFile) bool { return filepath.Dir(file.Path) != above })
@@ -228,7 +229,7 @@ func (files TaskFiles) At(dir string) *TaskFile {
 	return nil
 }
 
-// Clash returns the error for a task of an included file whose id is taken, by what owner describes.
+// Clash returns the error for a task of an included file whose id is taken. owner describes what has taken it.
 func (f *TaskFile) Clash(id, owner string) error {
 	return f.includer.errorAt(f.includedAs, "it gives a task the id %s, which %s has\nchoose another prefix, as in include('%s', { as: 'name' })", id, owner, f.includedAs.written)
 }

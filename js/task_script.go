@@ -98,7 +98,7 @@ func (d *definition) readEnv() (env map[string]string) {
 		switch {
 		case !plan.IsShellName(name):
 			at.fail("env has %q, which cannot be an environment variable\nuse letters, digits and underscores", name)
-		case slices.Contains(d.facts.Keys, name):
+		case slices.Contains(d.summary.Keys, name):
 			at.fail("env sets %s, which is a key of the schema too\ntake it out of one of them", name)
 		case !isText(entry):
 			at.fail("env sets %s to %s, not a string\nwrite: env: { %[1]s: '0' }", name, typeName(entry))

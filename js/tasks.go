@@ -35,7 +35,7 @@ type TaskFile struct {
 	// A file with an error has nothing else.
 	err error
 
-	// top is the project's file. includer and includedAs are what the prefix comes from.
+	// top is the project's own file. includer is the file whose inclusion, includedAs, gave the prefix.
 	prefix        string
 	top, includer *TaskFile
 	includedAs    *inclusion
@@ -47,7 +47,7 @@ func (e *Engine) taskFile(path string) *TaskFile {
 
 func (e *Engine) taskScript(path string) (*script, error) {
 	source, err := e.script(path)
-	e.noteRead(source.files...)
+	e.addFilesRead(source.files...)
 	return source, err
 }
 
@@ -65,7 +65,8 @@ func (e *Engine) evaluateTasks(path string, known *TaskFile) *TaskFile {
 	if err != nil {
 		return &TaskFile{Path: path, err: err}
 	}
-	in, draws := newInstance(e.realmFor(source, &e.shared, e.options.Log), source), e.draws.Load()
+	in := newInstance(e.realmFor(source, &e.shared, e.options.Log), source)
+	draws := e.draws.Load()
 	in.file = known
 	file := &TaskFile{Path: path, engine: e, instance: in, byID: map[string]*Manifest{}}
 	err = in.evaluate(e.limit, func(exported goja.Value) {
@@ -78,7 +79,8 @@ func (e *Engine) evaluateTasks(path string, known *TaskFile) *TaskFile {
 			if included := in.inclusions[object]; included != nil {
 				file.addInclusion(*included)
 			} else if entry != nil && entry.ToBoolean() {
-				file.add(&Manifest{Path: path, engine: e, script: source, transcript: transcript{ended: true}, drewWhileLoading: e.draws.Load() > draws}, &definition{instance: in}, index, entry)
+				task := &Manifest{Path: path, engine: e, script: source, transcript: transcript{ended: true}, randomOnLoad: e.draws.Load() > draws}
+				file.add(task, &definition{instance: in}, index, entry)
 			}
 		}
 	})
@@ -86,7 +88,7 @@ func (e *Engine) evaluateTasks(path string, known *TaskFile) *TaskFile {
 		return &TaskFile{Path: path, err: err}
 	}
 	if known != nil {
-		file.takeNamesOf(known)
+		file.adoptNames(known)
 	} else if file.inclusions != nil {
 		go file.compileIncluded()
 	}
@@ -115,17 +117,18 @@ func (f *TaskFile) add(m *Manifest, d *definition, index int, entry goja.Value) 
 	m.Task, m.entry = d.readTask(object, filepath.Dir(m.Path)), index
 	m.adopt(d)
 	m.notePlainDependencies(d)
-	f.Tasks, f.byID[id] = append(f.Tasks, m), m
+	f.Tasks = append(f.Tasks, m)
+	f.byID[id] = m
 }
 
 func (m *Manifest) notePlainDependencies(d *definition) {
 	entries, isArray := elements(d.dependencies)
-	m.AsksForMore = slices.ContainsFunc(m.phases, func(phase Phase) bool { return phase != Dependencies || !isArray })
+	m.HasOtherRequests = slices.ContainsFunc(m.phases, func(phase Phase) bool { return phase != Dependencies || !isArray })
 	for _, entry := range entries {
 		if isText(entry) {
 			m.PlainDependencies = append(m.PlainDependencies, entry.String())
 		} else {
-			m.AsksForMore = true
+			m.HasOtherRequests = true
 		}
 	}
 }
@@ -141,7 +144,7 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 		fieldPath{"id"}.fail("id must be a word with no equals sign, and no dash at its start\nwrite: id: 'build'")
 	}
 	d.readParts()
-	d.facts.Name = cmp.Or(d.facts.Name, d.facts.ID)
+	d.summary.Name = cmp.Or(d.summary.Name, d.summary.ID)
 	task := &plan.Task{Deploy: d.command("deploy"), Unless: d.command("unless"), Dir: d.label("dir"), Remote: d.flag("remote"), Env: d.readEnv()}
 	task.Run, task.Then = d.readRun()
 	task.Sudo, task.SudoUser = d.readSudo()
@@ -151,7 +154,7 @@ func (d *definition) readTask(object *goja.Object, dir string) *plan.Task {
 	if task.Deploy != "" {
 		checkDeploy(&plan.Cube{Dir: dir, ScriptFile: task.Deploy})
 	}
-	for _, key := range d.facts.Keys {
+	for _, key := range d.summary.Keys {
 		if task.Run+task.Unless != "" && !plan.IsShellName(key) {
 			fieldPath{"schema", "shape", key}.fail("the key %q cannot be an environment variable\nuse letters, digits and underscores", key)
 		}
@@ -207,14 +210,15 @@ func readPatterns(name string, value goja.Value) (patterns []string) {
 		fieldPath{name}.fail("%s must be an array of patterns, or a function that returns one\nwrite: %[1]s: ['src/**', '!**/*.md']", name)
 	}
 	for index, entry := range entries {
-		pattern, leavesOut := strings.CutPrefix(entry.String(), "!")
+		pattern, excludes := strings.CutPrefix(entry.String(), "!")
 		if pattern == "" || !doublestar.ValidatePattern(pattern) || strings.ContainsRune(pattern, 0) {
 			entryOf(name, index).fail("%s has the bad pattern %q\nclose each [ and {, or put a backslash before it", name, entry.String())
 		}
-		if !leavesOut && strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
+		if !excludes && strings.Contains(pattern, "{") && unlistedInBraces().MatchString(pattern) {
 			entryOf(name, index).fail("%s has the pattern %q, in whose braces ., .., .git and an absolute path match nothing\nwrite such a path as a pattern of its own", name, entry.String())
 		}
-		if pattern = path.Clean(pattern); leavesOut {
+		pattern = path.Clean(pattern)
+		if excludes {
 			pattern = "!" + pattern
 		}
 		patterns = append(patterns, pattern)
@@ -239,7 +243,7 @@ func (m *Manifest) Files(values vars.Values) (plan.Files, error) {
 			if !isFunction(value) {
 				return readPatterns(name, value)
 			}
-			return readPatterns(name, d.await(invoke(value, d.exported, d.define(d.vm.NewObject(), values, true))))
+			return readPatterns(name, d.await(invoke(value, d.exported, d.define(d.vm.NewObject(), values))))
 		}
 		return plan.Files{Sources: patterns("sources"), Generates: patterns("generates")}
 	})

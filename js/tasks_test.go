@@ -46,7 +46,7 @@ func TestEachCopyOfAnIncludedTaskKeepsItsNames(t *testing.T) {
 			t.Errorf("%s of %s asks for %s", copyName, task.ID, asked)
 		}
 	}
-	expectOwn("a probe", must(task.Probe(Low, Call{Phase: Dependencies})))
+	expectOwn("a probe", must(task.Probe(LowSeed, Call{Phase: Dependencies})))
 	engine.limit = 10 * time.Millisecond
 	if _, err := task.Expand(Call{Phase: Before}); err == nil {
 		t.Fatal("the endless hook has ended")

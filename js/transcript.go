@@ -15,37 +15,37 @@ import (
 	"nopy/model/vars"
 )
 
-// A manifest that has seen nothing but its own files gives the same answers to the same series of questions. So the
-// cache keeps a transcript of them, and a manifest is compiled and run only at the first question that is new.
-// An answer is filed under all the questions so far, which makes this hold for a manifest that keeps state too.
-// A transcript is kept in pages, each in a file of its own, so a small plan does not read what a large one has left.
+// A manifest that reads only its own files gives the same answers to the same series of questions. So the cache keeps
+// a transcript of them, and the manifest is compiled and run only at the first new question. Each answer's key is a digest
+// of all the questions so far, so this also holds for a manifest that keeps state.
+// A transcript is split into pages, one file each, so that a small plan does not read all that a large one wrote.
 
 const (
 	// transcriptKind names the files in the cache.
 	transcriptKind = "answers"
-	// A page has the answers to so many questions of one run, and up to mostAnswers from all runs.
-	pageLength  = 1024
-	mostAnswers = 2 * pageLength
-	// The bytes that one exchange may take, and those of a run.
-	largestExchange = 16 << 10
-	largestSeries   = 64 << 20
+	// A page holds pageLength answers of one run, and up to maxAnswers of all runs.
+	pageLength = 1024
+	maxAnswers = 2 * pageLength
+	// The limits in bytes, for one exchange and for one run.
+	maxExchangeSize   = 16 << 10
+	maxTranscriptSize = 64 << 20
 )
 
 type transcript struct {
 	// pages are those of earlier runs, as far as they have been read.
 	pages []page
-	// series stands for this run's questions so far, and exchanges lists them while they can be kept.
-	series    string
+	// digest covers this run's questions so far. exchanges lists those that may be cached.
+	digest    string
 	exchanges []exchange
 	size      int
 	ended     bool
 	// questions holds each one once, however many hosts it is asked for.
 	questions map[string]*question
-	// unasked lists those that were answered before the manifest was evaluated.
-	unasked []*question
+	// toReplay lists those that the cache answered. The manifest gets them when it is evaluated, to rebuild its state.
+	toReplay []*question
 }
 
-// page holds answers by their series, and the files that they rest on.
+// page holds answers by the digest of their questions, and the files that they depend on.
 type page struct {
 	inputs  []stamp.File
 	answers map[string]string
@@ -55,29 +55,29 @@ type page struct {
 
 type question struct {
 	text string
-	// repeat asks the manifest itself.
-	repeat func() error
+	// replay asks the manifest itself.
+	replay func() error
 	// cubes lists the ids that its first answer asks for.
 	cubes []string
 }
 
 type exchange struct {
-	series   string
+	digest   string
 	question *question
 	answer   string
 }
 
-// recollection is a manifest as its transcript has it, or nil, with the ids of the cubes that it has asked for.
-type recollection struct {
+// cachedManifest is a manifest that was read from its transcript, with the ids of the cubes that it has requested. It is zero if there is none.
+type cachedManifest struct {
 	manifest *Manifest
 	cubes    []string
 }
 
-// KeepNothing has the engine add no value to the cache. What is there still answers.
-func (e *Engine) KeepNothing() { e.keepsNothing = true }
+// MakeCacheReadOnly keeps the engine from writing values to the cache. It still reads the cache.
+func (e *Engine) MakeCacheReadOnly() { e.cacheIsReadOnly = true }
 
-// KeepsNothing reports whether values are to stay out of the cache.
-func (e *Engine) KeepsNothing() bool { return e.keepsNothing }
+// CacheIsReadOnly reports whether values are to stay out of the cache.
+func (e *Engine) CacheIsReadOnly() bool { return e.cacheIsReadOnly }
 
 // DeleteTranscripts deletes every value that a cache holds, for all projects.
 func DeleteTranscripts(dir cache.Dir) error { return dir.Remove(transcriptKind) }
@@ -96,35 +96,35 @@ func (e *Engine) Preload(paths []string, pathOf func(id string) string) {
 		compileZod := sync.OnceFunc(PrepareSchemas)
 		var ahead []string
 		for _, path := range paths {
-			recalled := e.recall(path)
-			if recalled.manifest == nil {
+			cached := e.loadCached(path)
+			if cached.manifest == nil {
 				compileZod()
 				_, _ = e.script(path) // Load reports the error
 			}
-			ahead = append(ahead, recalled.cubes...)
+			ahead = append(ahead, cached.cubes...)
 		}
 		for isRead := map[string]bool{"": true}; len(ahead) > 0; ahead = ahead[1:] {
 			if path := pathOf(ahead[0]); !isRead[path] {
 				isRead[path] = true
-				ahead = append(ahead, e.recall(path).cubes...)
+				ahead = append(ahead, e.loadCached(path).cubes...)
 			}
 		}
 	}()
 }
 
-// recall reads the first page of a transcript, which has the manifest's outline too.
-func (e *Engine) recall(path string) recollection {
-	return e.recalled.get(path, func() recollection {
+// loadCached reads the first page of a transcript, which has the manifest's outline too.
+func (e *Engine) loadCached(path string) cachedManifest {
+	return e.cached.get(path, func() cachedManifest {
 		if e.options.HoldsSecret == nil {
-			return recollection{}
+			return cachedManifest{}
 		}
 		m := &Manifest{Path: path, engine: e}
 		first := m.readPage(0)
 		if first.answers == nil {
-			return recollection{}
+			return cachedManifest{}
 		}
 		m.transcript.pages = []page{first}
-		return recollection{m, first.cubes}
+		return cachedManifest{m, first.cubes}
 	})
 }
 
@@ -152,7 +152,7 @@ func (m *Manifest) walkPage(number int, p *page) func(codec.Walker) {
 	}
 }
 
-// page returns what earlier runs have left on a page. Without a first page that recall has read, that is nothing.
+// page returns what earlier runs have left on a page. That is empty unless loadCached has found the first page.
 func (m *Manifest) page(number int) page {
 	t := &m.transcript
 	if t.pages == nil {
@@ -166,7 +166,7 @@ func (m *Manifest) page(number int) page {
 
 func (e *Engine) hasChanged(input stamp.File) bool {
 	if input.OfLink {
-		return e.waypoint(input.Path).File != input
+		return e.pathElement(input.Path).File != input
 	}
 	return e.stampOf(input.Path) != input
 }
@@ -176,17 +176,17 @@ func (e *Engine) stampOf(path string) stamp.File {
 }
 
 // ask answers a question from the transcript, or else from the manifest. walk visits the parts of the answer.
-func ask[T any](m *Manifest, spell func(codec.Walker), walk func(codec.Walker, *T), live func() (T, error)) (answer T, err error) {
+func ask[T any](m *Manifest, walkQuestion func(codec.Walker), walk func(codec.Walker, *T), live func() (T, error)) (answer T, err error) {
 	t := &m.transcript
 	if t.ended {
 		return live()
 	}
-	asked := string(codec.Write(spell))
-	sum := sha256.Sum256([]byte(t.series + asked))
-	t.series = string(sum[:16])
-	known, isKnown := m.page(len(t.exchanges) / pageLength).answers[t.series]
-	isRecalled := isKnown && m.loaded == nil
-	if isRecalled {
+	asked := string(codec.Write(walkQuestion))
+	sum := sha256.Sum256([]byte(t.digest + asked))
+	t.digest = string(sum[:16])
+	known, isKnown := m.page(len(t.exchanges) / pageLength).answers[t.digest]
+	isCached := isKnown && m.loaded == nil
+	if isCached {
 		codec.Read([]byte(known), func(w codec.Walker) { walk(w, &answer) })
 	} else if answer, err = live(); err == nil {
 		known = string(codec.Write(func(w codec.Walker) { walk(w, &answer) }))
@@ -197,14 +197,14 @@ func ask[T any](m *Manifest, spell func(codec.Walker), walk func(codec.Walker, *
 	if t.questions[asked] == nil {
 		t.questions[asked] = &question{asked, func() error { _, err := live(); return err }, cubesIn(answer)}
 	}
-	if isRecalled {
-		t.unasked = append(t.unasked, t.questions[asked])
+	if isCached {
+		t.toReplay = append(t.toReplay, t.questions[asked])
 	}
 	size := len(asked) + len(known)
 	t.size += size
-	t.ended = t.ended || err != nil || !m.isPure() || size > largestExchange || t.size > largestSeries
+	t.ended = t.ended || err != nil || !m.isPure() || size > maxExchangeSize || t.size > maxTranscriptSize
 	if !t.ended {
-		t.exchanges = append(t.exchanges, exchange{t.series, t.questions[asked], known})
+		t.exchanges = append(t.exchanges, exchange{t.digest, t.questions[asked], known})
 	}
 	return answer, err
 }
@@ -220,7 +220,7 @@ func cubesIn(answer any) (ids []string) {
 	return ids
 }
 
-// query is ask for a call into the realm, whose activity and values tell it from any other.
+// query is ask for a call into the realm. Its activity and values identify the question.
 func query[T any](m *Manifest, activity string, values vars.Values, walk func(codec.Walker, *T), work func(*definition) T) (T, error) {
 	return ask(m, func(w codec.Walker) {
 		codec.Text(w, &activity)
@@ -232,47 +232,44 @@ func (m *Manifest) isPure() bool {
 	return m.loaded == nil || !m.script.volatile && !m.loaded.volatile && !m.loaded.impure
 }
 
-// catchUp evaluates a recalled manifest, and brings it to where the transcript's answers have left off.
-func (m *Manifest) catchUp() (err error) {
+// evaluateAndReplay evaluates the manifest, and then asks it the questions that the cache has answered.
+func (m *Manifest) evaluateAndReplay() (err error) {
 	if m.script, err = m.engine.script(m.Path); err != nil {
 		return err
 	}
 	if err := m.evaluate(); err != nil {
 		return err
 	}
-	unasked := m.transcript.unasked
-	m.transcript.unasked = nil
-	for _, next := range unasked {
-		if err := next.repeat(); err != nil {
+	toReplay := m.transcript.toReplay
+	m.transcript.toReplay = nil
+	for _, next := range toReplay {
+		if err := next.replay(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Remember writes down what the manifests have answered so far, up to the first exchange with a secret in it.
+// SaveTranscripts writes down what the manifests have answered so far, up to the first exchange with a secret in it.
 // Call it once every secret of the plan is known.
-func (e *Engine) Remember() {
-	if e.keepsNothing || e.options.HoldsSecret == nil {
+func (e *Engine) SaveTranscripts() {
+	if e.cacheIsReadOnly || e.options.HoldsSecret == nil {
 		return
 	}
 	for _, entry := range e.manifests.entries.Range {
-		if m, err := entry.(func() outcome[*Manifest])().unpack(); err == nil && m.loaded != nil && m.pureOnLoading {
-			m.remember(e.started)
+		if m, err := entry.(func() (*Manifest, error))(); err == nil && m.loaded != nil && m.pureOnLoad {
+			m.saveTranscript(e.started)
 		}
 	}
 }
 
-func (m *Manifest) remember(started time.Time) {
+func (m *Manifest) saveTranscript(started time.Time) {
 	e, t := m.engine, &m.transcript
 	inputs := slices.Clone(m.script.inputs)
 	if m.script.packages != nil {
 		inputs = append(inputs, e.bundledFiles()...)
 	}
-	if slices.ContainsFunc(inputs, func(input stamp.File) bool { return !input.Stamp.Settled(started) }) {
-		return
-	}
-	if e.options.HoldsSecret(string(codec.Write(m.walkOutline))) {
+	if !stamp.AllSettled(inputs, started) || e.options.HoldsSecret(string(codec.Write(m.walkOutline))) {
 		return
 	}
 	exchanges := t.exchanges
@@ -290,16 +287,16 @@ func (m *Manifest) remember(started time.Time) {
 func (m *Manifest) writePage(number int, inputs []stamp.File, exchanges []exchange) {
 	earlier := m.page(number)
 	isNew := func(next exchange) bool {
-		_, isKnown := earlier.answers[next.series]
+		_, isKnown := earlier.answers[next.digest]
 		return !isKnown
 	}
 	if earlier.answers != nil && !slices.ContainsFunc(exchanges, isNew) {
 		return
 	}
-	if len(earlier.answers)+len(exchanges) > mostAnswers || slices.ContainsFunc(earlier.inputs, func(input stamp.File) bool { return !input.Current() }) {
+	if len(earlier.answers)+len(exchanges) > maxAnswers || !stamp.AllCurrent(earlier.inputs) {
 		earlier = page{}
 	}
-	// The earlier answers may rest on more files, such as a part of zod that this run has not needed.
+	// The earlier answers may depend on more files, such as a part of zod that this run has not needed.
 	var all inputList
 	for _, input := range slices.Concat(inputs, earlier.inputs) {
 		all.depend(input)
@@ -307,7 +304,7 @@ func (m *Manifest) writePage(number int, inputs []stamp.File, exchanges []exchan
 	written := page{inputs: all.inputs, answers: map[string]string{}, cubes: slices.Clone(earlier.cubes)}
 	maps.Copy(written.answers, earlier.answers)
 	for _, next := range exchanges {
-		written.answers[next.series] = next.answer
+		written.answers[next.digest] = next.answer
 		written.cubes = append(written.cubes, next.question.cubes...)
 	}
 	slices.Sort(written.cubes)

@@ -29,7 +29,7 @@ func (m *Manifest) walkOutline(w codec.Walker) {
 	w.Flags(&m.Confirm, &m.transformsWhole)
 }
 
-func walkDefault(w codec.Walker, found *defaulted) {
+func walkDefault(w codec.Walker, found *defaultValue) {
 	codec.Text(w, &found.value)
 	w.Flags(&found.final)
 }

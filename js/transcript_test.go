@@ -48,12 +48,12 @@ func (r *remembering) run(questions string, cached bool, env ...string) (answers
 		options.CacheDir, options.HoldsSecret = r.cache, func(text string) bool { return strings.Contains(text, "s3cret") }
 	}
 	engine := New(r.Context(), options)
-	defer engine.Remember()
+	defer engine.SaveTranscripts()
 	m, err := engine.Load(filepath.Join(r.dir, "manifest.mjs"))
 	if err != nil {
 		r.Fatal(err)
 	}
-	answers = fmt.Sprint(m.Facts, m.Fields, m.Outputs, m.Confirm, m.TransformsWhole(), m.Has(After))
+	answers = fmt.Sprint(m.Summary, m.Fields, m.Outputs, m.Confirm, m.TransformsWhole(), m.Has(After))
 	for _, question := range questions {
 		values := vars.Values{"A": vars.Text(map[rune]string{'s': "s3cret", 'x': "too long a text"}[question] + string(question))}
 		switch question {

@@ -109,10 +109,10 @@ func (r *realm) decode(value vars.Value) goja.Value {
 }
 
 // define adds values to object as data, even under a name like __proto__.
-func (r *realm) define(object *goja.Object, values vars.Values, enumerable bool) *goja.Object {
+func (r *realm) define(object *goja.Object, values vars.Values) *goja.Object {
 	for _, key := range values.Keys() {
 		if values[key] != "" {
-			check(object.DefineDataProperty(key, r.decode(values[key]), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.ToFlag(enumerable)))
+			check(object.DefineDataProperty(key, r.decode(values[key]), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
 		}
 	}
 	return object
@@ -153,7 +153,8 @@ func (e *encoder) write(value goja.Value) (problem string) {
 	}
 	if toJSON := property(value, "toJSON"); isFunction(toJSON) {
 		isDate := typeName(value) == "an object of class Date"
-		if value = invoke(toJSON, value); isDate && goja.IsNull(value) {
+		value = invoke(toJSON, value)
+		if isDate && goja.IsNull(value) {
 			return "an invalid Date"
 		}
 	}

@@ -38,7 +38,7 @@ const wholePrefix = "whole:"
 func packageID(specifier, folder string) string { return specifier + " " + folder }
 
 // builtinPrograms holds the compiled files of the built-in zod, for all engines.
-var builtinPrograms memo[outcome[*goja.Program]]
+var builtinPrograms fallibleMemo[*goja.Program]
 
 // library compiles a zod, once for all realms, to a function that fills in module.exports.
 func (e *Engine) library(id string) (*goja.Program, error) {
@@ -48,14 +48,14 @@ func (e *Engine) library(id string) (*goja.Program, error) {
 	return compileOnce(e.libraries, id, e.cachedBundle)
 }
 
-func compileOnce(programs *memo[outcome[*goja.Program]], id string, source func(id string) (string, error)) (*goja.Program, error) {
-	return programs.get(id, func() outcome[*goja.Program] {
+func compileOnce(programs *fallibleMemo[*goja.Program], id string, source func(id string) (string, error)) (*goja.Program, error) {
+	return programs.get(id, func() (*goja.Program, error) {
 		code, err := source(id)
 		if err != nil {
-			return outcome[*goja.Program]{err: err}
+			return nil, err
 		}
-		return outcomeOf(compileProgram("zod", `(function(module,require){"use strict";`+code+epilogue, nil))
-	}).unpack()
+		return compileProgram("zod", `(function(module,require){"use strict";`+code+epilogue, nil)
+	})
 }
 
 func builtinSource(id string) (string, error) {

@@ -55,7 +55,7 @@ func (p *Planner) Recheck(check *plan.Recheck, settled *plan.Step, late plan.Lat
 	}
 	// The planned values are tried again too, so that neither a draw nor a file that has changed since counts as a difference.
 	// The two copies of the manifest keep in step, so a counter in it does not either.
-	pair := manifest.AmongReferences(outputs).Fingerprint()
+	pair := manifest.LoadTimeOutputs(outputs).Fingerprint()
 	subject := hooks.Subject{Manifest: manifest, Kind: check.Kind, Host: check.Host}
 	planned, err := p.requestsOf(subject, "planned "+pair, check.Step, nil)
 	if err != nil {

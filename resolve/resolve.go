@@ -113,7 +113,7 @@ func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan,
 		}
 		// A secret that a later step has fetched is at hand for the spared ones too.
 		if len(spared) == 0 || p.settler.Fetched() == fetched {
-			p.project.Engine.Remember()
+			p.project.Engine.SaveTranscripts()
 			return resolved, nil
 		}
 	}

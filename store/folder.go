@@ -26,9 +26,9 @@ func Owns(name string) bool { return name == StateName || strings.Contains(name,
 // Folder is what nopy remembers in one working directory: the history and the journal.
 type Folder struct {
 	Dir string
-	// MaxEntries and MaxRuns say how much a new run leaves of the older ones.
+	// MaxEntries and MaxRuns limit how many history entries and journals are kept.
 	MaxEntries, MaxRuns int
-	// Nested tells that a task of a deploy in this folder has started this process. -R and --resume go on meaning that deploy.
+	// Nested is true if a task of a deploy in this folder started this process. -R and --resume still refer to that deploy.
 	Nested bool
 	// Warn is told of trouble that does not stop the work.
 	Warn func(message string)
@@ -42,7 +42,8 @@ func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal
 		if err := f.CheckNotResumed(started.Resumes); err != nil {
 			return err
 		}
-		if started.Nested = f.Nested; started.Session.Removal || f.Nested {
+		started.Nested = f.Nested
+		if started.Session.Removal || f.Nested {
 			journal, err = f.createJournal(started)
 		} else {
 			journal, err = f.beginWithEntry(started, amend)
@@ -57,7 +58,7 @@ func (f Folder) Begin(started *Run, amend func(*Session) bool) (journal *Journal
 }
 
 func (f Folder) beginWithEntry(started *Run, amend func(*Session) bool) (*Journal, error) {
-	text, err := f.readHistoryToChange()
+	text, err := f.readHistoryForUpdate()
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (f Folder) beginWithEntry(started *Run, amend func(*Session) bool) (*Journa
 	if err != nil {
 		return nil, err
 	}
-	if err := f.putOnTop(text, entry.with("run", strconv.Quote(started.ID)).withOutcomes(started.outcomes())); err != nil {
+	if err := f.prependEntry(text, entry.with("run", strconv.Quote(started.ID)).withOutcomes(started.outcomes())); err != nil {
 		journal.discard()
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (f Folder) Clear() (count int, err error) {
 	return count, err
 }
 
-// locked locks the folder: the history is replaced by each write, and a lock file would be litter.
+// locked calls change with the folder itself locked. The history cannot be locked, since each write replaces it.
 func (f Folder) locked(purpose string, change func() error) error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 30*time.Second, errors.New("another process keeps its folder locked"))
 	defer cancel()

@@ -122,7 +122,7 @@ func (f Folder) errNoRun() error {
 	return fmt.Errorf("no run is recorded in the history of %s\nrun nopy in the folder that you deployed from, and check that its config does not turn the history off", f.Dir)
 }
 
-// sessionOf reads one entry in full. Blank lines keep its place in the file for the errors.
+// sessionOf reads one entry in full. It is padded with blank lines, so that errors give the right line of the file.
 func (f Folder) sessionOf(entry Entry, history []byte) (*Session, error) {
 	withoutOutcomes, _ := sjson.Delete(entry.JSON, "outcomes") // a fleet has many
 	node, err := jsonfile.Parse(f.historyPath(), []byte(strings.Repeat("\n", textfile.Line(history, entry.offset)-1)+withoutOutcomes))
@@ -155,9 +155,10 @@ func (e Entry) with(field, value string) Entry {
 	return e
 }
 
-// putOnTop writes the history with the entry first, and as many older ones as the limits allow.
-func (f Folder) putOnTop(text []byte, entry Entry) error {
-	kept, room := []string{entry.JSON}, textfile.MaxSize/2-len(entry.JSON) // outcomes need room to grow
+// prependEntry writes the history with the entry first, and as many older ones as the limits allow.
+func (f Folder) prependEntry(text []byte, entry Entry) error {
+	kept := []string{entry.JSON}
+	room := textfile.MaxSize/2 - len(entry.JSON) // outcomes need room to grow
 	if room < 0 {
 		return fmt.Errorf("the run's values are larger than the limit of %d MiB", textfile.MaxSize/2>>20)
 	}
@@ -165,7 +166,8 @@ func (f Folder) putOnTop(text []byte, entry Entry) error {
 		if older.Get("id").String() == entry.ID {
 			continue
 		}
-		if room -= len(older.Raw); len(kept) < f.MaxEntries && room >= 0 {
+		room -= len(older.Raw)
+		if len(kept) < f.MaxEntries && room >= 0 {
 			kept = append(kept, older.Raw)
 		}
 	}
@@ -180,8 +182,8 @@ func (f Folder) replace(text []byte, field, value string) error {
 	return writePrivate(f.historyPath(), text)
 }
 
-// readHistoryToChange moves a corrupt history aside, since a new one is about to take its place.
-func (f Folder) readHistoryToChange() ([]byte, error) {
+// readHistoryForUpdate moves a corrupt history aside, since a new one is about to take its place.
+func (f Folder) readHistoryForUpdate() ([]byte, error) {
 	text, corruption := f.readHistory()
 	if corruption == nil {
 		return text, nil

@@ -31,35 +31,37 @@ type Journal struct {
 	written   int64
 	outputs   map[string]*output
 	warned    bool
-	// named holds the digests whose files a line has named.
-	named map[string]bool
+	// listedDigests holds the digests whose files an earlier line has listed.
+	listedDigests map[string]bool
 
-	// syncing lets one flush carry the events of all the steps that waited for it.
+	// syncing lets steps that start together share one fsync.
 	syncing sync.Mutex
 	synced  int64
 }
 
-// createJournal names the run and writes its plan. The folder gets its name only when that is whole.
+// createJournal names the run and writes its plan. The folder gets its final name only once the plan is complete.
 func (f Folder) createJournal(started *Run) (*Journal, error) {
 	if err := MakeState(f.Dir, runsName); err != nil {
 		return nil, err
 	}
 	started.ID, started.PID, started.Began = f.nextRunID(), os.Getpid(), time.Now()
 	started.index()
-	j := &Journal{folder: f, dir: filepath.Join(f.runsDir(), draftName), run: started, outputs: map[string]*output{}, named: map[string]bool{}}
+	j := &Journal{folder: f, dir: filepath.Join(f.runsDir(), draftName), run: started, outputs: map[string]*output{}, listedDigests: map[string]bool{}}
 	j.alive = flock.New(j.dir, flock.SetFlag(os.O_RDONLY))
 	err := errors.Join(os.RemoveAll(j.dir), os.Mkdir(j.dir, 0o700))
 	if err == nil {
 		err = j.writePlan()
 	}
-	if final := filepath.Join(f.runsDir(), started.ID); err == nil {
-		if err = os.Rename(j.dir, final); err == nil {
-			j.dir = final
-			return j, nil
-		}
+	final := filepath.Join(f.runsDir(), started.ID)
+	if err == nil {
+		err = os.Rename(j.dir, final)
 	}
-	j.discard()
-	return nil, err
+	if err != nil {
+		j.discard()
+		return nil, err
+	}
+	j.dir = final
+	return j, nil
 }
 
 func (j *Journal) writePlan() (err error) {
@@ -68,8 +70,8 @@ func (j *Journal) writePlan() (err error) {
 	}
 	r := j.run
 	session, _ := json.Marshal(r.Session) // it holds only plain data
-	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, About: r.About})
-	j.add(line{Event: values, Session: session})
+	j.add(line{Event: began, Time: r.Began, Version: journalVersion, Run: r.ID, Entry: r.Entry, Resumes: r.Resumes, PID: r.PID, Steps: len(r.Steps), Images: r.Images, RunInfo: r.RunInfo})
+	j.add(line{Event: sessionSaved, Session: session})
 	for _, step := range r.Steps {
 		j.add(line{
 			Event: planned, Step: step.ID, Cube: step.Cube, Host: step.Host, Distinction: step.Distinction, Local: step.Local, OnFailure: step.OnFailure,
@@ -92,10 +94,10 @@ func (j *Journal) discard() {
 
 func (j *Journal) add(event line) {
 	// A release has thousands of files, and each host gets the same.
-	if digest := event.Digests[fingerprint.Read]; j.named[digest] {
+	if digest := event.Digests[fingerprint.Read]; j.listedDigests[digest] {
 		event.Read = nil
 	} else {
-		j.named[digest] = true
+		j.listedDigests[digest] = true
 	}
 	j.unwritten = j.sum.appendLine(j.unwritten, event)
 }
@@ -103,7 +105,8 @@ func (j *Journal) add(event line) {
 // write keeps what the disk does not take for the next attempt, so a full disk leaves no gap.
 func (j *Journal) write() error {
 	n, err := j.file.Write(j.unwritten)
-	j.unwritten, j.written = j.unwritten[n:], j.written+int64(n)
+	j.unwritten = j.unwritten[n:]
+	j.written += int64(n)
 	return err
 }
 
@@ -123,7 +126,8 @@ func (j *Journal) Record(event run.Event) {
 	if event.Kind == run.Ended {
 		entry.Output, entry.OutputBytes = j.closeOutput(event.Step.ID)
 	}
-	if written := j.append(entry); event.Kind == run.Started {
+	written := j.append(entry)
+	if event.Kind == run.Started {
 		j.sync(written)
 	}
 }
@@ -135,9 +139,10 @@ func (j *Journal) append(event line) (written int64) {
 	j.mutex.Lock()
 	j.run.apply(event)
 	j.add(event)
-	err, written := j.write(), j.written
+	err := j.write()
+	written = j.written
 	j.mutex.Unlock()
-	j.complain(err)
+	j.warnOnce(err)
 	return written
 }
 
@@ -150,10 +155,10 @@ func (j *Journal) sync(upTo int64) {
 	j.mutex.Lock()
 	j.synced = j.written
 	j.mutex.Unlock()
-	j.complain(j.file.Sync())
+	j.warnOnce(j.file.Sync())
 }
 
-func (j *Journal) complain(err error) {
+func (j *Journal) warnOnce(err error) {
 	j.mutex.Lock()
 	first := err != nil && !j.warned
 	j.warned = j.warned || first
@@ -181,7 +186,7 @@ func (j *Journal) closeOutput(id string) (name string, size int64) {
 	if printed == nil {
 		return "", 0
 	}
-	j.complain(printed.close())
+	j.warnOnce(printed.close())
 	return filepath.Base(outputPath(j.dir, j.run.positions[id])), printed.size
 }
 

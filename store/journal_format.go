@@ -21,10 +21,10 @@ const eventsName = "events.jsonl"
 
 // The events that frame those of the steps. A journal starts with began, session and a planned for each step.
 const (
-	began    run.EventKind = "began"
-	values   run.EventKind = "session"
-	planned  run.EventKind = "planned"
-	finished run.EventKind = "finished"
+	began        run.EventKind = "began"
+	sessionSaved run.EventKind = "session"
+	planned      run.EventKind = "planned"
+	finished     run.EventKind = "finished"
 )
 
 // outdated says of a finished step that it has to run again.
@@ -42,7 +42,7 @@ type line struct {
 	PID     int               `json:"pid,omitempty"`
 	Steps   int               `json:"steps,omitempty"`
 	Images  map[string]string `json:"images,omitempty"`
-	About
+	RunInfo
 
 	Session json.RawMessage `json:"session,omitempty"`
 
@@ -92,8 +92,8 @@ type lineReader struct {
 	text   *bufio.Reader
 	sum    checksum
 	number int
-	// named holds the files behind each digest so far.
-	named map[string][]string
+	// filesByDigest holds the files behind each digest so far.
+	filesByDigest map[string][]string
 }
 
 // next returns io.EOF after the last whole line: one that a kill cut short does not count.
@@ -110,10 +110,11 @@ func (r *lineReader) next() (event line, err error) {
 	if event.Event == "" || !bytes.Equal(r.sum.seal(body), text[len(body):]) {
 		return event, errors.New("the line is not as nopy wrote it")
 	}
-	if digest := event.Digests[fingerprint.Read]; event.Read == nil {
-		event.Read = r.named[digest]
-	} else if r.named != nil {
-		r.named[digest] = event.Read
+	digest := event.Digests[fingerprint.Read]
+	if event.Read == nil {
+		event.Read = r.filesByDigest[digest]
+	} else if r.filesByDigest != nil {
+		r.filesByDigest[digest] = event.Read
 	}
 	return event, nil
 }

@@ -15,8 +15,8 @@ import (
 	"nopy/run"
 )
 
-// About is what a journal's first line says for people.
-type About struct {
+// RunInfo is the part of a journal's first line that describes the run to people.
+type RunInfo struct {
 	// UniqueID is the run's $NOPY_RUN, which its resumes share.
 	UniqueID string `json:"uniqueId,omitempty"`
 	// Since is when the run began, or was last resumed by force. Its other resumes keep that.
@@ -46,16 +46,19 @@ func (f Folder) Log() []*Run {
 	for _, id := range f.runIDs() {
 		head, err := f.readHead(id)
 		if err != nil {
-			head = &Run{ID: id, Result: Damaged}
-		} else if head.Result = f.lastResult(id); head.Result == "" {
-			head.Result = f.unfinished(id)
+			runs = append(runs, &Run{ID: id, Result: Damaged})
+			continue
+		}
+		head.Result = f.lastResult(id)
+		if head.Result == "" {
+			head.Result = f.unfinishedStatus(id)
 		}
 		runs = append(runs, head)
 	}
 	return runs
 }
 
-func (f Folder) unfinished(id string) run.Status {
+func (f Folder) unfinishedStatus(id string) run.Status {
 	if f.isAlive(id) {
 		return run.Running
 	}
@@ -95,7 +98,7 @@ func (f Folder) Logged(id string) (*Run, error) {
 	}
 	found, err := f.readEvents(ids[i], false)
 	if err == nil && found.Result == "" {
-		found.Result = f.unfinished(found.ID)
+		found.Result = f.unfinishedStatus(found.ID)
 	}
 	return found, err
 }

@@ -31,7 +31,8 @@ func (e Entry) withOutcomes(outcomes []Outcome) Entry {
 				hosts = append(hosts, outcome.Host)
 			}
 			if !listed[outcome.Host] {
-				listed[outcome.Host], byHost[outcome.Host] = true, nil
+				listed[outcome.Host] = true
+				byHost[outcome.Host] = nil
 			}
 			byHost[outcome.Host] = append(byHost[outcome.Host], outcome)
 		}

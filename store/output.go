@@ -27,12 +27,13 @@ func outputPath(runDir string, position int) string {
 func createOutput(path string) *output {
 	o := &output{}
 	o.file, o.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
-	o.To = pipe.Func(o.keep)
+	o.To = pipe.Func(o.store)
 	return o
 }
 
-func (o *output) keep(text []byte) {
-	if o.size += int64(len(text)); o.err == nil {
+func (o *output) store(text []byte) {
+	o.size += int64(len(text))
+	if o.err == nil {
 		_, o.err = o.file.Write(text)
 	}
 }

@@ -24,9 +24,9 @@ func (d *Deploys) Add(by, cube, host string) {
 	d.runs[cubeOnHost{cube, host}] = cmp.Or(d.runs[cubeOnHost{cube, host}], by)
 }
 
-// Overtaker names a run that has deployed the step's cube to its host, or is "".
+// OvertakenBy names a run that has deployed the step's cube to its host, or is "".
 // A local task is on no host, an onFailure step leaves no version behind, and each run builds an image of its own.
-func (d *Deploys) Overtaker(step StepState) string {
+func (d *Deploys) OvertakenBy(step StepState) string {
 	target, _ := host.Parse(step.Host) // it was parsed when it was planned
 	if step.Local || step.OnFailure || target.BuildsImage() {
 		return ""
@@ -38,7 +38,7 @@ func (d *Deploys) Overtaker(step StepState) string {
 	return by
 }
 
-// addSince notes what another run has begun to deploy since one stopped.
+// addSince adds the steps that the other run began after the stopped run ended.
 func (d *Deploys) addSince(stopped, other *Run) {
 	// The numbers tell the order, unless the two may have overlapped.
 	isLater := numberOf(other.ID) > numberOf(stopped.ID) && !other.Nested
@@ -81,7 +81,7 @@ func (f Folder) isOvertaken(r *Run, others []*Run) bool {
 		deploys.addSince(r, other)
 	}
 	for _, step := range r.Steps {
-		if deploys.Overtaker(step) != "" {
+		if deploys.OvertakenBy(step) != "" {
 			return true
 		}
 	}

@@ -21,18 +21,18 @@ type Run struct {
 	ID, Entry, Resumes string
 	PID                int
 	Began              time.Time
-	About
+	RunInfo
 	// Result is how the run ended, as its last line says.
 	Result run.Status
-	// Session holds the hosts and values of this very run, which may be fewer or other than its entry's.
+	// Session holds this run's hosts and values, which may differ from those of its entry.
 	Session *Session
 	Steps   []StepState
 	// Images holds the latest container image of each host that builds one.
 	Images map[string]string
 
 	positions map[string]int
-	// places holds the position of the first step of each cube on each host, less those of onFailure hooks.
-	places map[cubeOnHost]int
+	// firstSteps holds the position of the first step of each cube on each host, less those of onFailure hooks.
+	firstSteps map[cubeOnHost]int
 	// lastEvent is when the run stopped, if it has.
 	lastEvent time.Time
 }
@@ -42,7 +42,7 @@ type StepState struct {
 	ID, Cube, Host string
 	// Distinction is a value that tells it from the other steps of its cube on that host.
 	Distinction string
-	// Its Digests stand for all that the step runs with. A run from before the journal has none.
+	// The outcome's Digests cover all that the step runs with. A run from before the journal has none.
 	run.Outcome
 	// Local marks a local task, and OnFailure a step that runs only if another fails.
 	Local, OnFailure bool
@@ -87,7 +87,7 @@ func (r *Run) Step(id string) StepState {
 
 // FirstOf returns the state of the first step of a cube on a host, whatever its parameters, or the zero state.
 func (r *Run) FirstOf(cube, host string) StepState {
-	if position, known := r.places[cubeOnHost{cube, host}]; known {
+	if position, known := r.firstSteps[cubeOnHost{cube, host}]; known {
 		return r.Steps[position]
 	}
 	return StepState{}
@@ -95,12 +95,12 @@ func (r *Run) FirstOf(cube, host string) StepState {
 
 func (r *Run) index() {
 	r.positions = make(map[string]int, len(r.Steps))
-	r.places = map[cubeOnHost]int{}
+	r.firstSteps = map[cubeOnHost]int{}
 	for position, step := range r.Steps {
 		r.positions[step.ID] = position
 		place := cubeOnHost{step.Cube, step.Host}
-		if _, known := r.places[place]; !known && !step.OnFailure {
-			r.places[place] = position
+		if _, known := r.firstSteps[place]; !known && !step.OnFailure {
+			r.firstSteps[place] = position
 		}
 	}
 	if r.Images == nil {
@@ -149,7 +149,7 @@ func (f Folder) readJournal(id string, read func(lines *lineReader, path string)
 	file, err := os.Open(path)
 	if err == nil {
 		defer file.Close()
-		lines := &lineReader{text: bufio.NewReader(file), named: map[string][]string{}}
+		lines := &lineReader{text: bufio.NewReader(file), filesByDigest: map[string][]string{}}
 		if err = read(lines, path); err == nil {
 			return nil
 		}
@@ -169,7 +169,7 @@ func (f Folder) readHead(id string) (head *Run, err error) {
 }
 
 func runOf(id string, first line) *Run {
-	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images, About: first.About, lastEvent: first.Time}
+	return &Run{ID: id, Entry: first.Entry, Resumes: first.Resumes, PID: first.PID, Began: first.Time, Images: first.Images, RunInfo: first.RunInfo, lastEvent: first.Time}
 }
 
 func (f Folder) readRun(id string) (*Run, error) { return f.readEvents(id, true) }
@@ -201,7 +201,7 @@ func (f Folder) readEvents(id string, withSession bool) (whole *Run, err error) 
 }
 
 func readSessionLine(lines *lineReader, path string, wanted bool) (*Session, error) {
-	event, err := lines.expect(values)
+	event, err := lines.expect(sessionSaved)
 	if err != nil || !wanted {
 		return nil, err
 	}

@@ -46,7 +46,11 @@ func (f Folder) runIDs() []string {
 }
 
 func (f Folder) nextRunID() string {
-	return strconv.Itoa(numberOf(append(f.runIDs(), "")[0])+1) + "-" + randomID(4)
+	number := 1
+	if ids := f.runIDs(); len(ids) > 0 {
+		number += numberOf(ids[0])
+	}
+	return strconv.Itoa(number) + "-" + randomID(4)
 }
 
 func (f Folder) isAlive(id string) bool {
@@ -79,7 +83,7 @@ func (f Folder) EntryOf(id string) string {
 }
 
 // ToResume returns the run with the id, the latest run of the entry with the id, or for "" the most recent run.
-// A run that has been resumed already gives way to its continuation.
+// If that run has been resumed before, it returns the last resume.
 func (f Folder) ToResume(id string) (*Run, error) {
 	if _, err := os.Stat(f.unrecordedMark()); id == "" && err == nil {
 		return nil, errors.New("the most recent run in this folder was not recorded, so --resume cannot continue it\nrun its command again, or name an older run with -H ID")
@@ -88,7 +92,7 @@ func (f Folder) ToResume(id string) (*Run, error) {
 	if !slices.Contains(ids, id) {
 		entry, session, err := f.Find(id)
 		switch latest := f.latestOwnRun(); {
-		case id == "" && latest != nil && (err != nil || latest.isAsRecentAs(entry, session) && !f.isDismissed(latest)):
+		case id == "" && latest != nil && (err != nil || latest.isAsRecentAs(entry, session) && !f.wasEntryDeleted(latest)):
 			id = latest.ID
 		case err != nil:
 			return nil, err
@@ -129,7 +133,7 @@ func (f Folder) latestOwnRun() *Run {
 	return nil
 }
 
-// isAsRecentAs compares the run with the history's first entry, which is not the run's own if that was deleted.
+// isAsRecentAs compares the run with the history's first entry. That belongs to another run if this one's was deleted.
 func (r *Run) isAsRecentAs(entry Entry, session *Session) bool {
 	if entry.Run != "" {
 		return numberOf(r.ID) >= numberOf(entry.Run)
@@ -138,8 +142,8 @@ func (r *Run) isAsRecentAs(entry Entry, session *Session) bool {
 	return r.Began.IsZero() || r.Began.After(recorded)
 }
 
-// isDismissed reports whether a run is over and its entry was deleted by hand, which leaves --resume to the one before it.
-func (f Folder) isDismissed(head *Run) bool {
+// wasEntryDeleted reports whether a run is over and its entry was deleted by hand. --resume then takes the run before it.
+func (f Folder) wasEntryDeleted(head *Run) bool {
 	text, _ := f.readHistory()
 	if head.Entry == "" || positionOf(entriesOf(text), head.Entry) >= 0 {
 		return false
@@ -189,7 +193,8 @@ func runFromOutcomes(entry Entry, session *Session) (*Run, error) {
 	older := &Run{ID: entry.ID, Entry: entry.ID, Session: session, Images: map[string]string{}}
 	byHost := map[string][]Outcome{}
 	for _, outcome := range entry.Outcomes {
-		if byHost[outcome.Host] = append(byHost[outcome.Host], outcome); outcome.Image != "" {
+		byHost[outcome.Host] = append(byHost[outcome.Host], outcome)
+		if outcome.Image != "" {
 			older.Images[outcome.Host] = outcome.Image
 		}
 	}

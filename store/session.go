@@ -78,10 +78,10 @@ type Record struct {
 	// Hosts limits the step to some of the session's hosts.
 	Hosts []string `json:"hosts,omitempty"`
 	// Named lists each time that the user asked for this step.
-	Named []Naming `json:"named,omitempty"`
+	Named []UserRequest `json:"named,omitempty"`
 	// Reached is true for a step that only a dependency or a hook asked for.
 	Reached bool `json:"reached,omitempty"`
-	// Params lists the keys that a dependency, hook or target passed, and Drawn those of them that came by chance.
+	// Params lists the keys that a dependency, hook or target passed, and Drawn those of them that came from the clock or a random number.
 	Params []string `json:"params,omitempty"`
 	Drawn  []string `json:"drawn,omitempty"`
 	// Given lists the keys whose values a person gave.
@@ -104,12 +104,13 @@ type Record struct {
 	GivenIsGuessed bool `json:"-"`
 }
 
-// Naming is one request by the user for a step.
-type Naming struct {
+// UserRequest is one request by the user for a step.
+type UserRequest struct {
 	Position int      `json:"position"`
 	Target   string   `json:"target,omitempty"`
 	Params   []string `json:"params,omitempty"`
-	// Segment counts the parts of the command line, of which each target with stages is one. Stage counts from 1 in the session's.
+	// Segment numbers the parts of the command line: each target with stages is a part of its own.
+	// Stage is a position in the session's Stages, counted from 1.
 	Segment int `json:"segment,omitempty"`
 	Stage   int `json:"stage,omitempty"`
 }
@@ -122,15 +123,16 @@ func (r *Record) Unlinked() bool { return r.Named == nil && !r.Reached }
 func (r *Record) Passed() vars.Values {
 	params := vars.Values{}
 	for _, key := range r.Params {
-		if params[key] = r.Variables[key]; params[key] == "" || slices.Contains(r.Drawn, key) {
+		params[key] = r.Variables[key]
+		if params[key] == "" || slices.Contains(r.Drawn, key) {
 			params[key] = vars.Unknown
 		}
 	}
 	return params
 }
 
-// SaysNamed reports whether the session knows which cubes the user named.
-func (s *Session) SaysNamed() bool {
+// ListsNamedCubes reports whether the session knows which cubes the user named.
+func (s *Session) ListsNamedCubes() bool {
 	return slices.ContainsFunc(s.Cubes, func(record Record) bool { return len(record.Named) > 0 })
 }
 
@@ -157,7 +159,8 @@ func (s *Session) RecordsOf(spec string) []Record {
 	names := plan.Names{}
 	for _, position := range s.index().positionsOf(spec) {
 		record := s.Cubes[position]
-		if record.Hosts = nil; record.ID != "" {
+		record.Hosts = nil
+		if record.ID != "" {
 			record.ID = names.Next(record.ID) // a record that was copied by hand is another step
 		}
 		records = append(records, record)
@@ -180,8 +183,10 @@ func (s *Session) SetRecords(recordsOf func(spec string) []Record) {
 		identity, _ := json.Marshal(records) // records hold only plain data
 		position, known := positions[string(identity)]
 		if !known {
-			position, positions[string(identity)] = len(lists), len(lists)
-			lists, sharers = append(lists, records), append(sharers, nil)
+			position = len(lists)
+			positions[string(identity)] = position
+			lists = append(lists, records)
+			sharers = append(sharers, nil)
 		}
 		sharers[position] = append(sharers[position], spec)
 	}

@@ -6,9 +6,9 @@ import (
 	"nopy/model/host"
 )
 
-// hostIndex files a session by host, so that a fleet's is not searched once for each.
+// hostIndex looks a session's records up by host, which spares a search for each host of a fleet.
 type hostIndex struct {
-	// of holds the lists that it was made from. It is made anew when the session has others.
+	// of holds the slices that it was built from. It is rebuilt when one of them is replaced.
 	of Session
 	// hosts and listed hold the hosts by their bare names, and as they are written.
 	hosts  host.Set

@@ -61,9 +61,10 @@ func readRecord(item *jsonfile.Node, env vars.Values) Record {
 		Withheld: item.Get("withheld").Texts(), Blank: item.Get("blank").Values(), Typed: item.Get("typed").Texts(), Defaults: item.Get("defaults").Texts(), Place: item.Place(),
 	}
 	for _, named := range item.Get("named").Items() {
-		record.Named = append(record.Named, Naming{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts(), named.Get("segment").Int(0), named.Get("stage").Int(0)})
+		record.Named = append(record.Named, UserRequest{named.Get("position").Int(0), named.Get("target").Text(), named.Get("params").Texts(), named.Get("segment").Int(0), named.Get("stage").Int(0)})
 	}
-	if record.GivenIsGuessed = record.ID == "" && record.Given == nil; record.GivenIsGuessed {
+	record.GivenIsGuessed = record.ID == "" && record.Given == nil
+	if record.GivenIsGuessed {
 		record.Given = slices.DeleteFunc(record.Variables.Keys(), func(key string) bool {
 			fromEnv := env[key] != "" && env[key].Plain() == record.Variables[key].Plain()
 			return fromEnv || slices.Contains(record.Params, key) || slices.Contains(record.PerHost, key)

@@ -14,7 +14,7 @@ import (
 // unrecordedMark is the file that says that the latest run has no journal.
 func (f Folder) unrecordedMark() string { return filepath.Join(f.Dir, StateName, "unrecorded") }
 
-// unrecordedAfter is the file that has a digest of each cube and host which runs without a journal have deployed next after a run.
+// unrecordedAfter is the file that lists what was deployed without a journal between this run and the next: a digest for each cube and host.
 func (f Folder) unrecordedAfter(id string) string {
 	return filepath.Join(f.runsDir(), id, "unrecorded")
 }

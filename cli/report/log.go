@@ -51,11 +51,11 @@ type runJSON struct {
 	Result  run.Status `json:"result"`
 	Entry   string     `json:"entry,omitempty"`
 	Resumes string     `json:"resumes,omitempty"`
-	store.About
+	store.RunInfo
 }
 
 func newRunJSON(r *store.Run) runJSON {
-	return runJSON{r.ID, r.Began, r.Result, r.Entry, r.Resumes, r.About}
+	return runJSON{r.ID, r.Began, r.Result, r.Entry, r.Resumes, r.RunInfo}
 }
 
 // LogJSON writes the same as a document.

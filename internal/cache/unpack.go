@@ -26,13 +26,13 @@ func (r *receipt) walk(w codec.Walker) {
 	codec.List(w, &r.files, codec.File)
 }
 
-func (r *receipt) holds() bool {
+func (r *receipt) isCurrent() bool {
 	checker := stamp.NewChecker([]string{r.root})
 	defer checker.Close()
 	return !slices.ContainsFunc(r.files, func(file stamp.File) bool { return !checker.Current(file) })
 }
 
-// Unpack writes embedded files to a folder named after their content, mends
+// Unpack writes embedded files to a folder named after their content, rewrites
 // any that differ, and returns the folder.
 func (d Dir) Unpack(kind string, files fs.FS) (string, error) {
 	if d == "" {
@@ -41,7 +41,8 @@ func (d Dir) Unpack(kind string, files fs.FS) (string, error) {
 	kept, started := d.File("unpacked", kind, string(d)), time.Now()
 	var last receipt
 	if data := kept.Read(); data != nil {
-		if codec.Read(data, last.walk); last.holds() {
+		codec.Read(data, last.walk)
+		if last.isCurrent() {
 			return last.root, nil
 		}
 	}
@@ -68,12 +69,13 @@ func (d Dir) unpack(kind string, files fs.FS) (unpacked receipt, err error) {
 	unpacked.root = d.Path(kind, namesAndTexts...)
 	for i := 0; err == nil && i < len(namesAndTexts); i += 2 {
 		path := filepath.Join(unpacked.root, namesAndTexts[i])
-		unpacked.files, err = append(unpacked.files, stamp.Take(path)), mend(path, []byte(namesAndTexts[i+1]))
+		unpacked.files = append(unpacked.files, stamp.Take(path))
+		err = writeIfDifferent(path, []byte(namesAndTexts[i+1]))
 	}
 	return unpacked, err
 }
 
-func mend(path string, text []byte) error {
+func writeIfDifferent(path string, text []byte) error {
 	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, text) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (e *Encoder) Stamp(s stamp.Stamp) {
 	}
 }
 
-// Decoder reads what an Encoder wrote, as the seal has shown.
+// Decoder reads what an Encoder wrote. It checks nothing, so Unseal the data first.
 // Its strings share the data, which nothing may change afterwards.
 type Decoder struct {
 	Data    []byte

@@ -7,7 +7,7 @@ import (
 	"nopy/internal/stamp"
 )
 
-// Walker goes through a value's parts, and either writes or reads each. So one function describes a format for both.
+// Walker visits a value's parts, and either writes or reads each, so that one function describes a format for both directions.
 type Walker struct {
 	out *Encoder
 	in  *Decoder
@@ -71,7 +71,8 @@ func File(w Walker, file *stamp.File) {
 // List visits each item. An empty list is read as nil.
 func List[S ~[]T, T any](w Walker, list *S, visit func(Walker, *T)) {
 	count := len(*list)
-	if w.Count(&count); w.in != nil && count > 0 {
+	w.Count(&count)
+	if w.in != nil && count > 0 {
 		*list = make(S, count)
 	}
 	for i := range count {

@@ -36,9 +36,9 @@ func (t *Tree) Products(ctx context.Context, patterns []string) (Snapshot, error
 
 func (t *Tree) match(ctx context.Context, patterns []string, keepsEmpty bool) (Snapshot, error) {
 	var names []string
-	shapes := map[string]string{}
-	for pattern, leftOut := range inclusions(patterns) {
-		s := &search{Tree: t, keepsEmpty: keepsEmpty, leftOut: leftOut, shapes: shapes}
+	special := map[string]string{}
+	for pattern, exclusions := range inclusions(patterns) {
+		s := &search{Tree: t, keepsEmpty: keepsEmpty, exclusions: exclusions, special: special}
 		if err := s.run(ctx, pattern); err != nil {
 			return nil, err
 		}
@@ -48,8 +48,8 @@ func (t *Tree) match(ctx context.Context, patterns []string, keepsEmpty bool) (S
 	names = slices.Compact(names)
 	files := make(Snapshot, len(names))
 	for i, name := range names {
-		shape, isShape := shapes[name]
-		files[i] = File{Name: name, Sum: shape, IsShape: isShape}
+		description, isSpecial := special[name]
+		files[i] = File{Name: name, Sum: description, IsSpecial: isSpecial}
 	}
 	return files, nil
 }
@@ -63,7 +63,7 @@ func (t *Tree) Missing(pattern string) string {
 	if wildcards != "" {
 		base = strings.TrimSuffix(base, "/") + "/"
 	}
-	if _, err := os.Stat(t.Path(base)); leadsNowhere(err) {
+	if _, err := os.Stat(t.Path(base)); isMissing(err) {
 		return base
 	}
 	return ""
@@ -77,7 +77,7 @@ func (t *Tree) Path(name string) string {
 	return t.Dir + "/" + name
 }
 
-func leadsNowhere(err error) bool {
+func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }
 

@@ -17,17 +17,17 @@ func inclusions(patterns []string) iter.Seq2[string, []string] {
 			if pattern[0] == '!' {
 				continue
 			}
-			var leftOut []string
+			var exclusions []string
 			for _, other := range slices.Concat(patterns[:first], patterns[i:]) {
 				if other[0] == '!' {
-					leftOut = append(leftOut, other[1:])
+					exclusions = append(exclusions, other[1:])
 				}
 			}
-			if !yield(pattern, leftOut) {
+			if !yield(pattern, exclusions) {
 				return
 			}
 			// Web frameworks name files such as [id].js.
-			if strings.Contains(pattern, "[") && !yield(strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(pattern), leftOut) {
+			if strings.Contains(pattern, "[") && !yield(strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(pattern), exclusions) {
 				return
 			}
 		}
@@ -46,7 +46,7 @@ func split(pattern string) (base, wildcards string) {
 	return base, wildcards
 }
 
-// matches lets no wildcard stand for "..", which would pass for a name that starts with a dot.
+// matches keeps a wildcard from matching "..", which doublestar takes for a name that starts with a dot.
 func matches(pattern, name string) bool {
 	below := name
 	for below == ".." || strings.HasPrefix(below, "../") {
@@ -58,7 +58,7 @@ func matches(pattern, name string) bool {
 	return below != "" && strings.HasPrefix(pattern, "**") && doublestar.MatchUnvalidated(pattern, below)
 }
 
-// leadingParts returns a pattern up to each of its slashes. Of braces that are open there, only the alternative at hand stays.
+// leadingParts returns the pattern up to each of its slashes. Inside braces it keeps only the current alternative: {a/b,c/d} gives a and c.
 func leadingParts(pattern string) (parts []string) {
 	type group struct{ opening, alternative int }
 	var open []group
@@ -86,14 +86,14 @@ func leadingParts(pattern string) (parts []string) {
 // Covers reports whether the patterns would match a file at that path, whether or not there is one.
 func (t *Tree) Covers(patterns []string, path string) bool {
 	relative, _ := filepath.Rel(t.Dir, path) // both are absolute
-	for pattern, leftOut := range inclusions(patterns) {
+	for pattern, exclusions := range inclusions(patterns) {
 		name := relative
 		if filepath.IsAbs(pattern) {
 			name = filepath.Clean(path)
 		}
 		isCovered := pattern == "." && filepath.IsLocal(name)
 		for ; name != filepath.Dir(name); name = filepath.Dir(name) {
-			if slices.ContainsFunc(leftOut, func(exclusion string) bool { return matches(exclusion, name) }) {
+			if slices.ContainsFunc(exclusions, func(exclusion string) bool { return matches(exclusion, name) }) {
 				isCovered = false
 				break
 			}

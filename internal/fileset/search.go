@@ -15,22 +15,22 @@ import (
 type search struct {
 	*Tree
 	keepsEmpty bool
-	leftOut    []string
+	exclusions []string
 	// wildcards is the part of the pattern below its base, and prefix the length of that base in a name.
 	wildcards string
 	prefix    int
-	// wildcardParts and leftOutParts are the leadingParts of those patterns.
-	wildcardParts, leftOutParts []string
+	// wildcardParts and exclusionParts are the leadingParts of those patterns.
+	wildcardParts, exclusionParts []string
 
-	// links wait until all that has fewer links in its name is walked, so that a folder goes by its plainest name.
+	// links are followed last, so that a folder is listed under the path with the fewest links.
 	links []place
-	// walked holds the name under which each folder was walked, and repeats that name for each of its others.
+	// walked holds the first path to each folder, and repeats maps each later path to that first one.
 	walked  map[visit]string
 	repeats map[string]string
 
 	found []string
-	// shapes describes what was found and is no file.
-	shapes map[string]string
+	// special describes each entry that is not a regular file.
+	special map[string]string
 }
 
 // place is a name that the walk has come to.
@@ -52,7 +52,7 @@ type visit struct {
 func (s *search) run(ctx context.Context, pattern string) error {
 	base, wildcards := split(pattern)
 	for above := base; above != filepath.Dir(above); above = filepath.Dir(above) {
-		if s.leavesOut(above) {
+		if s.excludes(above) {
 			return nil
 		}
 	}
@@ -62,8 +62,8 @@ func (s *search) run(ctx context.Context, pattern string) error {
 	}
 	s.wildcards, s.wildcardParts = wildcards, leadingParts(wildcards)
 	s.prefix = len(child(base, ""))
-	for _, exclusion := range s.leftOut {
-		s.leftOutParts = append(s.leftOutParts, leadingParts(exclusion)...)
+	for _, exclusion := range s.exclusions {
+		s.exclusionParts = append(s.exclusionParts, leadingParts(exclusion)...)
 	}
 	s.walked, s.repeats = map[visit]string{}, map[string]string{}
 	for s.links = []place{start}; len(s.links) > 0; {
@@ -90,8 +90,8 @@ func child(dir, name string) string {
 	return dir + "/" + name
 }
 
-func (s *search) leavesOut(name string) bool {
-	return slices.ContainsFunc(s.leftOut, func(pattern string) bool { return matches(pattern, name) })
+func (s *search) excludes(name string) bool {
+	return slices.ContainsFunc(s.exclusions, func(pattern string) bool { return matches(pattern, name) })
 }
 
 // follow looks at a name that may be a link.
@@ -101,7 +101,7 @@ func (s *search) follow(ctx context.Context, at place) error {
 	}
 	info, err := os.Stat(s.Path(at.name))
 	switch {
-	case leadsNowhere(err):
+	case isMissing(err):
 		s.addDangling(at)
 	case err != nil:
 		return err
@@ -136,7 +136,7 @@ func (s *search) walk(ctx context.Context, at place) error {
 	}
 	if len(folder.entries) == 0 {
 		if at.matched && s.keepsEmpty {
-			s.addShape(at.name, emptyFolder)
+			s.addSpecial(at.name, emptyFolder)
 		}
 		return nil
 	}
@@ -152,7 +152,7 @@ func (s *search) walk(ctx context.Context, at place) error {
 		inner.matched = at.matched || doublestar.MatchUnvalidated(s.wildcards, inner.name[s.prefix:])
 		mayLeadOn := inner.depth != 0 && !kind.IsRegular()
 		switch {
-		case !inner.matched && !mayLeadOn, s.Hidden(entry.Name()), s.leavesOut(inner.name):
+		case !inner.matched && !mayLeadOn, s.Hidden(entry.Name()), s.excludes(inner.name):
 		case kind.IsRegular():
 			s.found = append(s.found, inner.name)
 		case kind&fs.ModeSymlink != 0:
@@ -176,7 +176,7 @@ func (s *search) visitOf(folder folderID, at place) visit {
 		}
 	}
 	note(at.name == ".") // where each exclusion starts
-	for _, part := range s.leftOutParts {
+	for _, part := range s.exclusionParts {
 		note(matches(part, at.name))
 	}
 	if at.matched {
@@ -190,9 +190,9 @@ func (s *search) visitOf(folder folderID, at place) visit {
 
 const emptyFolder = "an empty folder"
 
-func (s *search) addShape(name, shape string) {
+func (s *search) addSpecial(name, description string) {
 	s.found = append(s.found, name)
-	s.shapes[name] = shape
+	s.special[name] = description
 }
 
 // addDangling adds a link that leads to no further file.
@@ -201,11 +201,11 @@ func (s *search) addDangling(at place) {
 		return
 	}
 	if target, err := os.Readlink(s.Path(at.name)); err == nil {
-		s.addShape(at.name, "a link to "+target)
+		s.addSpecial(at.name, "a link to "+target)
 	}
 }
 
-// addRepeats lets each further name of a folder in which something was found stand for the first, so that turning a link shows.
+// addRepeats adds an entry for each later path to a folder with matches, so that pointing a link elsewhere counts as a change.
 func (s *search) addRepeats() {
 	for added := true; added && len(s.repeats) > 0; {
 		added = false
@@ -213,7 +213,7 @@ func (s *search) addRepeats() {
 		for name, first := range s.repeats {
 			inside := child(first, "")
 			if next, _ := slices.BinarySearch(sorted, inside); next < len(sorted) && strings.HasPrefix(sorted[next], inside) {
-				s.addShape(name, "the same as "+first)
+				s.addSpecial(name, "the same as "+first)
 				delete(s.repeats, name)
 				added = true
 			}

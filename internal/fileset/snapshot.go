@@ -20,18 +20,18 @@ import (
 // File is one file of a snapshot.
 type File struct {
 	Name string
-	// Stamp is zero where it could not show a later edit.
+	// Stamp is zero if the file was so new that a later edit might not change it.
 	Stamp stamp.Stamp
 	// Sum covers the content, and whether the file can be executed.
 	Sum string
-	// IsShape marks what has no content: an empty folder, a dangling link, or a folder's further name. Sum describes it.
-	IsShape bool
+	// IsSpecial marks what has no content: an empty folder, a dangling link, or a folder's further name. Sum describes it.
+	IsSpecial bool
 	// Written marks a product that its task has written, and not just found there. It stays for as long as the content does.
 	Written bool
 }
 
 // IsEmptyFolder reports whether the entry is one.
-func (f File) IsEmptyFolder() bool { return f.IsShape && f.Sum == emptyFolder }
+func (f File) IsEmptyFolder() bool { return f.IsSpecial && f.Sum == emptyFolder }
 
 // Snapshot is the state of some files, sorted by name.
 type Snapshot []File
@@ -39,7 +39,7 @@ type Snapshot []File
 // Stamp fills in the stamps of files that were just matched.
 func (t *Tree) Stamp(files Snapshot) {
 	parallel.Each(len(files), 128, func(i int) {
-		if !files[i].IsShape {
+		if !files[i].IsSpecial {
 			files[i].Stamp = stamp.Of(t.Path(files[i].Name))
 		}
 	})
@@ -52,7 +52,7 @@ func (t *Tree) Read(ctx context.Context, files, earlier Snapshot) error {
 	var unread []int
 	for i, file := range files {
 		switch known := earlier.find(file.Name, i); {
-		case file.IsShape:
+		case file.IsSpecial:
 			files[i].Written = known.Written && known.Sum == file.Sum
 		case known.Stamp == file.Stamp && known.Stamp != (stamp.Stamp{}):
 			files[i] = known
@@ -111,13 +111,13 @@ func (s Snapshot) find(name string, likely int) File {
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-// stoppable is a file that ends with its context. A bare file would also be copied through a buffer of its own.
-type stoppable struct {
+// contextReader stops reading when its context ends. It also hides the file's WriteTo, which would ignore the shared buffer.
+type contextReader struct {
 	ctx  context.Context
 	file *os.File
 }
 
-func (s stoppable) Read(buffer []byte) (int, error) {
+func (s contextReader) Read(buffer []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -137,7 +137,7 @@ func sum(ctx context.Context, path string) (string, error) {
 	digest, buffer := sha256.New(), buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buffer)
 	digest.Write([]byte{byte(info.Mode() & 0o100)})
-	_, err = io.CopyBuffer(digest, stoppable{ctx, file}, buffer[:])
+	_, err = io.CopyBuffer(digest, contextReader{ctx, file}, buffer[:])
 	return string(digest.Sum(nil)[:16]), err
 }
 

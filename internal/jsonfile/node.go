@@ -90,7 +90,8 @@ func (b *treeBuilder) fill(node *Node, value gjson.Result, depth int) (err error
 		b.offset = value.Index
 	}
 	node.Line, node.Raw = b.line, value.Raw
-	if b.values++; b.values > maxValues {
+	b.values++
+	if b.values > maxValues {
 		return fmt.Errorf("%s: the file holds more than the limit of %d values\nkeep bulk data in a file that the deploy script uploads", node.Place(), maxValues)
 	}
 	if value.Type != gjson.JSON {

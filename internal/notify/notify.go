@@ -48,8 +48,8 @@ func (n *Notifier) watch(folder string) error {
 	return nil // the folder above tells when this one comes, or can be read
 }
 
-// Drop takes each event first. It ends the watches in a folder that has gone, which would
-// go on under their old names if it was moved, and reports whether there were any.
+// Drop must see each event first. It ends the watches in a folder that was removed or moved, and reports
+// whether there were any. Those of a moved folder would otherwise go on under their old names.
 func (n *Notifier) Drop(event fsnotify.Event) bool {
 	if !event.Has(fsnotify.Rename|fsnotify.Remove) || !n.watched[event.Name] {
 		return false
@@ -106,8 +106,8 @@ func (s *Scope) watch(folder string) {
 	}
 }
 
-// mostLinks is where the system gives up on a loop.
-const mostLinks = 40
+// maxLinks is where the system gives up on a loop.
+const maxLinks = 40
 
 func (s *Scope) follow(path string, links int) (physical string) {
 	if physical, isKnown := s.physical[path]; isKnown {
@@ -121,7 +121,7 @@ func (s *Scope) follow(path string, links int) (physical string) {
 			s.watch(folder)
 		}
 		s.names[physical] = append(s.names[physical], path)
-		if target, err := os.Readlink(physical); err == nil && links < mostLinks {
+		if target, err := os.Readlink(physical); err == nil && links < maxLinks {
 			if !filepath.IsAbs(target) {
 				target = folder + "/" + target
 			}

@@ -22,7 +22,8 @@ func (e *Ends) Write(text []byte) (int, error) {
 	head := text[:min(int64(len(text)), max(0, Kept-e.size))]
 	e.pass(head)
 	e.size += int64(len(text))
-	if e.tail = append(e.tail, text[len(head):]...); len(e.tail) > 2*Kept {
+	e.tail = append(e.tail, text[len(head):]...)
+	if len(e.tail) > 2*Kept {
 		e.tail = append(e.tail[:0], e.tail[len(e.tail)-Kept:]...)
 	}
 	return len(text), nil

@@ -5,8 +5,8 @@ import (
 	"io"
 )
 
-// longestLine is how much of a line is held back before it is passed on anyway.
-const longestLine = 64 << 10
+// maxLineLength is how much of a line is held back before it is passed on anyway.
+const maxLineLength = 64 << 10
 
 // Lines passes a stream on in whole lines, each after a prefix, so that several streams can share one writer.
 type Lines struct {
@@ -18,7 +18,7 @@ type Lines struct {
 func (l *Lines) Write(data []byte) (int, error) {
 	l.rest = append(l.rest, data...)
 	end := bytes.LastIndexByte(l.rest, '\n') + 1
-	if end == 0 && len(l.rest) > longestLine {
+	if end == 0 && len(l.rest) > maxLineLength {
 		l.rest = append(l.rest, '\n')
 		end = len(l.rest)
 	}

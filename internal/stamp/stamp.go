@@ -4,6 +4,7 @@ package stamp
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,7 +64,7 @@ func TakeLink(path string) File {
 // Current reports whether the file is unchanged since it was stamped.
 func (f File) Current() bool { return within(unix.AT_FDCWD, f.Path, f.OfLink) == f.Stamp }
 
-// Checker is File.Current for many files, most of them below a few folders, whose paths it then walks only once.
+// Checker is a faster File.Current for many files below a few folders: it resolves each folder's path only once.
 type Checker struct{ folders []*os.File }
 
 // NewChecker opens the folders. Close it after use.
@@ -94,10 +95,23 @@ func (c Checker) Close() {
 	}
 }
 
+// Tick is the longest step of a file system's clock, unless it keeps whole seconds.
+const Tick = 20 * time.Millisecond
+
+// AllCurrent reports whether no file has changed since it was stamped.
+func AllCurrent(files []File) bool {
+	return !slices.ContainsFunc(files, func(file File) bool { return !file.Current() })
+}
+
+// AllSettled reports whether the stamp of each file is Settled.
+func AllSettled(files []File, at time.Time) bool {
+	return !slices.ContainsFunc(files, func(file File) bool { return !file.Stamp.Settled(at) })
+}
+
 // Settled reports whether any edit after the given moment must change the
 // stamp. File clocks tick coarsely, so two edits within one tick look alike.
 func (s Stamp) Settled(at time.Time) bool {
-	tick := 20 * time.Millisecond
+	tick := Tick
 	if s.Changed%int64(time.Millisecond) == 0 {
 		tick = 2 * time.Second // a file system that keeps whole seconds
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// longestName keeps the quadratic distance away from pasted garbage.
-const longestName = 200
+// maxNameLength keeps the quadratic distance away from pasted garbage.
+const maxNameLength = 200
 
 // Nearest returns the known name closest to typed, or "" when none is close.
 func Nearest(typed string, known []string) string {
-	if len(typed) > longestName {
+	if len(typed) > maxNameLength {
 		return ""
 	}
 	typed = strings.ToLower(typed)
@@ -44,15 +44,15 @@ func Hint(typed string, known []string, otherwise string) string {
 // for where another name is no error: HOST is not PORT, and USER is not USERNAME.
 func Misspelled(typed string, known []string) string {
 	for _, name := range known {
-		if len(typed) <= longestName && isSlip(strings.ToLower(typed), strings.ToLower(name)) {
+		if len(typed) <= maxNameLength && isTypo(strings.ToLower(typed), strings.ToLower(name)) {
 			return name
 		}
 	}
 	return ""
 }
 
-// isSlip allows one letter that is added, dropped, changed or swapped with the next, and in a long name two.
-func isSlip(a, b string) bool {
+// isTypo allows one letter that is added, dropped, changed or swapped with the next, and in a long name two.
+func isTypo(a, b string) bool {
 	const shortest, long = 3, 10
 	length := min(len(a), len(b))
 	switch distance := levenshtein.ComputeDistance(a, b); {

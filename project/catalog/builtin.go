@@ -28,7 +28,7 @@ func OnlyReachTasks(ids []string, files js.TaskFiles) bool {
 		if seen[id] {
 			continue
 		}
-		if byID[id] == nil || byID[id].AsksForMore || IsBuiltin(id) {
+		if byID[id] == nil || byID[id].HasOtherRequests || IsBuiltin(id) {
 			return false
 		}
 		seen[id] = true

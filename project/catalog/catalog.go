@@ -135,11 +135,11 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 	var problems []error
 	for i, scanned := range engine.Scan(paths) {
 		if scanned.Err != nil {
-			stale[i].Facts, stale[i].Inputs = js.Facts{}, nil
+			stale[i].Facts, stale[i].Inputs = js.Summary{}, nil
 			problems = append(problems, scanned.Err)
 			continue
 		}
-		stale[i].Facts, stale[i].Inputs = scanned.Facts, folders[i].inputsToWatch(scanned, started)
+		stale[i].Facts, stale[i].Inputs = scanned.Summary, folders[i].inputsToWatch(scanned, started)
 		learned = learned || stale[i].Inputs != nil
 	}
 	return learned, errors.Join(problems...)
@@ -166,7 +166,7 @@ func (f *folder) inputsToWatch(scanned js.Scanned, started time.Time) (inputs []
 }
 
 // identify takes the id from the manifest, else from an "[id]" before its name, else from its folder.
-func identify(facts js.Facts, folderName string) string {
+func identify(facts js.Summary, folderName string) string {
 	prefix, _, closed := strings.Cut(facts.Name, "]")
 	prefix, opened := strings.CutPrefix(prefix, "[")
 	if !opened || !closed {

@@ -33,7 +33,7 @@ type folder struct {
 // pair is a manifest with its deploy script.
 type pair struct {
 	Manifest, Script string
-	Facts            js.Facts
+	Facts            js.Summary
 	// Inputs lists the files that Facts came from, besides the folder. It is empty when they cannot be kept.
 	Inputs []*watched
 }

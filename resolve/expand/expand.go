@@ -162,7 +162,7 @@ func (e *expander) expandSegment(number int, segment Segment, own []*Host) (list
 				on.budget.spent -= 2 * len(root.Requests) * visitsPerStep
 			}
 			if e.Preview && i > 0 && i%ManifestsAtOnce == 0 {
-				e.Engine.Forget()
+				e.Engine.Reset()
 			}
 			lists = append(lists, e.expandList(scope{}, list, []*Host{on}, root.Requests))
 		}

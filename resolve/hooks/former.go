@@ -28,7 +28,7 @@ func (p *run) findFormer() {
 	}
 	call := p.call(recorded, firstStandIn)
 	call.Host = cmp.Or(p.FormerHost, call.Host)
-	ran, err := p.Manifest.Probe(js.Low, call)
+	ran, err := p.Manifest.Probe(js.LowSeed, call)
 	if err != nil {
 		ran = js.Expansion{} // hooks that fail asked for nothing
 	}

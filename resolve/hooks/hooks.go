@@ -142,7 +142,7 @@ func (p *run) expand(ctx context.Context) (ran js.Expansion, err error) {
 		}
 		call := p.call(p.step.Variables, firstStandIn)
 		if p.runner.Aside {
-			ran, err = p.Manifest.Probe(js.Low, call)
+			ran, err = p.Manifest.Probe(js.LowSeed, call)
 		} else {
 			ran, err = p.Manifest.Expand(call)
 		}
@@ -239,6 +239,6 @@ func (r *Runner) Rerun(subject Subject, copyName string, step *plan.Step, output
 	for _, secret := range step.HookSecrets {
 		call.Hidden[secret.Key] = firstStandIn(secret)
 	}
-	ran, err := subject.Manifest.Probe(js.Low, call)
+	ran, err := subject.Manifest.Probe(js.LowSeed, call)
 	return requestsOf(ran, subject.Place(step.Cube)), err
 }

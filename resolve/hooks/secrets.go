@@ -30,7 +30,7 @@ func (p *run) hideWhatIsMadeFromSecrets() {
 		see := func(variable plan.Variable) vars.Value {
 			return cmp.Or(disguised[variable.Key], firstStandIn(variable))
 		}
-		return p.vary(p.result.Requests, js.Low, p.call(p.step.Variables, see))
+		return p.vary(p.result.Requests, js.LowSeed, p.call(p.step.Variables, see))
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 // vary runs the hooks aside, and returns the parameters that each request gets there. They are nil for a
 // request that has no counterpart, which is the same use of the same cube. Hooks that fail have none.
-func (p *run) vary(requests []Request, chance js.Chance, call js.Call) []vars.Values {
+func (p *run) vary(requests []Request, chance js.Seed, call js.Call) []vars.Values {
 	byCube := map[string][]vars.Values{}
 	if ran, err := p.Manifest.Probe(chance, call); err == nil {
 		for _, other := range requestsOf(ran, "") {
@@ -32,10 +32,10 @@ func (p *run) vary(requests []Request, chance js.Chance, call js.Call) []vars.Va
 
 // markDrawn finds the parameters that turn out otherwise with another clock and other random numbers.
 func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) {
-	if !ran.Drew {
+	if !ran.UsedRandomness {
 		return
 	}
-	lows, highs := p.vary(requests, js.Low, call), p.vary(requests, js.High, call)
+	lows, highs := p.vary(requests, js.LowSeed, call), p.vary(requests, js.HighSeed, call)
 	for i := range requests {
 		request, low, high := &requests[i], lows[i], highs[i]
 		request.Drawn = map[string]string{}
@@ -72,7 +72,7 @@ func secondStandIn(variable plan.Variable) vars.Value {
 
 // markUnknown finds, for a preview, the parameters and the ids of cubes that are made from a missing value.
 func (p *run) markUnknown() {
-	others := p.vary(p.result.Requests, js.Low, p.call(p.step.Variables, secondStandIn))
+	others := p.vary(p.result.Requests, js.LowSeed, p.call(p.step.Variables, secondStandIn))
 	var sound []Request
 	for i, request := range p.result.Requests {
 		other := others[i]

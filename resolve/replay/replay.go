@@ -182,11 +182,11 @@ func (r *Replay) rootsOf(on host.Host, segment int) (roots []expand.Root, _ erro
 
 // naming is one time that the user asked for a step of the replayed session.
 type naming struct {
-	store.Naming
+	store.UserRequest
 	request expand.Request
 }
 
-func newNaming(recorded *record, named store.Naming) naming {
+func newNaming(recorded *record, named store.UserRequest) naming {
 	request := expand.Request{Record: &recorded.Record, Entries: map[string]string{}}
 	request.Cube, request.Params, request.Place = recorded.Key, vars.Values{}, "target "+named.Target
 	for _, key := range named.Params {

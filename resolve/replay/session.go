@@ -66,15 +66,15 @@ func stagesOf(tree *expand.Tree) (stages []store.Stage) {
 }
 
 // namingsIn returns each time that the user asked for a step, and the names on the command line.
-func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.Naming, names []string) {
-	namings = map[*expand.Node][]store.Naming{}
+func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.UserRequest, names []string) {
+	namings = map[*expand.Node][]store.UserRequest{}
 	positions, isListed := map[*expand.Host]int{}, map[string]bool{}
 	for _, meeting := range tree.Meetings {
 		node, list := meeting.Node, meeting.Entry.List
 		if !meeting.IsNamed {
 			continue
 		}
-		naming := store.Naming{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: meeting.Entry.Stage}
+		naming := store.UserRequest{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: meeting.Entry.Stage}
 		if list.Asker == nil {
 			naming.Params = meeting.Request.Params.Keys()
 		}

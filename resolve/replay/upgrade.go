@@ -101,7 +101,7 @@ func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
 	if len(m.looseByCube) == 0 {
 		return
 	}
-	reached, named := map[*values.Record]bool{}, store.Naming{Segment: r.lastSegment}
+	reached, named := map[*values.Record]bool{}, store.UserRequest{Segment: r.lastSegment}
 	r.markReached(reached, m.records, on, m.namings)
 	for _, recorded := range slices.Backward(m.records) {
 		if recorded.isLoose && !reached[&recorded.Record] {

@@ -92,7 +92,7 @@ func (d *draft) hideWhatIsTransformedFromSecrets(input vars.Values) {
 	d.settler.HideMadeFrom(secrets, []Made{{Values: made}}, func(disguised vars.Values) []vars.Values {
 		other := maps.Clone(input)
 		maps.Copy(other, disguised)
-		return []vars.Values{d.Manifest.ParseAside(other)}
+		return []vars.Values{d.Manifest.ParseOnCopy(other)}
 	})
 }
 

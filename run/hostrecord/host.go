@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run"
@@ -205,7 +205,7 @@ func (h *hostRecord) write(ctx context.Context, withEnd, interrupted bool) {
 	if h.settings.Off || h.unreachable {
 		return
 	}
-	ctx, cancel := patience.WithTimeout(context.WithoutCancel(ctx), writeTime, errSlow)
+	ctx, cancel := pausable.WithTimeout(context.WithoutCancel(ctx), writeTime, errSlow)
 	defer cancel()
 	connections := slices.Collect(maps.Keys(h.logins))
 	if len(connections) == 0 && h.host.HasShell() && (h.undone == 0 || !withEnd) { // its steps have had nothing to do there

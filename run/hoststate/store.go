@@ -70,7 +70,7 @@ const (
 
 // ShowActivity shows which runs are going on, the notes, and who holds the lock of that name, if there is a name.
 func ShowActivity(lock string) Call {
-	call := withoutComments(watchScript) + "show_running; show_notes " + NotesDir
+	call := connection.WithoutComments(watchScript) + "show_running; show_notes " + NotesDir
 	if lock != "" {
 		call += "; show_holder " + shellescape.Quote("/tmp/nopy-lock-"+lock)
 	}
@@ -96,25 +96,14 @@ func (s Store) script(calls []Call) string {
 	if rest, inHome := strings.CutPrefix(s.Dir, "~/"); inHome {
 		dir = `"$HOME"/` + shellescape.Quote(rest)
 	}
-	script := "dir=" + dir + "\n" + withoutComments(storeScript)
+	script := "dir=" + dir + "\n" + connection.WithoutComments(storeScript)
 	if slices.ContainsFunc(calls, Call.writes) {
-		script += withoutComments(writeScript)
+		script += connection.WithoutComments(writeScript)
 	}
 	for _, call := range calls {
 		script += string(call) + "\n"
 	}
 	return script + "exit $status"
-}
-
-// withoutComments shortens a script, which the host's shell reads byte by byte.
-func withoutComments(script string) string {
-	var code strings.Builder
-	for line := range strings.Lines(script) {
-		if line = strings.TrimLeft(line, " \n"); !strings.HasPrefix(line, "#") {
-			code.WriteString(line)
-		}
-	}
-	return code.String()
 }
 
 func (s Store) command(calls []Call) connection.Command {

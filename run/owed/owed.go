@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run"
@@ -98,7 +98,7 @@ func (e *executor) do(ctx context.Context, d *debt, calls ...hoststate.Call) (*h
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patience.WithLimit(ctx, e.Shell.Timeout)
+	ctx, cancel := pausable.WithLimit(ctx, e.Shell.Timeout)
 	defer cancel()
 	listing, err := e.Store.Do(ctx, c, calls...)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/internal/pipe"
 	"nopy/run"
 )
@@ -81,7 +81,7 @@ func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, a
 	if err := c.Connect(ctx); err != nil { // a login is no part of the command's time
 		return reply{}, err
 	}
-	ctx, cancel := patience.WithTimeout(ctx, time.Duration(asked.Timeout*float64(time.Second)), errCommandTimeout)
+	ctx, cancel := pausable.WithTimeout(ctx, time.Duration(asked.Timeout*float64(time.Second)), errCommandTimeout)
 	defer cancel()
 	output := &transcript{live: asked.Live, send: func(pieces []piece) { a.process.answer(reply{ID: asked.ID, More: true, Output: pieces}) }}
 	var commands []connection.Command

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/internal/pipe"
 	"nopy/model/host"
 	"nopy/model/plan"
@@ -78,11 +78,11 @@ func (e *Executor) Run(ctx context.Context, step *plan.Step, output *run.Output)
 var errTimeout = errors.New("timed out")
 
 func (e *Executor) run(parent context.Context, step *plan.Step, image string, output *run.Output) run.Outcome {
-	ctx, cancel := patience.WithTimeout(parent, e.Timeout, errTimeout)
+	ctx, cancel := pausable.WithTimeout(parent, e.Timeout, errTimeout)
 	defer cancel()
 	a := &attendant{Executor: e, step: step, output: output, used: map[*connection.Connection]bool{}}
 	a.logInEarly(ctx)
-	resume := patience.Pause(ctx) // the first step waits for Python
+	resume := pausable.Pause(ctx) // the first step waits for Python
 	p, err := e.Server.startFor(ctx, step.Cube.ID)
 	resume()
 	if ctx.Err() != nil && err != nil {

@@ -94,7 +94,7 @@ func (s Script) WordsWithBash(prelude string) []string {
 	if len(program) > 2 && program[1] == "-S" { // env splits the rest itself, and knows quotes
 		program = []string{program[0], "-S", strings.Join(program[2:], " ")}
 	}
-	launcher := withoutComments(inFile) + shellescape.QuoteCommand(program) + ` "$nopy_dir/script" "$@"`
+	launcher := connection.WithoutComments(inFile) + shellescape.QuoteCommand(program) + ` "$nopy_dir/script" "$@"`
 	return slices.Concat([]string{"sh", "-c", sparingTraps(launcher), s.Name, s.unindented()}, s.Arguments)
 }
 
@@ -171,16 +171,6 @@ func (o Options) shPrelude() string {
 
 //go:embed in_file.sh
 var inFile string
-
-func withoutComments(script string) string {
-	var code strings.Builder
-	for line := range strings.Lines(script) {
-		if line[0] != '#' {
-			code.WriteString(line)
-		}
-	}
-	return code.String()
-}
 
 // InTaskDir has a command line start where the step's task does, if it is one.
 func InTaskDir(step *plan.Step, words []string) []string {

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/plan"
 )
 
@@ -93,7 +93,7 @@ func (r *Runner) answer(ctx context.Context, step *plan.Step, queries []*Query) 
 
 // runAll gives each command the whole Timeout.
 func (r *Runner) runAll(ctx context.Context, c *connection.Connection, commands []connection.Command) ([]int, error) {
-	ctx, next, cancel := patience.WithLimitForEach(ctx, r.Timeout)
+	ctx, next, cancel := pausable.WithLimitForEach(ctx, r.Timeout)
 	defer cancel()
 	for i := range commands {
 		commands[i].Ended = next

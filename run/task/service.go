@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/internal/pipe"
 	"nopy/model/plan"
 	"nopy/run"
@@ -60,7 +60,7 @@ func (e *Executor) runService(ctx context.Context, call invocation) error {
 		return own.executeAll(ctx, call)
 	}
 	shared := e.Shell.Pool
-	runner.Pool = &connection.Pool{Dir: shared.Dir, Env: shared.Env, Ask: shared.Ask, Say: shared.Say}
+	runner.Pool = &connection.Pool{Dir: shared.Dir, Env: shared.Env, Ask: shared.Ask, Notify: shared.Notify}
 	defer runner.Pool.Close()
 	return own.runBehindLogin(ctx, call)
 }
@@ -94,7 +94,7 @@ func (e *Executor) awaitReady(ctx context.Context, step *plan.Step, output *run.
 		return nil
 	}
 	limit := cmp.Or(e.Shell.Timeout, readyTime)
-	ctx, cancel := patience.WithTimeout(ctx, limit, fmt.Errorf("not ready after %s\nmend its ready command, or allow more time with --timeout", limit))
+	ctx, cancel := pausable.WithTimeout(ctx, limit, fmt.Errorf("not ready after %s\nmend its ready command, or allow more time with --timeout", limit))
 	defer cancel()
 	script := scriptOf(step, step.Cube.Task.Ready, shell.Options{Strict: true})
 	complaint := &lastTry{}

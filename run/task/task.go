@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"nopy/connection"
-	"nopy/internal/patience"
+	"nopy/internal/pausable"
 	"nopy/model/plan"
 	"nopy/run"
 	"nopy/run/fingerprint"
@@ -126,7 +126,7 @@ func (e *Executor) executeAll(ctx context.Context, call invocation) error {
 }
 
 func (e *Executor) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return patience.WithLimit(ctx, e.Shell.Timeout)
+	return pausable.WithLimit(ctx, e.Shell.Timeout)
 }
 
 // invocation is what one of a task's scripts runs with.

@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"nopy/internal/fileset"
+	"nopy/internal/stamp"
 	"nopy/model/plan"
-	"nopy/store"
 )
 
 // build is one run of a task with products.
 type build struct {
 	step *plan.Step
 	tree *fileset.Tree
-	over chan struct{}
+	done chan struct{}
 
 	// The rest is set when it ends. left has the products' stamps, and touched the paths of those that it wrote or removed.
 	ended   time.Time
@@ -28,14 +28,14 @@ type build struct {
 
 // build runs a local task's script, if the products that it needs are sound, and notes what the script does to its own.
 func (p *Products) build(ctx context.Context, step *plan.Step, script func() error) (*build, error) {
-	b := &build{step: step, tree: p.fingerprints.Tree(step), over: make(chan struct{})}
+	b := &build{step: step, tree: p.fingerprints.Tree(step), done: make(chan struct{})}
 	p.begin(b)
 	began := time.Now()
 	before := p.stamps(ctx, step)
 	err := p.check(ctx, step)
 	if err == nil {
-		p.sign(step)
-		letSettle(before)
+		p.markBuilder(step)
+		awaitClockTick(before)
 		err = script()
 	}
 	p.end(b, before, p.stamps(ctx, step))
@@ -50,16 +50,16 @@ func (p *Products) begin(b *build) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for {
-		i := slices.IndexFunc(p.running, b.sharesPlaceWith)
+		i := slices.IndexFunc(p.running, b.overlaps)
 		if i < 0 {
 			break
 		}
-		over := p.running[i].over
+		done := p.running[i].done
 		p.mutex.Unlock()
-		<-over // a signal ends that one too
+		<-done // a signal ends that one too
 		p.mutex.Lock()
 	}
-	p.moment++
+	p.generation++
 	p.scripts++
 	if b.step.Files.Generates != nil {
 		p.builds = append(p.builds, b)
@@ -67,25 +67,24 @@ func (p *Products) begin(b *build) {
 	}
 }
 
-func (b *build) sharesPlaceWith(other *build) bool {
-	return other.step.Cube != b.step.Cube && (b.reaches(other) || other.reaches(b))
+func (b *build) overlaps(other *build) bool {
+	return other.step.Cube != b.step.Cube && (b.covers(other) || other.covers(b))
 }
 
-// reaches reports whether the task's patterns cover one of another's.
-func (b *build) reaches(other *build) bool {
+// covers reports whether the task's patterns cover one of another's.
+func (b *build) covers(other *build) bool {
 	return slices.ContainsFunc(other.step.Files.Generates, func(pattern string) bool {
 		return pattern[0] != '!' && b.tree.Covers(b.step.Files.Generates, other.tree.Path(pattern))
 	})
 }
 
-// letSettle waits out the tick of the file clock in which a product was last written, so that another write shows in its stamp.
-func letSettle(files fileset.Snapshot) {
-	const tick = 20 * time.Millisecond
+// awaitClockTick waits out the tick of the file clock in which a product was last written, so that another write shows in its stamp.
+func awaitClockTick(files fileset.Snapshot) {
 	var latest int64
 	for _, file := range files {
 		latest = max(latest, file.Stamp.Changed)
 	}
-	time.Sleep(min(tick, tick-time.Since(time.Unix(0, latest))))
+	time.Sleep(min(stamp.Tick, stamp.Tick-time.Since(time.Unix(0, latest))))
 }
 
 func (p *Products) end(b *build, before, after fileset.Snapshot) {
@@ -97,11 +96,12 @@ func (p *Products) end(b *build, before, after fileset.Snapshot) {
 	}
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	b.ended, b.left, b.touched = time.Now(), after, touched
+	b.ended = time.Now()
+	b.left, b.touched = after, touched
 	p.running = slices.DeleteFunc(p.running, func(other *build) bool { return other == b })
-	p.moment++
+	p.generation++
 	p.scripts--
-	close(b.over)
+	close(b.done)
 }
 
 func (b *build) pathOf(name string) string { return filepath.Clean(b.tree.Path(name)) }
@@ -116,7 +116,7 @@ func (b *build) markWritten(files fileset.Snapshot) fileset.Snapshot {
 // endsAfter is also true while the build runs.
 func (b *build) endsAfter(moment time.Time) bool { return b.ended.IsZero() || b.ended.After(moment) }
 
-// mayHaveTouched goes by the patterns while the build runs.
+// mayHaveTouched is exact once the build has ended. Until then it is true of all that the patterns cover.
 func (b *build) mayHaveTouched(path string) bool {
 	if b.ended.IsZero() {
 		return b.tree.Covers(b.step.Files.Generates, path)
@@ -140,9 +140,9 @@ func (b *build) checkGenerated(ctx context.Context, tree *fileset.Tree) error {
 	return nil
 }
 
-// sign tells other runs that this one begins a task.
-func (p *Products) sign(step *plan.Step) {
-	if step.Files.Generates != nil && store.MakeState(step.Cube.Dir, "tasks") == nil {
+// markBuilder writes this run's token beside the task's record, so that other runs can tell who built it last.
+func (p *Products) markBuilder(step *plan.Step) {
+	if step.Files.Generates != nil && makeRecordsFolder(step) {
 		_ = os.WriteFile(builderPath(step), []byte(p.token), 0o600) // the others still see the files change
 	}
 }

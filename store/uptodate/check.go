@@ -17,7 +17,7 @@ import (
 func (p *Products) check(ctx context.Context, step *plan.Step) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if len(p.made) == 0 || step.OnFailure != nil {
+	if len(p.results) == 0 || step.OnFailure != nil {
 		return nil
 	}
 	// A local task looks no further than the nearest products, so that a long chain stays cheap.
@@ -29,7 +29,7 @@ func (p *Products) check(ctx context.Context, step *plan.Step) error {
 	}
 	suppliers := step.Suppliers()
 	for _, task := range suppliers.All {
-		if err := p.checkNotOverwritten(step, suppliers, task, p.made[task.ID].seen); err != nil {
+		if err := p.checkNotOverwritten(step, suppliers, task, p.results[task.ID].seen); err != nil {
 			return err
 		}
 	}
@@ -46,7 +46,7 @@ func (p *Products) checkAfter(ctx context.Context, step *plan.Step, began time.T
 	}
 	suppliers := step.Suppliers()
 	for _, task := range suppliers.All {
-		files, err := p.look(ctx, task)
+		files, err := p.currentProducts(ctx, task)
 		if err != nil {
 			return err
 		}
@@ -57,9 +57,9 @@ func (p *Products) checkAfter(ctx context.Context, step *plan.Step, began time.T
 	return nil
 }
 
-// look returns the products of a task as they are now, if it is done.
-func (p *Products) look(ctx context.Context, task *plan.Step) (fileset.Snapshot, error) {
-	earlier, isDone := p.made[task.ID]
+// currentProducts returns the products of a task as they are now, if it is done.
+func (p *Products) currentProducts(ctx context.Context, task *plan.Step) (fileset.Snapshot, error) {
+	earlier, isDone := p.results[task.ID]
 	if !isDone {
 		return nil, nil
 	}
@@ -73,8 +73,8 @@ func (p *Products) look(ctx context.Context, task *plan.Step) (fileset.Snapshot,
 }
 
 func (p *Products) checkNotChangedFromOutside(ctx context.Context, task *plan.Step) error {
-	earlier, isDone := p.made[task.ID]
-	files, err := p.look(ctx, task)
+	earlier, isDone := p.results[task.ID]
+	files, err := p.currentProducts(ctx, task)
 	if err != nil || !isDone {
 		return err
 	}
@@ -85,14 +85,14 @@ func (p *Products) checkNotChangedFromOutside(ctx context.Context, task *plan.St
 		}
 	}
 	earlier.seen = files
-	p.made[task.ID] = earlier
+	p.results[task.ID] = earlier
 	return nil
 }
 
 // checkNotOverwritten fails if a file that a supplier has made is by now another task's product.
 func (p *Products) checkNotOverwritten(user *plan.Step, suppliers plan.Suppliers, maker *plan.Step, files fileset.Snapshot) error {
-	earlier, hasProducts := p.made[maker.ID]
-	if !hasProducts { // as is so of a cube
+	earlier, hasProducts := p.results[maker.ID]
+	if !hasProducts { // a cube has none
 		return nil
 	}
 	tree := p.fingerprints.Tree(maker)

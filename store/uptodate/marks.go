@@ -25,7 +25,7 @@ type Marks struct {
 	Known func() hoststate.Names
 }
 
-// marksFolder stands apart from the records, which may be deleted at the cost of a run.
+// marksFolder is apart from the records, which a user may delete at no other cost than a rerun.
 const marksFolder = "begun"
 
 // removalTime bounds the removal of a mark from a host, which goes on after a signal.

@@ -14,7 +14,7 @@ import (
 	"nopy/run/fingerprint"
 )
 
-// Products follows what the local tasks of one run generate, and keeps its steps from getting what someone else has made of that.
+// Products tracks the files that a run's local tasks generate. It fails a step whose inputs another task or run has overwritten.
 type Products struct {
 	fingerprints *fingerprint.Taker
 	isOwnChange  func(stamp.Stamp) bool
@@ -22,84 +22,84 @@ type Products struct {
 	token string
 
 	mutex sync.Mutex
-	// made holds the products of each task that is done, and readings their latest contents, by the step's id.
-	made     map[string]made
-	readings map[string]reading
+	// results holds the products of each task that is done, and scans their latest contents, by the step's id.
+	results map[string]result
+	scans   map[string]scan
 	// unbuilt holds the tasks that a check has found outdated.
 	unbuilt map[string]bool
 	// builds lists the runs of tasks with products, as they began, and running those that have not ended.
 	builds, running []*build
-	// moment goes up when a script starts or ends, and scripts counts those in between.
-	moment, scripts int
+	// generation goes up when a script starts or ends, and scripts counts those in between.
+	generation, scripts int
 }
 
-type made struct {
+type result struct {
 	// left is how the task left its products, and seen how they were at the last check.
 	left, seen fileset.Snapshot
 	when       time.Time
 }
 
-// reading is a task's products with their sums.
-type reading struct {
-	files  fileset.Snapshot
-	digest func() string
-	moment int
+// scan is a task's products with their sums.
+type scan struct {
+	files      fileset.Snapshot
+	digest     func() string
+	generation int
 }
 
-// unsteady is the moment while a script runs.
-const unsteady = -1
+// noGeneration is the generation of a scan made while a script runs. Such a scan is never current.
+const noGeneration = -1
 
-func (r reading) isCurrent(moment int) bool {
-	return r.digest != nil && moment != unsteady && r.moment == moment
+func (r scan) isCurrent(generation int) bool {
+	return r.digest != nil && generation != noGeneration && r.generation == generation
 }
 
 // NewProducts returns the guard of one run. isOwnChange tells whether one of that run's tasks was at work when a file last changed.
 func NewProducts(fingerprints *fingerprint.Taker, isOwnChange func(stamp.Stamp) bool) *Products {
 	return &Products{
 		fingerprints: fingerprints, isOwnChange: isOwnChange, token: rand.Text(),
-		made: map[string]made{}, readings: map[string]reading{}, unbuilt: map[string]bool{},
+		results: map[string]result{}, scans: map[string]scan{}, unbuilt: map[string]bool{},
 	}
 }
 
-func (p *Products) lastReading(task *plan.Step) (last reading, moment int) {
+func (p *Products) lastScan(task *plan.Step) (last scan, generation int) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.scripts > 0 {
-		return p.readings[task.ID], unsteady
+		return p.scans[task.ID], noGeneration
 	}
-	return p.readings[task.ID], p.moment
+	return p.scans[task.ID], p.generation
 }
 
-func (p *Products) keepReading(task *plan.Step, files fileset.Snapshot, moment int) reading {
+func (p *Products) keepScan(task *plan.Step, files fileset.Snapshot, generation int) scan {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.readings[task.ID] = reading{files, sync.OnceValue(func() string { return digestOf(files) }), moment}
-	return p.readings[task.ID]
+	p.scans[task.ID] = scan{files, sync.OnceValue(func() string { return digestOf(files) }), generation}
+	return p.scans[task.ID]
 }
 
-// note takes the products of a task that is done, as they were just read.
-func (p *Products) note(step *plan.Step, files fileset.Snapshot) {
+// recordResult takes the products of a task that is done, as they were just read.
+func (p *Products) recordResult(step *plan.Step, files fileset.Snapshot) {
 	if step.Files.Generates != nil {
-		_, moment := p.lastReading(step)
-		p.keepReading(step, files, moment)
-		p.noteUnread(step, files)
+		_, generation := p.lastScan(step)
+		p.keepScan(step, files, generation)
+		p.recordStamps(step, files)
 	}
 }
 
-// noteUnread also takes files with no sums. Any write to one of those then counts as a change.
-func (p *Products) noteUnread(step *plan.Step, files fileset.Snapshot) {
+// recordStamps also takes files with no sums. Any write to one of those then counts as a change.
+func (p *Products) recordStamps(step *plan.Step, files fileset.Snapshot) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.made[step.ID] = made{left: files, seen: files, when: time.Now()}
+	p.results[step.ID] = result{left: files, seen: files, when: time.Now()}
 }
 
-// noteSkipped serves a task that is done although the Ledger has not seen it.
-func (p *Products) noteSkipped(ctx context.Context, step *plan.Step) {
+// recordSkipped takes the products of a task that is done without the Ledger, as one that a resume skips.
+func (p *Products) recordSkipped(ctx context.Context, step *plan.Step) {
 	p.mutex.Lock()
-	_, noted := p.made[step.ID]
+	_, noted := p.results[step.ID]
 	p.mutex.Unlock()
 	if !noted && step.Files.Generates != nil {
-		p.noteUnread(step, p.stamps(ctx, step))
+		p.recordStamps(step, p.stamps(ctx, step))
 	}
 }
 
@@ -110,7 +110,7 @@ func (p *Products) stamps(ctx context.Context, step *plan.Step) fileset.Snapshot
 	return files
 }
 
-func (p *Products) noteUnbuilt(step *plan.Step) {
+func (p *Products) markUnbuilt(step *plan.Step) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.unbuilt[step.ID] = step.Files.Generates != nil
@@ -130,7 +130,7 @@ func (p *Products) awaitedBy(step *plan.Step) string {
 // Around returns an executor that checks the products for each step on a host. The Ledger does it for each local task that has to run.
 func (p *Products) Around(ctx context.Context, inner run.Executor, resolved *plan.Plan) run.Executor {
 	for _, step := range resolved.Idle {
-		p.noteSkipped(ctx, step)
+		p.recordSkipped(ctx, step)
 	}
 	return guarded{inner, p}
 }
@@ -144,7 +144,7 @@ func (g guarded) Run(ctx context.Context, step *plan.Step, output *run.Output) (
 	if step.Cube.IsLocalTask() {
 		outcome = g.Executor.Run(ctx, step, output)
 		if outcome.Status.Done() {
-			g.products.noteSkipped(ctx, step)
+			g.products.recordSkipped(ctx, step)
 		}
 		return outcome
 	}

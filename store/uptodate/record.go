@@ -40,7 +40,7 @@ func (r *record) walk(w codec.Walker) {
 			codec.Text(w, &file.Name)
 			codec.Text(w, &file.Sum)
 			w.Stamp(&file.Stamp)
-			w.Flags(&file.IsShape, &file.Written)
+			w.Flags(&file.IsSpecial, &file.Written)
 		})
 	}
 }
@@ -59,7 +59,8 @@ func readRecord(path string) (r record, lost bool) {
 	return r, body == nil
 }
 
-// recordPath gives each set of values a record of its own only where products show that another set has run since.
+// recordPath gives each set of values its own record only if the task has products, which show when another set has run since.
+// A task without products has one record, which each run replaces.
 func recordPath(step *plan.Step, values string) string {
 	if step.Files.Generates == nil {
 		return pathOf(step, fingerprint.Short(step.Cube.NameInFolder(), 16))
@@ -67,6 +68,13 @@ func recordPath(step *plan.Step, values string) string {
 	return pathOf(step, values)
 }
 
+const recordsFolder = "tasks"
+
+// makeRecordsFolder reports whether the folder exists now. Without it, the task only runs more often.
+func makeRecordsFolder(step *plan.Step) bool {
+	return store.MakeState(step.Cube.Dir, recordsFolder) == nil
+}
+
 func pathOf(step *plan.Step, name string) string {
-	return filepath.Join(step.Cube.Dir, store.StateName, "tasks", name)
+	return filepath.Join(step.Cube.Dir, store.StateName, recordsFolder, name)
 }

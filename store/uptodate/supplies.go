@@ -9,7 +9,6 @@ import (
 	"nopy/internal/fileset"
 	"nopy/model/plan"
 	"nopy/run/fingerprint"
-	"nopy/store"
 )
 
 // supply is what one of a task's dependencies generates. A record holds only the digest, which is "" if the files are not known.
@@ -33,7 +32,7 @@ func (l Ledger) suppliesOf(ctx context.Context, step *plan.Step, own fileset.Sna
 		if err != nil {
 			return nil, fmt.Errorf("cannot read what %s generates: %w\nmake it readable, or add a pattern that leaves it out", task.Cube.ID, err)
 		}
-		files := read.files.Without(seenFrom(task, step, own))
+		files := read.files.Without(relativeTo(task, step, own))
 		if len(files) == len(read.files) {
 			supplies = append(supplies, supply{read.digest(), task, files})
 		} else {
@@ -45,8 +44,8 @@ func (l Ledger) suppliesOf(ctx context.Context, step *plan.Step, own fileset.Sna
 
 func digestOf(files fileset.Snapshot) string { return fingerprint.Declared{Generated: files}.Digest() }
 
-// seenFrom names the files of one task as another would.
-func seenFrom(viewer, owner *plan.Step, files fileset.Snapshot) fileset.Snapshot {
+// relativeTo renames the owner's files so that their paths start at the viewer's folder.
+func relativeTo(viewer, owner *plan.Step, files fileset.Snapshot) fileset.Snapshot {
 	if viewer.Cube.TaskDir() == owner.Cube.TaskDir() {
 		return files
 	}
@@ -60,10 +59,10 @@ func seenFrom(viewer, owner *plan.Step, files fileset.Snapshot) fileset.Snapshot
 	return renamed
 }
 
-// productsOf returns what a task's generates match now. While no script runs, all who ask share one reading.
-func (l Ledger) productsOf(ctx context.Context, task *plan.Step) (reading, error) {
-	last, moment := l.Products.lastReading(task)
-	if last.isCurrent(moment) {
+// productsOf returns what a task's generates match now. While no script runs, all callers share one scan.
+func (l Ledger) productsOf(ctx context.Context, task *plan.Step) (scan, error) {
+	last, generation := l.Products.lastScan(task)
+	if last.isCurrent(generation) {
 		return last, nil
 	}
 	known := last.files
@@ -73,17 +72,17 @@ func (l Ledger) productsOf(ctx context.Context, task *plan.Step) (reading, error
 	tree := l.Fingerprints.Tree(task)
 	files, err := tree.Products(ctx, task.Files.Generates)
 	if err != nil {
-		return reading{}, err
+		return scan{}, err
 	}
 	if err := tree.Read(ctx, files, known); err != nil {
-		return reading{}, err
+		return scan{}, err
 	}
 	// A task with no sources has a record only so that the next run need not read its products.
-	if task.Files.Sources == nil && !l.ReadOnly && !slices.Equal(files, known) && store.MakeState(task.Cube.Dir, "tasks") == nil {
+	if task.Files.Sources == nil && !l.ReadOnly && !slices.Equal(files, known) && makeRecordsFolder(task) {
 		stamps := record{Declared: fingerprint.Declared{Generated: files}}
 		stamps.save(recordPath(task, l.Fingerprints.Exported(task)))
 	}
-	return l.Products.keepReading(task, files, moment), nil
+	return l.Products.keepScan(task, files, generation), nil
 }
 
 // suppliesDifference says how the supplies differ from earlier ones, or is "" if they do not. Their order does not count.

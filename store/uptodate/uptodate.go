@@ -16,7 +16,6 @@ import (
 	"nopy/internal/stamp"
 	"nopy/model/plan"
 	"nopy/run/fingerprint"
-	"nopy/store"
 )
 
 // Ledger keeps the tasks' records, beside the task file.
@@ -31,8 +30,8 @@ type Ledger struct {
 	FinishedWith func(*plan.Step) string
 }
 
-// examination compares a task with its record.
-type examination struct {
+// comparison compares a task with its record.
+type comparison struct {
 	Ledger
 	step       *plan.Step
 	path       string
@@ -44,50 +43,50 @@ type examination struct {
 // Where a resume may follow, it returns a digest of the task's files as they then are.
 func (l Ledger) Guard(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) (digest string, err error) {
 	if l.ReadOnly {
-		return "", l.foresee(ctx, step, env, build)
+		return "", l.dryRun(ctx, step, env, build)
 	}
 	if step.Files.Sources == nil {
 		return l.runAlways(ctx, step, func() error { return build(noSources) })
 	}
-	e, err := l.examine(ctx, step, env)
+	c, err := l.compare(ctx, step, env)
 	if err != nil {
 		return "", err
 	}
-	if why := e.whyStale(); why != "" {
-		err = e.rebuild(ctx, func() error { return build(why) })
-	} else if !e.now.hasStampsOf(e.last) {
-		e.last.Declared = e.now.Declared
-		e.last.save(e.path) // with today's stamps, the next run need not read the files
+	if why := c.whyStale(); why != "" {
+		err = c.rebuild(ctx, func() error { return build(why) })
+	} else if !c.now.hasStampsOf(c.last) {
+		c.last.Declared = c.now.Declared
+		c.last.save(c.path) // with today's stamps, the next run need not read the files
 	}
 	if err != nil {
 		return "", err
 	}
-	l.Products.note(step, e.now.Generated)
+	l.Products.recordResult(step, c.now.Generated)
 	if !l.Resumable {
 		return "", nil
 	}
-	return e.now.Digest(), nil
+	return c.now.Digest(), nil
 }
 
 const noSources = "it has no sources"
 
-// foresee is Guard for a run that builds nothing.
-func (l Ledger) foresee(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) error {
+// dryRun is Guard for a run that builds nothing.
+func (l Ledger) dryRun(ctx context.Context, step *plan.Step, env fingerprint.Variables, build func(why string) error) error {
 	why := noSources
 	if step.Files.Sources != nil {
 		why = l.Products.awaitedBy(step)
 	}
 	if why == "" {
-		e, err := l.examine(ctx, step, env)
+		c, err := l.compare(ctx, step, env)
 		if err != nil {
 			return err
 		}
-		why = e.whyStale()
+		why = c.whyStale()
 	}
 	if why == "" {
 		return nil
 	}
-	l.Products.noteUnbuilt(step)
+	l.Products.markUnbuilt(step)
 	return build(why)
 }
 
@@ -102,25 +101,26 @@ func (l Ledger) runAlways(ctx context.Context, step *plan.Step, build func() err
 	if l.Resumable {
 		// Without a digest, a resume takes the files to be as they were.
 		if files, err := l.Fingerprints.Declared(ctx, step, fingerprint.Declared{}); err == nil {
-			l.Products.note(step, done.markWritten(files.Generated))
+			l.Products.recordResult(step, done.markWritten(files.Generated))
 			return files.Digest(), nil
 		}
 	}
-	l.Products.noteUnread(step, done.markWritten(done.left))
+	l.Products.recordStamps(step, done.markWritten(done.left))
 	return "", nil
 }
 
-// State returns a digest of all that would outdate a task. It serves one that is never up to date, whose record only keeps the stamps.
+// State returns a digest of all that would outdate a task. It is for a task that is never up to date, such as a service,
+// whose record only caches the stamps of its files.
 func (l Ledger) State(ctx context.Context, step *plan.Step, env fingerprint.Variables) (string, error) {
-	e, err := l.examine(ctx, step, env)
+	c, err := l.compare(ctx, step, env)
 	if err != nil {
 		return "", err
 	}
-	if !e.now.hasStampsOf(e.last) && store.MakeState(step.Cube.Dir, "tasks") == nil {
-		stamps := record{Declared: e.now.Declared}
-		stamps.save(e.path)
+	if !c.now.hasStampsOf(c.last) && makeRecordsFolder(step) {
+		stamps := record{Declared: c.now.Declared}
+		stamps.save(c.path)
 	}
-	return fmt.Sprint(e.now.script, e.now.values, e.now.Digest(), digestsOf(e.now.supplies)), nil
+	return fmt.Sprint(c.now.script, c.now.values, c.now.Digest(), digestsOf(c.now.supplies)), nil
 }
 
 // Forget outdates a task.
@@ -134,89 +134,90 @@ func (l Ledger) Known(step *plan.Step) fingerprint.Declared {
 	return last.Declared
 }
 
-func (l Ledger) examine(ctx context.Context, step *plan.Step, env fingerprint.Variables) (e *examination, err error) {
-	e = &examination{Ledger: l, step: step}
-	e.now = record{script: fingerprint.Script(step), values: l.Fingerprints.Exported(step), environment: l.Fingerprints.OfEnvironment(step, env)}
-	e.path = recordPath(step, e.now.values)
-	e.last, e.unrecorded = readRecord(e.path)
-	return e, e.readFiles(ctx, e.last.Declared)
+func (l Ledger) compare(ctx context.Context, step *plan.Step, env fingerprint.Variables) (c *comparison, err error) {
+	c = &comparison{Ledger: l, step: step}
+	c.now = record{script: fingerprint.Script(step), values: l.Fingerprints.Exported(step), environment: l.Fingerprints.OfEnvironment(step, env)}
+	c.path = recordPath(step, c.now.values)
+	c.last, c.unrecorded = readRecord(c.path)
+	return c, c.readFiles(ctx, c.last.Declared)
 }
 
-func (e *examination) readFiles(ctx context.Context, known fingerprint.Declared) (err error) {
-	e.now.Declared, err = e.Fingerprints.Declared(ctx, e.step, known)
+func (c *comparison) readFiles(ctx context.Context, known fingerprint.Declared) (err error) {
+	c.now.Declared, err = c.Fingerprints.Declared(ctx, c.step, known)
 	if err != nil {
 		return err
 	}
-	e.now.supplies, err = e.suppliesOf(ctx, e.step, e.now.Generated)
+	c.now.supplies, err = c.suppliesOf(ctx, c.step, c.now.Generated)
 	return err
 }
 
-func (e *examination) whyStale() string {
+func (c *comparison) whyStale() string {
 	switch {
-	case e.step.Forced:
+	case c.step.Forced:
 		return "--force is given"
-	case e.unrecorded:
+	case c.unrecorded:
 		return "it has no successful last run with these values"
-	case e.now.values != e.last.values:
+	case c.now.values != c.last.values:
 		return "its last run had other values"
-	case e.now.script != e.last.script:
+	case c.now.script != c.last.script:
 		return "its script or its fields have changed"
 	}
-	return cmp.Or(e.now.Difference(e.last.Declared), suppliesDifference(e.now.supplies, e.last.supplies), e.environmentDifference())
+	return cmp.Or(c.now.Difference(c.last.Declared), suppliesDifference(c.now.supplies, c.last.supplies), c.environmentDifference())
 }
 
-// environmentDifference spares what the resumed run has built, since a resume may come from any terminal.
-func (e *examination) environmentDifference() string {
-	difference := e.now.environment.Difference(e.last.environment)
-	if difference != "" && e.FinishedWith(e.step) == e.now.Digest() {
+// environmentDifference ignores a task that the resumed run has built, since a resume may come from another terminal.
+func (c *comparison) environmentDifference() string {
+	difference := c.now.environment.Difference(c.last.environment)
+	if difference != "" && c.FinishedWith(c.step) == c.now.Digest() {
 		return ""
 	}
 	return difference
 }
 
-// rebuild puts a token in the record's place while the task runs. So a run that is cut short leaves
-// no record, and neither do two that overlap, of which nobody can tell whose effect has lasted.
-func (e *examination) rebuild(ctx context.Context, build func() error) error {
+// rebuild replaces the record with a token while the task runs. So a run that is cut short leaves no record.
+// Neither do two runs that overlap, since nobody can tell which one's results remain.
+func (c *comparison) rebuild(ctx context.Context, build func() error) error {
 	// Two sets of values that make the same files must not each take the other's for its own.
-	if store.MakeState(e.step.Cube.Dir, "tasks") == nil && e.step.Files.Generates != nil {
-		lock := flock.New(pathOf(e.step, fingerprint.Short(fmt.Sprintf("%q %q", e.step.Cube.NameInFolder(), e.step.Files.Generates), 16)) + ".lock")
+	if makeRecordsFolder(c.step) && c.step.Files.Generates != nil {
+		lock := flock.New(pathOf(c.step, fingerprint.Short(fmt.Sprintf("%q %q", c.step.Cube.NameInFolder(), c.step.Files.Generates), 16)) + ".lock")
 		defer lock.Close()
-		if _, _ = lock.TryLockContext(ctx, 10*time.Millisecond); ctx.Err() != nil {
+		_, _ = lock.TryLockContext(ctx, 10*time.Millisecond)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
 	token := rand.Text()
-	if os.WriteFile(e.path, []byte(token), 0o600) != nil {
-		if err := os.Remove(e.path); err != nil && !e.unrecorded && !os.IsNotExist(err) {
+	if os.WriteFile(c.path, []byte(token), 0o600) != nil {
+		if err := os.Remove(c.path); err != nil && !c.unrecorded && !os.IsNotExist(err) {
 			return fmt.Errorf("cannot note that it runs: %w\nmake that folder writable, or delete it", err)
 		}
 	}
-	before, began := e.now, time.Now()
-	done, err := e.Products.build(ctx, e.step, build)
-	isSound := err == nil && e.readFiles(ctx, before.Declared) == nil && e.stayed(before, began)
-	done.markWritten(e.now.Generated)
-	if held, _ := os.ReadFile(e.path); isSound && string(held) == token {
-		e.now.save(e.path)
+	before, began := c.now, time.Now()
+	done, err := c.Products.build(ctx, c.step, build)
+	isValid := err == nil && c.readFiles(ctx, before.Declared) == nil && c.inputsUnchanged(before, began)
+	done.markWritten(c.now.Generated)
+	if held, _ := os.ReadFile(c.path); isValid && string(held) == token {
+		c.now.save(c.path)
 	} else {
-		_ = os.Remove(e.path) // the next run reports what is wrong with the sources
+		_ = os.Remove(c.path) // the next run reports what is wrong with the sources
 	}
 	return cmp.Or(err, context.Cause(ctx))
 }
 
-// stayed reports whether nothing that the task reads was written while it ran, even if it was put back.
-func (e *examination) stayed(before record, began time.Time) bool {
-	if e.now.Sources.Difference(before.Sources) != "" || suppliesDifference(e.now.supplies, before.supplies) != "" {
+// inputsUnchanged reports whether nothing that the task reads was written while it ran, even if it was put back.
+func (c *comparison) inputsUnchanged(before record, began time.Time) bool {
+	if c.now.Sources.Difference(before.Sources) != "" || suppliesDifference(c.now.supplies, before.supplies) != "" {
 		return false
 	}
 	isWritten := func(supplied supply) bool {
-		return anyWritten(e.Fingerprints.Tree(supplied.task), supplied.files, began)
+		return anyWritten(c.Fingerprints.Tree(supplied.task), supplied.files, began)
 	}
-	return !anyWritten(e.Fingerprints.Tree(e.step), before.Sources, began) && !slices.ContainsFunc(before.supplies, isWritten)
+	return !anyWritten(c.Fingerprints.Tree(c.step), before.Sources, began) && !slices.ContainsFunc(before.supplies, isWritten)
 }
 
 func anyWritten(tree *fileset.Tree, before fileset.Snapshot, began time.Time) bool {
 	return slices.ContainsFunc(before, func(file fileset.File) bool {
-		if file.IsShape {
+		if file.IsSpecial {
 			return false
 		}
 		now := stamp.Of(tree.Path(file.Name))

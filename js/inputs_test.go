@@ -17,10 +17,10 @@ func importing(specifier string) string {
 }
 
 // recalledName loads the manifest as a run does, and says whether the cache answered.
-func (p *project) recalledName() (name string, recalled bool) {
+func (p *project) recalledName() (name string, cached bool) {
 	e := p.engine()
 	e.options.HoldsSecret = func(string) bool { return false }
-	defer e.Remember()
+	defer e.SaveTranscripts()
 	m := must(e.Load(p.path("app/m.mjs")))
 	return m.Name, m.loaded == nil
 }

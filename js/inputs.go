@@ -14,48 +14,50 @@ import (
 // A cached answer holds only while every import leads to the same file. So a script's inputs list, besides the files
 // that it reads, all that decides where an import leads: each link on the way, and each place where a resolver looks.
 
-// mostLinks ends the way through links that form a circle.
-const mostLinks = 40
+// maxLinks ends a loop of symbolic links.
+const maxLinks = 40
 
-// waypoint is one name on the way to a file. It has a target if it is a link.
-type waypoint struct {
+// pathElement is one name on the way to a file. It has a target if it is a link.
+type pathElement struct {
 	stamp.File
 	target string
 }
 
-func (e *Engine) waypoint(path string) waypoint {
-	return e.waypoints.get(path, func() waypoint {
-		point := waypoint{File: stamp.TakeLink(path)}
-		if point.Stamp != (stamp.Stamp{}) {
-			point.target, _ = os.Readlink(path) // one that has just gone has another stamp by now
+func (e *Engine) pathElement(path string) pathElement {
+	return e.pathElements.get(path, func() pathElement {
+		element := pathElement{File: stamp.TakeLink(path)}
+		if element.Stamp != (stamp.Stamp{}) {
+			element.target, _ = os.Readlink(path) // one that has just gone has another stamp by now
 		}
-		return point
+		return element
 	})
 }
 
-// route resolves the symbolic links in an absolute path, and returns the names that it has passed.
-func (e *Engine) route(path string) (realPath string, passed []waypoint) {
+// resolveLinks resolves the symbolic links in an absolute path, and returns the names that it has passed.
+func (e *Engine) resolveLinks(path string) (realPath string, passed []pathElement) {
 	realPath, ahead := "/", strings.Split(path, "/")
 	for links := 0; len(ahead) > 0; {
-		point := e.waypoint(filepath.Join(realPath, ahead[0]))
-		passed, ahead = append(passed, point), ahead[1:]
-		if point.target == "" {
-			realPath = point.Path
+		element := e.pathElement(filepath.Join(realPath, ahead[0]))
+		passed = append(passed, element)
+		ahead = ahead[1:]
+		if element.target == "" {
+			realPath = element.Path
 			continue
 		}
-		if links++; links > mostLinks {
+		links++
+		if links > maxLinks {
 			return path, passed
 		}
-		if filepath.IsAbs(point.target) {
+		if filepath.IsAbs(element.target) {
 			realPath = "/"
 		}
-		ahead = append(strings.Split(point.target, "/"), ahead...)
+		ahead = append(strings.Split(element.target, "/"), ahead...)
 	}
 	return realPath, passed
 }
 
 func (e *Engine) realPath(path string) string {
-	realPath, _ := e.route(path)
+	realPath, _ := e.resolveLinks(path)
 	return realPath
 }
 
@@ -63,11 +65,11 @@ func (e *Engine) realPath(path string) string {
 // tell that a link has changed, since pnpm hard-links the equal files of two versions.
 func (e *Engine) follow(s *script, path string) string {
 	s.depend(stamp.Take(path))
-	realPath, passed := e.route(path)
-	for _, point := range passed {
-		// The caches file a script under its real path, which vouches for the names in it.
-		if point.Path != "/" && !strings.HasPrefix(s.realPath+"/", point.Path+"/") {
-			s.depend(point.File)
+	realPath, passed := e.resolveLinks(path)
+	for _, element := range passed {
+		// A script's real path is its cache key, so the folders in that path need no stamps.
+		if element.Path != "/" && !strings.HasPrefix(s.realPath+"/", element.Path+"/") {
+			s.depend(element.File)
 		}
 	}
 	return realPath
@@ -152,7 +154,7 @@ func (e *Engine) dependOnCandidates(s *script, path string) {
 	}
 }
 
-// dependOnFolder records which files a folder has. Its stamp does not show that a link in it has come to lead somewhere.
+// dependOnFolder records which files a folder has. Dangling links are stamped too: the folder does not change when their targets appear.
 func (e *Engine) dependOnFolder(s *script, dir string) {
 	listing := e.listings.get(dir, func() []stamp.File {
 		files := []stamp.File{stamp.Take(dir)}

@@ -64,7 +64,8 @@ func TestBothRoutesGiveTheSameResult(t *testing.T) {
 		if direct != bundled || (directErr == nil) != (bundledErr == nil) {
 			t.Fatalf("linked: %s %v\nbundled: %s %v\n%q", direct, directErr, bundled, bundledErr, sources)
 		}
-		if linked++; directErr != nil {
+		linked++
+		if directErr != nil {
 			failed++
 		}
 	}

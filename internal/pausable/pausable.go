@@ -1,5 +1,5 @@
-// Package patience gives timeouts that stand still while a person is being asked something.
-package patience
+// Package pausable gives timeouts that stand still while a person is being asked something.
+package pausable
 
 import (
 	"context"
@@ -48,7 +48,8 @@ func (c *clock) addPauses(count int) {
 			c.timer.Stop()
 			c.left = time.Until(c.deadline)
 		}
-		if c.pauses += count; c.pauses == 0 {
+		c.pauses += count
+		if c.pauses == 0 {
 			c.deadline = time.Now().Add(c.left)
 			c.timer.Reset(c.left)
 		}
