@@ -53,6 +53,8 @@ type app struct {
 	kit       func() (string, error)
 	lockToken func() string
 	passwords *passwords
+	// documents outlives a configuration, since validate reads one for each profile.
+	documents supply.Documents
 	// commands are those of the grammar, and afterDashes counts the words after --.
 	commands    []*kong.Node
 	afterDashes int
@@ -67,6 +69,7 @@ func newApp(ctx context.Context) *app {
 	a.jsCtx, stopJavaScript = context.WithCancelCause(context.WithoutCancel(ctx))
 	a.spareJavaScript = context.AfterFunc(a.ctx, func() { stopJavaScript(context.Cause(a.ctx)) })
 	a.passwords = newPasswords(a)
+	a.documents = supply.Documents{}
 	a.outerRun = os.Getenv(run.IDVariable)
 	_ = os.Unsetenv(run.OnFailureVariable) // it speaks of the outer run's step
 	a.out = report.Printer{Out: a.stdout, Masker: a.masker, Colour: wantsColour(os.Stdout)}
@@ -126,6 +129,8 @@ func (a *app) configure() (resolve.Project, error) {
 	conf, err := config.Load(a.place)
 	a.console.Debugf("config files: %q", conf.Files)
 	secrets := supply.New(os.Environ(), conf.SecretSources, a.masker).Saying(a.console.Say)
+	secrets.Documents = a.documents
+	conf.HostReader = func(source config.Source) ([]byte, error) { return secrets.JSON(a.ctx, source) }
 	holdsSecret := func(text string) bool { return a.masker.Text(text) != text }
 	engine := js.New(a.jsCtx, js.Options{Env: secrets.Environ, Dir: a.place.Dir, CacheDir: string(a.cache()), Kit: a.kit, HoldsSecret: holdsSecret, CheckInclude: conf.Admit, Log: a.console.Say})
 	conf.ClimbIncludes(engine.MayInclude)
@@ -146,6 +151,7 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	project.Config.QualifyTargets(func(dir, name string) string { return files.At(dir).Lookup(name) })
 	a.console.Debugf("%d cubes in %v", len(project.Catalog), sources)
 	project.HideConfiguredSecrets()
+	project.Config.OnHostsRead = project.HideConfiguredSecrets
 	return errors.Join(sourcesErr, err)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"nopy/internal/display"
 	"nopy/project/catalog"
+	"nopy/project/config"
 	"nopy/resolve"
 )
 
@@ -123,11 +124,9 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 	case flag.Enum != "":
 		return flag.EnumSlice()
 	case flag.Name == "host":
-		project, _ := a.configure()
-		return append(slices.DeleteFunc(project.Config.HostNames(), func(name string) bool { return name == "@local" }), "@local", "@docker/", "@vagrant/")
+		return append(slices.DeleteFunc(a.hostNames(), func(name string) bool { return name == "@local" }), "@local", "@docker/", "@vagrant/")
 	case flag.Name == "limit":
-		project, _ := a.configure()
-		return project.Config.HostNames()
+		return a.hostNames()
 	case flag.Name == "profile":
 		return a.place.Profiles()
 	case flag.Name == "history":
@@ -136,6 +135,20 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 		}
 	}
 	return values
+}
+
+// hostNames returns the config's hosts and groups. A key press must not start a hostsFrom command, or wait for a pipe.
+func (a *app) hostNames() []string {
+	project, _ := a.configure()
+	read := project.Config.HostReader
+	project.Config.HostReader = func(source config.Source) ([]byte, error) {
+		if info, err := os.Stat(source.File); err == nil && info.Mode().IsRegular() {
+			return read(source)
+		}
+		return nil, nil
+	}
+	_ = project.Config.ReadHosts()
+	return project.Config.HostNames()
 }
 
 // keysOf returns the keys of the named cubes and of the targets' cubes, and CUBE.KEY once a cube and a dot are typed.

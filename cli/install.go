@@ -57,6 +57,8 @@ type Pace struct {
 func (installCommand) Help() string {
 	return `With nothing named, nopy runs the task default if there is one. On a terminal it asks for a cube or a host that is missing.
 
+In the config, a group's hostsFrom takes its hosts from a JSON file or command, and the source "*" under secretSources does so for secrets.
+
 Examples:
 
     nopy install apt:install PACKAGES=htop --host web-01

@@ -59,6 +59,9 @@ func (i *interview) pickHosts(conf *config.Config) ([]host.Host, error) {
 	if !i.possible() {
 		return nil, resolve.ErrNeedsHosts
 	}
+	if err := conf.ReadHosts(); err != nil {
+		return nil, err
+	}
 	i.asked = true
 	picked, err := i.terminal().Hosts(i.ctx, conf.HostNames(), func(typed string) error {
 		_, err := i.hostsNamed(conf, []string{typed})

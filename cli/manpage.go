@@ -27,7 +27,8 @@ var manSections = []struct {
 		{"XDG_STATE_HOME", "Holds the key with which a resume compares secrets."},
 	}},
 	{"FILES", [][2]string{
-		{config.FileName, "The configuration: the one in the home folder, then each from the root down to the working directory."},
+		{config.FileName, "The configuration: the one in the home folder, then each from the root down to the working directory. " +
+			"Its hostsFrom and secretSources name further files, or commands, that give hosts and secrets."},
 		{store.HistoryName, "The sessions that were deployed from the working directory."},
 		{store.StateName + "/runs", "The journal of each run: its events and each step's output."},
 		{"~/.local/state/nopy", "On each host: the record of runs, the open turns and the owed restarts. hostStateDir names another folder."},

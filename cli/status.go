@@ -72,6 +72,9 @@ func (c *statusCommand) hosts(a *app, conf *config.Config) ([]host.Host, error) 
 	if c.Host != nil {
 		return a.hostsNamed(conf, c.Host)
 	}
+	if err := conf.ReadHosts(); err != nil {
+		return nil, err
+	}
 	selector := &config.Selector{Config: conf}
 	listed := slices.DeleteFunc(conf.AllHosts(), func(spec string) bool {
 		parsed, err := host.Parse(host.AnchorFunction(spec, a.place.Dir))

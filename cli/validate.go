@@ -20,7 +20,7 @@ import (
 type validateCommand struct{}
 
 func (validateCommand) Help() string {
-	return "It loads every config file and cube, resolves each cube and target with its defaults, compiles each deploy script, and reports all problems at once. " +
+	return "It loads every config file and cube, reads each hostsFrom, resolves each cube and target with its defaults, compiles each deploy script, and reports all problems at once. " +
 		"A required value that is unset is no problem. With no profile chosen, it checks the project under each profile too."
 }
 
@@ -112,6 +112,9 @@ func (v *validation) check() error {
 	warnOfInheritedKeys(project)
 	v.warnOfCommandNames(project)
 
+	if err := conf.ReadHosts(); err != nil { // every plan would fail for the same reason
+		return errors.Join(append(problems, err)...)
+	}
 	// A host with values of its own can have a graph of its own.
 	hosts := []host.Host{{}}
 	for _, spec := range conf.AllHosts() {

@@ -164,7 +164,9 @@ func (d *definition) hostContext(call Call) members {
 			d.throw("hosts takes a pattern or a list of them")
 		}
 		d.impure = true
+		d.waiting.Store(true)
 		names, err := call.Hosts(options.On)
+		d.waiting.Store(false)
 		if err != nil {
 			d.throw("%v", err)
 		}

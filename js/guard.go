@@ -72,6 +72,10 @@ func (r *realm) watch(done <-chan *failure, limit time.Duration) *failure {
 		}
 		before := worked
 		worked = processorTime()
+		if r.waiting.Load() {
+			baseline = 0
+			continue
+		}
 		spent += min(period, max(period/idleFactor, worked-before))
 		if spent >= limit && len(done) == 0 {
 			return r.stop(done, grace, r.engine.tooSlow(limit))

@@ -27,6 +27,8 @@ type realm struct {
 	// A retired realm is never entered again. overran says that a limit was the reason.
 	retired atomic.Bool
 	overran bool
+	// waiting stops the clock of a call while nopy reads hosts for it, which a command may take long to list.
+	waiting atomic.Bool
 }
 
 // instance is one evaluation of a script.

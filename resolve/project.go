@@ -3,7 +3,6 @@ package resolve
 import (
 	"errors"
 	"maps"
-	"slices"
 
 	"nopy/js"
 	"nopy/model/plan"
@@ -54,10 +53,7 @@ func (p Project) HideConfiguredSecrets() {
 	// Where only the environment makes a key secret, the config's value for it is none.
 	maps.DeleteFunc(secrets.Keys, func(key string, _ bool) bool { return secrets.Undeclared[key] })
 	p.Supply.HideFiles(p.Config.EnvFiles, secrets.Keys)
-	envs := slices.AppendSeq([]config.Env{p.Config.Env}, maps.Values(p.Config.HostEnv))
-	for _, group := range p.Config.Groups {
-		envs = append(envs, group.Env)
-	}
+	envs := p.Config.Envs()
 	for key := range secrets.Keys {
 		for _, env := range envs {
 			for _, assignment := range env[key] {

@@ -30,6 +30,11 @@ func Read(path string) ([]byte, error) {
 	if len(raw) > MaxSize {
 		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB\nkeep bulk data in a file that the deploy script uploads", path, MaxSize>>20)
 	}
+	return Decode(path, raw)
+}
+
+// Decode is Read for what has been read already.
+func Decode(path string, raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), bytes.TrimPrefix(raw, []byte("\ufeff")))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

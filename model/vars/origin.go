@@ -45,6 +45,8 @@ const (
 	Drawn
 	// Dotenv marks a line of a dotenv file.
 	Dotenv
+	// Sourced marks what one of the config's secretSources gives.
+	Sourced
 )
 
 // If returns the traits where a condition holds, and else none.

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
 	"nopy/internal/jsonfile"
-	"nopy/model/host"
 	"nopy/model/vars"
 )
 
@@ -31,9 +31,8 @@ type Config struct {
 	Files []string
 	// ProjectDir is the nearest folder with a config file or the TaskFile, else the working directory.
 	ProjectDir string
-	// Profile is the name of the profile in force, if one is, and ofProfile holds the hosts that its files list.
-	Profile   string
-	ofProfile host.Set
+	// Profile is the name of the profile in force, if one is.
+	Profile string
 	// Inherit lists the secrets that a profile takes from the files below it, although it replaces their hosts.
 	Inherit []Entry
 	// MarkedDirs lists the folders that hold a .npcubes marker.
@@ -56,9 +55,12 @@ type Config struct {
 	HostEnv map[string]Env
 	Env     Env
 	Targets map[string]Target
+	// HostReader serves ReadHosts, which then calls OnHostsRead.
+	HostReader  HostReader
+	OnHostsRead func()
 
 	Secrets       []string
-	SecretSources map[string]SecretSource
+	SecretSources map[string]Source
 
 	Pyinfra Pyinfra
 
@@ -77,6 +79,11 @@ type Config struct {
 	groups    map[string]*Group
 	fleet     func() fleet
 	mentions  map[string][]mention
+	readHosts func() error
+	// ofProfile lists the hosts that the profile's files name.
+	ofProfile []string
+	// setByProfile holds the keys whose value in a profile's env replaces that of an inherited source "*".
+	setByProfile map[string]bool
 	// hostFiles are the files that list a host, and replacesHosts says that both a profile's and another are among them.
 	hostFiles     []string
 	replacesHosts bool
@@ -94,13 +101,6 @@ type Entry struct{ Text, Dir, Place string }
 
 // Env holds each key's assignments: the one in force first, then those it replaced.
 type Env map[string][]vars.Assignment
-
-// SecretSource says where a secret is read. One of Env, File and Command is set.
-type SecretSource struct {
-	Env, File  string
-	Command    []string
-	Dir, Place string
-}
 
 // Load reads the configuration that applies to the place. With an error, which
 // lists every problem, it still returns the part that is sound.
@@ -126,6 +126,7 @@ func Load(place Place) (*Config, error) {
 		Profile:         place.Profile,
 		Inherit:         entries(root.Get("inherit")),
 		blends:          findBlends(root),
+		setByProfile:    merged.setByProfile,
 		MarkedDirs:      found.markedDirs,
 		CubeDirs:        entries(root.Get("cubeDirs")),
 		CubePackages:    entries(root.Get("cubePackages")),
@@ -134,7 +135,7 @@ func Load(place Place) (*Config, error) {
 		Env:             merged.env(root.Get("env"), vars.FromEnv),
 		Targets:         map[string]Target{},
 		Secrets:         slices.Concat(root.Get("secrets").Texts(), merged.unsourced),
-		SecretSources:   map[string]SecretSource{},
+		SecretSources:   map[string]Source{},
 		Verbosity:       max(0, slices.Index(verbosities, root.Get("log", "verbosity").Text())),
 		Debug:           root.Get("log", "debug").Bool(false),
 		MaxSessions:     root.Get("history", "maxSessions").Int(10),
@@ -160,13 +161,18 @@ func Load(place Place) (*Config, error) {
 	}
 	config.noteHosts(listed)
 	for _, group := range root.Get("groups").Items() {
-		config.Groups = append(config.Groups, Group{Name: group.Key, Hosts: group.Get("hosts").Texts(), Confirm: group.Get("confirm").Bool(false), Env: merged.env(group.Get("env"), vars.FromHost)})
+		source, err := readHostSource(group.Get("hostsFrom"))
+		problems = append(problems, err)
+		config.Groups = append(config.Groups, Group{
+			Name: group.Key, Hosts: group.Get("hosts").Texts(), From: source,
+			Confirm: group.Get("confirm").Bool(false), Env: merged.env(group.Get("env"), vars.FromHost),
+		})
 	}
 	for _, env := range root.Get("hostEnv").Items() {
 		config.HostEnv[env.Key] = merged.env(env, vars.FromHost)
 	}
-	config.indexGroups()
-	config.indexMentions()
+	config.index()
+	config.readHosts = sync.OnceValue(config.readHostSources)
 	problems = append(problems, config.readTimeout(root.Get("execution", "timeout")))
 	for _, env := range root.Get("hostEnv").Items() {
 		if !slices.Contains(config.ExpandGroups([]string{env.Key}), env.Key) {
@@ -257,17 +263,4 @@ func ParseTimeout(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("is not a duration: %q\nwrite it like 90s, 10m or 1h30m", text)
 	}
 	return timeout, nil
-}
-
-func (c *Config) readSecretSource(node *jsonfile.Node) error {
-	source := SecretSource{
-		Env: node.Get("env").Text(), File: node.Get("file").Text(), Command: node.Get("command").Texts(),
-		Dir: filepath.Dir(node.File), Place: node.Place(),
-	}
-	if len(node.Items()) != 1 || source.Env+source.File+strings.Join(source.Command, "") == "" {
-		return node.Errorf("must name one source\ngive exactly one of env, file and command")
-	}
-	c.SecretSources[node.Key] = source
-	c.Secrets = append(c.Secrets, node.Key)
-	return nil
 }

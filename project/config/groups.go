@@ -14,7 +14,10 @@ import (
 type Group struct {
 	Name  string
 	Hosts []string
-	Env   Env
+	// From is where ReadHosts finds more hosts, and hostEnv holds the values that came with each.
+	From    *HostSource
+	hostEnv map[string]Env
+	Env     Env
 	// Confirm has a person agree to whatever touches a member.
 	Confirm bool
 	// parents are the groups that list it.
@@ -33,15 +36,15 @@ func (c *Config) HostNames() []string {
 // AllHosts returns each host that the config names.
 func (c *Config) AllHosts() []string { return slices.Clone(c.fleet().specs) }
 
-// fleet is all hosts of the config, in order and as a set.
+// fleet is all hosts of the config, in order and as a set, and those that the profile lists.
 type fleet struct {
-	specs []string
-	set   host.Set
+	specs          []string
+	set, ofProfile host.Set
 }
 
 func (c *Config) listFleet() fleet {
 	specs := c.ExpandGroups(slices.Concat(c.HostNames(), slices.Sorted(maps.Keys(c.HostEnv))))
-	return fleet{specs, host.NewSet(specs)}
+	return fleet{specs, host.NewSet(specs), host.NewSet(c.ofProfile)}
 }
 
 func (c *Config) group(name string) *Group { return c.groups[name] }
@@ -55,11 +58,28 @@ func (c *Config) lists(outer, inner string, opened map[string]bool) bool {
 	return slices.ContainsFunc(c.group(inner).parents, func(parent string) bool { return parent == outer || c.lists(outer, parent, opened) })
 }
 
+// index works out all that follows from the lists of hosts.
+func (c *Config) index() {
+	c.indexGroups()
+	c.indexMentions()
+	c.fleet = sync.OnceValue(c.listFleet)
+}
+
+// Envs returns the values for all hosts, and those of each group and each host.
+func (c *Config) Envs() []Env {
+	envs := slices.AppendSeq([]Env{c.Env}, maps.Values(c.HostEnv))
+	for _, group := range c.Groups {
+		envs = slices.AppendSeq(append(envs, group.Env), maps.Values(group.hostEnv))
+	}
+	return envs
+}
+
 // indexGroups files the groups by name, and tells each which others list it.
 func (c *Config) indexGroups() {
 	c.groups = make(map[string]*Group, len(c.Groups))
 	for i, group := range c.Groups {
 		c.groups[group.Name] = &c.Groups[i]
+		c.Groups[i].parents = nil
 	}
 	for _, group := range c.Groups {
 		for _, member := range group.Hosts {
@@ -68,7 +88,6 @@ func (c *Config) indexGroups() {
 			}
 		}
 	}
-	c.fleet = sync.OnceValue(c.listFleet)
 }
 
 // ExpandGroups replaces each group's name by its hosts, keeping the order and dropping repeats.
@@ -122,7 +141,7 @@ func (c *Config) indexMentions() {
 	}
 	add(slices.Sorted(maps.Keys(c.HostEnv)), nil)
 	for i, group := range c.Groups {
-		if len(group.Env) > 0 {
+		if len(group.Env)+len(group.hostEnv) > 0 {
 			add(c.ExpandGroups([]string{group.Name}), &c.Groups[i])
 		}
 	}
@@ -131,6 +150,9 @@ func (c *Config) indexMentions() {
 // EnvOfHost returns the values that a host gets from its groups and, above them, from hostEnv.
 // A group outranks those that list it.
 func (c *Config) EnvOfHost(target host.Host) (Env, error) {
+	if err := c.readHostsFor(target.Spec); err != nil {
+		return nil, err
+	}
 	own, groups := Env{}, []Group{}
 	for _, mention := range c.mentions[target.Name] {
 		switch {
@@ -138,7 +160,9 @@ func (c *Config) EnvOfHost(target host.Host) (Env, error) {
 		case mention.group == nil:
 			maps.Copy(own, c.HostEnv[mention.spec])
 		case len(groups) == 0 || groups[len(groups)-1].Name != mention.group.Name:
-			groups = append(groups, *mention.group)
+			group := *mention.group
+			group.Env = group.envOf(target.Spec, mention.spec)
+			groups = append(groups, group)
 		}
 	}
 	maps.Copy(own, c.HostEnv[target.Spec])

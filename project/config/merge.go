@@ -17,26 +17,35 @@ type merger struct {
 	replaced map[*jsonfile.Node]*jsonfile.Node
 	// unsourced lists the secrets whose source gave way to a profile's value.
 	unsourced []string
+	// setByProfile holds the keys that a profile's env has set since the last source "*".
+	setByProfile map[string]bool
 }
 
 func newMerger() *merger {
-	return &merger{root: &jsonfile.Node{Raw: "{}"}, replaced: map[*jsonfile.Node]*jsonfile.Node{}}
+	return &merger{root: &jsonfile.Node{Raw: "{}"}, replaced: map[*jsonfile.Node]*jsonfile.Node{}, setByProfile: map[string]bool{}}
 }
 
 func (m *merger) add(file *jsonfile.Node) {
-	m.root.Children = slices.DeleteFunc(m.root.Children, func(inherited *jsonfile.Node) bool {
-		return file.Get(inherited.Key) != nil && file.Get("resolution", inherited.Key).Text() == "override"
-	})
-	// A secret has one source: two commands joined would be neither.
-	if sources := m.root.Get("secretSources"); sources != nil {
-		sources.Children = slices.DeleteFunc(sources.Children, func(source *jsonfile.Node) bool {
-			return file.Get("secretSources", source.Key) != nil
-		})
+	drop(m.root, func(key string) bool { return file.Get(key) != nil && file.Get("resolution", key).Text() == "override" })
+	// A source is replaced whole: two commands joined would be neither.
+	drop(m.root.Get("secretSources"), func(key string) bool { return file.Get("secretSources", key) != nil })
+	for _, group := range m.root.Get("groups").Items() {
+		drop(group, func(key string) bool { return key == "hostsFrom" && file.Get("groups", group.Key, key) != nil })
 	}
 	if isProfileFile(file) {
 		m.dropReplaced(file)
 	}
+	if file.Get("secretSources", AnySecret) != nil {
+		clear(m.setByProfile)
+	}
 	m.root = m.merge(m.root, file)
+}
+
+// drop takes members out of an object, if there is one.
+func drop(object *jsonfile.Node, isReplaced func(key string) bool) {
+	if object != nil {
+		object.Children = slices.DeleteFunc(object.Children, func(member *jsonfile.Node) bool { return isReplaced(member.Key) })
+	}
 }
 
 func (m *merger) merge(far, near *jsonfile.Node) *jsonfile.Node {
@@ -89,7 +98,11 @@ func anchorPaths(file *jsonfile.Node, home string) {
 			paths = append(paths, requirement)
 		}
 	}
-	for _, source := range file.Get("secretSources").Items() {
+	sources := slices.Clone(file.Get("secretSources").Items())
+	for _, group := range file.Get("groups").Items() {
+		sources = append(sources, group.Get("hostsFrom"))
+	}
+	for _, source := range sources {
 		if path := source.Get("file"); path.Text() != "" {
 			paths = append(paths, path)
 		}

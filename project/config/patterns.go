@@ -104,6 +104,9 @@ func splitPatterns(lists []string) (patterns []string) {
 }
 
 func (s *Selector) choose(patterns []string) ([]string, error) {
+	if err := s.Config.readHostsFor(patterns...); err != nil {
+		return nil, err
+	}
 	var chosen, excluded []string
 	anyChooses := false
 	for _, pattern := range patterns {
@@ -209,6 +212,9 @@ func (s *Selector) ofGroup(name string) ([]string, error) {
 		return nil, fmt.Errorf("there is no group %q\n%s", name, s.hintAt(name, "add it under groups"))
 	}
 	hosts := s.Config.ExpandGroups([]string{name})
+	if source := s.Config.group(name).From; len(hosts) == 0 && source != nil {
+		return nil, fmt.Errorf("the group %q has no hosts\n%s lists none", name, source)
+	}
 	if len(hosts) == 0 {
 		return nil, fmt.Errorf("the group %q has no hosts\nlist them under groups in %s", name, s.whereToList())
 	}
@@ -262,8 +268,11 @@ func (s *Selector) index() {
 // CheckProfile refuses a host that the profile does not list, so that staging never inherits production's servers.
 func (s *Selector) CheckProfile(hosts []string) error {
 	c := s.Config
+	if err := c.readHostsFor(hosts...); err != nil {
+		return err
+	}
 	for _, spec := range hosts {
-		if c.Profile != "" && spec != host.Local && !c.ofProfile.Covers(spec) && !slices.Contains(s.SpelledOut, spec) {
+		if c.Profile != "" && spec != host.Local && !c.fleet().ofProfile.Covers(spec) && !slices.Contains(s.SpelledOut, spec) {
 			return fmt.Errorf("the profile %s does not list the host %s\nlist it in %s, or give its group other hosts there", c.Profile, spec, profileFileName(c.Profile))
 		}
 	}

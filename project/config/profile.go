@@ -9,7 +9,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"nopy/internal/jsonfile"
-	"nopy/model/host"
 )
 
 func profileFileName(profile string) string { return ".nopyrc." + profile + ".json" }
@@ -57,6 +56,7 @@ func hostLists(file *jsonfile.Node) []*jsonfile.Node {
 }
 
 // listedHosts returns the hosts that each file names, by its path. A member that is another group is none.
+// A file with a hostsFrom has an entry too.
 func listedHosts(files []*jsonfile.Node) map[string][]string {
 	isGroup := map[string]bool{}
 	for _, file := range files {
@@ -74,7 +74,8 @@ func listedHosts(files []*jsonfile.Node) map[string][]string {
 		for _, env := range file.Get("hostEnv").Items() {
 			hosts = append(hosts, env.Key)
 		}
-		if len(hosts) > 0 {
+		hasSource := slices.ContainsFunc(file.Get("groups").Items(), func(group *jsonfile.Node) bool { return group.Get("hostsFrom") != nil })
+		if len(hosts) > 0 || hasSource {
 			listed[file.File] = hosts
 		}
 	}
@@ -83,30 +84,24 @@ func listedHosts(files []*jsonfile.Node) map[string][]string {
 
 // noteHosts works out which hosts are the profile's, and whether they take the place of others.
 func (c *Config) noteHosts(listed map[string][]string) {
-	var ofProfile []string
-	listsBelow := false
+	profileLists, listsBelow := false, false
 	for _, path := range c.Files {
-		switch {
-		case listed[path] == nil:
+		switch hosts, listsAny := listed[path]; {
+		case !listsAny:
 			continue
 		case isProfilePath(path):
-			ofProfile = append(ofProfile, listed[path]...)
+			profileLists = true
+			c.ofProfile = append(c.ofProfile, hosts...)
 		default:
 			listsBelow = true
 		}
 		c.hostFiles = append(c.hostFiles, path)
 	}
-	c.ofProfile = host.NewSet(ofProfile)
-	c.replacesHosts = listsBelow && ofProfile != nil
+	c.replacesHosts = listsBelow && profileLists
 }
 
 // dropReplaced takes away the inherited hosts, targets and sources of secrets for which a profile has its own.
 func (m *merger) dropReplaced(profile *jsonfile.Node) {
-	drop := func(parent *jsonfile.Node, replaced func(key string) bool) {
-		if parent != nil {
-			parent.Children = slices.DeleteFunc(parent.Children, func(child *jsonfile.Node) bool { return replaced(child.Key) })
-		}
-	}
 	drop(m.root, func(key string) bool { return key == "hosts" && profile.Get(key) != nil })
 	drop(m.root.Get("targets"), func(name string) bool { return profile.Get("targets", name) != nil })
 	drop(m.root.Get("secretSources"), func(key string) bool {
@@ -117,6 +112,11 @@ func (m *merger) dropReplaced(profile *jsonfile.Node) {
 		return replaced
 	})
 	for _, group := range m.root.Get("groups").Items() {
-		drop(group, func(key string) bool { return key == "hosts" && profile.Get("groups", group.Key, key) != nil })
+		if own := profile.Get("groups", group.Key); own.Get("hosts") != nil || own.Get("hostsFrom") != nil {
+			drop(group, func(key string) bool { return key == "hosts" || key == "hostsFrom" })
+		}
+	}
+	for _, value := range profile.Get("env").Items() {
+		m.setByProfile[value.Key] = true
 	}
 }

@@ -10,6 +10,8 @@ import (
 func fileShape() *jf.Shape {
 	names := func() *jf.Shape { return jf.List(jf.String()) }
 	values := func() *jf.Shape { return jf.Map(&jf.Shape{}) }
+	file := jf.String().Doc("A file, relative to this one.")
+	command := names().Doc("A program and its arguments, run in this file's folder.")
 	fields := jf.Fields{
 		"hosts":        names().Doc("Hosts that the picker offers and patterns match. web-[01:04] is a range."),
 		"cubeDirs":     names().Doc("Folders to search for cubes, relative to this file."),
@@ -24,10 +26,19 @@ func fileShape() *jf.Shape {
 		"inherit":      names().Doc("In a profile that replaces hosts: the secrets that it still takes from the files below it."),
 		"secretSources": jf.Map(jf.Closed(jf.Fields{
 			"env":     jf.String().Doc("An environment variable."),
-			"file":    jf.String().Doc("A file, relative to this one."),
-			"command": names().Doc("A program and its arguments, run in this file's folder."),
-		})).Doc("Where to read a secret when a planned cube needs it."),
-		"groups":  jf.Map(jf.Closed(jf.Fields{"hosts": names(), "env": values(), "confirm": jf.Boolean().Doc("Show the plan and ask before a member is touched.")})).Doc("Named sets of hosts, with values for their members."),
+			"file":    file,
+			"command": command,
+		})).Doc(`Where to read a secret when a planned cube needs it. The source "*" gives a JSON object, for each secret that has no source of its own.`),
+		"groups": jf.Map(jf.Closed(jf.Fields{
+			"hosts": names(),
+			"hostsFrom": jf.Closed(jf.Fields{
+				"file":    file,
+				"command": command,
+				"path":    jf.String().Doc("A gjson path into the JSON, such as web.value. Default: all of it."),
+			}).Doc(`JSON with more members: a host, or a list of hosts or of {"host": ..., "env": {...}}.`),
+			"env":     values(),
+			"confirm": jf.Boolean().Doc("Show the plan and ask before a member is touched."),
+		})).Doc("Named sets of hosts, with values for their members."),
 		"hostEnv": jf.Map(values()).Doc("Values for one host. They outrank its groups' values."),
 		"targets": jf.Map(jf.List(jf.Either(jf.String(), jf.List(jf.Either(jf.String(), values()))))).
 			Doc(`Named lists of cubes, each "id" or ["id", {parameters}, {options}]. The options are "on", a host pattern or a list of them, and "parallel", a number or a share such as "25%".`),

@@ -22,7 +22,8 @@ const (
 )
 
 // run returns what a source command prints, and meanwhile shows its messages, such as "touch your key".
-func (s *Supply) run(ctx context.Context, source config.SecretSource) (string, error) {
+// hide is given the output before the last messages are shown.
+func (s *Supply) run(ctx context.Context, source config.Source, hide func(printed string)) (string, error) {
 	command := exec.CommandContext(ctx, source.Command[0], source.Command[1:]...)
 	output, messages := &capture{limit: vars.MaxSize, breaks: true}, &capture{limit: messageLimit}
 	command.Dir, command.Env, command.Stdout, command.Stderr = source.Dir, s.Environ, output, messages
@@ -48,8 +49,8 @@ func (s *Supply) run(ctx context.Context, source config.SecretSource) (string, e
 			if output.full {
 				return "", fmt.Errorf("%s prints more than the limit of %d MiB", source.Command[0], vars.MaxSize>>20)
 			}
-			text := withoutLineBreak(output.take())
-			s.masker.Add(text)
+			text := string(output.take())
+			hide(text)
 			_, _ = stream.Write(append(held, messages.take()...))
 			if !messages.full { // else it may end in half a secret
 				_ = stream.Close()

@@ -21,12 +21,17 @@ import (
 type Supply struct {
 	masker  *secret.Masker
 	say     func(message string)
-	sources map[string]config.SecretSource
+	sources map[string]config.Source
 	env     map[string]string
 	// Environ is the environment less every secret: the one that children get.
 	Environ []string
 	read    map[string]reading
 	piped   map[string][]byte
+	// Documents may be shared with other supplies.
+	Documents Documents
+	// declared holds the keys that the source "*" may supply, and shared what it has for any key.
+	declared map[string]bool
+	shared   *sharedSecrets
 }
 
 type reading struct {
@@ -35,8 +40,8 @@ type reading struct {
 }
 
 // New takes the secrets out of environ and has them masked from now on.
-func New(environ []string, sources map[string]config.SecretSource, masker *secret.Masker) *Supply {
-	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}, piped: map[string][]byte{}}
+func New(environ []string, sources map[string]config.Source, masker *secret.Masker) *Supply {
+	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}, piped: map[string][]byte{}, Documents: Documents{}}
 	private := []string{secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
 	for _, source := range sources {
 		private = append(private, source.Env)
@@ -100,8 +105,11 @@ func (s *Supply) FromSource(ctx context.Context, key string) (vars.Value, error)
 // HideFiles has the secrets in files masked, as a host may print one that no step of this run needs.
 // A pipe can be read only once, and a command may ask a person, so those wait until they are needed.
 func (s *Supply) HideFiles(envFiles []string, secretKeys map[string]bool) {
-	for _, source := range s.sources {
-		if isRegular(source.File) {
+	s.declared = secretKeys
+	for key, source := range s.sources {
+		if key == config.AnySecret && (source.Env != "" || isRegular(source.File)) {
+			s.readShared(context.Background()) // a step that needs it reports the error
+		} else if isRegular(source.File) {
 			content, _ := textfile.Read(source.File) // a step that needs it reports the error
 			s.masker.Add(fileSecret(content))
 		}
@@ -126,19 +134,24 @@ func CheckText(text string) error {
 	return nil
 }
 
-func (s *Supply) fetch(ctx context.Context, source config.SecretSource) (string, error) {
+func (s *Supply) fetch(ctx context.Context, source config.Source) (string, error) {
 	switch {
 	case source.Env != "":
-		if value, set := s.env[source.Env]; set {
-			return value, nil
-		}
-		return "", fmt.Errorf("the environment variable %s is not set", source.Env)
+		return s.privateVariable(source.Env)
 	case source.File != "":
 		content, err := textfile.Read(source.File)
 		return fileSecret(content), err
 	default:
-		return s.run(ctx, source)
+		printed, err := s.run(ctx, source, func(printed string) { s.masker.Add(withoutLineBreak(printed)) })
+		return withoutLineBreak(printed), err
 	}
+}
+
+func (s *Supply) privateVariable(name string) (string, error) {
+	if value, isSet := s.env[name]; isSet {
+		return value, nil
+	}
+	return "", fmt.Errorf("the environment variable %s is not set", name)
 }
 
 // fileSecret returns the line of a file that has only blank ones after it, and any other file less its last line break.
@@ -147,7 +160,7 @@ func fileSecret(content []byte) string {
 	if strings.TrimSpace(rest) == "" {
 		return strings.TrimSuffix(first, "\r")
 	}
-	return withoutLineBreak(content)
+	return withoutLineBreak(string(content))
 }
 
 // endsInSpace is true of one line whose last character an editor does not show.
@@ -156,6 +169,6 @@ func endsInSpace(text string) bool {
 }
 
 // withoutLineBreak drops the one that editors and commands put at the end, which is not part of the secret.
-func withoutLineBreak(content []byte) string {
-	return strings.TrimSuffix(strings.TrimSuffix(string(content), "\n"), "\r")
+func withoutLineBreak(text string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
 }

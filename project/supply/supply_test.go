@@ -16,7 +16,7 @@ import (
 func fromScript(t *testing.T, script string) (value, shown string, err error) {
 	t.Helper()
 	dir := t.TempDir()
-	sources := map[string]config.SecretSource{"KEY": {Command: []string{"sh", "-c", script}, Dir: dir, Place: "config:1"}}
+	sources := map[string]config.Source{"KEY": {Command: []string{"sh", "-c", script}, Dir: dir, Place: "config:1"}}
 	supply := New([]string{"PATH=" + os.Getenv("PATH"), "NOPY_SECRET_OTHER=known-secret"}, sources, secret.NewMasker()).Saying(func(message string) {
 		shown += message + "\n"
 		if err := os.WriteFile(filepath.Join(dir, "seen"), nil, 0o600); err != nil {
@@ -78,7 +78,7 @@ func TestAFileOfOneLineGivesThatLine(t *testing.T) {
 			t.Fatal(err)
 		}
 		shown, masker := "", secret.NewMasker()
-		supply := New(nil, map[string]config.SecretSource{"KEY": {File: path}}, masker).Saying(func(message string) { shown += message })
+		supply := New(nil, map[string]config.Source{"KEY": {File: path}}, masker).Saying(func(message string) { shown += message })
 		supply.HideFiles(nil, nil)
 		if masked := masker.Text(want); strings.Contains(masked, "s3cret") {
 			t.Errorf("%q is not masked before it is read: %q", content, masked)

@@ -16,6 +16,7 @@ import (
 	"nopy/js"
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/project/config"
 	"nopy/resolve/hooks"
 	"nopy/resolve/values"
 )
@@ -286,9 +287,10 @@ func (e *expander) hostsOfStage(request Request, asker *Node) []*Host {
 		own = asker.Host.Host
 	}
 	hosts, err := e.Hooks.Hosts(own, request.On)
-	if err != nil {
-		e.report(fmt.Errorf("%s: on of %s: %w", request.Place, request.Cube, err))
+	if err != nil && !errors.As(err, new(config.HostSourceError)) {
+		err = fmt.Errorf("%s: on of %s: %w", request.Place, request.Cube, err)
 	}
+	e.report(err)
 	return e.hostsOf(hosts)
 }
 

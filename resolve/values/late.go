@@ -19,8 +19,7 @@ func (d *draft) isOpen(variable *plan.Variable, isMissing bool) bool {
 	if !d.takesDotenv() || isMissing || d.wasTyped(variable.Key) {
 		return false
 	}
-	_, hasSource := d.settler.Config.SecretSources[variable.Key]
-	return !hasSource && variable.Origin() != vars.FromParam && !variable.Is(vars.Given) && variable.Winner().Place != secret.Variable(variable.Key)
+	return !variable.Is(vars.Sourced) && variable.Origin() != vars.FromParam && !variable.Is(vars.Given) && variable.Winner().Place != secret.Variable(variable.Key)
 }
 
 // mayExpect reports whether a key with no value may come from a host's data. One that the recorded run had from elsewhere may not.

@@ -7,6 +7,7 @@ import (
 	"nopy/model/plan"
 	"nopy/model/secret"
 	"nopy/model/vars"
+	"nopy/project/config"
 	"nopy/project/supply"
 )
 
@@ -41,6 +42,7 @@ func (d *draft) rank(k *key) {
 	k.add(d.Host.Env[k.name]...)
 	d.fromSecretVariable(k)
 	d.fromSecretSource(k)
+	d.fromSharedSource(k)
 	d.fromDotenv(k)
 	if yields {
 		d.fromSession(k)
@@ -90,13 +92,38 @@ func (d *draft) fromSecretSource(k *key) {
 	if !has {
 		return
 	}
-	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place}
+	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place, Traits: vars.Sourced}
 	if !k.isOutranked() && (!d.Lenient || s.fetched[k.name]) {
 		defer s.startWaiting()()
 		s.fetched[k.name] = true
 		assignment.Value, k.err = s.Supply.FromSource(d.ctx, k.name)
 	}
 	k.add(assignment)
+}
+
+// fromSharedSource asks the source "*". Until that is read, it is taken to have each declared secret that a step may get from it.
+func (d *draft) fromSharedSource(k *key) {
+	s := d.settler
+	source, serves := s.Config.SharedSource(k.name)
+	if !serves || !s.Secrets.Keys[k.name] || s.Secrets.Undeclared[k.name] {
+		return
+	}
+	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place, Traits: vars.Sourced}
+	isNeeded := !k.isOutranked() && !d.Lenient
+	if isNeeded || s.Supply.HasShared() {
+		defer s.startWaiting()()
+		s.fetched[config.AnySecret] = true
+		value, err := s.Supply.FromShared(d.ctx, k.name)
+		assignment.Value = value
+		if isNeeded {
+			k.err = err
+		}
+	} else if !d.Cube.IsLocalTask() && s.Config.CheckInherited(k.name, assignment) != nil {
+		return
+	}
+	if assignment.Value != "" {
+		k.add(assignment)
+	}
 }
 
 func (d *draft) fromDotenv(k *key) {
