@@ -129,6 +129,30 @@ host.run_shell_command("rm written by-program by-fact later")`)
 	}
 }
 
+// Python reports it when a file or a connection is opened, and not when the script uses it later.
+func TestNoRememberedFactOutlivesALateWrite(t *testing.T) {
+	for name, way := range map[string][2]string{
+		"file":     {`out = open("data", "w")`, `out.write("x"); out.flush()`},
+		"database": {`import sqlite3; db = sqlite3.connect("data")`, `db.execute("create table t (c)")`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, sshd.Options{})
+			s.cube("a", fmt.Sprintf("os.chdir(%q)\n", s.server.Home)+`from pyinfra.facts.files import File
+`+way[0]+`
+host.get_fact(File, path="nothing")
+`+way[1]+`
+size = host.get_fact(File, path="data")["size"]
+note("written", size > 0)
+os.remove("data")`)
+			for range 2 {
+				s.Write("log", "")
+				s.Run(0, s.on("a")...)
+				equal(t, "what the script saw", s.Read("log"), "written True\n")
+			}
+		})
+	}
+}
+
 // memories returns all that the cache remembers of facts, with its commands in the clear.
 func (s *site) memories() (text string) {
 	must(s.T, filepath.WalkDir(filepath.Join(s.Dir, ".."), func(path string, entry os.DirEntry, err error) error {

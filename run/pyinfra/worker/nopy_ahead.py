@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import stat
 import sys
 import time
 from collections.abc import Iterable
@@ -21,25 +22,54 @@ FEW, MANY, MOST, GROWTH = 4, 64, 512, 8
 FRESH = 2
 # Python's events by which a script may reach the host behind pyinfra's back.
 REACHING_OUT = {
-    *("subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.kill", "ctypes.dlsym"),
-    *("socket.connect", "socket.sendto", "http.client.send"),
+    *("subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.kill", "socket.sendto"),
     *("os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"),
     *("os.truncate", "os.utime"),
 }
+# Those after which it can do so at any time, with no further event.
+OPENING_A_WAY = {"socket.connect", "sqlite3.connect", "ctypes.dlsym"}
 
 # Commands by the keys of their questions.
 Early = dict[str, Message]
+
+
+def last_write(file: Any) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
 
 class Disturbances:
     """Counts the times that the script has waited, or done something of its own."""
 
     count = 0
+    # Whether the script has a way to the host on which Python reports nothing, such as a database connection.
+    are_hidden = False
+    # The files that it has opened for writing, which it may write to later.
+    opened: frozenset[Any] = frozenset()
+    # The packages whose compiled modules are Python's or pyinfra's own.
+    own_packages: frozenset[str] = frozenset()
 
     @classmethod
     def audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in REACHING_OUT or (event == "open" and arguments[2] & os.O_ACCMODE):
+        if event in REACHING_OUT:
             cls.count += 1
+        elif event == "open" and arguments[2] & os.O_ACCMODE:
+            cls.count += 1
+            cls.opened |= {arguments[0]}
+        elif event in OPENING_A_WAY or (event == "import" and cls.is_foreign_code(*arguments[:2])):
+            cls.are_hidden = True
+
+    @classmethod
+    def is_foreign_code(cls, module: str, compiled_file: str | None) -> bool:
+        return bool(compiled_file) and module.partition(".")[0] not in cls.own_packages
+
+    @classmethod
+    def so_far(cls) -> object:
+        """Return something that compares equal only while there is no further disturbance."""
+        return object() if cls.are_hidden else (cls.count, [last_write(file) for file in cls.opened])
 
     @classmethod
     def during(cls, function: Function, *arguments: Any, **options: Any) -> Any:
@@ -54,9 +84,9 @@ class AskingAhead(Connector):
     def prepare(self) -> None:
         super().prepare()
         self.memory = Memory(self.host)
-        # The answers that still hold, each with its time, and the count of disturbances before them.
+        # The answers that still hold, each with its time, and the disturbances before them.
         self.known: dict[str, tuple[Request, float]] = {}
-        self.known_after = 0
+        self.known_after: object = None
         # Who has had an answer. One who asks again is waiting for it to change.
         self.served: set[tuple[str, type, str | None]] = set()
         self.reach = MANY
@@ -84,8 +114,9 @@ class AskingAhead(Connector):
         self.known[key] = answer, time.monotonic()
 
     def heed_disturbances(self) -> None:
-        if self.known_after != Disturbances.count:
-            self.known_after = Disturbances.count
+        disturbances = Disturbances.so_far()
+        if self.known_after != disturbances:
+            self.known_after = disturbances
             self.known.clear()
 
     def recall(self, key: str) -> Request | None:
@@ -172,6 +203,7 @@ def can_share_a_trip(request: Request) -> bool:
 def apply() -> None:
     for owner, name in ((time, "sleep"), (FunctionCommand, "execute")):
         around(owner, name)(Disturbances.during)
+    Disturbances.own_packages = frozenset(sys.modules) | sys.stdlib_module_names
     sys.addaudithook(Disturbances.audit)
 
     @around(facts, "_get_fact")
