@@ -203,6 +203,22 @@ files.file("site/never")`)
 	equal(t, "files", describeNames(t, s.remote("site")), "owned")
 }
 
+func TestOperationsThatWereSentAreNotReportedAsSkipped(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.Write("bin/chmod", "#!/bin/sh\necho >reached; exec sleep 300\n")
+	must(t, os.Chmod(filepath.Join(s.Dir, "bin/chmod"), 0o755))
+	s.cube("a", fmt.Sprintf(`from pyinfra import config
+config.ENV = {"PATH": %q}
+files.directory("slow", mode="700")
+files.directory("sent")
+server.shell("true", _if=lambda: True)`, s.Dir+"/bin:/usr/bin:/bin"))
+	nopy, finish := s.start(s.on("a")...)
+	await(t, s.remote("reached"))
+	must(t, nopy.Signal(os.Interrupt))
+	_, later, _ := strings.Cut(words(finish(130), "results.0.operations.#.status"), " ")
+	equal(t, "the later operations", later, "interrupted skipped")
+}
+
 func describeNames(t *testing.T, folder string) string {
 	entries, err := os.ReadDir(folder)
 	must(t, err)

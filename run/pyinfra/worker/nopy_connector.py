@@ -100,6 +100,8 @@ class Connector(SSHConnector):
     def prepare(self) -> None:
         """Stands in for __init__, which has run for SSHConnector."""
         self.target: Message = {}
+        # The operations of which the host may have run a command.
+        self.begun: set[str | None] = set()
 
     def aim(self) -> None:
         # Only what the user set, since pyinfra's defaults would outrank the ssh config.
@@ -122,6 +124,7 @@ class Connector(SSHConnector):
 
     def send(self, requests: list[Request]) -> None:
         """Run the requests in order, until one fails."""
+        self.begun.add(self.host.executing_op_hash)
         first, commands = requests[0], [request.message for request in requests]
         details = {"timeout": first.timeout, "live": first.echo is not None, "cleanUp": self.ending}
         for reply in channel.call("run", target=self.target, commands=commands, **details):

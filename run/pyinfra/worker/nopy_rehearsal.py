@@ -8,7 +8,7 @@ import functools
 import itertools
 import logging
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -292,7 +292,8 @@ class Rehearsing(AskingAhead):
         self.clear_steps()
         self.sent_steps = {step.request: step for step in sent}
         if requests:
-            self.exchange(before, requests, after)
+            with self.beginning(sent):
+                self.exchange(before, requests, after)
         self.sent, self.sent_steps = {}, {}
         for number, step in enumerate(steps):
             if not self.settle(step):
@@ -302,6 +303,16 @@ class Rehearsing(AskingAhead):
         if sent:
             self.room = min(self.room * GROWTH, MUCH)
         return True
+
+    @contextmanager
+    def beginning(self, sent: list[Step]) -> Iterator[None]:
+        """Count the operations of a trip as begun, unless the host then says that it stopped before them."""
+        commands = [(step.operation.key, step.request) for step in sent if step.command and step.request]
+        earlier = set(self.begun)
+        self.begun |= {key for key, _ in commands}
+        yield
+        if not any(step.request and step.request.error for step in sent):
+            self.begun = earlier | {key for key, request in commands if request.status is not None}
 
     def take_result(self, key: str | None, request: Request) -> None:
         super().take_result(key, request)

@@ -98,7 +98,7 @@ def operations(state: State) -> list[dict[str, str]]:
                     nopy_check.predict(data, after_change)
                 after_change = after_change or meta.did_change()
             if not meta.is_complete():
-                status = "skipped"
+                status = "interrupted" if key in getattr(host.connector, "begun", ()) else "skipped"
             elif meta.did_error():
                 caught = data.parent_op_hash and host not in state.failed_hosts
                 status = "ignored" if caught or data.global_arguments["_ignore_errors"] else "failed"
