@@ -10,12 +10,13 @@ type uninstallCommand struct {
 }
 
 func (uninstallCommand) Help() string {
-	return `It runs the remove.py of each cube, the last named first. Dependencies and hooks do not run.
+	return `It runs the remove.py of each cube, the last named first. Dependencies and hooks do not run. A required value is needed only if remove.py reads it.
 
 Examples:
 
     nopy uninstall caddy:spa DOMAIN=example.com --host web-01
-    nopy uninstall user:add USER=ada PURGE=true --host web --check`
+    nopy uninstall user:add USER=ada PURGE=true --host web --check
+    nopy uninstall app:release APP=shop --host old-web-03`
 }
 
 func (c *uninstallCommand) run(a *app) error {

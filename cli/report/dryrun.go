@@ -71,6 +71,8 @@ func (p Printer) DryRun(resolved *plan.Plan, settings pyinfra.Settings) {
 
 func originOf(step *plan.Step, variable plan.Variable) string {
 	switch {
+	case variable.Expected() && !step.TakesData:
+		return "the removal fails if it reads this"
 	case variable.Expected():
 		return "from pyinfra's data for the host"
 	case step.LeavesToData(variable):

@@ -37,7 +37,7 @@ func (v Variable) Origin() vars.Origin { return v.Winner().Origin }
 // Is reports whether the winning assignment has a trait.
 func (v Variable) Is(trait vars.Traits) bool { return v.Winner().Traits&trait != 0 }
 
-// Expected reports whether a required key has no value yet, and is left to the host's data.
+// Expected reports whether a required key has no value yet, and is left to the host's data. A removal may do without it.
 func (v Variable) Expected() bool {
 	return v.Open && v.Input == vars.Unknown && len(v.Assignments) == 0
 }

@@ -79,6 +79,9 @@ func (d *draft) questions(wholeForm bool) (questions []vars.Question) {
 			question.Optional, question.HasDefault = false, false
 		case !wholeForm || variable.Origin() >= vars.FromCLI:
 			continue
+		case isMissing && d.mayDoWithout():
+			question.Optional = true
+			question.Description += " (leave it empty unless the removal needs it)"
 		case isMissing:
 			question.Optional = true
 			question.Description += " (leave it empty to use the inventory's)"
@@ -111,7 +114,7 @@ func (d *draft) apply(answers map[string]string) {
 	for i, field := range d.Manifest.Fields {
 		variable := &d.variables[i]
 		text, isAnswered := answers[field.Key]
-		leavesItForLater := text == "" && (d.takesData && variable.Assignments == nil || defaultsToOutput(*variable))
+		leavesItForLater := text == "" && (d.mayExpect(field.Key) && variable.Assignments == nil || defaultsToOutput(*variable))
 		if !isAnswered || leavesItForLater || variable.Origin() >= vars.FromPrompt {
 			continue
 		}

@@ -13,20 +13,27 @@ import (
 
 // isOpen reports whether a late source would outrank a variable: a host's data, or a dotenv file that a task rewrites.
 func (d *draft) isOpen(variable *plan.Variable, isMissing bool) bool {
-	if d.takesData {
-		return variable.Is(vars.Defaulted) && (!isMissing || d.mayExpect(variable.Key))
+	if isMissing {
+		return d.mayExpect(variable.Key)
 	}
-	if !d.takesDotenv() || isMissing || d.wasTyped(variable.Key) {
+	if d.takesData {
+		return variable.Is(vars.Defaulted)
+	}
+	if !d.takesDotenv() || d.wasTyped(variable.Key) {
 		return false
 	}
 	return !variable.Is(vars.Sourced) && variable.Origin() != vars.FromParam && !variable.Is(vars.Given) && variable.Winner().Place != secret.Variable(variable.Key)
 }
 
-// mayExpect reports whether a key with no value may come from a host's data. One that the recorded run had from elsewhere may not.
+// mayExpect reports whether a key may stay without a value: a host's data may have it, and a removal may not read it.
+// One that the recorded run had from elsewhere may not.
 func (d *draft) mayExpect(key string) bool {
 	wasSupplied := d.Record != nil && slices.Contains(d.Record.Withheld, key) && !slices.Contains(d.Record.Defaults, key)
-	return d.takesData && !d.wasTyped(key) && !wasSupplied
+	return (d.takesData || d.mayDoWithout()) && !d.wasTyped(key) && !wasSupplied
 }
+
+// mayDoWithout reports whether a missing value fails only the script that reads it. A transform of the whole schema needs them all.
+func (d *draft) mayDoWithout() bool { return d.settler.Removal && !d.Manifest.TransformsWhole() }
 
 // SettleAgain returns a step with its late values, as far as they are known. If none is new, that is the step itself.
 func (s *Settler) SettleAgain(ctx context.Context, step *plan.Step, manifest *js.Manifest, late plan.Late) (*plan.Step, error) {
@@ -65,7 +72,7 @@ func (d *draft) rankLate(k *key, planned *plan.Variable, late plan.Late) (isNew 
 	case planned.Open && data != "":
 		k.add(vars.Assignment{Value: data, Origin: vars.FromHost, Place: "pyinfra's data for " + late.DataOf})
 		return true
-	case planned.Expected() && late.DataOf != "":
+	case planned.Expected() && late.DataOf != "" && !d.mayDoWithout():
 		k.err = fmt.Errorf("cube %s: no value for %s on %s\nset it in the inventory or in group_data, or give it to nopy", d.Cube.ID, k.name, late.DataOf)
 	case planned.Open:
 		d.fromDotenv(k)

@@ -9,6 +9,7 @@ import (
 
 	"nopy/model/host"
 	"nopy/model/plan"
+	"nopy/model/secret"
 	"nopy/model/vars"
 )
 
@@ -22,7 +23,11 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 		inventory = asList(step.Host)
 	}
 	open, expects := []string{}, false
+	missing := map[string]string{}
 	for _, variable := range step.Variables {
+		if variable.Expected() {
+			missing[variable.Key] = howToGive(variable)
+		}
 		if step.LeavesToData(variable) {
 			open, expects = append(open, variable.Key), expects || variable.Expected()
 		}
@@ -30,7 +35,15 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 	return map[string]any{
 		"project": e.Settings.Dir, "cube": step.Cube.Dir, "config": e.Settings.Config, "pythonPath": append([]string{}, e.Settings.PythonPath...),
 		"inventory": cmp.Or(inventory, step.Host.Name), "inventoryPath": dir, "open": open, "expects": expects, "unset": append([]string{}, step.Unset()...),
+		"missing": missing,
 	}
+}
+
+func howToGive(variable plan.Variable) string {
+	if variable.DeclaredSecret {
+		return "set " + secret.Variable(variable.Key)
+	}
+	return "pass " + variable.Key + "=value"
 }
 
 func dataOf(asked call) vars.Values {
@@ -49,7 +62,9 @@ func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err
 	}
 	answer.Values, answer.Unset = map[string]json.RawMessage{}, step.Unset()
 	for _, variable := range step.Variables {
-		answer.Values[variable.Key] = json.RawMessage(variable.Value)
+		if !variable.Expected() {
+			answer.Values[variable.Key] = json.RawMessage(variable.Value)
+		}
 	}
 	return answer, nil
 }

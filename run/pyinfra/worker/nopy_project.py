@@ -21,6 +21,15 @@ class Unset(dict[str, None]):
     """The optional keys that have no value."""
 
 
+class Missing(dict[str, None]):
+    """Fails the read of a required key that a removal was not given, which get() would turn into None."""
+
+    def __missing__(self, key: str) -> None:
+        if key in channel.job["missing"]:
+            raise ValueError(f"no value for {key}, which the removal reads; {channel.job['missing'][key]}")
+        raise KeyError(key)
+
+
 def forget_namesakes(folder: str, other: str) -> None:
     """Two folders may each have a module of one name, and neither may get the other's."""
     for name, module in list(sys.modules.items()):
@@ -74,6 +83,8 @@ def give_values(host: Host, planned: dict[str, Any], is_deployed: bool) -> None:
     for key, value in values.items():
         if key not in unset:
             setattr(host.data, key, value)
+    if is_deployed:
+        vars(host.data)["datas"] += (Missing(),)
     vars(host.data)["datas"] += (Unset.fromkeys(unset),)
     for key in PATH_KEYS:
         if data.get(key) and os.path.exists(path := os.path.join(channel.job["project"], data[key])):
