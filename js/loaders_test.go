@@ -43,7 +43,7 @@ func generatedModule(random *rand.Rand, libraries []string, ending string) strin
 	return strings.Join(lines, pick([]string{"\n", "\r\n", " // note\n"}))
 }
 
-func TestBothRoutesGiveTheSameResult(t *testing.T) {
+func TestLinkingAndBundlingGiveTheSameResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	linked, failed := 0, 0
 	for range 400 {

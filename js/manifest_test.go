@@ -37,7 +37,7 @@ func TestInvalidManifests(t *testing.T) {
 	}
 }
 
-func TestFacts(t *testing.T) {
+func TestSummary(t *testing.T) {
 	m := newProject(t, manifestWith(`id: 'a:b', os: 1, note: 1, tags: 1, author: 1, description: 1, version: 1, secrets: ['A'],
 		schema: z.object({ B: z.string(), A: z.string() }).refine(() => true)`)).load()
 	equal(t, fmt.Sprint(m.Summary), "{a:b x [A] [B A]}")

@@ -98,7 +98,7 @@ func TestAStreamThatFailsStopsTheCommand(t *testing.T) {
 	equal(t, "what followed the input", s.remote("committed"), "")
 }
 
-func TestALostLinkIsNoEndOfTheOutput(t *testing.T) {
+func TestALostLinkFailsAnAttachedCommand(t *testing.T) {
 	s := newSite(t, "", "")
 	link, err := s.server.Proxy(0)
 	must(t, err)
@@ -144,7 +144,7 @@ func TestExecRefusesAFileThatItWouldDrop(t *testing.T) {
 	equal(t, "with -i", s.shell(0, "nopy exec -i --host db -- cat <lines").Stdout, "one\ntwo\n")
 }
 
-func TestMaskingNeverDamagesDataInSilence(t *testing.T) {
+func TestMaskedOutputFailsTheRunWhereItIsLikelyData(t *testing.T) {
 	s := newSite(t, "", "")
 	s.setenv("NOPY_SECRET_TOKEN", "zq-token")
 	s.tasks(`{ id: 'dump', secrets: ['TOKEN'], schema: z.object({ TOKEN: z.string() }), run: 'echo "is $TOKEN"' },

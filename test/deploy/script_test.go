@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"fmt"
+	"nopy/test/harness"
 	"slices"
 	"strings"
 	"testing"
@@ -37,19 +38,16 @@ func TestScriptReadsSecretsFromTheEnvironment(t *testing.T) {
 }
 
 // The text "no" would count as true in a deploy script.
-func TestScriptConvertsSecretsAsADeployDoes(t *testing.T) {
+func TestScriptRefusesASecretThatADeployWouldConvert(t *testing.T) {
 	p, recorder := awkwardProject(t)
 	p.Cube("app", `secrets: ["OPEN"], schema: z.object({ OPEN: z.boolean() })`, recorder)
 	p.Env = append(p.Env, "NOPY_SECRET_OPEN=no")
 	p.Run(0, "app", "--host", "@local")
 	expectData(t, takeLog(p), map[string]any{"OPEN": false})
 
-	// To refuse, in nopy or in the script, is as safe as to convert.
-	if printed := p.Try("app", "--host", "@local", "-P"); printed.Status == 0 {
-		if _, status := pipeInto(p, "dash", printed.Stdout); status == 0 || p.Read("log") != "" {
-			expectData(t, takeLog(p), map[string]any{"OPEN": false})
-		}
-	}
+	refused := p.Run(1, "app", "--host", "@local", "-P")
+	harness.Contains(t, refused.Stderr, "pass OPEN", "--print-only")
+	harness.Equal(t, "the script", refused.Stdout, "")
 }
 
 func TestScriptFailsAsADeployDoes(t *testing.T) {

@@ -54,18 +54,29 @@ cp -R .nopy .nopy.history.json ..`)
 	equal(t, "history", p.outcomes(), `[["changed","changed"],["changed","changed","changed"]]`)
 }
 
-func TestFullCacheOnlyCostsTime(t *testing.T) {
+func TestFullCacheStillServesPlansTasksAndAnUnpackedWorker(t *testing.T) {
+	p := newProject(t)
+	p.shellCube("a", "echo a >> log")
+	p.Write("nopyfile.mjs", `export default [{ id: 'task', run: 'echo task >> log' }]`)
+	p.onSmallDisk(`export XDG_CACHE_HOME=$WORK/disk TMPDIR=$WORK
+fill
+nopy a --host @local -n
+nopy task
+rm disk/filler
+nopy a --host @local
+fill
+nopy a --host @local`)
+	equal(t, "what ran", p.Read("log"), "task\na\na\n")
+}
+
+func TestFullCacheWithoutTheWorkerStopsADeployBeforeItBegins(t *testing.T) {
 	p := newProject(t)
 	p.shellCube("a", "echo a >> log")
 	output := p.onSmallDisk(`export XDG_CACHE_HOME=$WORK/disk TMPDIR=$WORK
 fill
-nopy a --host @local -n
 status nopy a --host @local`)
-	if p.Read("log") == "" {
-		contains(t, output, "no space left", "XDG_CACHE_HOME", "status 1")
-	} else {
-		contains(t, output, "status 0")
-	}
+	contains(t, output, "no space left", "XDG_CACHE_HOME", "status 1")
+	equal(t, "what ran", p.Read("log"), "")
 }
 
 const nobody, stranger = 65534, 54321

@@ -67,13 +67,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestNullInASessionIsNoValueOfARequiredType(t *testing.T) {
+func TestNullInASessionGivesWayToTheDefault(t *testing.T) {
 	p := newProject(t)
 	p.Cube("site", "schema: z.object({ PORT: z.number().default(80) })", "")
 	p.Write("session.json", strings.Replace(session, `"TITLE": "Café", "ZIP": "007"`, `"PORT": null`, 1))
-	if result := p.Try("-l", "session.json", "-n"); result.Status == 0 {
-		contains(t, result.Stdout, "PORT=80")
-	} else {
-		contains(t, result.Stderr, "PORT")
-	}
+	contains(t, p.Run(0, "-l", "session.json", "-n").Stdout, "PORT=80")
 }

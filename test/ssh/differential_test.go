@@ -98,7 +98,9 @@ custom()`)
 
 // sudo's refusal, and a fact that fails, must belong to the right fact when several share a sudo.
 func TestFactsShareASudo(t *testing.T) {
-	s := newSite(t, withAccount(""))
+	s := newSite(t, withAccount("/bin/bash"))
+	must(t, os.WriteFile(s.remote(".bashrc"), []byte("PATH=$HOME:$PATH\n"), 0o644))
+	must(t, os.WriteFile(s.remote("sudo"), []byte("#!/bin/sh\necho >>~/sudos\nexec /usr/bin/sudo \"$@\"\n"), 0o755))
 	s.Env = append(s.Env, "NOPY_SUDO_PASSWORD="+password)
 	s.cube("a", `files.directory("private", mode="700", _sudo=True)
 for name in "abc":
@@ -109,6 +111,14 @@ files.file("private/a", _sudo=True)`)
 	equal(t, "first deploy", statuses(), "changed changed changed changed ignored unchanged")
 	must(t, os.WriteFile(s.remote("private/b"), []byte("other"), 0o600))
 	equal(t, "repeat", statuses(), "unchanged unchanged changed unchanged ignored unchanged")
+
+	s.cube("a", `for n in range(20):
+    files.file(f"private/absent{n}", present=False, _sudo=True)`)
+	must(t, os.Remove(s.remote("sudos")))
+	s.Run(0, s.on("a")...)
+	if calls := len(read(s.remote("sudos"))); calls == 0 || calls > 10 {
+		t.Errorf("20 facts took %d calls of sudo, want at most 10", calls)
+	}
 }
 
 func TestNoPipeIsReadOnAGuess(t *testing.T) {
