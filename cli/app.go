@@ -200,7 +200,7 @@ func (a *app) machine(project resolve.Project) pyinfra.Machine {
 	if a.place.Profile != "" { // a nopy that a task starts must not fall back to the inherited hosts
 		env = append(env, "NOPY_PROFILE="+a.place.Profile)
 	}
-	return pyinfra.Machine{Dir: a.place.Dir, Env: env, Cache: a.cache(), Say: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
+	return pyinfra.Machine{Dir: a.place.Dir, Env: env, Cache: a.cache(), Notify: a.console.Say, Requirements: project.Config.Pyinfra.Requirements}
 }
 
 // folderVariables tell a script, which starts in a folder of its own, what the user's relative paths mean.

@@ -78,7 +78,7 @@ func (c *doctorCommand) examine(a *app, machine pyinfra.Machine) (rows [][]strin
 		return append(rows, []string{"pyinfra", "none yet: the first deploy, or `nopy doctor --install`, sets up " + machine.Wanted()}), nil
 	}
 	found, err := machine.Examine(a.ctx, installation)
-	if err = cmp.Or(err, found.Objection()); err != nil { // only nopy's own copy gets this far with a fault
+	if err = cmp.Or(err, found.Unsupported()); err != nil { // only nopy's own copy gets this far with a fault
 		return rows, fmt.Errorf("%s %w\ndelete %s, and nopy sets it up again", installation.Executable, err, filepath.Join(installation.Executable, "..", ".."))
 	}
 	origin := "from PATH"

@@ -2,6 +2,7 @@ package connection
 
 import (
 	"fmt"
+	"nopy/internal/environ"
 	"os"
 	"os/exec"
 	"os/user"
@@ -28,12 +29,7 @@ var accountHome = sync.OnceValue(func() string {
 
 // findOtherHome returns nil where ssh finds $HOME by itself.
 func findOtherHome(env []string) *otherHome {
-	home := ""
-	for _, entry := range env {
-		if value, found := strings.CutPrefix(entry, "HOME="); found {
-			home = value
-		}
-	}
+	home := environ.Map(env)["HOME"]
 	named, err := os.Stat(home)
 	if own, _ := os.Stat(accountHome()); err != nil || os.SameFile(named, own) {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"nopy/internal/pipe"
 	"os"
 	"os/exec"
 	"slices"
@@ -75,9 +76,9 @@ func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKe
 	if err == nil {
 		err = process.Start()
 	}
-	closeAll(theirIn, theirOut, theirErr)
+	pipe.CloseAll(theirIn, theirOut, theirErr)
 	if err != nil {
-		closeAll(stdin, stdout, stderr)
+		pipe.CloseAll(stdin, stdout, stderr)
 		return nil, err
 	}
 	s.stdin, s.stdout, s.stderr = stdin, newStream(stdout, s.token), newStream(stderr, s.token)
@@ -91,12 +92,6 @@ func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKe
 	}
 	s.first = *s.self.Load()
 	return s, nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }
 
 // queueSetup puts what a new shell needs before the next line. first, if not empty, is the line that starts that shell.
@@ -296,7 +291,7 @@ func (s *shell) kill() {
 	} else if s.alive() {
 		_ = syscall.Kill(-s.process.Process.Pid, syscall.SIGTERM) // it may just have ended
 	}
-	closeAll(s.stdin, s.stdout.file, s.stderr.file)
+	pipe.CloseAll(s.stdin, s.stdout.file, s.stderr.file)
 }
 
 // close ends an idle shell without waiting for the host. ssh still says goodbye to it.
@@ -308,7 +303,7 @@ func (s *shell) close() {
 	case <-time.After(time.Second):
 		_ = s.process.Process.Kill()
 	}
-	closeAll(s.stdout.file, s.stderr.file)
+	pipe.CloseAll(s.stdout.file, s.stderr.file)
 }
 
 // orCause prefers the reason why a context ended to the error that followed from it.

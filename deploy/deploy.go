@@ -46,7 +46,7 @@ type Deployment struct {
 
 	project      resolve.Project
 	folder       store.Folder
-	fingerprints *fingerprint.Taker
+	fingerprints *fingerprint.Hasher
 	request      resolve.Request
 	auth         host.Auth
 	planner      *resolve.Planner
@@ -74,7 +74,7 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 	folder.MaxEntries, folder.MaxRuns = project.Config.MaxSessions, project.Config.MaxRuns
 	d := &Deployment{
 		Whole: &plan.Plan{}, Remaining: &plan.Plan{}, project: project, folder: folder, newRunID: newRunID(), Services: service.New(nil),
-		fingerprints: &fingerprint.Taker{
+		fingerprints: &fingerprint.Hasher{
 			Key: sync.OnceValue(func() []byte { return store.DigestKey(stateDir) }), Dir: project.Config.Pyinfra.Dir, Config: project.Config.Pyinfra.Config,
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
 		},

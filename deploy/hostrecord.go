@@ -48,7 +48,7 @@ func (d *Deployment) schedule(ctx context.Context, manner Manner, journal string
 	conf, recorder := d.project.Config, d.recorder(manner, journal)
 	scheduler := run.Scheduler{
 		Executor: recorder, Slots: conf.Parallel, Capped: manner.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError,
-		ID: d.runID(), OpenTurns: recorder.FindOpenTurns(ctx, d.hostsAtOnce()), Say: manner.Say,
+		ID: d.runID(), OpenTurns: recorder.FindOpenTurns(ctx, d.hostsAtOnce()), Notify: manner.Say,
 		EndedService: func() *plan.Step { return d.Services.Failure().Step },
 	}
 	for _, turn := range recorder.OpenTurns() {

@@ -29,7 +29,7 @@ func (d *Deployment) Claim(ctx context.Context, locking Locking) (settled bool, 
 	if err := d.addDeploysFromHosts(ctx); err != nil {
 		return false, err
 	}
-	d.fingerprints.Forget()
+	d.fingerprints.Reset()
 	d.forgetOutputs()
 	planned := d.Remaining
 	if err := d.findRemaining(ctx); err != nil {

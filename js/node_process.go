@@ -3,6 +3,7 @@ package js
 import (
 	"cmp"
 	"maps"
+	"nopy/internal/environ"
 	"os"
 	"os/user"
 	"runtime"
@@ -80,11 +81,7 @@ func (r *realm) cwd() string {
 func (r *realm) env() map[string]string {
 	r.markVolatile()
 	if r.current.environ == nil {
-		r.current.environ = map[string]string{}
-		for _, entry := range r.engine.options.Env {
-			key, value, _ := strings.Cut(entry, "=")
-			r.current.environ[key] = value
-		}
+		r.current.environ = environ.Map(r.engine.options.Env)
 	}
 	return r.current.environ
 }

@@ -25,7 +25,7 @@ type Event struct {
 	// Text is what was printed. It is valid only during the call.
 	Text    []byte
 	Channel Channel
-	// Alone tells of a step that starts that no other runs until it has ended.
+	// Alone is set in a Started event if no other step runs until this one has ended.
 	Alone bool
 }
 
@@ -36,7 +36,8 @@ type Listener func(Event)
 func Results(steps []*plan.Step) (Listener, []Result) {
 	results, positions := make([]Result, len(steps)), make(map[*plan.Step]int, len(steps))
 	for i, step := range steps {
-		positions[step], results[i] = i, Result{Step: step, Outcome: Outcome{Status: Pending}}
+		positions[step] = i
+		results[i] = Result{Step: step, Outcome: Outcome{Status: Pending}}
 	}
 	return func(event Event) {
 		if event.Kind == Ended {

@@ -36,10 +36,10 @@ func (s *schedule) awaitsStop(ctx context.Context, step *plan.Step) bool {
 	return step.OnFailure != nil && ctx.Err() != nil && s.running > s.runningHandlers
 }
 
-// sayWhyItGoesOn tells the user, once, why a run does not end at a signal.
-func (s *schedule) sayWhyItGoesOn(ctx context.Context) {
-	if ctx.Err() != nil && s.runningHandlers > 0 && !s.saidWhy && s.Say != nil {
-		s.saidWhy = true
-		s.Say("The run was stopped, and its onFailure steps are running. A second signal ends nopy at once.")
+// explainDelay tells the user, once, why a run does not end at a signal.
+func (s *schedule) explainDelay(ctx context.Context) {
+	if ctx.Err() != nil && s.runningHandlers > 0 && !s.hasExplained && s.Notify != nil {
+		s.hasExplained = true
+		s.Notify("The run was stopped, and its onFailure steps are running. A second signal ends nopy at once.")
 	}
 }

@@ -36,7 +36,7 @@ const (
 type Output struct {
 	// Alone tells that no other step runs until this one has ended.
 	Alone bool
-	// AheadOfTurn tells that the step runs for an open turn which shares it, and that its own has not begun.
+	// AheadOfTurn is true if the step runs before its own turn has begun, because an open turn needs it.
 	AheadOfTurn bool
 	// Env holds the variables by which the step knows its run.
 	Env map[string]string
@@ -44,8 +44,8 @@ type Output struct {
 	step  *plan.Step
 	emit  Listener
 	mutex sync.Mutex
-	// held is what has been printed since Hold, and is nil otherwise.
-	held *held
+	// heldOutput is what has been printed since Hold, and is nil otherwise.
+	held *heldOutput
 }
 
 // To returns the writer of one channel.
@@ -60,24 +60,24 @@ func (o *Output) To(channel Channel) io.Writer {
 		}
 		o.held.hasText = o.held.hasText || channel != Doing
 		o.held.size += len(text)
-		if o.held.size <= mostHeld {
+		if o.held.size <= maxHeld {
 			event.Text = slices.Clone(text)
 			o.held.events = append(o.held.events, event)
 		}
 	})
 }
 
-// mostHeld bounds the memory for what a step prints before its secret output is known.
-const mostHeld = 16 << 20
+// maxHeld bounds the memory for what a step prints before its secret output is known.
+const maxHeld = 16 << 20
 
-type held struct {
+type heldOutput struct {
 	events  []Event
 	size    int
 	hasText bool
 }
 
 // Hold keeps back what the step prints, since it may hold a secret that nobody can mask yet.
-func (o *Output) Hold() { o.held = &held{} }
+func (o *Output) Hold() { o.held = &heldOutput{} }
 
 // Release ends that, once the step has. It passes the text on if it can be masked now, and otherwise says why there is none.
 func (o *Output) Release(canBeMasked bool) {
@@ -86,8 +86,8 @@ func (o *Output) Release(canBeMasked bool) {
 	o.held = nil
 	o.mutex.Unlock()
 	switch {
-	case kept.size > mostHeld:
-		fmt.Fprintf(o.To(Script), "What this step printed is withheld: it has a secret output, and printed more than %d MiB.\n", mostHeld>>20)
+	case kept.size > maxHeld:
+		fmt.Fprintf(o.To(Script), "What this step printed is withheld: it has a secret output, and printed more than %d MiB.\n", maxHeld>>20)
 	case canBeMasked:
 		for _, event := range kept.events {
 			o.emit(event)

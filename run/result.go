@@ -24,6 +24,8 @@ const (
 	Pending Status = "pending"
 	// Running is the status, in a journal, of one that has started and not ended.
 	Running Status = "running"
+	// CutShort is the result, in a record, of a run that never wrote its end.
+	CutShort Status = "cut short"
 )
 
 // NotNeeded is the reason of a step that is unchanged because its condition did not hold.
@@ -79,11 +81,11 @@ func (o Outcome) HostIsGone() bool { return o.Unreachable && o.Status != Interru
 // Failure is the outcome of a step that an error has stopped, or the end of the run.
 // A host on which a command may still be running takes no further step.
 func Failure(ctx context.Context, err error) Outcome {
-	runsOn := errors.Is(err, connection.ErrStillRunning)
+	isStillRunning := errors.Is(err, connection.ErrStillRunning)
 	switch {
 	case ctx.Err() == nil:
-		return Outcome{Status: Failed, Reason: OneLine(err), Unreachable: runsOn}
-	case runsOn:
+		return Outcome{Status: Failed, Reason: OneLine(err), Unreachable: isStillRunning}
+	case isStillRunning:
 		return Outcome{Status: Interrupted, Reason: "stopped; " + connection.ErrStillRunning.Error(), Unreachable: true}
 	}
 	return Outcome{Status: Interrupted, Reason: "stopped"}

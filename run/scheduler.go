@@ -39,8 +39,8 @@ type Scheduler struct {
 	OpenTurns map[*plan.Turn]bool
 	// EndedService returns a service that was done and has ended since, or nil. That stops the run, whatever ContinueOnError says.
 	EndedService func() *plan.Step
-	// Say tells the user why a run goes on after a signal.
-	Say func(message string)
+	// Notify tells the user why a run goes on after a signal.
+	Notify func(message string)
 }
 
 // Run returns when each step of the plan has ended or was skipped. The end of the context stops all steps but those of onFailure hooks.
@@ -49,9 +49,9 @@ func (s Scheduler) Run(ctx context.Context, resolved *plan.Plan, emit Listener) 
 	defer state.leaving.Wait()
 	for stopped := ctx.Done(); ; {
 		state.startReady(ctx)
-		state.sayWhyItGoesOn(ctx)
+		state.explainDelay(ctx)
 		if state.running == 0 {
-			if !state.letOneAhead() {
+			if !state.startOneEarly() {
 				return
 			}
 			continue
@@ -73,7 +73,7 @@ type schedule struct {
 	*waits
 	emit  Listener
 	hosts map[host.Host]*hostQueue
-	// startable holds the first ready step of each idle host, and some that were so once.
+	// startable holds the first ready step of each host with room. startReady drops the entries that have become stale.
 	startable dag.Queue
 	// statuses has an entry for each step of the run.
 	statuses        map[*plan.Step]Status
@@ -82,8 +82,8 @@ type schedule struct {
 	handled                             map[*plan.Step]bool
 	stoppedBy                           *plan.Step
 	running, runningHandlers, busyHosts int
-	saidWhy                             bool
-	ended                               chan ending
+	hasExplained                        bool
+	ended                               chan stepEnd
 	leaving                             sync.WaitGroup
 	// isAttached is true while a step has nopy's input and output. It runs alone.
 	isAttached bool
@@ -96,14 +96,14 @@ type hostQueue struct {
 	exclusive, unreachable bool
 }
 
-type ending struct {
+type stepEnd struct {
 	position int
 	Result
 }
 
 func newSchedule(scheduler Scheduler, resolved *plan.Plan, emit Listener) *schedule {
 	s := &schedule{
-		Scheduler: scheduler, emit: emit, hosts: map[host.Host]*hostQueue{}, ended: make(chan ending),
+		Scheduler: scheduler, emit: emit, hosts: map[host.Host]*hostQueue{}, ended: make(chan stepEnd),
 		statuses: map[*plan.Step]Status{}, started: map[*plan.Step]bool{}, failed: map[*plan.Step]bool{}, handled: map[*plan.Step]bool{},
 	}
 	for _, step := range resolved.Steps {
@@ -158,10 +158,11 @@ func (s *schedule) occupy(step *plan.Step, change int) {
 	if !isRemoteService(step) {
 		s.busyHosts += min(1, queue.running+change) - min(1, queue.running)
 	}
-	queue.running, queue.exclusive = queue.running+change, change > 0 && !step.SharesHost()
+	queue.running += change
+	queue.exclusive = change > 0 && !step.SharesHost()
 }
 
-// isRemoteService tells the steps that take no slot: one host's service may get ready only with another's.
+// isRemoteService reports whether a step takes no slot. One host's service may get ready only once another's has started.
 func isRemoteService(step *plan.Step) bool { return step.Cube.IsService() && !step.Cube.IsLocalTask() }
 
 func (s *schedule) startReady(ctx context.Context) {
@@ -179,7 +180,8 @@ func (s *schedule) startReady(ctx context.Context) {
 		if s.running > 0 && (s.isAttached || step.Cube.IsAttached()) {
 			break
 		}
-		if s.startable.Pop(); !s.hasRoom(queue) || queue.ready[0] != position {
+		s.startable.Pop()
+		if !s.hasRoom(queue) || queue.ready[0] != position {
 			continue // it is offered again when its host has room
 		}
 		if s.awaitsStop(ctx, step) {
@@ -187,7 +189,7 @@ func (s *schedule) startReady(ctx context.Context) {
 			continue
 		}
 		queue.ready.Pop()
-		if outcome := s.withoutRunning(ctx, position); outcome.Status != "" {
+		if outcome := s.outcomeWithoutRunning(ctx, position); outcome.Status != "" {
 			s.finish(position, Result{Step: step, Outcome: outcome}, outcome.Status == Skipped)
 			continue
 		}
@@ -203,30 +205,33 @@ func (s *schedule) startReady(ctx context.Context) {
 	for _, position := range starting {
 		step := s.steps[position]
 		output := &Output{Alone: s.running == 1, AheadOfTurn: s.isAheadOfTurn(step), Env: environmentOf(step, s.ID), step: step, emit: s.emit}
-		go func() { s.ended <- ending{position, s.execute(ctx, output)} }()
+		go func() { s.ended <- stepEnd{position, s.execute(ctx, output)} }()
 	}
 }
 
-// withoutRunning returns how a step ends that must not or need not run. For any other it has no status.
-func (s *schedule) withoutRunning(ctx context.Context, position int) Outcome {
+// outcomeWithoutRunning returns how a step ends that must not or need not run. For any other it has no status.
+func (s *schedule) outcomeWithoutRunning(ctx context.Context, position int) Outcome {
 	step := s.steps[position]
 	skipped := func(format string, args ...any) Outcome {
 		return Outcome{Status: Skipped, Reason: fmt.Sprintf(format, args...)}
 	}
-	switch rescues, lacked, stageFailure := step.OnFailure != nil, s.lacks[position], s.failureBeforeTurnOf(step); {
-	case rescues && !s.isNeeded(ctx, step):
+	isHandler := step.OnFailure != nil
+	blocker := s.blockedBy[position]
+	stageFailure := s.failureBeforeTurnOf(step)
+	switch {
+	case isHandler && !s.isNeeded(ctx, step):
 		return Outcome{Status: Unchanged, Reason: NotNeeded}
 	case s.hosts[step.Host].unreachable:
 		return skipped("the host is unreachable")
-	case ctx.Err() != nil && !rescues && !s.failed[lacked]:
+	case ctx.Err() != nil && !isHandler && !s.failed[blocker]:
 		return skipped("the run was interrupted")
-	case lacked != nil && lacked.Host == step.Host && s.failed[lacked]:
-		return skipped("it needs %s", lacked.Cube.ID)
-	case lacked != nil && (s.failed[lacked] || s.stoppedBy == nil || rescues || s.mustFinishTurn(step)):
-		return skipped("it needs %s on %s", lacked.Cube.ID, lacked.Host.Spec)
+	case blocker != nil && blocker.Host == step.Host && s.failed[blocker]:
+		return skipped("it needs %s", blocker.Cube.ID)
+	case blocker != nil && (s.failed[blocker] || s.stoppedBy == nil || isHandler || s.mustFinishTurn(step)):
+		return skipped("it needs %s on %s", blocker.Cube.ID, blocker.Host.Spec)
 	case stageFailure != nil:
 		return skipped("the stage stopped when %s failed on %s", stageFailure.Cube.ID, stageFailure.Host.Spec)
-	case s.stoppedBy != nil && !rescues && !s.mustFinishTurn(step):
+	case s.stoppedBy != nil && !isHandler && !s.mustFinishTurn(step):
 		return skipped("the run stopped when %s failed on %s", s.stoppedBy.Cube.ID, s.stoppedBy.Host.Spec)
 	default:
 		return Outcome{}
@@ -258,7 +263,8 @@ func (s *schedule) finish(position int, result Result, holdsBack bool) {
 	}
 	s.noteEnd(position, holdsBack)
 	s.offer(queue)
-	if queue.left--; queue.left == 0 {
+	queue.left--
+	if queue.left == 0 {
 		s.leaving.Go(func() { s.Executor.Leave(step.Host) })
 	}
 }

@@ -60,7 +60,8 @@ func (f *fate) succeeded() bool { return !f.ended.IsZero() && f.outcome.Status.D
 func (w *world) Run(_ context.Context, started *plan.Step, _ *run.Output) run.Outcome {
 	own := w.fates[started]
 	w.mutex.Lock()
-	if w.running++; w.running > w.limit || !own.began.IsZero() || w.left[started.Host] > 0 {
+	w.running++
+	if w.running > w.limit || !own.began.IsZero() || w.left[started.Host] > 0 {
 		w.t.Errorf("%d steps run at once, or one runs twice or on a host that was left", w.running)
 	}
 	for step, other := range w.fates {
@@ -101,7 +102,8 @@ func TestRandomGraphsWithRandomFailures(t *testing.T) {
 			defer cancel()
 			collect, results := run.Results(w.steps)
 			scheduler.Run(ctx, &plan.Plan{Steps: w.steps}, func(event run.Event) {
-				if collect(event); event.Kind == run.Ended {
+				collect(event)
+				if event.Kind == run.Ended {
 					w.fates[event.Step].reports++
 				}
 			})

@@ -73,13 +73,13 @@ func (w *waits) admitNext(stage *stageState) bool {
 	return len(stage.waiting) > 0
 }
 
-// letOneAhead serves a run in which nothing can start, since an open turn shares a step with one that the
-// plan has before it. The plan's next step then goes ahead of its turn. It reports whether any step was left.
-func (w *waits) letOneAhead() bool {
+// startOneEarly breaks a deadlock: an open turn goes first, but may need a step of a turn that the plan has before it.
+// The plan's next step then runs ahead of its turn. It reports whether any step was left.
+func (w *waits) startOneEarly() bool {
 	for position := range w.steps {
 		if !w.passed[position] {
 			w.passed[position] = true
-			w.isReady(position)
+			w.onReady(position)
 			return true
 		}
 	}
@@ -102,7 +102,8 @@ func (w *waits) noteStart(step *plan.Step) {
 	visits := false
 	for turn := range step.Turns() {
 		state := w.turns[turn]
-		state.started, state.visited = true, state.visited || visits
+		state.started = true
+		state.visited = state.visited || visits
 		visits = visits || turn.Visit
 	}
 }

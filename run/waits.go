@@ -14,19 +14,19 @@ type waits struct {
 	frontier *dag.Frontier
 	// needed holds the edges along which a failure holds a step back. The others only give an order.
 	needed map[[2]int]bool
-	// lacks holds, for a node that is held back, the step whose failure is the cause.
-	lacks   map[int]*plan.Step
-	isReady func(position int)
-	passed  map[int]bool
-	turns   map[*plan.Turn]*turnState
-	stages  map[*plan.Stage]*stageState
+	// blockedBy holds, for a node that is held back, the step whose failure is the cause.
+	blockedBy map[int]*plan.Step
+	onReady   func(position int)
+	passed    map[int]bool
+	turns     map[*plan.Turn]*turnState
+	stages    map[*plan.Stage]*stageState
 }
 
-// newWaits calls isReady for each step once it has nothing left to wait for, for some of them before it returns.
+// newWaits calls onReady for each step once it has nothing left to wait for, for some of them before it returns.
 // With overlap, the local tasks of one batch keep no order.
-func newWaits(resolved *plan.Plan, overlap bool, open map[*plan.Turn]bool, window func(*plan.Stage) int, isReady func(position int)) *waits {
+func newWaits(resolved *plan.Plan, overlap bool, open map[*plan.Turn]bool, window func(*plan.Stage) int, onReady func(position int)) *waits {
 	w := &waits{
-		steps: resolved.Steps, needed: map[[2]int]bool{}, lacks: map[int]*plan.Step{}, isReady: isReady, passed: map[int]bool{},
+		steps: resolved.Steps, needed: map[[2]int]bool{}, blockedBy: map[int]*plan.Step{}, onReady: onReady, passed: map[int]bool{},
 		turns: map[*plan.Turn]*turnState{}, stages: map[*plan.Stage]*stageState{},
 	}
 	joins := make([]plan.Join, 0, len(resolved.Steps)+len(resolved.Idle)+len(resolved.Joins))
@@ -79,8 +79,9 @@ func (w *waits) passIfReady(node int) {
 	if !w.frontier.Ready(node) || w.passed[node] {
 		return
 	}
-	if w.passed[node] = true; node < len(w.steps) {
-		w.isReady(node)
+	w.passed[node] = true
+	if node < len(w.steps) {
+		w.onReady(node)
 	} else {
 		w.release(node)
 	}
@@ -89,8 +90,8 @@ func (w *waits) passIfReady(node int) {
 func (w *waits) release(node int) {
 	following := w.frontier.Finish(node)
 	for _, next := range following {
-		if w.lacks[next] == nil && w.lacks[node] != nil && w.needed[[2]int{node, next}] {
-			w.lacks[next] = w.lacks[node]
+		if w.blockedBy[next] == nil && w.blockedBy[node] != nil && w.needed[[2]int{node, next}] {
+			w.blockedBy[next] = w.blockedBy[node]
 		}
 	}
 	for _, next := range following {
@@ -102,13 +103,14 @@ func (w *waits) release(node int) {
 func (w *waits) noteEnd(position int, holdsBack bool) {
 	step := w.steps[position]
 	if !holdsBack {
-		delete(w.lacks, position)
-	} else if w.lacks[position] == nil {
-		w.lacks[position] = step
+		delete(w.blockedBy, position)
+	} else if w.blockedBy[position] == nil {
+		w.blockedBy[position] = step
 	}
 	w.release(position)
 	for turn := range step.Turns() {
-		if w.turns[turn].left--; w.turns[turn].left == 0 {
+		w.turns[turn].left--
+		if w.turns[turn].left == 0 {
 			w.admitNext(w.stages[turn.Stage])
 		}
 	}

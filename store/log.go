@@ -34,11 +34,8 @@ type RunInfo struct {
 	Nested bool `json:"nested,omitempty"`
 }
 
-// The results of a run that has no last line, or no sound first one.
-const (
-	CutShort run.Status = "cut short"
-	Damaged  run.Status = "damaged"
-)
+// Damaged is the result of a run whose journal cannot be read.
+const Damaged run.Status = "damaged"
 
 // Log returns the runs without their steps, the most recent first. It reads only the ends of each journal.
 func (f Folder) Log() []*Run {
@@ -62,7 +59,7 @@ func (f Folder) unfinishedStatus(id string) run.Status {
 	if f.isAlive(id) {
 		return run.Running
 	}
-	return CutShort
+	return run.CutShort
 }
 
 // lastResult checks the last line against the checksum of the one before it.

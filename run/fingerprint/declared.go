@@ -32,13 +32,13 @@ func (d Declared) Difference(earlier Declared) string {
 }
 
 // Tree returns the folder in which a task's patterns are matched.
-func (t *Taker) Tree(step *plan.Step) *fileset.Tree {
-	return &fileset.Tree{Dir: step.Cube.TaskDir(), Hidden: func(name string) bool { return name == ".git" || t.IsState(name) }}
+func (h *Hasher) Tree(step *plan.Step) *fileset.Tree {
+	return &fileset.Tree{Dir: step.Cube.TaskDir(), Hidden: func(name string) bool { return name == ".git" || h.IsState(name) }}
 }
 
 // Declared returns a task's files as they are now, and reads only those whose stamps known lacks. What it generates is none of its sources.
-func (t *Taker) Declared(ctx context.Context, step *plan.Step, known Declared) (Declared, error) {
-	tree := t.Tree(step)
+func (h *Hasher) Declared(ctx context.Context, step *plan.Step, known Declared) (Declared, error) {
+	tree := h.Tree(step)
 	sources, err := tree.Sources(ctx, step.Files.Sources)
 	if err != nil {
 		return Declared{}, unreadable(err)

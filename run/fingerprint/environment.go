@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"nopy/internal/environ"
 	"nopy/model/plan"
 )
 
@@ -39,36 +40,36 @@ type Setting struct{ Name, Digest string }
 
 // Variables are what a task's script gets besides its values.
 type Variables struct {
-	// Inherited has NAME=value entries, and is the same for all tasks of a Taker. A task under sudo gets none of them.
+	// Inherited has NAME=value entries, and is the same for all tasks of a Hasher. A task under sudo gets none of them.
 	Inherited []string
 	// OfRun are those by which a step knows its run.
 	OfRun map[string]string
 }
 
-// OfEnvironment covers a task's variables, less those that its values hide and the session variables that its script does not spell.
-func (t *Taker) OfEnvironment(step *plan.Step, variables Variables) Environment {
-	t.inherit.Do(func() { t.inherited = t.settingsOf(variables.Inherited) })
-	inherited := t.inherited
+// OfEnvironment covers a task's variables, less those that its values hide and the session variables that its script does not mention.
+func (h *Hasher) OfEnvironment(step *plan.Step, variables Variables) Environment {
+	h.inheritOnce.Do(func() { h.inherited = h.settingsOf(variables.Inherited) })
+	inherited := h.inherited
 	if step.Cube.Task.Sudo {
 		inherited = inherited[:1]
 	}
 	isOutsideName := func(char rune) bool { return char != '_' && !unicode.IsLetter(char) && !unicode.IsDigit(char) }
-	spelled := strings.FieldsFunc(fmt.Sprint(*step.Cube.Task), isOutsideName) // every field that holds a script
-	own := map[string]string{"PWD": step.Cube.TaskDir()}                      // the shell sets it anew
+	mentioned := strings.FieldsFunc(fmt.Sprint(*step.Cube.Task), isOutsideName) // every field that holds a script
+	own := map[string]string{"PWD": step.Cube.TaskDir()}                        // the shell sets it anew
 	maps.Copy(own, variables.OfRun)
 	values := step.Environment()
 	environment := make(Environment, 0, len(inherited))
 	for _, setting := range inherited {
 		_, isOwn := own[setting.Name]
 		_, isValue := values[setting.Name]
-		if !isOwn && !isValue && (!setting.isOfSession || slices.Contains(spelled, setting.Name)) {
+		if !isOwn && !isValue && (!setting.isOfSession || slices.Contains(mentioned, setting.Name)) {
 			environment = append(environment, setting.Setting)
 		}
 	}
 	for name, value := range own {
-		if slices.Contains(spelled, name) {
+		if slices.Contains(mentioned, name) {
 			at, _ := slices.BinarySearchFunc(environment, name, func(setting Setting, name string) int { return strings.Compare(setting.Name, name) })
-			environment = slices.Insert(environment, at, t.settingOf(name, value))
+			environment = slices.Insert(environment, at, h.settingOf(name, value))
 		}
 	}
 	return environment
@@ -79,19 +80,15 @@ type inheritedSetting struct {
 	isOfSession bool
 }
 
-func (t *Taker) settingOf(name, value string) Setting {
-	return Setting{name, t.Keyed(name + "=" + value)}
+func (h *Hasher) settingOf(name, value string) Setting {
+	return Setting{name, h.Keyed(name + "=" + value)}
 }
 
-// settingsOf starts with the one for the key. Of two entries with one name the later counts.
-func (t *Taker) settingsOf(entries []string) (settings []inheritedSetting) {
-	values := map[string]string{"": ""}
-	for _, entry := range entries {
-		name, value, _ := strings.Cut(entry, "=")
-		values[name] = value
-	}
+// settingsOf returns the entries sorted by name, so the nameless one for the key comes first.
+func (h *Hasher) settingsOf(entries []string) (settings []inheritedSetting) {
+	values := environ.Map(append([]string{"="}, entries...))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		settings = append(settings, inheritedSetting{t.settingOf(name, values[name]), isSessionVariable(name)})
+		settings = append(settings, inheritedSetting{h.settingOf(name, values[name]), isSessionVariable(name)})
 	}
 	return settings
 }

@@ -1,9 +1,9 @@
 // Package fingerprint says what a step ran with: its values, its code and its files.
 // A resume, an up-to-date check and an owed restart all ask it.
 //
-//	parts := taker.Planned(step)                     // before the step
-//	parts[Read], names = taker.OfRead(step, read)    // after it
-//	outdated := taker.Differs(ctx, step, parts, names, Declared{})
+//	parts := hasher.Planned(step)                     // before the step
+//	parts[Read], names = hasher.OfRead(step, read)    // after it
+//	outdated := hasher.Differs(ctx, step, parts, names, Declared{})
 //
 // Journals, task records and marks on hosts hold these digests, so what goes into one must stay as it is.
 package fingerprint
@@ -34,8 +34,8 @@ const (
 	Outputs = "outputs"
 )
 
-// Taker takes the fingerprints of one project's steps. Set its fields before its first use.
-type Taker struct {
+// Hasher computes the fingerprints of one project's steps. Set its fields before its first use.
+type Hasher struct {
 	// Key returns the user's key. It is called only where a secret may have gone into a digest.
 	Key func() []byte
 	// Dir is where pyinfra loads inventories, and Config its config file, if any.
@@ -47,67 +47,67 @@ type Taker struct {
 	// Awaited stands for the outputs that a step would be given now.
 	Awaited func(ctx context.Context, step *plan.Step) (string, error)
 
-	// code holds the digest of each cube and inventory, and sums that of each stamp.File.
-	code, sums sync.Map
+	// codeDigests holds the digest of each cube and inventory, and sums that of each stamp.File.
+	codeDigests, sums sync.Map
 	// inherited is worked out once for all tasks.
-	inherit   sync.Once
-	inherited []inheritedSetting
+	inheritOnce sync.Once
+	inherited   []inheritedSetting
 }
 
 // Planned returns the parts that are known before the step starts.
-func (t *Taker) Planned(step *plan.Step) Fingerprint {
-	parts := t.values(step)
-	parts["files"] = t.ofCube(step.Cube)
-	if step.TakesData || t.Config != "" {
-		parts["inventory"] = t.ofInventory(step.Host.Spec)
+func (h *Hasher) Planned(step *plan.Step) Fingerprint {
+	parts := h.values(step)
+	parts["files"] = h.ofCube(step.Cube)
+	if step.TakesData || h.Config != "" {
+		parts["inventory"] = h.ofInventory(step.Host.Spec)
 	}
 	return parts
 }
 
 // Differs reports whether a step would now run with other values, code or files than it did. It contacts no host.
-// read is what OfRead named, and known spares it reading the declared files that have kept their stamps.
-func (t *Taker) Differs(ctx context.Context, step *plan.Step, ranWith Fingerprint, read []string, known Declared) bool {
-	for name, digest := range t.Planned(step) {
+// read holds the names that OfRead returned. A declared file whose stamp is the one in known is not read again.
+func (h *Hasher) Differs(ctx context.Context, step *plan.Step, ranWith Fingerprint, read []string, known Declared) bool {
+	for name, digest := range h.Planned(step) {
 		if ranWith[name] != digest {
 			return true
 		}
 	}
-	if t.ReadDiffers(step, ranWith, read) {
+	if h.ReadDiffers(step, ranWith, read) {
 		return true
 	}
 	if ranWith[Sources] == "" || len(step.Files.Sources)+len(step.Files.Generates) == 0 {
 		return false
 	}
-	now, err := t.Declared(ctx, step, known)
+	now, err := h.Declared(ctx, step, known)
 	return err != nil || now.Digest() != ranWith[Sources]
 }
 
 // ReadDiffers reports whether a file that the step's script has read is not as it was then.
-func (t *Taker) ReadDiffers(step *plan.Step, ranWith Fingerprint, read []string) bool {
+func (h *Hasher) ReadDiffers(step *plan.Step, ranWith Fingerprint, read []string) bool {
 	for part, digest := range ranWith {
 		// Older journals have one part for each path.
 		path, isPath := strings.CutPrefix(part, Read+" ")
-		if isPath && t.Keyed(t.ofTrees(nil, filepath.Join(step.Cube.Dir, path))) != digest {
+		if isPath && h.Keyed(h.ofTrees(nil, filepath.Join(step.Cube.Dir, path))) != digest {
 			return true
 		}
 	}
-	return ranWith[Read] != "" && t.ofNames(step, read, nil) != ranWith[Read]
+	return ranWith[Read] != "" && h.ofNames(step, read, nil) != ranWith[Read]
 }
 
 // OutputsDiffer reads the outputs that a step awaits, and reports whether they are others than it was given, or cannot be read.
-func (t *Taker) OutputsDiffer(ctx context.Context, step *plan.Step, ranWith Fingerprint) bool {
+func (h *Hasher) OutputsDiffer(ctx context.Context, step *plan.Step, ranWith Fingerprint) bool {
 	if step.Awaits == nil {
 		return false
 	}
-	digest, err := t.Awaited(ctx, step)
+	digest, err := h.Awaited(ctx, step)
 	return err != nil || digest != ranWith[Outputs]
 }
 
-// Forget has the code read again, which is otherwise read once.
-func (t *Taker) Forget() { t.code.Clear() }
+// Reset drops the digests of cubes and inventories, which are otherwise computed once.
+func (h *Hasher) Reset() { h.codeDigests.Clear() }
 
 // Keyed returns a digest from which no secret can be guessed.
-func (t *Taker) Keyed(text string) string { return finish(hmac.New(sha256.New, t.Key()), text) }
+func (h *Hasher) Keyed(text string) string { return finish(hmac.New(sha256.New, h.Key()), text) }
 
 func plain(text string) string { return finish(sha256.New(), text) }
 

@@ -24,34 +24,34 @@ const unsure = "unsure "
 
 // OfRead returns a digest of what a step has just read, and the names by which to find those files again.
 // A name starts from the project's folder where it can, so that the project may move.
-func (t *Taker) OfRead(step *plan.Step, read run.Reading) (digest string, names []string) {
+func (h *Hasher) OfRead(step *plan.Step, read run.Reading) (digest string, names []string) {
 	byName := make(run.Reading, len(read))
 	for path, when := range read {
-		if strings.HasPrefix(path+"/", t.Dir+"/") {
-			path = "." + path[len(t.Dir):]
+		if strings.HasPrefix(path+"/", h.Dir+"/") {
+			path = "." + path[len(h.Dir):]
 		}
 		byName[path] = when
 	}
 	names = slices.Sorted(maps.Keys(byName))
-	return t.ofNames(step, names, byName), names
+	return h.ofNames(step, names, byName), names
 }
 
 // ofNames covers a file's mode and content, the names in a folder, and all below a name that ends in a slash.
-func (t *Taker) ofNames(step *plan.Step, names []string, read run.Reading) string {
-	r := &reader{Taker: t, left: fullBudget, began: time.Now()}
+func (h *Hasher) ofNames(step *plan.Step, names []string, read run.Reading) string {
+	r := &reader{Hasher: h, left: fullBudget, began: time.Now()}
 	digest, mayBeSecret := sha256.New(), false
 	for _, name := range names {
-		path := t.pathOf(name)
+		path := h.pathOf(name)
 		r.readAt = read[name]
 		r.isUnsure = r.isUnsure || strings.ContainsRune(name, utf8.RuneError) // its real name was lost on the way
 		fmt.Fprintf(digest, "%q\n", name)
-		t.visit(path, func(path string, info fs.FileInfo) { r.describe(digest, path, info) })
+		h.visit(path, func(path string, info fs.FileInfo) { r.describe(digest, path, info) })
 		isCode := strings.HasSuffix(path, ".py") || step.Cube.Task == nil && strings.HasPrefix(path+"/", step.Cube.Dir+"/")
 		mayBeSecret = mayBeSecret || !isCode
 	}
 	sum := finish(digest, "")
 	if mayBeSecret { // a file may hold no more than a password
-		sum = t.Keyed(sum)
+		sum = h.Keyed(sum)
 	}
 	if r.isUnsure {
 		return unsure + sum
@@ -59,27 +59,27 @@ func (t *Taker) ofNames(step *plan.Step, names []string, read run.Reading) strin
 	return sum
 }
 
-func (t *Taker) pathOf(name string) string {
+func (h *Hasher) pathOf(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return t.Dir + strings.TrimPrefix(name, ".")
+	return h.Dir + strings.TrimPrefix(name, ".")
 }
 
 // visit is called for a path that exists, and for all below one that ends in a slash.
-func (t *Taker) visit(path string, each func(string, fs.FileInfo)) {
+func (h *Hasher) visit(path string, each func(string, fs.FileInfo)) {
 	if root, isTree := strings.CutSuffix(path, "/"); isTree {
-		t.walk(root, nil, map[stamp.Stamp]bool{}, each)
+		h.walk(root, nil, map[stamp.Stamp]bool{}, each)
 	} else if info, err := os.Stat(path); err == nil {
 		each(path, info)
 	}
 }
 
 // LastChange returns the stamp of whichever has changed last of the files that OfRead named.
-func (t *Taker) LastChange(names []string) (last stamp.Stamp) {
+func (h *Hasher) LastChange(names []string) (last stamp.Stamp) {
 	for _, name := range names {
-		changes := []stamp.Stamp{stamp.OfNearest(t.pathOf(name))}
-		t.visit(t.pathOf(name), func(path string, _ fs.FileInfo) { changes = append(changes, stamp.Of(path)) })
+		changes := []stamp.Stamp{stamp.OfNearest(h.pathOf(name))}
+		h.visit(h.pathOf(name), func(path string, _ fs.FileInfo) { changes = append(changes, stamp.Of(path)) })
 		last = slices.MaxFunc(append(changes, last), func(a, b stamp.Stamp) int { return cmp.Compare(a.Changed, b.Changed) })
 	}
 	return last
@@ -87,7 +87,7 @@ func (t *Taker) LastChange(names []string) (last stamp.Stamp) {
 
 // reader describes the files of one digest.
 type reader struct {
-	*Taker
+	*Hasher
 	left  budget
 	began time.Time
 	// readAt is when the step read the file at hand, or zero.
@@ -108,7 +108,7 @@ func (r *reader) describe(to io.Writer, path string, info fs.FileInfo) {
 		}
 	case !info.Mode().IsRegular():
 		return
-	case r.left.affords(info.Size()):
+	case r.left.spend(info.Size()):
 		fmt.Fprintln(to, r.contentOf(path))
 	default:
 		fmt.Fprintln(to, stamp.Of(path))

@@ -10,9 +10,9 @@ import (
 )
 
 // values returns the parts for a step's values and arguments. Each secret has its own, since a resume may lack it.
-func (t *Taker) values(step *plan.Step) Fingerprint {
+func (h *Hasher) values(step *plan.Step) Fingerprint {
 	parts := Fingerprint{}
-	keyed := func(text string) string { return t.Keyed(step.ID + "\x00" + text) }
+	keyed := func(text string) string { return h.Keyed(step.ID + "\x00" + text) }
 	inputs, values := vars.Values{}, vars.Values{}
 	for _, variable := range step.Variables {
 		values[variable.Key] = variable.Value
@@ -44,10 +44,10 @@ func (t *Taker) values(step *plan.Step) Fingerprint {
 }
 
 // Exported stands for a task with the values and arguments that its script sees.
-func (t *Taker) Exported(step *plan.Step) string {
+func (h *Hasher) Exported(step *plan.Step) string {
 	text := fmt.Sprintf("%q %q %q", step.Cube.ID, step.Environment(), step.Arguments())
 	if step.HasSecret() {
-		text = t.Keyed(text)
+		text = h.Keyed(text)
 	}
 	return Short(text, 16)
 }
@@ -65,7 +65,7 @@ func Portable(step *plan.Step) string {
 func portableScript(step *plan.Step) []byte {
 	text, _ := os.ReadFile(step.Cube.ScriptPath()) // a shell task has none
 	if step.Cube.Task != nil {
-		text = append(text, spellTask(step.Cube.Task, "{", "%[2]v", " ")...)
+		text = append(text, formatTask(step.Cube.Task, "{", "%[2]v", " ")...)
 	}
 	return text
 }

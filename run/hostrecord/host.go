@@ -34,18 +34,18 @@ type hostRecord struct {
 	mutex    sync.Mutex
 	began    time.Time
 	outcomes map[*plan.Step]run.Outcome
-	// undone counts the steps that are not done, less those of onFailure hooks.
-	undone int
+	// remaining counts the steps that are not done, less those of onFailure hooks.
+	remaining int
 	// logins holds the login by which each connection was told that the run is going on.
 	logins map[*connection.Connection]connection.Login
-	// opening holds the turns that have begun and of which the host has not heard, and closed the cubes whose turns are over.
+	// opening holds the turns that have begun and are not written yet, and closed the cubes whose turns are over.
 	opening []*turnRecord
 	closed  map[string]bool
 	// needsEnd is true from a step's start until the end is written, and needsLeave while the host's logins are kept for that.
 	needsEnd, needsLeave bool
 	unreachable          bool
-	// toldOfFailure and toldOfDamage keep each warning to one for the host.
-	toldOfFailure, toldOfDamage bool
+	// warnedOfFailure and warnedOfDamage keep each warning to one for the host.
+	warnedOfFailure, warnedOfDamage bool
 }
 
 func newHostRecord(recorder *Recorder, via *plan.Step) *hostRecord {
@@ -65,8 +65,8 @@ func (h *hostRecord) turnsOf(step *plan.Step) (own []*turnRecord) {
 	return own
 }
 
-// beforeStep sees to it that the host hears of the run, and of the step's turns, before the step changes anything.
-// A step that logs in to the host takes the news along.
+// beforeStep has the run and the step's turns recorded before the step changes anything.
+// If the step itself logs in to the host, onConnect writes them at no extra round trip.
 func (h *hostRecord) beforeStep(ctx context.Context, step *plan.Step, beginsTurns bool) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
@@ -89,14 +89,14 @@ func (h *hostRecord) beforeStep(ctx context.Context, step *plan.Step, beginsTurn
 	}
 }
 
-// begin waits until the host has heard.
+// begin writes the start of the record, and waits for the host's answer.
 func (h *hostRecord) begin(ctx context.Context, via *plan.Step) {
 	c, err := h.settings.Reach(ctx, via)
 	if err == nil {
 		err = c.Connect(ctx)
 	}
 	if err == nil {
-		_, err = h.settings.Store.Do(ctx, c, h.news(c)...)
+		_, err = h.settings.Store.Do(ctx, c, h.pendingCalls(c)...)
 	}
 	h.opening = nil
 	if ctx.Err() == nil {
@@ -104,20 +104,20 @@ func (h *hostRecord) begin(ctx context.Context, via *plan.Step) {
 	}
 }
 
-// arrive is called whenever one of the host's steps is about to use a connection.
-func (h *hostRecord) arrive(c *connection.Connection) {
+// onConnect is called whenever one of the host's steps is about to use a connection.
+func (h *hostRecord) onConnect(c *connection.Connection) {
 	if h.settings.Off {
 		return
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if calls := h.news(c); calls != nil {
+	if calls := h.pendingCalls(c); calls != nil {
 		h.settings.Store.Post(c, calls...) // if this fails, so will the writing of the end, which says so
 	}
 }
 
-// news returns what a connection has not been told yet, and takes it for told.
-func (h *hostRecord) news(c *connection.Connection) (calls []hoststate.Call) {
+// pendingCalls returns what has yet to be written over a connection, and counts it as written.
+func (h *hostRecord) pendingCalls(c *connection.Connection) (calls []hoststate.Call) {
 	if login := c.Login(); h.logins[c] != login {
 		h.logins[c] = login
 		calls = append(calls, hoststate.PutRun(h.keyOn(c), h.unfinishedRun(c), login))
@@ -149,10 +149,10 @@ func (h *hostRecord) afterStep(ctx context.Context, step *plan.Step, outcome run
 		}
 	}
 	if step.OnFailure == nil && outcome.Status.Done() {
-		h.undone--
+		h.remaining--
 	}
 	switch {
-	case step.OnFailure == nil && h.undone == 0:
+	case step.OnFailure == nil && h.remaining == 0:
 		h.began = cmp.Or(h.began, time.Now().UTC())
 		h.closeTurnsOfDeployedCubes()
 		h.end(ctx, false)
@@ -161,10 +161,10 @@ func (h *hostRecord) afterStep(ctx context.Context, step *plan.Step, outcome run
 	}
 }
 
-// closeTurnsOfDeployedCubes serves a cube that was left half done in a stage, and has now been deployed outside of one.
+// closeTurnsOfDeployedCubes closes the turn of a cube that an earlier stage left half done, and that this run has deployed outside any stage.
 func (h *hostRecord) closeTurnsOfDeployedCubes() {
 	for _, step := range h.steps {
-		if h.recorder.isWhole && !h.settings.Run.Removal && h.deploys(step) {
+		if h.recorder.isComplete && !h.settings.Run.Removal && h.deploys(step) {
 			h.closed[step.Cube.ID] = true
 		}
 	}
@@ -205,10 +205,10 @@ func (h *hostRecord) write(ctx context.Context, withEnd, interrupted bool) {
 	if h.settings.Off || h.unreachable {
 		return
 	}
-	ctx, cancel := pausable.WithTimeout(context.WithoutCancel(ctx), writeTime, errSlow)
+	ctx, cancel := pausable.WithTimeout(context.WithoutCancel(ctx), writeTimeout, errSlow)
 	defer cancel()
 	connections := slices.Collect(maps.Keys(h.logins))
-	if len(connections) == 0 && h.host.HasShell() && (h.undone == 0 || !withEnd) { // its steps have had nothing to do there
+	if len(connections) == 0 && h.host.HasShell() && (h.remaining == 0 || !withEnd) { // its steps have had nothing to do there
 		c, err := h.settings.Reach(ctx, h.via)
 		if err != nil {
 			h.warnOfFailure(err)
@@ -220,7 +220,7 @@ func (h *hostRecord) write(ctx context.Context, withEnd, interrupted bool) {
 	damages := make([]error, len(connections))
 	var writers sync.WaitGroup
 	for i, c := range connections {
-		calls := h.closings()
+		calls := h.closeTurnCalls()
 		if withEnd {
 			calls = append(calls, hoststate.PutRun(h.keyOn(c), h.finishedRun(c, interrupted), connection.Login{}), hoststate.ShowLatestRuns)
 		}
@@ -229,11 +229,11 @@ func (h *hostRecord) write(ctx context.Context, withEnd, interrupted bool) {
 	writers.Wait()
 	for i := range connections {
 		h.warnOfFailure(failures[i])
-		h.warnOf(damages[i])
+		h.warnOfDamage(damages[i])
 	}
 }
 
-func (h *hostRecord) closings() []hoststate.Call {
+func (h *hostRecord) closeTurnCalls() []hoststate.Call {
 	var over []hoststate.Turn
 	for _, turn := range h.turns {
 		if h.closed[turn.Cube.ID] {
@@ -267,15 +267,15 @@ func (h *hostRecord) writeTo(ctx context.Context, c *connection.Connection, call
 }
 
 func (h *hostRecord) warnOfFailure(err error) {
-	if err != nil && !h.toldOfFailure {
-		h.toldOfFailure = true
+	if err != nil && !h.warnedOfFailure {
+		h.warnedOfFailure = true
 		h.settings.Warn(fmt.Sprintf("cannot write the record in %s on %s: %s\nthe deploy goes on, but `nopy status` and later runs may not know of it", h.settings.Store, h.host.Spec, run.OneLine(err)))
 	}
 }
 
-func (h *hostRecord) warnOf(damage error) {
-	if damage != nil && !h.toldOfDamage {
-		h.toldOfDamage = true
+func (h *hostRecord) warnOfDamage(damage error) {
+	if damage != nil && !h.warnedOfDamage {
+		h.warnedOfDamage = true
 		h.settings.Warn(fmt.Sprintf("%s: %v", h.host.Spec, damage))
 	}
 }

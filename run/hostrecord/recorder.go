@@ -40,10 +40,10 @@ type Settings struct {
 type Recorder struct {
 	run.Executor
 	settings Settings
-	// isWhole is false when --no-deps or --limit leaves steps out.
-	isWhole bool
-	hosts   map[host.Host]*hostRecord
-	turns   map[*plan.Turn]*turnRecord
+	// isComplete is false when --no-deps or --limit leaves steps out.
+	isComplete bool
+	hosts      map[host.Host]*hostRecord
+	turns      map[*plan.Turn]*turnRecord
 	// inOrder lists the turns as the plan has them.
 	inOrder []*turnRecord
 }
@@ -51,7 +51,7 @@ type Recorder struct {
 // Around returns a recorder for the steps of a plan.
 func Around(inner run.Executor, resolved *plan.Plan, settings Settings) *Recorder {
 	r := &Recorder{Executor: inner, settings: settings, hosts: map[host.Host]*hostRecord{}, turns: map[*plan.Turn]*turnRecord{}}
-	r.isWhole = !slices.ContainsFunc(resolved.Idle, func(step *plan.Step) bool { return step.LeftOut }) && len(resolved.Within) == 0
+	r.isComplete = !slices.ContainsFunc(resolved.Idle, func(step *plan.Step) bool { return step.LeftOut }) && len(resolved.Within) == 0
 	for _, step := range slices.Concat(resolved.Steps, resolved.Idle) {
 		if r.hosts[step.Host] == nil && !step.Cube.IsLocalTask() && (step.Host.HasShell() || step.Host.IsMany()) {
 			r.hosts[step.Host] = newHostRecord(r, step)
@@ -62,7 +62,7 @@ func Around(inner run.Executor, resolved *plan.Plan, settings Settings) *Recorde
 		for _, concerned := range r.hostsOf(step) {
 			concerned.steps = append(concerned.steps, step)
 			if step.OnFailure == nil {
-				concerned.undone++
+				concerned.remaining++
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func (r *Recorder) Run(ctx context.Context, step *plan.Step, output *run.Output)
 	}
 	stepCtx := ctx
 	if own := r.hostOf(step); own != nil {
-		stepCtx = connection.OnConnect(ctx, own.arrive)
+		stepCtx = connection.OnConnect(ctx, own.onConnect)
 	}
 	outcome := r.Executor.Run(stepCtx, step, output)
 	for _, record := range concerned {
@@ -135,7 +135,7 @@ func (r *Recorder) OpenTurns() (open []*plan.Turn) {
 	return open
 }
 
-// writeTime bounds a write, with its login. It goes on after a signal, which must still end the run soon.
-const writeTime = 15 * time.Second
+// writeTimeout bounds a write, with its login. It goes on after a signal, which must still end the run soon.
+const writeTimeout = 15 * time.Second
 
 var errSlow = errors.New("the host did not answer in time")

@@ -10,11 +10,11 @@ import (
 	"nopy/run/hoststate"
 )
 
-// byWeight lists the ways in which a step can end. Of several, the later one stands for all.
-var byWeight = []run.Status{run.Unchanged, run.Changed, run.Interrupted, run.Failed}
+// bySeverity lists the ways in which a step can end, the worst last.
+var bySeverity = []run.Status{run.Unchanged, run.Changed, run.Interrupted, run.Failed}
 
-func weightier(a, b run.Status) run.Status {
-	return byWeight[max(0, slices.Index(byWeight, a), slices.Index(byWeight, b))]
+func worse(a, b run.Status) run.Status {
+	return bySeverity[max(0, slices.Index(bySeverity, a), slices.Index(bySeverity, b))]
 }
 
 func (h *hostRecord) nameOn(c *connection.Connection) string { return h.host.NameOf(c.Name()) }
@@ -32,10 +32,10 @@ func (h *hostRecord) emptyRun(c *connection.Connection) hoststate.Run {
 // unfinishedRun is what stays true if nothing more is ever written.
 func (h *hostRecord) unfinishedRun(c *connection.Connection) hoststate.Run {
 	recorded := h.emptyRun(c)
-	recorded.Result = hoststate.CutShort
+	recorded.Result = run.CutShort
 	for _, step := range h.steps {
 		if h.deploys(step) {
-			recorded.Cubes[step.Cube.ID] = hoststate.CutShort
+			recorded.Cubes[step.Cube.ID] = run.CutShort
 		}
 	}
 	return recorded
@@ -49,15 +49,15 @@ func (h *hostRecord) finishedRun(c *connection.Connection, interrupted bool) hos
 		status, ran := h.statusOn(c, step)
 		switch {
 		case ran:
-			recorded.Result = weightier(recorded.Result, status)
+			recorded.Result = worse(recorded.Result, status)
 		case step.OnFailure != nil:
 		case interrupted:
-			recorded.Result = weightier(recorded.Result, run.Interrupted)
+			recorded.Result = worse(recorded.Result, run.Interrupted)
 		default:
 			recorded.Result = run.Failed
 		}
 		if ran && h.deploys(step) && !h.outcomes[step].Untouched && h.outcomes[step].Reason != run.NotNeeded {
-			recorded.Cubes[step.Cube.ID] = weightier(recorded.Cubes[step.Cube.ID], status)
+			recorded.Cubes[step.Cube.ID] = worse(recorded.Cubes[step.Cube.ID], status)
 		}
 	}
 	return recorded
@@ -67,7 +67,7 @@ func (h *hostRecord) finishedRun(c *connection.Connection, interrupted bool) hos
 func (h *hostRecord) statusOn(c *connection.Connection, step *plan.Step) (status run.Status, ran bool) {
 	outcome, ran := h.outcomes[step]
 	for _, member := range outcome.Hosts {
-		if member.Name == c.Name() && slices.Contains(byWeight, member.Status) {
+		if member.Name == c.Name() && slices.Contains(bySeverity, member.Status) {
 			return member.Status, true
 		}
 	}

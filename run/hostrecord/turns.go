@@ -18,8 +18,8 @@ type turnRecord struct {
 	host *hostRecord
 	// via is the step by whose login the host is reached.
 	via *plan.Step
-	// undone counts its steps that are not done, and undoneHandlers those of its cube's onFailure hooks.
-	undone, undoneHandlers int
+	// remaining counts its steps that are not done, and remainingHandlers those of its cube's onFailure hooks.
+	remaining, remainingHandlers int
 	// reachesOthers tells that it has steps on other hosts.
 	reachesOthers bool
 	// begun is true once this run has come to it. isOpen is also true for one that an earlier run has left.
@@ -57,9 +57,9 @@ func (t *turnRecord) add(step *plan.Step, onOwnHost bool) {
 	}
 	t.reachesOthers = t.reachesOthers || !onOwnHost
 	if step.OnFailure == nil {
-		t.undone++
+		t.remaining++
 	} else if t.isHandler(step) {
-		t.undoneHandlers++
+		t.remainingHandlers++
 	}
 }
 
@@ -78,11 +78,11 @@ func (t *turnRecord) noteEnd(step *plan.Step, outcome run.Outcome) (closed bool)
 	switch {
 	case !outcome.Status.Done():
 	case step.OnFailure == nil:
-		t.undone--
-		closed = t.undone == 0
+		t.remaining--
+		closed = t.remaining == 0
 	case t.isHandler(step):
-		t.undoneHandlers--
-		closed = t.undoneHandlers == 0
+		t.remainingHandlers--
+		closed = t.remainingHandlers == 0
 	}
 	t.isOpen = t.isOpen && !closed
 	return closed
@@ -119,15 +119,15 @@ func (h *hostRecord) findOpen(ctx context.Context, wanted []*turnRecord) {
 	if len(wanted) == 0 {
 		return
 	}
-	asking := wanted[max(0, slices.IndexFunc(wanted, func(turn *turnRecord) bool { return turn.reachesOthers }))]
-	listing, err := h.readTurns(ctx, asking.via)
+	chosen := wanted[max(0, slices.IndexFunc(wanted, func(turn *turnRecord) bool { return turn.reachesOthers }))]
+	listing, err := h.readTurns(ctx, chosen.via)
 	if err != nil {
-		if asking.reachesOthers && ctx.Err() == nil { // elsewhere the order matters little, and the host's step reports the trouble
+		if chosen.reachesOthers && ctx.Err() == nil { // elsewhere the order matters little, and the host's step reports the trouble
 			h.settings.Warn(fmt.Sprintf("cannot tell whether %s has an open turn: %v", h.host.Spec, err))
 		}
 		return
 	}
-	h.warnOf(listing.Problem())
+	h.warnOfDamage(listing.Problem())
 	for _, turn := range wanted {
 		turn.isOpen = slices.ContainsFunc(listing.Turns, func(found hoststate.Turn) bool { return found.Is(turn.Cube.ID, h.settings.Lock) })
 	}

@@ -20,7 +20,7 @@ func (b Begun) name() string { return "begun." + b.Step + "." + b.Host }
 
 // PutBegun leaves a mark. Its name is enough, as on a disk with no room for its text.
 func PutBegun(mark Begun) Call {
-	return Call(fmt.Sprintf(`put "$record" %s %s || { [ -e "$record"/%[1]s ] && status=0; }`, mark.name(), spell(map[string]int{"version": formatVersion})))
+	return Call(fmt.Sprintf(`put "$record" %s %s || { [ -e "$record"/%[1]s ] && status=0; }`, mark.name(), quoteJSON(map[string]int{"version": formatVersion})))
 }
 
 // DropBegun takes back what PutBegun has left.

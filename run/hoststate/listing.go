@@ -96,7 +96,7 @@ func (l *Listing) Of(name string, known Names) *Listing {
 	return &own
 }
 
-// Problem says why the first of the files that cannot be used cannot, or is nil.
+// Problem returns the error of the first unusable file, or nil.
 func (l *Listing) Problem() (first error) {
 	for _, recorded := range l.Runs {
 		first = cmp.Or(first, recorded.Err)

@@ -13,18 +13,18 @@ type Mark struct {
 	File
 	// Step, Run, ID and Variant are digests that make up the name, with Host.
 	Step, Run, ID, Variant string `json:"-"`
-	// Receipt, unless empty, makes this no mark but the note that a step of that variant has run once for one.
+	// Receipt, if set, makes this file a receipt: a step of that variant has run once for the mark, without clearing it.
 	Receipt string `json:"-"`
 
 	// Cube is empty for a mark without text.
 	Cube string `json:"cube"`
 	// Lock is the name of the project's lock.
-	Lock   string  `json:"lock,omitempty"`
-	Askers []Asker `json:"askers"`
+	Lock       string      `json:"lock,omitempty"`
+	Requesters []Requester `json:"askers"`
 }
 
-// Asker holds digests of a step that has asked for the one that is owed: of its id, and those of a fingerprint.Request.
-type Asker struct {
+// Requester describes a step that requested the owed one: a digest of its id, and its fingerprint.Request.
+type Requester struct {
 	Name     string `json:"name"`
 	Script   string `json:"script"`
 	Manifest string `json:"manifest"`

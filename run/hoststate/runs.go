@@ -15,13 +15,8 @@ import (
 // KeptRuns is how many runs a host remembers, besides the one that last deployed each cube.
 const KeptRuns = 100
 
-// The results that only a record has.
-const (
-	// CutShort is that of a run that never wrote its end.
-	CutShort run.Status = "cut short"
-	// Unreadable is that of a run whose file is damaged, or from a newer nopy.
-	Unreadable run.Status = "unreadable"
-)
+// Unreadable is the result of a run whose file is damaged, or from a newer nopy.
+const Unreadable run.Status = "unreadable"
 
 // Run is what one run did to one host.
 type Run struct {
@@ -55,11 +50,11 @@ func PutRun(key string, recorded Run, login connection.Login) Call {
 	if recorded.Ended.IsZero() {
 		suffix = fmt.Sprintf(".%d.%d", login.Shell, login.Parent)
 	}
-	return Call(fmt.Sprintf("put_run %s %s %s", Digest(key), suffix, spell(recorded)))
+	return Call(fmt.Sprintf("put_run %s %s %s", Digest(key), suffix, quoteJSON(recorded)))
 }
 
 func isResult(status run.Status) bool {
-	return status.Done() || status == run.Failed || status == run.Interrupted || status == CutShort
+	return status.Done() || status == run.Failed || status == run.Interrupted || status == run.CutShort
 }
 
 func parseRun(file, text string) Run {
@@ -79,7 +74,7 @@ func parseRun(file, text string) Run {
 // ordered puts the latest run first. Of a run with two files, as after a write that failed, it keeps the one that tells more.
 func ordered(runs []Run, running map[string]bool) []Run {
 	for i := range runs {
-		if runs[i].Result == CutShort && running[runs[i].Path] {
+		if runs[i].Result == run.CutShort && running[runs[i].Path] {
 			runs[i].Result = run.Running
 		}
 	}

@@ -83,10 +83,10 @@ func Drop(paths ...string) Call {
 }
 
 func put(folder, name string, document any) Call {
-	return Call(fmt.Sprintf(`put "$%s" %s %s`, folder, shellescape.Quote(name), spell(document)))
+	return Call(fmt.Sprintf(`put "$%s" %s %s`, folder, shellescape.Quote(name), quoteJSON(document)))
 }
 
-func spell(document any) string {
+func quoteJSON(document any) string {
 	text, _ := json.Marshal(document) // it holds only plain data
 	return shellescape.Quote(string(text))
 }
@@ -140,8 +140,8 @@ func (n Names) With(hosts []host.Host) Names {
 	return append(slices.Clip(n), list)
 }
 
-// Concerns reports whether what was filed under a digest is the named host's. It is, however the
-// host was spelled then, unless one list has both names: two of a project's hosts may be one machine.
+// Concerns reports whether a file with that host digest belongs to the named host. One machine may have been reached
+// under another name before, so any digest counts, unless one list has both names: those are two hosts on one machine.
 func (n Names) Concerns(name, digest string) bool {
 	own := Digest(name)
 	return digest == own || !slices.ContainsFunc(n, func(list map[string]bool) bool { return list[own] && list[digest] })

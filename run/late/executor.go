@@ -38,7 +38,7 @@ func (e executor) Run(ctx context.Context, step *plan.Step, output *run.Output) 
 	if step.HasSecretOutput() {
 		output.Hold()
 	}
-	own := newReading(settled, step.Outputs)
+	own := newOutputQueries(settled, step.Outputs)
 	outcome := e.Executor.Run(shell.WithUpcoming(ctx, own.queries), settled, output)
 	if step.Awaits != nil && !v.isCheck {
 		digest, _ := v.DigestOfAwaited(ctx, step) // they have all been read
@@ -75,14 +75,14 @@ func (v *Values) start(ctx context.Context, step *plan.Step) (*plan.Step, error)
 	return settled, nil
 }
 
-// finish reads the outputs of a step that is done. An after hook that rests on them may have no later step to stop.
-func (v *Values) finish(ctx context.Context, step *plan.Step, own reading) (areRead bool, _ error) {
+// finish reads the outputs of a step that is done, and rechecks its hooks at once: no later step may be left to do that.
+func (v *Values) finish(ctx context.Context, step *plan.Step, own outputQueries) (areRead bool, _ error) {
 	defer v.pending.Delete(step.ID)
 	if step.Outputs == nil || !step.Host.HasShell() {
 		return false, nil
 	}
 	// A resume may have looked before the step ran again.
-	v.readings.Store(step.ID, sync.OnceValues(func() (map[string]string, error) { return v.take(ctx, own) }))
+	v.outputsByStep.Store(step.ID, sync.OnceValues(func() (map[string]string, error) { return v.runQueries(ctx, own) }))
 	if _, err := v.outputsOf(ctx, step); err != nil {
 		return false, err
 	}
@@ -103,6 +103,6 @@ func (v *Values) maskSecretOutputs(ctx context.Context, step *plan.Step) bool {
 		return false
 	}
 	secrets := slices.DeleteFunc(slices.Clone(step.Outputs), func(output plan.Output) bool { return !output.Secret })
-	texts, err := v.take(ctx, newReading(step, secrets))
+	texts, err := v.runQueries(ctx, newOutputQueries(step, secrets))
 	return err == nil && !slices.Contains(slices.Collect(maps.Values(texts)), "")
 }

@@ -43,10 +43,10 @@ type Values struct {
 	HostData func(context.Context, *plan.Step) map[string]vars.Values
 
 	// Each of these goes by a step's id. pending has the steps of the run that are not done, and started their values once they begin.
-	readings, hostData, pending, started sync.Map
-	// verdicts holds the result of each recheck for each state of its values.
-	verdicts sync.Map
-	isCheck  bool
+	outputsByStep, hostData, pending, started sync.Map
+	// recheckResults holds the result of each recheck for each state of its values.
+	recheckResults sync.Map
+	isCheck        bool
 }
 
 type outputs = map[vars.Value][]string
@@ -97,25 +97,25 @@ func (v *Values) settled(ctx context.Context, step *plan.Step) (*plan.Step, erro
 
 // outputsOf reads a step's outputs, once.
 func (v *Values) outputsOf(ctx context.Context, step *plan.Step) (map[string]string, error) {
-	once, _ := v.readings.LoadOrStore(step.ID, sync.OnceValues(func() (map[string]string, error) {
+	once, _ := v.outputsByStep.LoadOrStore(step.ID, sync.OnceValues(func() (map[string]string, error) {
 		settled, err := v.settled(ctx, step)
 		if err != nil {
 			return nil, err
 		}
-		return v.take(ctx, newReading(settled, step.Outputs))
+		return v.runQueries(ctx, newOutputQueries(settled, step.Outputs))
 	}))
 	return once.(func() (map[string]string, error))()
 }
 
-// reading is some outputs of a step that has its values, with the query of each.
-type reading struct {
+// outputQueries is some outputs of a step that has its values, with the query of each.
+type outputQueries struct {
 	step    *plan.Step
 	outputs []plan.Output
 	queries []*shell.Query
 }
 
-func newReading(step *plan.Step, outputs []plan.Output) reading {
-	r := reading{step: step, outputs: outputs}
+func newOutputQueries(step *plan.Step, outputs []plan.Output) outputQueries {
+	r := outputQueries{step: step, outputs: outputs}
 	for _, output := range outputs {
 		script := shell.NewScript(step, output.Run, shell.Options{Pipefail: true})
 		command := connection.Command{Program: shell.InTaskDir(step, script.Words()), Env: step.Environment(), As: shell.Sudo(output.Sudo, ""), ReadOnly: true}
@@ -127,8 +127,8 @@ func newReading(step *plan.Step, outputs []plan.Output) reading {
 	return r
 }
 
-// take returns the outputs by their keys. Those that have not come with the step's own command share one round trip.
-func (v *Values) take(ctx context.Context, r reading) (map[string]string, error) {
+// runQueries returns the outputs by their keys. Those that have not come with the step's own command share one round trip.
+func (v *Values) runQueries(ctx context.Context, r outputQueries) (map[string]string, error) {
 	for _, output := range r.outputs {
 		if key := r.step.OpenKeyIn(output); key != "" && r.step.LeftOut {
 			return nil, fmt.Errorf("output %s reads %s, which group_data may set, and --limit keeps pyinfra from that host; pass %[2]s=value", output.Key, key)

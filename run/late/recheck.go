@@ -65,7 +65,7 @@ func (v *Values) isPending(step *plan.Step) bool {
 	return isPending
 }
 
-// recheck has hooks checked for the sake of a step, with all that is known by now.
+// recheck runs the hooks that led to a step again, with all the values that are known by now.
 func (v *Values) recheck(ctx context.Context, step *plan.Step, check *plan.Recheck, late plan.Late) (err error) {
 	if late.Outputs, err = v.readyOutputs(ctx, step, check); err != nil {
 		return err
@@ -92,8 +92,8 @@ func (v *Values) recheck(ctx context.Context, step *plan.Step, check *plan.Reche
 		values, outputs string
 	}
 	key := state{check, now.Fingerprint(), fmt.Sprintf("%q", late.Outputs)}
-	verdict, _ := v.verdicts.LoadOrStore(key, sync.OnceValue(func() error { return v.Planner.Recheck(check, settled, late) }))
-	return verdict.(func() error)()
+	result, _ := v.recheckResults.LoadOrStore(key, sync.OnceValue(func() error { return v.Planner.Recheck(check, settled, late) }))
+	return result.(func() error)()
 }
 
 // readyOutputs reads those outputs of a recheck whose steps are done, or do not run. A handler reads those that it watches as they are.

@@ -1,8 +1,7 @@
-// Package owed runs the steps that were asked for with ifChanged, and sees to it
-// that none is lost. Before a step that asks for one starts, a mark is left on
-// the host of the step asked for. The mark stays until that step has run or has
+// Package owed runs the steps that were requested with ifChanged, so that none is lost. Before the requesting step
+// starts, a mark is left on the host of the requested one. The mark stays until that step has run or has
 // proved needless, so a later run finds it, from whatever folder or machine.
-// claims.go says which steps of a later run pay it.
+// match.go says which steps of a later run clear it.
 package owed
 
 import (
@@ -35,20 +34,20 @@ type Settings struct {
 
 // Around returns an executor that runs an ifChanged step only when it is owed.
 func Around(inner run.Executor, resolved *plan.Plan, settings Settings) run.Executor {
-	e := &executor{Executor: inner, Settings: settings, run: rand.Text()[:8], debts: map[string]*debt{}, askedBy: map[string][]*debt{}, names: hoststate.Names{}.With(resolved.Hosts)}
+	e := &executor{Executor: inner, Settings: settings, run: rand.Text()[:8], conditionals: map[string]*conditional{}, requestedBy: map[string][]*conditional{}, names: hoststate.Names{}.With(resolved.Hosts)}
 	for position, step := range slices.Concat(resolved.Steps, resolved.Idle) { // one that --no-deps leaves out is owed all the same
 		// Where no mark can be kept, the step always runs.
 		if step.IfChanged == nil || !step.Host.HasShell() {
 			continue
 		}
-		d := &debt{step: step, mark: e.markOf(step)}
-		d.settled.Store(position >= len(resolved.Steps) && !step.LeftOut) // the run that is resumed has seen to it
-		e.debts[step.ID] = d
-		for _, asker := range step.IfChanged {
-			e.askedBy[asker.ID] = append(e.askedBy[asker.ID], d)
+		c := &conditional{step: step, mark: e.markOf(step)}
+		c.done.Store(position >= len(resolved.Steps) && !step.LeftOut) // the run that is resumed has seen to it
+		e.conditionals[step.ID] = c
+		for _, requester := range step.IfChanged {
+			e.requestedBy[requester.ID] = append(e.requestedBy[requester.ID], c)
 		}
 	}
-	if len(e.debts) == 0 {
+	if len(e.conditionals) == 0 {
 		return inner
 	}
 	for _, share := range resolved.ByHost() {
@@ -62,22 +61,22 @@ type executor struct {
 	Settings
 	// run tells this run's marks from those of earlier ones.
 	run string
-	// debts holds each ifChanged step by its id, and askedBy by the id of each step that asks for it.
-	debts     map[string]*debt
-	askedBy   map[string][]*debt
-	names     hoststate.Names
-	hostsLeft atomic.Int64
+	// conditionals holds each ifChanged step by its id, and requestedBy by the id of each step that asks for it.
+	conditionals map[string]*conditional
+	requestedBy  map[string][]*conditional
+	names        hoststate.Names
+	hostsLeft    atomic.Int64
 }
 
-// debt is an ifChanged step, which this run may come to owe.
-type debt struct {
+// conditional is an ifChanged step, which this run may come to owe.
+type conditional struct {
 	step *plan.Step
 	mark hoststate.Mark
-	// settled is true once the step is done.
-	settled atomic.Bool
+	// done is true once the step has run or has proved needless.
+	done atomic.Bool
 
 	mutex sync.Mutex
-	// marked is true while this run's mark is on the host, and due once a step that asks may have changed something.
+	// marked is true while this run's mark is on the host, and due once a requester may have changed something.
 	marked, due bool
 }
 
@@ -87,78 +86,78 @@ func (e *executor) markOf(step *plan.Step) hoststate.Mark {
 		Cube: step.Cube.ID, Lock: e.Lock,
 	}
 	mark.Host = hoststate.Digest(step.Host.Name)
-	for _, asker := range step.IfChanged {
-		mark.Askers = append(mark.Askers, describe(asker, step))
+	for _, requester := range step.IfChanged {
+		mark.Requesters = append(mark.Requesters, describe(requester, step))
 	}
 	return mark
 }
 
-func (e *executor) do(ctx context.Context, d *debt, calls ...hoststate.Call) (*hoststate.Listing, error) {
-	c, err := e.Shell.ConnectionOf(d.step)
+func (e *executor) do(ctx context.Context, c *conditional, calls ...hoststate.Call) (*hoststate.Listing, error) {
+	conn, err := e.Shell.ConnectionOf(c.step)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := pausable.WithLimit(ctx, e.Shell.Timeout)
 	defer cancel()
-	listing, err := e.Store.Do(ctx, c, calls...)
+	listing, err := e.Store.Do(ctx, conn, calls...)
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep track of %s in %s on %s: %w", d.step.Cube.ID, e.Store, d.step.Host.Spec, err)
+		return nil, fmt.Errorf("cannot keep track of %s in %s on %s: %w", c.step.Cube.ID, e.Store, c.step.Host.Spec, err)
 	}
-	return listing.Of(d.step.Host.Name, e.names), nil
+	return listing.Of(c.step.Host.Name, e.names), nil
 }
 
 func (e *executor) Run(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
-	d := e.debts[step.ID]
-	if d == nil {
-		return e.runAsker(ctx, step, output)
+	c := e.conditionals[step.ID]
+	if c == nil {
+		return e.runRequester(ctx, step, output)
 	}
-	listing, err := e.do(ctx, d, hoststate.ShowMarks)
+	listing, err := e.do(ctx, c, hoststate.ShowMarks)
 	if err != nil {
 		return run.Failure(ctx, err)
 	}
-	claims := e.claimsOn(d, listing.Marks)
+	earlier := e.marksFor(c, listing.Marks)
 	outcome := run.Outcome{Status: run.Unchanged, Reason: run.NotNeeded}
-	if d.due || claims != nil { // every step that asks has ended
-		outcome = e.runAsker(ctx, step, output)
-		outcome.Owed = claims != nil
+	if c.due || earlier != nil { // every requester has ended
+		outcome = e.runRequester(ctx, step, output)
+		outcome.Owed = earlier != nil
 	}
 	if !outcome.Status.Done() {
 		return outcome
 	}
-	d.due = false
-	d.settled.Store(true)
-	if !e.Check && (d.marked || claims != nil) {
+	c.due = false
+	c.done.Store(true)
+	if !e.Check && (c.marked || earlier != nil) {
 		// A mark that stays only costs a run of the step.
-		if _, err := e.do(ctx, d, append(e.settlement(d, claims, listing.Marks), hoststate.DropMark(d.mark))...); err != nil {
+		if _, err := e.do(ctx, c, append(e.markUpdates(c, earlier, listing.Marks), hoststate.DropMark(c.mark))...); err != nil {
 			fmt.Fprintln(output.To(run.Script), "warning:", err)
 		}
-		d.marked = false
+		c.marked = false
 	}
 	return outcome
 }
 
-// runAsker runs a step, with a mark in place for each that it asks for.
-func (e *executor) runAsker(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
-	for _, d := range e.askedBy[step.ID] {
-		if err := e.leaveMark(ctx, d); err != nil {
+// runRequester runs a step, with a mark in place for each that it asks for.
+func (e *executor) runRequester(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
+	for _, c := range e.requestedBy[step.ID] {
+		if err := e.leaveMark(ctx, c); err != nil {
 			return run.Failure(ctx, err)
 		}
 	}
 	outcome := e.Executor.Run(ctx, step, output)
-	for _, d := range e.askedBy[step.ID] {
-		d.mutex.Lock()
-		d.due = d.due || outcome.Status != run.Unchanged
-		d.mutex.Unlock()
+	for _, c := range e.requestedBy[step.ID] {
+		c.mutex.Lock()
+		c.due = c.due || outcome.Status != run.Unchanged
+		c.mutex.Unlock()
 	}
 	return outcome
 }
 
-func (e *executor) leaveMark(ctx context.Context, d *debt) (err error) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	if !d.marked && !e.Check {
-		_, err = e.do(ctx, d, hoststate.PutMark(d.mark))
-		d.marked = err == nil
+func (e *executor) leaveMark(ctx context.Context, c *conditional) (err error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if !c.marked && !e.Check {
+		_, err = e.do(ctx, c, hoststate.PutMark(c.mark))
+		c.marked = err == nil
 	}
 	return err
 }
@@ -168,9 +167,9 @@ func (e *executor) Leave(finished host.Host) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	isLast := e.hostsLeft.Add(-1) == 0
-	for _, d := range e.debts {
-		if (d.step.LeftOut && isLast || !d.step.LeftOut && d.step.Host == finished) && d.marked && !d.due {
-			_, _ = e.do(ctx, d, hoststate.DropMark(d.mark)) // a mark that stays only costs a run of the step
+	for _, c := range e.conditionals {
+		if (c.step.LeftOut && isLast || !c.step.LeftOut && c.step.Host == finished) && c.marked && !c.due {
+			_, _ = e.do(ctx, c, hoststate.DropMark(c.mark)) // a mark that stays only costs a run of the step
 		}
 	}
 	e.Executor.Leave(finished)

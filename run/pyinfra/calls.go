@@ -26,7 +26,7 @@ type call struct {
 	Host string
 	Data map[string]json.RawMessage
 	// Facts are those that the step has asked for.
-	Facts []*offered
+	Facts []*factWithArguments
 
 	Commands []command
 	// Timeout is an operation's _timeout, in seconds.
@@ -39,7 +39,7 @@ type call struct {
 type reply struct {
 	ID       int      `json:"id"`
 	More     bool     `json:"more,omitempty"`
-	Output   []piece  `json:"output,omitempty"`
+	Output   []chunk  `json:"output,omitempty"`
 	Statuses []int    `json:"statuses,omitempty"`
 	Password string   `json:"password"`
 	SSH      []string `json:"ssh,omitempty"`
@@ -77,20 +77,21 @@ func (r *reply) fail(err error) {
 }
 
 // runCommands sends output on in replies of its own while there is much of it. The rest is in the last reply.
-func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, asked call) (reply, error) {
+func (r *stepRunner) runCommands(ctx context.Context, c *connection.Connection, request call) (reply, error) {
 	if err := c.Connect(ctx); err != nil { // a login is no part of the command's time
 		return reply{}, err
 	}
-	ctx, cancel := pausable.WithTimeout(ctx, time.Duration(asked.Timeout*float64(time.Second)), errCommandTimeout)
+	ctx, cancel := pausable.WithTimeout(ctx, time.Duration(request.Timeout*float64(time.Second)), errCommandTimeout)
 	defer cancel()
-	output := &transcript{live: asked.Live, send: func(pieces []piece) { a.process.answer(reply{ID: asked.ID, More: true, Output: pieces}) }}
+	output := &outputBuffer{live: request.Live, send: func(chunks []chunk) { r.process.send(reply{ID: request.ID, More: true, Output: chunks}) }}
 	var commands []connection.Command
 	var unreadable error
-	for i, wanted := range asked.Commands {
+	for i, wanted := range request.Commands {
 		var input connection.Content = bytes.NewReader(wanted.Stdin)
 		if wanted.StdinFile != nil {
 			file, size, err := openSized(string(wanted.StdinFile))
-			if unreadable = err; err != nil {
+			if err != nil {
+				unreadable = err
 				break
 			}
 			defer file.Close()
@@ -98,11 +99,11 @@ func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, a
 		}
 		next := wanted.with(input)
 		if wanted.seesRun() {
-			next.Env = a.output.Env
+			next.Env = r.output.Env
 		}
 		next.Stdout, next.Stderr = output.writer(i, "stdout"), output.writer(i, "stderr")
 		if wanted.Kept {
-			stdout, stderr := a.log(run.CommandStdout, asked), a.log(run.CommandStderr, asked)
+			stdout, stderr := r.log(run.CommandStdout, request), r.log(run.CommandStderr, request)
 			defer stdout.Close()
 			defer stderr.Close()
 			next.Stdout, next.Stderr = io.MultiWriter(next.Stdout, stdout), io.MultiWriter(next.Stderr, stderr)
@@ -113,14 +114,14 @@ func (a *attendant) runCommands(ctx context.Context, c *connection.Connection, a
 	if err == nil && len(statuses) == len(commands) {
 		err = unreadable
 	}
-	return reply{Output: output.pieces, Statuses: statuses}, err
+	return reply{Output: output.chunks, Statuses: statuses}, err
 }
 
 // log names the host on each line where several share the step.
-func (a *attendant) log(channel run.Channel, asked call) *pipe.Lines {
-	lines := &pipe.Lines{To: a.output.To(channel)}
-	if a.step.Host.IsMany() {
-		lines.Prefix = "[" + asked.Target.Name + "] "
+func (r *stepRunner) log(channel run.Channel, request call) *pipe.Lines {
+	lines := &pipe.Lines{To: r.output.To(channel)}
+	if r.step.Host.IsMany() {
+		lines.Prefix = "[" + request.Target.Name + "] "
 	}
 	return lines
 }
@@ -134,8 +135,8 @@ func openSized(path string) (*os.File, int64, error) {
 	return file, info.Size(), err
 }
 
-// seesRun reports whether the command gets the variables of its run. A script's own command does. As
-// another user it has to name one, since they change its line, which a rule of sudo's may spell out.
+// seesRun reports whether the command gets the variables of its run. An operation's command does. One that runs as
+// another user gets them only if it mentions one: they change its command line, which a sudo rule may match exactly.
 func (c command) seesRun() bool {
 	namesOne := bytes.Contains(c.Script, []byte(run.IDVariable)) || bytes.Contains(c.Script, []byte(run.OnFailureVariable))
 	return namesOne || c.Kept && !c.Contained && c.As == connection.Become{}
@@ -153,30 +154,31 @@ func (c command) with(input connection.Content) connection.Command {
 	return c.Command
 }
 
-// piece is some output of one of a call's commands.
-type piece struct {
+// chunk is some output of one of a call's commands.
+type chunk struct {
 	Command int    `json:"command"`
 	Stream  string `json:"stream"`
 	Data    []byte `json:"data"`
 }
 
-type transcript struct {
+type outputBuffer struct {
 	live bool
-	send func([]piece)
+	send func([]chunk)
 
 	mutex  sync.Mutex
-	pieces []piece
+	chunks []chunk
 	size   int
 }
 
-func (t *transcript) writer(command int, stream string) io.Writer {
+func (b *outputBuffer) writer(command int, stream string) io.Writer {
 	return pipe.Func(func(data []byte) {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		t.pieces = append(t.pieces, piece{command, stream, bytes.Clone(data)})
-		if t.size += len(data); t.live || t.size > 64<<10 {
-			t.send(t.pieces)
-			t.pieces, t.size = nil, 0
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		b.chunks = append(b.chunks, chunk{command, stream, bytes.Clone(data)})
+		b.size += len(data)
+		if b.live || b.size > 64<<10 {
+			b.send(b.chunks)
+			b.chunks, b.size = nil, 0
 		}
 	})
 }

@@ -43,7 +43,8 @@ func Arguments(s *plan.Step, settings Settings, spell Spelling) []string {
 			words = append(words, name, spell.Word(value))
 		}
 	}
-	if auth := settings.Auth; !s.Host.OwnsAuth() {
+	if !s.Host.OwnsAuth() {
+		auth := settings.Auth
 		option("--ssh-user", cmp.Or(s.Host.User, auth.User))
 		if port := cmp.Or(s.Host.Port, auth.Port); port != 0 {
 			option("--ssh-port", strconv.Itoa(port))

@@ -42,7 +42,7 @@ func (m Machine) Examine(ctx context.Context, installation *Installation) (Repor
 	}
 	pythonSettings := slices.DeleteFunc(slices.Clone(m.Env), func(entry string) bool { return !strings.HasPrefix(entry, "PYTHON") })
 	file := m.Cache.File("examined", slices.Concat([]string{installation.Python}, installation.Path, pythonSettings)...)
-	if json.Unmarshal(file.Read(), &kept) == nil && !slices.ContainsFunc(kept.Stamps, hasChanged) {
+	if json.Unmarshal(file.Read(), &kept) == nil && stamp.AllCurrent(kept.Stamps) {
 		return kept.Report, nil
 	}
 	var report Report
@@ -61,8 +61,6 @@ func (m Machine) Examine(ctx context.Context, installation *Installation) (Repor
 	return report, nil
 }
 
-func hasChanged(file stamp.File) bool { return !file.Current() }
-
 // probe runs a program that prints "nopy-probe" and a JSON document, among whatever else.
 func (m Machine) probe(ctx context.Context, answer any, program string, arguments ...string) error {
 	output, err := m.command(ctx, program, arguments...).CombinedOutput()
@@ -74,8 +72,8 @@ func (m Machine) probe(ctx context.Context, answer any, program string, argument
 	return fmt.Errorf("does not start as pyinfra 3: %s", cmp.Or(lines[len(lines)-1], cmp.Or(err, errors.New("it prints nothing")).Error()))
 }
 
-// Objection says why the worker cannot run on the installation, as the rest of a sentence about it. It is nil if it can.
-func (r Report) Objection() error {
+// Unsupported says why the worker cannot run on the installation, as the rest of a sentence about it. It is nil if it can.
+func (r Report) Unsupported() error {
 	newest := numbers(pin.FindString(requirements))[:2]
 	isTested := !isOlder(r.Pyinfra, oldestPyinfra) && slices.Compare(numbers(r.Pyinfra)[:2], newest) <= 0
 	switch {

@@ -80,8 +80,8 @@ var errTimeout = errors.New("timed out")
 func (e *Executor) run(parent context.Context, step *plan.Step, image string, output *run.Output) run.Outcome {
 	ctx, cancel := pausable.WithTimeout(parent, e.Timeout, errTimeout)
 	defer cancel()
-	a := &attendant{Executor: e, step: step, output: output, used: map[*connection.Connection]bool{}}
-	a.logInEarly(ctx)
+	r := &stepRunner{Executor: e, step: step, output: output, used: map[*connection.Connection]bool{}}
+	r.logInEarly(ctx)
 	resume := pausable.Pause(ctx) // the first step waits for Python
 	p, err := e.Server.startFor(ctx, step.Cube.ID)
 	resume()
@@ -91,20 +91,20 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		return run.Outcome{Status: run.Failed, Reason: "cannot start pyinfra: " + err.Error()}
 	}
 	flush := pipe.Relay(p.output, output.To(run.Script))
-	a.process = p
+	r.process = p
 	job := e.job(e.withMark(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName))), image)
 	job["env"] = output.Env
 	if e.Memory != nil {
 		job["memory"] = e.Memory.recall(step, e.Check)
 	}
-	job["watch"] = step.Host.IsPlainSSH() && e.Server.stock.wants(step.Cube.ID)
-	p.answer(job)
+	job["watch"] = step.Host.IsPlainSSH() && e.Server.pool.wants(step.Cube.ID)
+	p.send(job)
 	e.Server.startSpares()
 
-	ended := a.follow(ctx)
+	ended := r.follow(ctx)
 	flush()
-	a.release(ended, ctx.Err() != nil)
-	outcome := ended.judge(e.Check)
+	r.release(ended, ctx.Err() != nil)
+	outcome := ended.outcome(e.Check)
 	switch cause := context.Cause(ctx); {
 	case outcome.Status.Done():
 	case errors.Is(cause, errTimeout):
@@ -115,16 +115,16 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 		outcome.Reason = "pyinfra 3 could not be loaded, and nothing was run; see `nopy doctor`"
 	case step.Limit != nil && ended != nil && ended.Hosts != nil && len(ended.Hosts) == 0:
 		outcome.Reason = leavesNoHost(step)
-	case a.trouble != nil && (outcome.Unreachable || a.refused):
-		outcome.Reason = run.OneLine(a.trouble)
-	case a.trouble != nil:
-		outcome.Reason += " (" + a.trouble.Error() + ")"
+	case r.lastErr != nil && (outcome.Unreachable || r.dataRejected):
+		outcome.Reason = run.OneLine(r.lastErr)
+	case r.lastErr != nil:
+		outcome.Reason += " (" + r.lastErr.Error() + ")"
 	}
-	err = a.refresh(parent)
+	err = r.refresh(parent)
 	if parent.Err() != nil && !errors.Is(err, connection.ErrStillRunning) {
 		err = nil
 	}
-	if err = cmp.Or(a.abandoned, err); err != nil {
+	if err = cmp.Or(r.abandoned, err); err != nil {
 		outcome.Unreachable = true
 		fail(&outcome, err)
 	}
@@ -140,7 +140,7 @@ func fail(outcome *run.Outcome, reason error) {
 	}
 }
 
-// job is the first that a step's process is told.
+// job is the first message to a step's process.
 func (e *Executor) job(step *plan.Step, image string) map[string]any {
 	spelling := Spelling{
 		Word:     func(word string) string { return word },

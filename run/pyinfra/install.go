@@ -59,11 +59,11 @@ func (m Machine) Install(ctx context.Context) (*Installation, error) {
 	opening, wayOut := "No pyinfra on PATH: setting", "or put "+m.Wanted()+" on PATH"
 	if len(m.Requirements) > 0 {
 		opening, wayOut = "Setting", "check pyinfra.requirements in the config too"
-	} else if _, passedOver := m.OnPath(ctx); passedOver != "" {
-		m.tellOnce(passedOver)
-		opening, wayOut = "Setting", wayOut+", where "+passedOver
+	} else if _, skipReason := m.OnPath(ctx); skipReason != "" {
+		m.notifyOnce(skipReason)
+		opening, wayOut = "Setting", wayOut+", where "+skipReason
 	}
-	m.Say(fmt.Sprintf("%s up %s in %s (only this once)", opening, m.Wanted(), m.pinnedDir()))
+	m.Notify(fmt.Sprintf("%s up %s in %s (only this once)", opening, m.Wanted(), m.pinnedDir()))
 	lock := flock.New(m.pinnedDir() + ".lock")
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {

@@ -24,8 +24,8 @@ type Machine struct {
 	Cache cache.Dir
 	// Requirements are packages that scripts need. With any, only nopy's own pyinfra will do.
 	Requirements []string
-	// Say tells the user of slow work.
-	Say func(message string)
+	// Notify tells the user of slow work.
+	Notify func(message string)
 }
 
 // Installation is a pyinfra and the Python that runs it.
@@ -36,24 +36,25 @@ type Installation struct {
 	Path []string
 	// Pinned is true for nopy's own copy.
 	Pinned bool
-	// passedOver says why that is used although there is one on PATH.
-	passedOver string
+	// skipReason says why that is used although there is one on PATH.
+	skipReason string
 }
 
 // Find returns the pyinfra on PATH if it will do, else nopy's own copy if that is set up, else nil.
 func (m Machine) Find(ctx context.Context) (*Installation, error) {
-	installation, passedOver := m.OnPath(ctx)
+	installation, skipReason := m.OnPath(ctx)
 	if installation != nil || ctx.Err() != nil {
 		return installation, context.Cause(ctx)
 	}
-	if installation = m.Pinned(); installation != nil {
-		installation.passedOver = passedOver
+	installation = m.Pinned()
+	if installation != nil {
+		installation.skipReason = skipReason
 	}
 	return installation, nil
 }
 
 // OnPath returns the pyinfra on PATH, or else why that will not do. With none, or with requirements, it returns neither.
-func (m Machine) OnPath(ctx context.Context) (_ *Installation, passedOver string) {
+func (m Machine) OnPath(ctx context.Context) (_ *Installation, skipReason string) {
 	executable, _ := exec.LookPath("pyinfra")
 	if !filepath.IsAbs(executable) || len(m.Requirements) > 0 {
 		return nil, ""
@@ -62,7 +63,7 @@ func (m Machine) OnPath(ctx context.Context) (_ *Installation, passedOver string
 	if err == nil {
 		var report Report
 		report, err = m.Examine(ctx, installation)
-		err = cmp.Or(err, report.Objection())
+		err = cmp.Or(err, report.Unsupported())
 	}
 	if err != nil {
 		return nil, fmt.Sprint(executable, " ", err)
@@ -70,14 +71,14 @@ func (m Machine) OnPath(ctx context.Context) (_ *Installation, passedOver string
 	return installation, ""
 }
 
-// tellOnce says why the pyinfra on PATH is passed over, unless an earlier run has said the same.
-func (m Machine) tellOnce(passedOver string) {
-	if passedOver == "" {
+// notifyOnce says why the pyinfra on PATH is passed over, unless an earlier run has said the same.
+func (m Machine) notifyOnce(skipReason string) {
+	if skipReason == "" {
 		return
 	}
-	if told := m.Cache.File("told", passedOver); told.Read() == nil {
-		m.Say("Using nopy's own pyinfra: " + passedOver + ".")
-		told.Write([]byte(passedOver))
+	if told := m.Cache.File("told", skipReason); told.Read() == nil {
+		m.Notify("Using nopy's own pyinfra: " + skipReason + ".")
+		told.Write([]byte(skipReason))
 	}
 }
 
@@ -102,14 +103,14 @@ func (m Machine) installationOf(ctx context.Context, executable string) (*Instal
 	if python := scriptInterpreter(executable); python != "" {
 		return &Installation{Executable: executable, Python: python}, nil
 	}
-	choosers := slices.DeleteFunc(slices.Clone(m.Env), func(entry string) bool {
+	cacheKey := slices.DeleteFunc(slices.Clone(m.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !strings.HasSuffix(name, "PATH") && !strings.HasSuffix(name, "_VERSION") && name != "VIRTUAL_ENV"
 	})
 	for _, name := range []string{executable, filepath.Join(m.Dir, ".python-version"), filepath.Join(m.Dir, ".tool-versions")} {
-		choosers = append(choosers, fmt.Sprint(stamp.Take(name)))
+		cacheKey = append(cacheKey, fmt.Sprint(stamp.Take(name)))
 	}
-	remembered := m.Cache.File("interpreter", choosers...)
+	remembered := m.Cache.File("interpreter", cacheKey...)
 	installation := &Installation{Executable: executable}
 	if json.Unmarshal(remembered.Read(), installation) == nil && stamp.Of(installation.Python) != (stamp.Stamp{}) {
 		return installation, nil

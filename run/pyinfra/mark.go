@@ -17,8 +17,8 @@ func (e *Executor) withMark(step *plan.Step) *plan.Step {
 	}
 	text, _ := json.Marshal(struct { // it holds only plain data
 		hoststate.BegunScripts
-		Disbelief string `json:"disbelief"`
-	}{e.MarkScripts(step), task.Disbelief})
+		Unfinished string `json:"unfinished"`
+	}{e.MarkScripts(step), task.UnfinishedMessage})
 	marked := *step
 	marked.Variables = append(slices.Clone(step.Variables), plan.Variable{Key: "nopy_mark", Value: vars.Value(text)})
 	return &marked

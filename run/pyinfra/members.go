@@ -17,9 +17,9 @@ import (
 // An inventory that cannot be read yet has none, since an earlier step may be what makes it.
 func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*connection.Connection, error) {
 	members := map[string]*connection.Connection{}
-	_, err := e.list(ctx, step, map[string]any{"open": []string{}}, func(asked call) {
-		if asked.Verb == "member" {
-			members[asked.Host] = e.Pool.SSH(step.Host, asked.Target)
+	_, err := e.list(ctx, step, map[string]any{"open": []string{}}, func(request call) {
+		if request.Verb == "member" {
+			members[request.Host] = e.Pool.SSH(step.Host, request.Target)
 		}
 	})
 	return members, err
@@ -27,14 +27,14 @@ func (e *Executor) Members(ctx context.Context, step *plan.Step) (map[string]*co
 
 // HostData returns what each host of a step has for its open keys, by pyinfra's names. It is nil if the inventory cannot be read yet.
 func (e *Executor) HostData(ctx context.Context, step *plan.Step) (data map[string]vars.Values) {
-	_, _ = e.list(ctx, step, map[string]any{"expects": true}, func(asked call) { // the step itself reports what is wrong
-		if asked.Verb != "complete" {
+	_, _ = e.list(ctx, step, map[string]any{"expects": true}, func(request call) { // the step itself reports what is wrong
+		if request.Verb != "complete" {
 			return
 		}
 		if data == nil {
 			data = map[string]vars.Values{}
 		}
-		data[asked.Host] = dataOf(asked)
+		data[request.Host] = dataOf(request)
 	})
 	return data
 }
@@ -54,17 +54,17 @@ func (e *Executor) list(ctx context.Context, step *plan.Step, changes map[string
 	job := e.job(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName)), "")
 	maps.Copy(job, map[string]any{"onlyList": true, "expects": false, "noteReading": false})
 	maps.Copy(job, changes)
-	p.answer(job)
-	for said := range p.messages {
+	p.send(job)
+	for received := range p.messages {
 		switch {
-		case said.Result != nil:
-			return said.Result, nil
-		case said.Printed != "":
-		case said.Verb == "member" || said.Verb == "complete":
-			note(said.call)
-			p.answer(reply{ID: said.ID})
+		case received.Result != nil:
+			return received.Result, nil
+		case received.Printed != "":
+		case received.Verb == "member" || received.Verb == "complete":
+			note(received.call)
+			p.send(reply{ID: received.ID})
 		default:
-			p.answer(reply{ID: said.ID, Error: "nothing is asked before the run"})
+			p.send(reply{ID: received.ID, Error: "nothing is asked before the run"})
 		}
 	}
 	return nil, nil

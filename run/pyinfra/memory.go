@@ -28,29 +28,29 @@ type Memory struct {
 // DeleteMemory deletes what a cache remembers of all projects' steps.
 func DeleteMemory(dir cache.Dir) error { return dir.Remove(memoryKind) }
 
-// remembered is a fact as the worker spells it. A nil one marks a command that the script ran between facts.
-type remembered struct {
+// storedFact is the command of a read-only fact, with its key. A nil one marks a command that the script ran between facts.
+type storedFact struct {
 	Key     string          `json:"key"`
 	Command json.RawMessage `json:"command"`
 }
 
-// offered is a fact with what went into it: its paths, and its other arguments.
-type offered struct {
-	remembered
+// factWithArguments is a fact with what went into it: its paths, and its other arguments.
+type factWithArguments struct {
+	storedFact
 	Paths, Texts []string
 }
 
 type memoryFile struct {
 	// Script is the sum of the script that asked.
 	Script string
-	Facts  []*remembered
+	Facts  []*storedFact
 }
 
 func (m *Memory) file(step *plan.Step, check bool) cache.File {
-	return m.Cache.File(memoryKind, slices.Concat([]string{step.Cube.Dir, step.Cube.ScriptFile, step.Host.Spec, fmt.Sprint(check)}, openValues(step))...)
+	return m.Cache.File(memoryKind, slices.Concat([]string{step.Cube.Dir, step.Cube.ScriptFile, step.Host.Spec, fmt.Sprint(check)}, publicValues(step))...)
 }
 
-func openValues(step *plan.Step) (values []string) {
+func publicValues(step *plan.Step) (values []string) {
 	for _, variable := range step.Variables {
 		if !variable.Secret {
 			values = append(values, variable.Key+"="+string(variable.Value))
@@ -65,7 +65,7 @@ func scriptSum(step *plan.Step) string {
 }
 
 // recall returns the facts of the step's last run with the same script and values.
-func (m *Memory) recall(step *plan.Step, check bool) []*remembered {
+func (m *Memory) recall(step *plan.Step, check bool) []*storedFact {
 	var kept memoryFile
 	if json.Unmarshal(m.file(step, check).Read(), &kept) != nil || kept.Script != scriptSum(step) {
 		return nil
@@ -73,10 +73,10 @@ func (m *Memory) recall(step *plan.Step, check bool) []*remembered {
 	return kept.Facts
 }
 
-// keep replaces a step's facts. A script can make a secret unrecognisable, or find one that nopy does not know of.
-// So an argument is kept only if each of its words is in the clear already: in the code, or in the step's other values.
-func (m *Memory) keep(step *plan.Step, check bool, pythonPath []string, facts []*offered) {
-	words := sync.OnceValue(func() map[string]bool { return openWords(step, pythonPath) })
+// keep replaces a step's facts. A script can encode a secret, or read one that nopy does not know of. So a fact is kept
+// only if each word of its arguments is public already: in the code, or in the step's other values.
+func (m *Memory) keep(step *plan.Step, check bool, pythonPath []string, facts []*factWithArguments) {
+	words := sync.OnceValue(func() map[string]bool { return publicWords(step, pythonPath) })
 	isUnknown := func(word string) bool { return !words()[word] }
 	kept := memoryFile{Script: scriptSum(step)}
 	for _, fact := range facts {
@@ -92,7 +92,7 @@ func (m *Memory) keep(step *plan.Step, check bool, pythonPath []string, facts []
 		}
 		all := strings.Join(slices.Concat(fact.Texts, fact.Paths, []string{fact.Key}), "\n")
 		if m.Masker.Text(all) == all && !slices.ContainsFunc(wordsIn(doubtful...), isUnknown) {
-			kept.Facts = append(kept.Facts, &fact.remembered)
+			kept.Facts = append(kept.Facts, &fact.storedFact)
 		}
 	}
 	body, _ := json.Marshal(kept) // it was read from JSON
@@ -103,9 +103,9 @@ var word = regexp.MustCompile(`[\pL\pN]+`)
 
 func wordsIn(texts ...string) []string { return word.FindAllString(strings.Join(texts, " "), -1) }
 
-// openWords returns the words of a step's values that are not secret, of its host's name, of its cube's code and of the kit.
-func openWords(step *plan.Step, pythonPath []string) map[string]bool {
-	texts := append(openValues(step), step.Host.Spec)
+// publicWords returns the words of a step's values that are not secret, of its host's name, of its cube's code and of the kit.
+func publicWords(step *plan.Step, pythonPath []string) map[string]bool {
+	texts := append(publicValues(step), step.Host.Spec)
 	folders := []string{step.Cube.Dir}
 	for _, folder := range pythonPath {
 		folders = append(folders, filepath.Join(folder, "cubekit"))

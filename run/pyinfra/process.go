@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 
+	"nopy/internal/pipe"
 	"nopy/run"
 )
 
@@ -35,8 +36,9 @@ type process struct {
 
 // start returns a process that has greeted. Where the fork server fails, each step gets a fresh interpreter.
 func (s *Server) start(ctx context.Context) (p *process, err error) {
-	s.announce.Do(func() { s.machine.tellOnce(s.installation.passedOver) })
-	if p = s.stock.takeSpare(); p == nil {
+	s.announce.Do(func() { s.machine.notifyOnce(s.installation.skipReason) })
+	p = s.pool.takeSpare()
+	if p == nil {
 		if p, err = s.openFresh(); err != nil {
 			return nil, err
 		}
@@ -57,7 +59,7 @@ func (s *Server) start(ctx context.Context) (p *process, err error) {
 
 // startFor prefers a worker that has run the cube. One that has died since is passed over.
 func (s *Server) startFor(ctx context.Context, cube string) (*process, error) {
-	idle := s.stock.begin(cube)
+	idle := s.pool.begin(cube)
 	if idle == nil {
 		return s.start(ctx)
 	}
@@ -92,9 +94,9 @@ func (p *process) awaitGreeting(ctx context.Context) error {
 func (s *Server) startSpares() {
 	count := 1
 	if !s.forking.Load() { // an import takes as long as several steps
-		count = min(runtime.GOMAXPROCS(0)+1, mostSpares)
+		count = min(runtime.GOMAXPROCS(0)+1, maxSpares)
 	}
-	s.stock.fill(count, s.openFresh)
+	s.pool.fill(count, s.openFresh)
 }
 
 func (s *Server) openFresh() (*process, error) {
@@ -109,7 +111,7 @@ func (s *Server) openFresh() (*process, error) {
 }
 
 func (s *Server) open(requests *os.File) (*process, error) {
-	channel, theirChannel, err := socketPair()
+	channel, theirChannel, err := pipe.SocketPair(0)
 	if err != nil {
 		return nil, err
 	}
@@ -150,8 +152,8 @@ func (p *process) listen(closed <-chan struct{}) {
 	}
 }
 
-// answer needs no error: a process that cannot be written to shows as gone.
-func (p *process) answer(reply any) { _ = json.NewEncoder(p.channel).Encode(reply) }
+// send needs no error: a process that cannot be written to shows as gone.
+func (p *process) send(reply any) { _ = json.NewEncoder(p.channel).Encode(reply) }
 
 // signal reaches the process and all that it started.
 func (p *process) signal(signal syscall.Signal) {

@@ -29,7 +29,8 @@ func (e *Executor) projectJob(step *plan.Step) map[string]any {
 			missing[variable.Key] = howToGive(variable)
 		}
 		if step.LeavesToData(variable) {
-			open, expects = append(open, variable.Key), expects || variable.Expected()
+			open = append(open, variable.Key)
+			expects = expects || variable.Expected()
 		}
 	}
 	return map[string]any{
@@ -46,17 +47,17 @@ func howToGive(variable plan.Variable) string {
 	return "pass " + variable.Key + "=value"
 }
 
-func dataOf(asked call) vars.Values {
+func dataOf(request call) vars.Values {
 	data := vars.Values{}
-	for key, raw := range asked.Data {
+	for key, raw := range request.Data {
 		data[key] = vars.Value(raw)
 	}
 	return data
 }
 
 // complete answers with a host's values, once its own data has been through the schema.
-func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err error) {
-	step, err := a.Complete(ctx, a.step, asked.Host, dataOf(asked))
+func (r *stepRunner) complete(ctx context.Context, request call) (answer reply, err error) {
+	step, err := r.Complete(ctx, r.step, request.Host, dataOf(request))
 	if err != nil {
 		return answer, err
 	}
@@ -70,12 +71,12 @@ func (a *attendant) complete(ctx context.Context, asked call) (answer reply, err
 }
 
 // checkOutputsReach refuses a host that group_data has moved, since its outputs would be read from another machine.
-func (a *attendant) checkOutputsReach(asked call) error {
-	step := a.step
+func (r *stepRunner) checkOutputsReach(request call) error {
+	step := r.step
 	if !step.TakesData || step.Outputs == nil || !step.Host.IsPlainSSH() || slices.ContainsFunc(step.Variables, func(v plan.Variable) bool { return slices.Contains(addressKeys, v.Key) }) {
 		return nil
 	}
-	if asked.Target.Name != step.Host.Name || asked.Target.Port != cmp.Or(step.Host.Port, a.Settings.Auth.Port) {
+	if request.Target.Name != step.Host.Name || request.Target.Port != cmp.Or(step.Host.Port, r.Settings.Auth.Port) {
 		return fmt.Errorf("group_data gives %s another address or port, where nopy would not read its outputs; set that in the ssh config instead", step.Host.Name)
 	}
 	return nil

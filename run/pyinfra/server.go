@@ -9,6 +9,7 @@ import (
 	"embed"
 	"errors"
 	"io/fs"
+	"nopy/internal/pipe"
 	"os"
 	"runtime"
 	"slices"
@@ -40,7 +41,7 @@ type Server struct {
 	lifeline, held *os.File
 	requests       *os.File
 	forking        atomic.Bool
-	stock          stock
+	pool           workerPool
 	// announce waits for the first step, since the server may start while a form is open.
 	announce sync.Once
 	// life ends the workers that are still importing, and so not yet watching the lifeline.
@@ -63,7 +64,7 @@ func (m Machine) Start(installation *Installation, stdin *os.File) (server *Serv
 	if runtime.GOOS == "darwin" || slices.Contains(m.Env, "NOPY_NO_FORK=1") {
 		return server, nil
 	}
-	ours, theirs, err := socketPair()
+	ours, theirs, err := pipe.SocketPair(0)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func (m Machine) Start(installation *Installation, stdin *os.File) (server *Serv
 
 // Close ends the server and any step that still runs.
 func (s *Server) Close() {
-	s.stock.close()
+	s.pool.close()
 	s.requests.Close()
 	s.held.Close()
 	s.lifeline.Close()
@@ -105,7 +106,7 @@ func (s *Server) launch(channel, output, requests *os.File) error {
 		return s.spawn(channel, output, "--once")
 	}
 	request := []byte{0}
-	if s.stock.reuses() {
+	if s.pool.reuses() {
 		request[0] = 1
 	}
 	raw, err := requests.SyscallConn()
@@ -122,17 +123,4 @@ func (s *Server) launch(channel, output, requests *os.File) error {
 		return nil
 	}
 	return errors.Join(err, sendErr)
-}
-
-func socketPair() (ours, theirs *os.File, err error) {
-	syscall.ForkLock.RLock() // no other child may inherit them
-	defer syscall.ForkLock.RUnlock()
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	unix.CloseOnExec(pair[0])
-	unix.CloseOnExec(pair[1])
-	err = unix.SetNonblock(pair[0], true)
-	return os.NewFile(uintptr(pair[0]), "worker"), os.NewFile(uintptr(pair[1]), "worker"), err
 }

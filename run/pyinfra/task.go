@@ -41,16 +41,17 @@ func AsDeploy(step *plan.Step, script string) *plan.Step {
 			keys = append(keys, variable.Key)
 		}
 	}
-	described := map[string]any{"name": step.Cube.ID, "run": spell(step, task.Scripts(step)...), "sudo": own.Sudo, "keys": append([]string{}, keys...)}
+	described := map[string]any{"name": step.Cube.ID, "run": shellText(step, task.Scripts(step)...), "sudo": own.Sudo, "keys": append([]string{}, keys...)}
 	if own.SudoUser != "" {
 		described["account"] = own.SudoUser
 	}
 	if own.Unless != "" && !step.Forced {
-		described["unless"] = spell(step, task.Unless(step))
+		described["unless"] = shellText(step, task.Unless(step))
 	}
 	text, _ := json.Marshal(described) // it holds only plain data
 	deploy, cube := *step, *step.Cube
-	deploy.Cube, cube.ScriptFile = &cube, script
+	cube.ScriptFile = script
+	deploy.Cube = &cube
 	deploy.Variables = append(slices.Clone(step.Variables), plan.Variable{Key: "nopy_task", Value: vars.Value(text), Secret: step.Variable(plan.ArgumentsKey).Secret})
 	return &deploy
 }
@@ -58,8 +59,8 @@ func AsDeploy(step *plan.Step, script string) *plan.Step {
 //go:embed follow.sh
 var followFunctions string
 
-// spell returns the text for sh that runs scripts of a task, until one fails.
-func spell(step *plan.Step, scripts ...shell.Script) string {
+// shellText returns the text for sh that runs scripts of a task, until one fails.
+func shellText(step *plan.Step, scripts ...shell.Script) string {
 	own := step.Cube.Task
 	var lines, commands []string
 	for _, name := range slices.Sorted(maps.Keys(own.Env)) {

@@ -21,7 +21,7 @@ type Query struct {
 	// Explain, if set, words its error.
 	Explain func(error) error
 
-	stdout, stderr *capped
+	stdout, stderr *limitedBuffer
 	// printsTooMuch is apart from the buffer, to which a command that could not be ended may still write.
 	printsTooMuch atomic.Bool
 	isAnswered    bool
@@ -37,7 +37,7 @@ func (q *Query) begin(stop func()) connection.Command {
 		q.printsTooMuch.Store(true)
 		stop()
 	}
-	q.stdout, q.stderr = &capped{room: vars.MaxSize, overflow: overflow}, &capped{room: 2000}
+	q.stdout, q.stderr = &limitedBuffer{room: vars.MaxSize, overflow: overflow}, &limitedBuffer{room: 2000}
 	command := q.Command
 	command.Stdout, command.Stderr = q.stdout, cmp.Or[io.Writer](command.Stderr, q.stderr)
 	return command
@@ -71,7 +71,8 @@ func Capture(ctx context.Context, command connection.Command, run func(context.C
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	query := Query{Command: command}
-	if query.end(run(ctx, query.begin(stop))); query.err != nil {
+	query.end(run(ctx, query.begin(stop)))
+	if query.err != nil {
 		return "", query.err
 	}
 	return string(query.stdout.text), nil
@@ -90,27 +91,27 @@ func Upcoming(ctx context.Context) []*Query {
 	return queries
 }
 
-// capped keeps the start of a stream. Its room is below zero once some was lost.
-type capped struct {
+// limitedBuffer keeps the start of a stream. Its room is below zero once some was lost.
+type limitedBuffer struct {
 	text []byte
 	room int
 	// overflow, if set, is called at each write beyond the room.
 	overflow func()
 }
 
-func (c *capped) Write(data []byte) (int, error) {
-	c.text = append(c.text, data[:min(len(data), max(0, c.room))]...)
-	c.room -= len(data)
-	if c.room < 0 && c.overflow != nil {
-		c.overflow()
+func (b *limitedBuffer) Write(data []byte) (int, error) {
+	b.text = append(b.text, data[:min(len(data), max(0, b.room))]...)
+	b.room -= len(data)
+	if b.room < 0 && b.overflow != nil {
+		b.overflow()
 	}
 	return len(data), nil
 }
 
 // wholeLines leaves out a line that was cut, since the masker would not know half of a secret.
-func (c *capped) wholeLines() string {
-	if c.room < 0 {
-		c.text = c.text[:bytes.LastIndexByte(c.text, '\n')+1]
+func (b *limitedBuffer) wholeLines() string {
+	if b.room < 0 {
+		b.text = b.text[:bytes.LastIndexByte(b.text, '\n')+1]
 	}
-	return strings.TrimSpace(string(c.text))
+	return strings.TrimSpace(string(b.text))
 }

@@ -34,14 +34,14 @@ type Script struct {
 	program []string
 	// indent is what stood before the #! in its line.
 	indent string
-	// claimed are the names of its values that bash would set by itself.
-	claimed []string
+	// reserved are the names of its values that bash would set by itself.
+	reserved []string
 }
 
 // NewScript reads a script of the step.
 func NewScript(step *plan.Step, text string, options Options) Script {
 	s := Script{Options: options, Name: step.Cube.ID, text: strings.ReplaceAll(text, "\r\n", "\n")}
-	s.claimed = claimedByBash(step.Environment())
+	s.reserved = reservedByBash(step.Environment())
 	trimmed := strings.TrimLeft(s.text, " \t\n") // a template string often opens with a line break
 	if rest, chooses := strings.CutPrefix(trimmed, "#!"); chooses {
 		line, _, _ := strings.Cut(rest, "\n")
@@ -70,7 +70,7 @@ func (s Script) Words() []string {
 	}
 	launcher := fmt.Sprintf(`nopy_script=$1; shift; command -v bash >/dev/null && exec bash --norc %s %s"$nopy_script" "$@"; exec sh %s %s"$nopy_script" "$@"`,
 		strings.Join(s.bashFlags(), " "), shellescape.Quote(s.bashPrelude()), s.shFlag(), shellescape.Quote(s.shPrelude()))
-	return slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + launcher, "sh", sparingTraps(s.text), s.Name}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", copyValues(s.reserved) + launcher, "sh", keepTraps(s.text), s.Name}, s.Arguments)
 }
 
 // WordsWithBash returns the command line for a machine that is known to have bash. If the script is for bash, that runs the prelude first.
@@ -84,18 +84,18 @@ func (s Script) WordsWithBash(prelude string) []string {
 	ownFlags := slices.DeleteFunc(slices.Clone(program[at+1:]), func(flag string) bool { return flag == "-" || flag == "--" })
 	switch path.Base(program[at]) {
 	case "bash":
-		if len(s.claimed) > 0 {
-			interpreter = slices.Concat([]string{"sh", "-c", copyValues(s.claimed) + `exec "$@"`, "sh"}, interpreter)
+		if len(s.reserved) > 0 {
+			interpreter = slices.Concat([]string{"sh", "-c", copyValues(s.reserved) + `exec "$@"`, "sh"}, interpreter)
 		}
-		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + sparingTraps(s.text), s.Name}, s.Arguments)
+		return slices.Concat(interpreter, []string{"--norc"}, ownFlags, s.bashFlags(), []string{s.bashPrelude() + prelude + keepTraps(s.text), s.Name}, s.Arguments)
 	case "sh", "dash", "ash":
-		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + sparingTraps(s.text), s.Name}, s.Arguments)
+		return slices.Concat(interpreter, ownFlags, []string{s.shFlag(), s.shPrelude() + keepTraps(s.text), s.Name}, s.Arguments)
 	}
 	if len(program) > 2 && program[1] == "-S" { // env splits the rest itself, and knows quotes
 		program = []string{program[0], "-S", strings.Join(program[2:], " ")}
 	}
 	launcher := connection.WithoutComments(inFile) + shellescape.QuoteCommand(program) + ` "$nopy_dir/script" "$@"`
-	return slices.Concat([]string{"sh", "-c", sparingTraps(launcher), s.Name, s.unindented()}, s.Arguments)
+	return slices.Concat([]string{"sh", "-c", keepTraps(launcher), s.Name, s.unindented()}, s.Arguments)
 }
 
 // unindented takes the #! line's indent off the other lines, if they all have it. Python would refuse it.
@@ -141,8 +141,8 @@ var mayTrap = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(^|[\n;&|(){]|\b(then|else|do)\s)\s*(trap|source|\.)[ \t]`)
 })
 
-// sparingTraps adds an empty line. Without one, the bash 3.2 of macOS would exec the last command of -c, and so skip its traps.
-func sparingTraps(script string) string {
+// keepTraps adds an empty line. Without one, the bash 3.2 of macOS would exec the last command of -c, and so skip its traps.
+func keepTraps(script string) string {
 	if mayTrap().MatchString(script) {
 		return strings.TrimSuffix(script, "\n") + "\n\n"
 	}
@@ -154,7 +154,7 @@ var maySubstitute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 // bashPrelude keeps the values, and keeps -e in force within $(...), as sh does. A bash before 4.4 cannot.
 func (s Script) bashPrelude() string {
-	prelude := restoreValues(s.claimed)
+	prelude := restoreValues(s.reserved)
 	if s.Strict && maySubstitute().MatchString(s.text) {
 		prelude += "shopt -s inherit_errexit 2>/dev/null || :; "
 	}

@@ -17,7 +17,7 @@ import (
 
 // AttachesThroughLogin reports whether nopy passes an attached task's input on. As with ssh, what the task leaves unread is then lost.
 func AttachesThroughLogin(step *plan.Step) bool {
-	return step.Cube.IsAttached() && !runsHere(step)
+	return step.Cube.IsAttached() && !isChildProcess(step)
 }
 
 func (e *Executor) runAttached(ctx context.Context, step *plan.Step, output *run.Output) error {
@@ -29,7 +29,7 @@ func (e *Executor) runAttached(ctx context.Context, step *plan.Step, output *run
 	if _, isSet := command.Env["TERM"]; command.Terminal && at >= 0 && !isSet {
 		command.Env["TERM"] = strings.TrimPrefix(e.Env[at], "TERM=")
 	}
-	return e.runThere(ctx, step, command, shell.Company{})
+	return e.runRemote(ctx, step, command, shell.Batch{})
 }
 
 // allEntries returns one command line for all entries of a task's run, so that each finds the input that the last has left.

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// deafTime is how long children get after the shell has gone. sh has its background jobs ignore SIGINT, so they then get SIGTERM.
-	deafTime = 5 * time.Second
+	// childGrace is how long children get after the shell has gone. sh has its background jobs ignore SIGINT, so they then get SIGTERM.
+	childGrace = 5 * time.Second
 	// timeoutGrace is how long a task that has timed out may clean up.
 	timeoutGrace = 2 * time.Second
 )
@@ -38,16 +38,16 @@ func signalAll(signal syscall.Signal) {
 	}
 }
 
-// process is a local task's shell, or its plain command. It leads a group of its own, so that only nopy decides which signals reach it.
+// process is a local task's shell, or its simple command. It leads a group of its own, so that only nopy decides which signals reach it.
 type process struct {
 	pid int
-	// family ends when the last of the task's processes does, as each inherits its other end.
-	family *os.File
+	// descendants is a pipe whose other end each of the task's processes inherits, so it ends with the last of them.
+	descendants *os.File
 	// hasTerminal is true while the task is in the foreground.
 	hasTerminal bool
 }
 
-func (e *Executor) runHere(ctx context.Context, script shell.Script, call invocation) error {
+func (e *Executor) runLocal(ctx context.Context, script shell.Script, call invocation) error {
 	ctx, cancel := e.withTimeout(ctx)
 	defer cancel()
 	dir := call.step.Cube.TaskDir()
@@ -57,13 +57,13 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 	}
 	nothing, inErr := noInput()
 	stdin = cmp.Or(stdin, nothing)
-	var ends ends
-	defer ends.close()
+	var streams pipes
+	defer streams.close()
 	p := &process{}
-	stdout, stderr = ends.relayed(stdout, call.stdout), ends.relayed(stderr, call.stderr)
+	stdout, stderr = streams.relayed(stdout, call.stdout), streams.relayed(stderr, call.stderr)
 	var inherited *os.File
-	p.family, inherited = ends.open()
-	if err := cmp.Or(context.Cause(ctx), inErr, ends.err); err != nil {
+	p.descendants, inherited = streams.open()
+	if err := cmp.Or(context.Cause(ctx), inErr, streams.err); err != nil {
 		return err
 	}
 	how := launch{dir: dir, env: e.environment(call), files: [...]*os.File{stdin, stdout, stderr, inherited}, alone: call.alone}
@@ -71,7 +71,7 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 	p.hasTerminal = how.inForeground()
 	var err error
 	p.pid, err = how.start(script)
-	closeAll(ends.theirs)
+	pipe.CloseAll(streams.theirs...)
 	if err != nil {
 		return fmt.Errorf("cannot start the script in %s: %w", dir, err)
 	}
@@ -80,10 +80,10 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 	defer groups.Delete(p.pid)
 	if call.started != nil {
 		call.started()
-		return p.followService(ctx, &ends)
+		return p.followService(ctx, &streams)
 	}
 	err = p.follow(ctx, e.Interrupt)
-	if ctx.Err() == nil && ends.drain(pipe.Linger) {
+	if ctx.Err() == nil && streams.drain(pipe.Linger) {
 		e.warnOfLostOutput(call.step)
 	}
 	return err
@@ -93,7 +93,8 @@ func (e *Executor) runHere(ctx context.Context, script shell.Script, call invoca
 func (p *process) follow(ctx context.Context, interrupt func(error)) error {
 	defer context.AfterFunc(ctx, func() {
 		interruption, bySignal := errors.AsType[run.Interruption](context.Cause(ctx))
-		if p.signal(cmp.Or(interruption.Signal, syscall.SIGTERM)); !bySignal {
+		p.signal(cmp.Or(interruption.Signal, syscall.SIGTERM))
+		if !bySignal {
 			time.AfterFunc(timeoutGrace, func() { p.signal(syscall.SIGKILL) })
 		}
 	})()
@@ -101,15 +102,16 @@ func (p *process) follow(ctx context.Context, interrupt func(error)) error {
 	code := exitCode(status)
 	ctrlC := run.Interruption{Signal: syscall.SIGINT}
 	if p.hasTerminal {
-		if p.takeTerminalBack(); code == ctrlC.Status() && ctx.Err() == nil {
-			p.waitForFamily()
+		p.takeTerminalBack()
+		if code == ctrlC.Status() && ctx.Err() == nil {
+			p.waitForDescendants()
 			groups.Delete(p.pid) // the terminal has signalled it already
 			interrupt(ctrlC)
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
-		p.waitForFamily()
+		p.waitForDescendants()
 		return context.Cause(ctx)
 	case err == nil && code != 0:
 		return shell.ExitStatus(code)
@@ -143,15 +145,15 @@ func (p *process) wait() (status syscall.WaitStatus, err error) {
 	}
 }
 
-// waitForFamily gives up on those that have left the group, as a daemon does.
-func (p *process) waitForFamily() {
+// waitForDescendants gives up on those that have left the group, as a daemon does.
+func (p *process) waitForDescendants() {
 	for round := 0; syscall.Kill(-p.pid, 0) == nil; round++ {
 		const pause = 50 * time.Millisecond
-		_ = p.family.SetReadDeadline(time.Now().Add(pause)) // pipes support deadlines
-		if _, err := p.family.Read(make([]byte, 4096)); errors.Is(err, io.EOF) {
+		_ = p.descendants.SetReadDeadline(time.Now().Add(pause)) // pipes support deadlines
+		if _, err := p.descendants.Read(make([]byte, 4096)); errors.Is(err, io.EOF) {
 			return
 		}
-		if round == int(deafTime/pause) {
+		if round == int(childGrace/pause) {
 			p.signal(syscall.SIGTERM)
 		}
 	}

@@ -52,11 +52,11 @@ func (e *Executor) serve(ctx context.Context, step *plan.Step, output *run.Outpu
 	return run.Outcome{Status: run.Changed, Reason: "running"}
 }
 
-// runService leaves the run's timeout to the wait for ready.
+// runService runs the service with no timeout. The run's timeout bounds only the wait for it to get ready.
 func (e *Executor) runService(ctx context.Context, call invocation) error {
 	own, runner := *e, *e.Shell
 	own.Shell, runner.Timeout = &runner, 0
-	if runsHere(call.step) {
+	if isChildProcess(call.step) {
 		return own.executeAll(ctx, call)
 	}
 	shared := e.Shell.Pool
@@ -85,7 +85,7 @@ func (e *Executor) runBehindLogin(ctx context.Context, call invocation) error {
 	command := e.command(slices.Concat([]string{"sh", "-c", lifelineScript, "sh"}, allEntries(call.step)), call)
 	command.Attached, command.OutputHeld = lifeline, func() {} // what holds it ends with the login
 	call.started()
-	return e.runThere(ctx, call.step, command, shell.Company{})
+	return e.runRemote(ctx, call.step, command, shell.Batch{})
 }
 
 // awaitReady tries the ready command until it succeeds. If it never does, what its last whole try printed is shown.
@@ -97,9 +97,9 @@ func (e *Executor) awaitReady(ctx context.Context, step *plan.Step, output *run.
 	ctx, cancel := pausable.WithTimeout(ctx, limit, fmt.Errorf("not ready after %s\nmend its ready command, or allow more time with --timeout", limit))
 	defer cancel()
 	script := scriptOf(step, step.Cube.Task.Ready, shell.Options{Strict: true})
-	complaint := &lastTry{}
+	lastOutput := &readyOutput{}
 	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 250*time.Millisecond) {
-		printed := &lastTry{}
+		printed := &readyOutput{}
 		err := e.execute(ctx, script, invocation{step: step, env: output.Env, readOnly: true, stdout: printed.writer(0), stderr: printed.writer(1)})
 		if ctx.Err() != nil {
 			break
@@ -107,26 +107,26 @@ func (e *Executor) awaitReady(ctx context.Context, step *plan.Step, output *run.
 		if !errors.As(err, new(shell.ExitStatus)) {
 			return err
 		}
-		complaint = printed
+		lastOutput = printed
 		select {
 		case <-ctx.Done():
 		case <-time.After(pause):
 		}
 	}
-	_, _ = output.To(run.Script).Write(slices.Concat(complaint[0], complaint[1])) // a listener cannot fail
+	_, _ = output.To(run.Script).Write(slices.Concat(lastOutput[0], lastOutput[1])) // a listener cannot fail
 	return context.Cause(ctx)
 }
 
-// lastTry holds the two streams of a ready command. Each is whole or empty, since the masker would not know half of a secret.
-type lastTry [2][]byte
+// readyOutput holds the two streams of a ready command. Each is whole or empty, since the masker would not know half of a secret.
+type readyOutput [2][]byte
 
-func (t *lastTry) writer(stream int) io.Writer {
+func (o *readyOutput) writer(stream int) io.Writer {
 	size := 0
 	return pipe.Func(func(text []byte) {
 		size += len(text)
-		t[stream] = append(t[stream], text...)
+		o[stream] = append(o[stream], text...)
 		if size > pipe.Kept {
-			t[stream] = nil
+			o[stream] = nil
 		}
 	})
 }

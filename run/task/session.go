@@ -17,7 +17,7 @@ import (
 const serviceGrace = 10 * time.Second
 
 // followService waits for a service's script, and then ends all that it has started. The script leads a session, which holds those.
-func (p *process) followService(ctx context.Context, streams *ends) error {
+func (p *process) followService(ctx context.Context, streams *pipes) error {
 	dismissGuard := startGuard(p.pid)
 	defer dismissGuard()
 	stopping, stop := context.WithCancel(ctx)
@@ -36,8 +36,8 @@ func (p *process) followService(ctx context.Context, streams *ends) error {
 	deadline := <-graceEnds
 	// An orphan that has ended stays in the session until someone reaps it, so only the pipes tell when all are gone.
 	streams.drain(time.Until(deadline))
-	_ = p.family.SetReadDeadline(deadline) // pipes support deadlines
-	_, _ = p.family.WriteTo(io.Discard)    // its end is all that counts
+	_ = p.descendants.SetReadDeadline(deadline) // pipes support deadlines
+	_, _ = p.descendants.WriteTo(io.Discard)    // its end is all that counts
 	signalSession(p.pid, syscall.SIGKILL)
 	if code := exitCode(status); err == nil && code != 0 {
 		err = shell.ExitStatus(code)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"nopy/internal/environ"
 	"nopy/run/shell"
 )
 
@@ -34,28 +35,24 @@ func (l launch) inForeground() bool {
 
 // environment returns what a local task inherits, with its values.
 func (e *Executor) environment(call invocation) map[string]string {
-	env := map[string]string{}
-	for _, entry := range e.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
+	env := environ.Map(e.Env)
 	maps.Copy(env, call.step.Environment())
 	maps.Copy(env, call.env)
 	return env
 }
 
-// stopAtCtrlC has bash tell of a Ctrl-C that a program has dealt with. nopy does not see it while the task has the terminal.
+// stopAtCtrlC makes bash exit at a Ctrl-C even if the program handles it. While the task has the terminal, nopy learns of the key only that way.
 const stopAtCtrlC = "trap 'exit 130' INT; "
 
 func (l launch) start(script shell.Script) (pid int, err error) {
 	prelude := ""
-	switch command, redirects := readPlain(script.Text()); {
+	switch command, redirects := parseSimple(script.Text()); {
 	case l.attached: // Ctrl-C is for its program to deal with
 	case l.alone && onTerminal():
 		prelude = stopAtCtrlC
 	case command == nil:
 	case !redirects:
-		if pid := l.startPlain(command); pid != 0 {
+		if pid := l.startSimple(command); pid != 0 {
 			return pid, nil
 		}
 	case !strings.Contains(command[0], "/") && command.program(l.env["PATH"]) != "":
@@ -81,20 +78,20 @@ func lookUp(program string) (string, error) {
 	return exec.LookPath(program)
 }
 
-// startPlain returns 0 if a shell has to do it: also for a file with no #! line, and to say what is wrong.
-func (l launch) startPlain(command plain) (pid int) {
+// startSimple starts a command without a shell. It returns 0 at any failure: the shell then runs a file with no #! line, or reports the error.
+func (l launch) startSimple(command simpleCommand) (pid int) {
 	program := command.program(l.env["PATH"])
 	if program == "" {
 		return 0
 	}
 	l.env = maps.Clone(l.env)
-	l.env["PWD"] = shellsNameOf(l.dir, l.env["PWD"])
+	l.env["PWD"] = shellPWD(l.dir, l.env["PWD"])
 	pid, _ = l.spawn(program, command)
 	return pid
 }
 
-// shellsNameOf returns the $PWD that a shell would set.
-func shellsNameOf(dir, inherited string) string {
+// shellPWD returns the $PWD that a shell would set.
+func shellPWD(dir, inherited string) string {
 	here, _ := os.Stat(dir) // without one, nothing starts
 	if named, err := os.Stat(inherited); err == nil && filepath.IsAbs(inherited) && os.SameFile(here, named) {
 		return inherited

@@ -72,21 +72,22 @@ func isOneCommand(step *plan.Step) bool {
 	return !cube.IsLocalTask() && !cube.UsesPyinfra() && !cube.IsAttached() && step.Files.Sources == nil && len(cube.Task.Scripts()) == 1
 }
 
-// perform runs a task's script, for a shell or for pyinfra. The company is for a task that isOneCommand.
-func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Output, company shell.Company) run.Outcome {
+// perform runs a task's script, for a shell or for pyinfra. The batch is empty unless the task isOneCommand.
+func (e *Executor) perform(ctx context.Context, step *plan.Step, output *run.Output, batch shell.Batch) run.Outcome {
 	if step.Cube.UsesPyinfra() {
 		return e.Executor.Run(ctx, step, output)
 	}
 	if isOneCommand(step) {
-		company.After = append(company.After, shell.Upcoming(ctx)...)
+		batch.After = append(batch.After, shell.Upcoming(ctx)...)
 	}
-	return e.build(ctx, step, output, company)
+	return e.build(ctx, step, output, batch)
 }
 
-func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Output, company shell.Company) run.Outcome {
+func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Output, batch shell.Batch) run.Outcome {
 	outcome := run.Outcome{Status: run.Unchanged, Reason: "up to date"}
 	digest, err := e.Ledger.Guard(ctx, step, fingerprint.Variables{Inherited: e.Env, OfRun: output.Env}, func(why string) error {
-		if outcome = (run.Outcome{Status: run.Changed}); step.Files.Sources != nil {
+		outcome = run.Outcome{Status: run.Changed}
+		if step.Files.Sources != nil {
 			fmt.Fprintf(output.To(run.Detail), "It runs because %s.\n", why)
 		}
 		if e.Check {
@@ -96,7 +97,7 @@ func (e *Executor) build(ctx context.Context, step *plan.Step, output *run.Outpu
 			return e.runAttached(ctx, step, output)
 		}
 		fmt.Fprint(output.To(run.Doing), "run")
-		return e.executeAll(ctx, invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script), company: company})
+		return e.executeAll(ctx, invocation{step: step, env: output.Env, alone: output.Alone, stdout: output.To(run.Stdout), stderr: output.To(run.Script), batch: batch})
 	})
 	if err != nil {
 		outcome = run.Failure(ctx, err)
@@ -135,19 +136,19 @@ type invocation struct {
 	env             map[string]string
 	readOnly, alone bool
 	stdout, stderr  io.Writer
-	company         shell.Company
+	batch           shell.Batch
 	// started is set for a service's own script, and called when that is under way.
 	started func()
 }
 
-// runsHere reports whether a task's script is nopy's own child. Any other goes through a connection.
-func runsHere(step *plan.Step) bool { return step.Cube.IsLocalTask() && !step.Cube.Task.Sudo }
+// isChildProcess reports whether a task's script is nopy's own child. Any other goes through a connection.
+func isChildProcess(step *plan.Step) bool { return step.Cube.IsLocalTask() && !step.Cube.Task.Sudo }
 
 func (e *Executor) execute(ctx context.Context, script shell.Script, call invocation) error {
-	if runsHere(call.step) {
-		return e.runHere(ctx, script, call)
+	if isChildProcess(call.step) {
+		return e.runLocal(ctx, script, call)
 	}
-	return e.runThere(ctx, call.step, e.command(script.Words(), call), call.company)
+	return e.runRemote(ctx, call.step, e.command(script.Words(), call), call.batch)
 }
 
 func (e *Executor) command(words []string, call invocation) connection.Command {
@@ -164,8 +165,8 @@ func (e *Executor) command(words []string, call invocation) connection.Command {
 	return command
 }
 
-func (e *Executor) runThere(ctx context.Context, step *plan.Step, command connection.Command, company shell.Company) error {
-	status, err := e.Shell.Run(ctx, step, command, company)
+func (e *Executor) runRemote(ctx context.Context, step *plan.Step, command connection.Command, batch shell.Batch) error {
+	status, err := e.Shell.Run(ctx, step, command, batch)
 	if err == nil && status != 0 {
 		return shell.ExitStatus(status)
 	}

@@ -36,7 +36,8 @@ func (p *process) stopped(by syscall.Signal) {
 		defer terminal.Close()
 		err = unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCSPGRP, p.pid) // in the background, nopy itself is stopped here
 	}
-	if p.hasTerminal = err == nil; err != nil {
+	p.hasTerminal = err == nil
+	if err != nil {
 		p.signal(syscall.SIGHUP)
 	}
 	p.signal(syscall.SIGCONT)
@@ -70,7 +71,8 @@ func suspend(whom int, by syscall.Signal) {
 // takeTerminalBack leaves the call to a child, which makes it while its signals are blocked. nopy would be stopped for it.
 func (p *process) takeTerminalBack() {
 	terminal, err := os.Open("/dev/tty")
-	if p.hasTerminal = false; err != nil {
+	p.hasTerminal = false
+	if err != nil {
 		return
 	}
 	defer terminal.Close()

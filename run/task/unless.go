@@ -30,18 +30,18 @@ type Mark interface {
 // A mark on this machine has none.
 type MarkQueries struct{ Find, Leave, Remove *shell.Query }
 
-// Disbelief says why a task fails although its unless holds. The mark's path follows it.
-const Disbelief = "unless holds, but the task's last run did not succeed, so what is there may be half made\n" +
+// UnfinishedMessage says why a task fails although its unless holds. The mark's path follows it.
+const UnfinishedMessage = "unless holds, but the task's last run did not succeed, so what is there may be half made\n" +
 	"remove what that run left, or accept it by deleting the mark "
 
 // runUnlessDone performs a task, unless its unless holds.
 func (e *Executor) runUnlessDone(ctx context.Context, step *plan.Step, output *run.Output) run.Outcome {
 	if step.Cube.Task.Unless == "" {
-		return e.perform(ctx, step, output, shell.Company{})
+		return e.perform(ctx, step, output, shell.Batch{})
 	}
 	mark := e.Marks.Of(step)
 	if !step.Forced {
-		holds, err := e.askUnless(ctx, step, output, mark)
+		holds, err := e.runUnless(ctx, step, output, mark)
 		if err != nil {
 			return run.Failure(ctx, fmt.Errorf("unless: %w", err))
 		}
@@ -50,7 +50,7 @@ func (e *Executor) runUnlessDone(ctx context.Context, step *plan.Step, output *r
 		}
 	}
 	if e.Check {
-		return e.perform(ctx, step, output, shell.Company{})
+		return e.perform(ctx, step, output, shell.Batch{})
 	}
 	return e.performMarked(ctx, step, output, mark)
 }
@@ -62,19 +62,19 @@ func skipIfFinished(ctx context.Context, mark Mark) run.Outcome {
 		return run.Failure(ctx, err)
 	}
 	if len(paths) > 0 {
-		return run.Failure(ctx, errors.New(Disbelief+strings.Join(paths, " and ")))
+		return run.Failure(ctx, errors.New(UnfinishedMessage+strings.Join(paths, " and ")))
 	}
 	return run.Outcome{Status: run.Unchanged, Reason: "unless holds"}
 }
 
 func (e *Executor) performMarked(ctx context.Context, step *plan.Step, output *run.Output, mark Mark) run.Outcome {
-	var company shell.Company
+	var batch shell.Batch
 	if isOneCommand(step) {
-		company = shell.Company{Before: mark.Queries().Leave, After: []*shell.Query{mark.Queries().Remove}}
+		batch = shell.Batch{Before: mark.Queries().Leave, After: []*shell.Query{mark.Queries().Remove}}
 	} else if err := mark.Leave(ctx); err != nil {
 		return run.Failure(ctx, err)
 	}
-	outcome := e.perform(ctx, step, output, company)
+	outcome := e.perform(ctx, step, output, batch)
 	if outcome.Status.Done() {
 		if err := mark.Remove(ctx); err != nil {
 			fmt.Fprintln(output.To(run.Script), "warning: the task has succeeded, but its next run will doubt that:", run.OneLine(err))
@@ -83,10 +83,10 @@ func (e *Executor) performMarked(ctx context.Context, step *plan.Step, output *r
 	return outcome
 }
 
-func (e *Executor) askUnless(ctx context.Context, step *plan.Step, output *run.Output, mark Mark) (holds bool, err error) {
+func (e *Executor) runUnless(ctx context.Context, step *plan.Step, output *run.Output, mark Mark) (holds bool, err error) {
 	call := invocation{step: step, env: output.Env, readOnly: true, stdout: output.To(run.CommandStdout), stderr: output.To(run.Detail)}
 	if find := mark.Queries().Find; find != nil {
-		call.company.After = []*shell.Query{find}
+		call.batch.After = []*shell.Query{find}
 	}
 	err = e.execute(ctx, Unless(step), call)
 	if errors.As(err, new(shell.ExitStatus)) {

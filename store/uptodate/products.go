@@ -16,7 +16,7 @@ import (
 
 // Products tracks the files that a run's local tasks generate. It fails a step whose inputs another task or run has overwritten.
 type Products struct {
-	fingerprints *fingerprint.Taker
+	fingerprints *fingerprint.Hasher
 	isOwnChange  func(stamp.Stamp) bool
 	// token tells this run's builds from another's.
 	token string
@@ -54,7 +54,7 @@ func (r scan) isCurrent(generation int) bool {
 }
 
 // NewProducts returns the guard of one run. isOwnChange tells whether one of that run's tasks was at work when a file last changed.
-func NewProducts(fingerprints *fingerprint.Taker, isOwnChange func(stamp.Stamp) bool) *Products {
+func NewProducts(fingerprints *fingerprint.Hasher, isOwnChange func(stamp.Stamp) bool) *Products {
 	return &Products{
 		fingerprints: fingerprints, isOwnChange: isOwnChange, token: rand.Text(),
 		results: map[string]result{}, scans: map[string]scan{}, unbuilt: map[string]bool{},

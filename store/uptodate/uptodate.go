@@ -20,7 +20,7 @@ import (
 
 // Ledger keeps the tasks' records, beside the task file.
 type Ledger struct {
-	Fingerprints *fingerprint.Taker
+	Fingerprints *fingerprint.Hasher
 	Products     *Products
 	// ReadOnly has it leave the records as they are.
 	ReadOnly bool

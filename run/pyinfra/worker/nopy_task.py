@@ -69,4 +69,4 @@ if "unless" not in task or not host.run_shell_command("sh", **arguments(task["un
     python.call(name="Show the output", function=lambda: finish(ran.stdout_lines + ran.stderr_lines))
 elif mark is not None:
     for path in on_mark("find"):
-        raise DeployError(mark["disbelief"].replace("\n", "; ") + f"{path} on {host.name}")
+        raise DeployError(mark["unfinished"].replace("\n", "; ") + f"{path} on {host.name}")

@@ -11,8 +11,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// plain is the words of a script that is one command of literal words. As in make it needs no shell, which can take longer to start than the command.
-type plain []string
+// simpleCommand is the words of a script that is one command of literal words. As in make it needs no shell, which can take longer to start than the command.
+type simpleCommand []string
 
 // builtins are the commands that a shell runs by itself although a program of that name may exist.
 var builtins = strings.Fields(`. : alias bg bind break builtin caller cd command compgen complete compopt continue coproc declare dirs
@@ -20,8 +20,8 @@ var builtins = strings.Fields(`. : alias bg bind break builtin caller cd command
 	pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap true type typeset ulimit umask
 	unalias unset wait`)
 
-// readPlain returns nil in any doubt. A command with redirections needs a shell for those.
-func readPlain(text string) (command plain, redirects bool) {
+// parseSimple returns nil unless the script is certainly a simple command. A command with redirections needs a shell for those.
+func parseSimple(text string) (command simpleCommand, redirects bool) {
 	text = strings.Trim(text, " \n")
 	if strings.ContainsAny(text, "$`\\*?[~{(") || strings.ContainsFunc(text, unicode.IsControl) {
 		return nil, false
@@ -43,8 +43,8 @@ func readPlain(text string) (command plain, redirects bool) {
 }
 
 // program returns the file that a shell with that PATH would run, or "" to leave the command to one.
-func (p plain) program(path string) string {
-	name := p[0]
+func (c simpleCommand) program(path string) string {
+	name := c[0]
 	if strings.Contains(name, "/") {
 		return name
 	}

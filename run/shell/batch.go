@@ -9,8 +9,8 @@ import (
 	"nopy/model/plan"
 )
 
-// Company is the queries that share a command's round trip.
-type Company struct {
+// Batch is the queries that share a command's round trip.
+type Batch struct {
 	// Before, if set, must succeed for the command to start.
 	Before *Query
 	// After follow a command that succeeds, until one fails. Ask has their answers, and sends those that were left out.
@@ -18,7 +18,7 @@ type Company struct {
 }
 
 // Run runs a command on the step's host and returns its status. It renews a login that the command has outdated or lost.
-func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Command, company Company) (int, error) {
+func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Command, batch Batch) (int, error) {
 	c, err := r.ConnectionOf(step)
 	if err != nil {
 		return -1, err
@@ -26,12 +26,12 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 	sending, stop := context.WithCancel(ctx)
 	defer stop()
 	var commands []connection.Command
-	if company.Before != nil {
-		commands = append(commands, company.Before.begin(stop))
+	if batch.Before != nil {
+		commands = append(commands, batch.Before.begin(stop))
 	}
 	own := len(commands)
 	commands = append(commands, command)
-	for _, query := range company.After {
+	for _, query := range batch.After {
 		follower := query.begin(stop)
 		follower.NeedsCurrentLogin = true
 		commands = append(commands, follower)
@@ -40,8 +40,9 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 	if len(statuses) <= own {
 		err = withRefresh(ctx, c, err)
 	}
-	if before := company.Before; before != nil {
-		if endAll([]*Query{before}, statuses[:min(own, len(statuses))], err); before.err != nil {
+	if before := batch.Before; before != nil {
+		endAll([]*Query{before}, statuses[:min(own, len(statuses))], err)
+		if before.err != nil {
 			return -1, before.err
 		}
 	}
@@ -49,10 +50,10 @@ func (r *Runner) Run(ctx context.Context, step *plan.Step, command connection.Co
 		return -1, err
 	}
 	if errors.Is(err, connection.ErrLost) { // the command may have cut the link, and the rest can have a new one
-		endAll(company.After, statuses[own+1:], nil)
+		endAll(batch.After, statuses[own+1:], nil)
 		return statuses[own], nil
 	}
-	endAll(company.After, statuses[own+1:], err)
+	endAll(batch.After, statuses[own+1:], err)
 	return statuses[own], c.Refresh(ctx)
 }
 

@@ -5,7 +5,7 @@ import "fmt"
 // bashVariables are those that bash sets over what it inherits. Once unset, they are variables like any other.
 var bashVariables = []string{"BASH", "BASHPID", "EPOCHREALTIME", "EPOCHSECONDS", "HISTCMD", "LINENO", "RANDOM", "SECONDS", "SRANDOM"}
 
-func claimedByBash(values map[string]string) (names []string) {
+func reservedByBash(values map[string]string) (names []string) {
 	for _, name := range bashVariables {
 		if _, isValue := values[name]; isValue {
 			names = append(names, name)

@@ -11,8 +11,8 @@ import (
 	"nopy/internal/pipe"
 )
 
-// ends holds the pipes to a process.
-type ends struct {
+// pipes holds the pipes to a process.
+type pipes struct {
 	ours, theirs []*os.File
 	relays       []relay
 	err          error
@@ -24,34 +24,36 @@ type relay struct {
 	finish func(deadline time.Time) (held bool)
 }
 
-func (e *ends) open() (ours, theirs *os.File) {
+func (p *pipes) open() (ours, theirs *os.File) {
 	ours, theirs, err := os.Pipe()
-	e.ours, e.theirs, e.err = append(e.ours, ours), append(e.theirs, theirs), cmp.Or(e.err, err)
+	p.ours = append(p.ours, ours)
+	p.theirs = append(p.theirs, theirs)
+	p.err = cmp.Or(p.err, err)
 	return ours, theirs
 }
 
 // relayed returns the file, or if that is nil a pipe to the writer.
-func (e *ends) relayed(file *os.File, to io.Writer) *os.File {
+func (p *pipes) relayed(file *os.File, to io.Writer) *os.File {
 	if file != nil {
 		return file
 	}
-	ours, theirs := e.open()
+	ours, theirs := p.open()
 	if ours != nil {
-		e.relays = append(e.relays, relay{ours, pipe.Follow(ours, to)})
+		p.relays = append(p.relays, relay{ours, pipe.Follow(ours, to)})
 	}
 	return theirs
 }
 
 // drain ends the relays, and reports whether a program still holds a stream after the wait.
-func (e *ends) drain(wait time.Duration) (held bool) {
+func (p *pipes) drain(wait time.Duration) (held bool) {
 	deadline := time.Now().Add(wait)
-	for _, stream := range e.relays {
+	for _, stream := range p.relays {
 		if stream.finish(deadline) {
 			held = true
 			discard(stream.from)
 		}
 	}
-	e.relays = nil
+	p.relays = nil
 	return held
 }
 
@@ -65,16 +67,10 @@ func discard(from *os.File) {
 	}
 }
 
-func (e *ends) close() {
-	closeAll(e.theirs)
-	for _, stream := range e.relays {
+func (p *pipes) close() {
+	pipe.CloseAll(p.theirs...)
+	for _, stream := range p.relays {
 		stream.finish(time.Now())
 	}
-	closeAll(e.ours)
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
+	pipe.CloseAll(p.ours...)
 }

@@ -27,8 +27,8 @@ type result struct {
 	Reusable bool
 }
 
-// judge calls a step done only if pyinfra reached its last stage, with at least one host, and none failed.
-func (r *result) judge(check bool) run.Outcome {
+// outcome counts a step as done only if pyinfra reached its last stage, with at least one host, and none failed.
+func (r *result) outcome(check bool) run.Outcome {
 	if r == nil {
 		return run.Outcome{Status: run.Failed, Reason: "the pyinfra worker ended without a result, so the step may be partly applied"}
 	}
