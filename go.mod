@@ -29,6 +29,7 @@ require (
 	github.com/sirupsen/logrus v1.10.1
 	github.com/tidwall/gjson v1.21.0
 	github.com/tidwall/jsonc v0.3.3
+	github.com/tidwall/match v1.1.1
 	github.com/tidwall/sjson v1.2.11
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
@@ -60,7 +61,6 @@ require (
 	github.com/mitchellh/hashstructure/v2 v2.0.2 // indirect
 	github.com/muesli/cancelreader v0.2.2 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
-	github.com/tidwall/match v1.1.1 // indirect
 	github.com/tidwall/pretty v1.3.0 // indirect
 	github.com/xo/terminfo v0.0.0-20220910002029-abceb7e1c41e // indirect
 	golang.org/x/net v0.63.0 // indirect

@@ -127,6 +127,8 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 		return append(slices.DeleteFunc(a.hostNames(), func(name string) bool { return name == "@local" }), "@local", "@docker/", "@vagrant/")
 	case flag.Name == "limit":
 		return a.hostNames()
+	case flag.Name == "only" || flag.Name == "skip":
+		return a.soundProject().Catalog.IDs()
 	case flag.Name == "profile":
 		return a.place.Profiles()
 	case flag.Name == "history":

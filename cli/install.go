@@ -65,6 +65,7 @@ Examples:
     nopy test -- -run Cart
     nopy --watch dev
     nopy install base --host web --parallel 8 -D
+    nopy shop --only 'db:*'
     nopy install base --host web --check --exit-code
     nopy install base --host web-01 -P | sh
     nopy install --resume`

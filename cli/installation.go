@@ -244,8 +244,8 @@ func (d *installation) deploy() error {
 	d.ended = deploy.Report{Plan: d.prepared.Remaining, Check: d.flags.Check}
 	if len(d.prepared.Remaining.Steps) == 0 {
 		d.console.Say("Nothing to deploy.")
-		if d.prepared.Resumes != nil && len(d.flags.Host)+len(d.flags.Limit) > 0 && !d.prepared.Resumes.IsOver() {
-			d.console.Say("The run has unfinished steps on other hosts.")
+		if d.prepared.Resumes != nil && !d.prepared.Resumes.IsOver() {
+			d.sayWhatIsLeftOut()
 		}
 	} else if err := d.runSteps(executor); err != nil {
 		return err
@@ -260,6 +260,16 @@ func (d *installation) deploy() error {
 		return errDrift
 	}
 	return d.verdict(d.ended, d.damageToTasks())
+}
+
+// sayWhatIsLeftOut explains why a resume that has nothing to do leaves its run unfinished.
+func (d *installation) sayWhatIsLeftOut() {
+	switch {
+	case !d.request.Part.IsWhole():
+		d.console.Say("The run has unfinished steps that these flags leave out.")
+	case len(d.flags.Host)+len(d.flags.Limit) > 0:
+		d.console.Say("The run has unfinished steps on other hosts.")
+	}
 }
 
 func (d *installation) runSteps(executor run.Executor) (err error) {

@@ -25,6 +25,7 @@ func (d *installation) sayHowToRepeat() {
 	for _, pattern := range d.flags.Limit {
 		words = append(words, "--limit", pattern)
 	}
+	words = append(words, d.request.Part.Flags()...)
 	auth := d.settings.Auth
 	for _, flag := range [][2]string{{"--profile", d.place.Profile}, {"--ssh-user", auth.User}, {"--ssh-port", strconv.Itoa(auth.Port)}, {"--ssh-key", auth.KeyFile}} {
 		if flag[1] != "" && flag[1] != "0" {

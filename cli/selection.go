@@ -21,9 +21,16 @@ type HostChoice struct {
 	Limit []string `placeholder:"PATTERN" sep:"none" help:"Of the hosts that --host and a target's stages choose, take only these."`
 }
 
-// Selection holds the flags that say which hosts, and which recorded run, a command is about.
+// PartChoice holds the flags that say which cubes of a plan run.
+type PartChoice struct {
+	Only []string `placeholder:"PATTERN" help:"Run only the cubes that match, such as 'db:*', with the rest of their turns and the local tasks that they wait for."`
+	Skip []string `placeholder:"PATTERN" help:"Leave out the cubes that match, with the rest of their turns."`
+}
+
+// Selection holds the flags that say which hosts and cubes, and which recorded run, a command is about.
 type Selection struct {
 	HostChoice
+	PartChoice
 	RepeatLast  bool   `short:"R" xor:"replay" help:"Replay the last recorded run."`
 	History     string `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
 	LoadSession string `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
@@ -55,7 +62,7 @@ func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened r
 		found, opened.session, err = a.history().Find(a.history().EntryOf(s.History))
 		opened.entry = found.ID
 	}
-	request.Replay, request.Limit = opened.session, s.Limit
+	request.Replay, request.Limit, request.Part = opened.session, s.Limit, plan.Part(s.PartChoice)
 	if err != nil || opened.session == nil {
 		return opened, err
 	}

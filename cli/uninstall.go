@@ -4,6 +4,7 @@ type uninstallCommand struct {
 	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to remove, and values as KEY=value or CUBE.KEY=value."`
 
 	HostChoice
+	PartChoice
 	History string `short:"H" placeholder:"ID" help:"With --resume: the run to continue."`
 	Force   bool   `short:"f" help:"With --resume: go on although a later run has overtaken this one."`
 	Manner
@@ -31,5 +32,5 @@ func (c *uninstallCommand) run(a *app) error {
 	case !c.Resume && request.Cubes == nil:
 		return usageErrorf("uninstall needs the cubes to remove")
 	}
-	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, History: c.History}, Force: c.Force, Manner: c.Manner}).carryOut(a, request)
+	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, PartChoice: c.PartChoice, History: c.History}, Force: c.Force, Manner: c.Manner}).carryOut(a, request)
 }

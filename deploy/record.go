@@ -45,6 +45,7 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	}
 	if d.Resumes != nil {
 		started.Resumes, started.Session.NoDeps = d.Resumes.ID, d.Resumes.Session.NoDeps
+		started.Session.Part = d.Resumes.Session.Part
 		// A host that only this resume leaves out is still the run's.
 		wasLeftOut := setOf(d.Resumes.Session.LeftOut)
 		started.Session.LeftOut = slices.DeleteFunc(started.Session.LeftOut, func(spec string) bool { return !wasLeftOut[spec] })
@@ -77,9 +78,12 @@ func (d *Deployment) isNewDeployment(now *store.Session) bool {
 	return slices.ContainsFunc(now.AllHosts(), func(spec string) bool { return !recorded[spec] }) || d.widensLimit()
 }
 
-// widensLimit reports whether a replay may deploy to a host that the recorded run left out.
+// widensLimit reports whether a replay may run a step that the recorded run left out.
 func (d *Deployment) widensLimit() bool {
 	if recorded := d.request.Replay.Within; len(recorded) > 0 && !maps.EqualFunc(recorded, d.Whole.Within, slices.Equal) {
+		return true
+	}
+	if !d.request.Part.IsWhole() && slices.ContainsFunc(d.Whole.Steps, func(step *plan.Step) bool { return step.WasLeftOut && !step.LeftOut }) {
 		return true
 	}
 	return slices.ContainsFunc(d.request.Replay.LeftOut, func(spec string) bool {

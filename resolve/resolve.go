@@ -57,6 +57,7 @@ type Request struct {
 	Purpose   Purpose
 	// Limit holds the patterns of --limit.
 	Limit []string
+	Part  plan.Part
 	// Arguments are the words after --, for the last of the Cubes.
 	Arguments []string
 	// Force has the named tasks run even if they are up to date, and NoDeps leaves out all that is not named.
@@ -163,11 +164,11 @@ func (p *Planner) expandOptions(spared map[string]bool) expand.Options {
 
 func (p *Planner) orderOptions() order.Options {
 	request := p.Request
-	options := order.Options{Config: p.project.Config, RunHosts: len(request.Hosts), Limit: request.Limit, Force: request.Force, NoDeps: request.NoDeps}
+	options := order.Options{Config: p.project.Config, RunHosts: len(request.Hosts), Limit: request.Limit, Part: request.Part, Force: request.Force, NoDeps: request.NoDeps}
 	if request.Replay != nil {
 		options.LeftOut = request.Replay.LeftOut
 		options.Within, options.Resumes = request.Replay.Within, request.Resumes
-		options.HadNoDeps = request.Replay.NoDeps
+		options.HadNoDeps, options.HadPart = request.Replay.NoDeps, request.Replay.Part
 	}
 	return options
 }

@@ -44,6 +44,7 @@ type Session struct {
 	Stages     []Stage  `json:"stages,omitempty"`
 	// Within holds the patterns of --limit for each inventory that it narrowed.
 	Within map[string][]string `json:"within,omitempty"`
+	plan.Part
 	// NoDeps tells that only the named cubes ran.
 	NoDeps bool `json:"noDeps,omitempty"`
 	// Removal marks the run of `nopy uninstall`, which only a journal holds.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"nopy/internal/jsonfile"
+	"nopy/model/plan"
 	"nopy/model/vars"
 )
 
@@ -22,7 +23,7 @@ func sessionShape() *jsonfile.Shape {
 	}, "method")
 	return jsonfile.Open(jsonfile.Fields{
 		"cubes": jsonfile.List(record), "hosts": names, "env": values, "auth": auth,
-		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "within": jsonfile.Map(names),
+		"profile": jsonfile.String(), "otherHosts": names, "leftOut": names, "only": names, "skip": names, "within": jsonfile.Map(names),
 		"stages": jsonfile.List(stage), "noDeps": jsonfile.Boolean(), "removal": jsonfile.Boolean(),
 	}, "cubes", "auth")
 }
@@ -39,6 +40,7 @@ func ReadSession(node *jsonfile.Node) (*Session, error) {
 		Auth:    Auth{auth.Get("method").Text(), auth.Get("username").Text(), auth.Get("port").Int(0), auth.Get("keyFile").Text()},
 		Profile: node.Get("profile").Text(), OtherHosts: node.Get("otherHosts").Texts(), LeftOut: node.Get("leftOut").Texts(),
 		NoDeps: node.Get("noDeps").Bool(false), Removal: node.Get("removal").Bool(false),
+		Part: plan.Part{Only: node.Get("only").Texts(), Skip: node.Get("skip").Texts()},
 	}
 	session.Within = map[string][]string{}
 	for inventory := range node.Get("within").Values() {

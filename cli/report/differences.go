@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"nopy/internal/display"
+	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/model/vars"
 )
@@ -22,6 +23,21 @@ func (p Printer) Scope(profile string, resolved *plan.Plan) {
 	if resolved.Emptied != nil {
 		p.Linef("--limit leaves no host for: %s", display.Line(strings.Join(resolved.Emptied, ", ")))
 	}
+	if cubes := cubesLeftOut(resolved); cubes != nil && !resolved.Part.IsWhole() {
+		p.Linef("With %s, steps of these are left out: %s", display.Line(strings.Join(resolved.Part.Flags(), " ")), display.Line(strings.Join(cubes, ", ")))
+	}
+}
+
+// cubesLeftOut returns the cubes with a step that is left out, on a host that --limit keeps.
+func cubesLeftOut(resolved *plan.Plan) (cubes []string) {
+	beyondLimit := host.NewSet(host.Specs(resolved.LeftOut))
+	for _, step := range resolved.Steps {
+		if step.LeftOut && step.OnFailure == nil && !step.Cube.OnlyGathers() && !beyondLimit.Has(step.Host) {
+			cubes = append(cubes, step.Cube.ID)
+		}
+	}
+	slices.Sort(cubes)
+	return slices.Compact(cubes)
 }
 
 // Differences lists how a replay's plan departs from its session. Hosts that share a difference share a line.

@@ -14,7 +14,7 @@ import (
 
 // Tree writes each named cube with what it asks for below it, and a shared subtree only once.
 func (p Printer) Tree(resolved *plan.Plan) {
-	if slices.ContainsFunc(resolved.Joins, func(join plan.Join) bool { return !join.OfOutputs }) || slices.ContainsFunc(resolved.Steps, (*plan.Step).SharesHost) {
+	if !resolved.Part.IsWhole() || slices.ContainsFunc(resolved.Joins, func(join plan.Join) bool { return !join.OfOutputs }) || slices.ContainsFunc(resolved.Steps, (*plan.Step).SharesHost) {
 		p.treeAcrossHosts(resolved)
 		return
 	}
@@ -34,7 +34,7 @@ func (p Printer) Tree(resolved *plan.Plan) {
 
 // treeAcrossHosts writes one tree for all hosts, in the order of the stages.
 func (p Printer) treeAcrossHosts(resolved *plan.Plan) {
-	t := tree{Printer: p, numbers: numbered(resolved.Steps), shown: map[*plan.Step]bool{}, namesHosts: true}
+	t := tree{Printer: p, numbers: numbered(resolved.Steps), shown: map[*plan.Step]bool{}, namesHosts: true, opensLeftOut: !resolved.Part.IsWhole()}
 	stage := 0
 	for _, root := range resolved.Roots {
 		if root.Stage > 0 && root.Stage != stage {
@@ -56,6 +56,8 @@ type tree struct {
 	numbers    map[*plan.Step]int
 	shown      map[*plan.Step]bool
 	namesHosts bool
+	// opensLeftOut shows the requests of a step that is left out, since some of them may run.
+	opensLeftOut bool
 }
 
 func (t tree) branch(lead, indent string, link plan.Link) {
@@ -74,6 +76,10 @@ func (t tree) branch(lead, indent string, link plan.Link) {
 	}
 	if step.LeftOut {
 		t.Linef("%s  %s", line, t.faint("(left out)"))
+		if t.opensLeftOut && !t.shown[step] {
+			t.shown[step] = true
+			t.branches(indent, step)
+		}
 		return
 	}
 	if t.shown[step] {
@@ -86,6 +92,10 @@ func (t tree) branch(lead, indent string, link plan.Link) {
 		line += "  " + t.paint(color.FgYellow, gaps)
 	}
 	t.Linef("%s", line)
+	t.branches(indent, step)
+}
+
+func (t tree) branches(indent string, step *plan.Step) {
 	for i, child := range step.Links {
 		if i == len(step.Links)-1 {
 			t.branch(indent+"└── ", indent+"    ", child)

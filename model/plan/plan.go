@@ -26,6 +26,8 @@ type Plan struct {
 	Within map[string][]string
 	// Emptied lists the cubes of the stages that it leaves no host.
 	Emptied []string
+	// Part holds the patterns of --only and --skip.
+	Part Part
 	// Roots are the cubes that the user named, in that order for each host.
 	Roots []Root
 	// Differences says how the plan of a replay departs from its session.
@@ -100,10 +102,12 @@ func (p *Plan) Without(isIdle func(*Step) bool) *Plan {
 	return &rest
 }
 
-// Limited returns the plan without the steps that --limit leaves out.
+// Limited returns the plan without the steps that are left out. A Part keeps every root, as its steps may hang from one that it leaves out.
 func (p *Plan) Limited() *Plan {
 	limited := p.Without(func(step *Step) bool { return step.LeftOut })
-	limited.Roots = slices.DeleteFunc(slices.Clone(p.Roots), func(root Root) bool { return root.Step.LeftOut })
+	if p.Part.IsWhole() {
+		limited.Roots = slices.DeleteFunc(slices.Clone(p.Roots), func(root Root) bool { return root.Step.LeftOut })
+	}
 	return limited
 }
 

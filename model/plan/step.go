@@ -34,11 +34,11 @@ type Step struct {
 	Files Files
 	// Forced has a task run even if it is up to date, and Confirm has a person agree to the step.
 	Forced, Confirm bool
-	// LeftOut marks a step that --limit or --no-deps leaves out. Its outputs can still be read.
+	// LeftOut marks a step that --limit, --only, --skip or --no-deps leaves out. Its outputs can still be read.
 	LeftOut bool
 	// Limit holds the patterns of --limit for the groups and hosts in the step's inventory. One with ! leaves hosts out.
 	Limit []string
-	// WasLeftOut marks a step that the --limit or --no-deps of the replayed run would leave out.
+	// WasLeftOut marks a step that those flags of the replayed run would leave out.
 	WasLeftOut bool
 	// HookSecrets are the config's secrets that no schema names and that the step's hooks have read.
 	HookSecrets []Variable

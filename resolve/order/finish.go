@@ -10,7 +10,7 @@ import (
 
 // finish writes the graph down as a plan.
 func (g *graph) finish() *plan.Plan {
-	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied}
+	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied, Part: g.Part.Or(g.HadPart)}
 	for _, v := range g.final {
 		step := v.step
 		step.Needs, step.Links, step.Awaits = idsOf(v.needs), g.linksOf(v), g.awaitsOf(v.node.Awaits)

@@ -26,6 +26,8 @@ type Options struct {
 	Force, NoDeps bool
 	// HadNoDeps tells that the replayed run had NoDeps.
 	HadNoDeps bool
+	// Part is that of the command line, and HadPart that of the replayed run.
+	Part, HadPart plan.Part
 }
 
 // Ordered is a plan, with what a session records of it.
@@ -56,6 +58,7 @@ var passes = []func(*graph) error{
 	applyLimit,
 	narrowInventories,
 	markNamed,
+	applyPart,
 	shareLocalTasks,
 	moveLocalTasks,
 	holdForRechecks,

@@ -21,6 +21,7 @@ func SessionOf(ordered *order.Ordered, settler *values.Settler, auth host.Auth, 
 	session := &store.Session{
 		Version: store.Version, Timestamp: now.UTC().Format("2006-01-02T15:04:05.000Z"), Env: vars.Values{}, Auth: authOf(ordered.Hosts, auth), Profile: conf.Profile,
 		Hosts: specs[:ordered.RunHosts], OtherHosts: specs[ordered.RunHosts:], LeftOut: host.Specs(ordered.Plan.LeftOut), Within: ordered.Plan.Within, Stages: stagesOf(ordered.Tree),
+		Part: ordered.Plan.Part,
 	}
 	for key, assignments := range conf.Env {
 		if value := assignments[0].Value; !settler.Secrets.Keys[key] && !settler.Masker.Holds(value, values.ShortestSecret) {
