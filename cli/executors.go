@@ -74,6 +74,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 	deploys := &pyinfra.Executor{
 		Settings: settings, Check: check, Timeout: e.project.Config.Timeout, Pool: e.pool,
 		Images: prepared.Images(), Complete: prepared.WithHostData, MarkScripts: prepared.Marks().Scripts,
+		ProjectEnv: sync.OnceValue(prepared.ProjectEnvironment),
 	}
 	if !e.project.Engine.CacheIsReadOnly() {
 		deploys.Memory = &pyinfra.Memory{Cache: e.cache(), Masker: e.masker}

@@ -21,6 +21,7 @@ var manSections = []struct {
 		{"NOPY_PROFILE", "The default for --profile."},
 		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
 		{"NOPY_NO_FORK", "When 1, each worker is a fresh Python, as on macOS."},
+		{"NOPY_PROJECT_COMMIT, NOPY_PRIVATE_FILES", "Set for each deploy script: the project's commit, and as JSON the files that secretSources and envFiles name in any profile."},
 		{"NOPY_RUN, NOPY_ON_FAILURE", "Set for each step: an id that is unique to the run and kept by its resumes, and 1 in an onFailure hook."},
 		{"NO_COLOR", "Turns colour off."},
 		{"XDG_CACHE_HOME", "Holds nopy's cache: the index of cubes, the built-in library and its own pyinfra."},

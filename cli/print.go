@@ -41,6 +41,10 @@ func (d *installation) scriptOptions() (options report.ScriptOptions, err error)
 	if !slices.ContainsFunc(d.prepared.Remaining.Steps, report.NeedsPyinfra) {
 		return options, nil
 	}
+	about := d.prepared.ProjectEnvironment()
+	for _, name := range slices.Sorted(maps.Keys(about)) {
+		options.Environment = append(options.Environment, name+"="+about[name])
+	}
 	options.PythonPath = d.withKit(options.PythonPath)
 	if pinned := machine.Pinned(); pinned != nil {
 		options.PyinfraDir = filepath.Dir(pinned.Executable)

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"encoding/json"
 	"os/exec"
 	"slices"
 	"strings"
@@ -30,6 +31,13 @@ func (d *Deployment) about(user string) store.RunInfo {
 		about.Hosts = append(about.Hosts[:hostsNamed-1], "…")
 	}
 	return about
+}
+
+// ProjectEnvironment returns what a deploy script is told about the project.
+func (d *Deployment) ProjectEnvironment() map[string]string {
+	commit, _ := d.revision()
+	files, _ := json.Marshal(d.project.Config.SecretFiles()) // texts always can be
+	return map[string]string{"NOPY_PROJECT_COMMIT": commit, "NOPY_PRIVATE_FILES": string(files)}
 }
 
 // gitRevision returns nothing outside a repository, or where git is missing or slow.

@@ -34,6 +34,9 @@ type Executor struct {
 	// Complete returns a step as it is for one of pyinfra's hosts, given that host's data.
 	Complete func(ctx context.Context, step *plan.Step, name string, data vars.Values) (*plan.Step, error)
 
+	// ProjectEnv returns the variables that tell a deploy script about its project.
+	ProjectEnv func() map[string]string
+
 	// MarkScripts returns what keeps the mark of a task with unless.
 	MarkScripts func(*plan.Step) hoststate.BegunScripts
 
@@ -93,7 +96,12 @@ func (e *Executor) run(parent context.Context, step *plan.Step, image string, ou
 	flush := pipe.Relay(p.output, output.To(run.Script))
 	r.process = p
 	job := e.job(e.withMark(AsDeploy(step, filepath.Join(e.Server.scripts, taskScriptName))), image)
-	job["env"] = output.Env
+	env := map[string]string{}
+	maps.Copy(env, output.Env)
+	if e.ProjectEnv != nil {
+		maps.Copy(env, e.ProjectEnv())
+	}
+	job["env"] = env
 	if e.Memory != nil {
 		job["memory"] = e.Memory.recall(step, e.Check)
 	}
