@@ -144,11 +144,14 @@ func (b *bundler) resolveAlone(args api.OnResolveArgs) (result api.OnResolveResu
 	return result, false
 }
 
+// kitModules are the files in cubekit that a manifest can import.
+var kitModules = map[string]string{"nopy:cubekit": "fields.mjs", "nopy:cubekit/releases": "releases.mjs"}
+
 // fileOf returns the file that an import names, unless it names a package.
 func (e *Engine) fileOf(specifier, dir string) (path string, ok bool) {
-	if specifier == "nopy:cubekit" && e.options.Kit != nil {
+	if file, isKit := kitModules[specifier]; isKit && e.options.Kit != nil {
 		kit, err := e.options.Kit()
-		return filepath.Join(kit, "cubekit", "fields.mjs"), err == nil
+		return filepath.Join(kit, "cubekit", file), err == nil
 	}
 	return importedPath(specifier, dir)
 }
@@ -183,6 +186,9 @@ func (b *bundler) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	switch filepath.Ext(args.Path) {
 	case ".json":
 		result.Loader = api.LoaderJSON
+		return result, err
+	case ".sh":
+		result.Loader = api.LoaderText
 		return result, err
 	case ".ts", ".mts", ".cts":
 		result.Loader = api.LoaderTS

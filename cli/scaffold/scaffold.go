@@ -36,7 +36,7 @@ func Project(dir string, overwrite bool) ([]string, error) {
 	files := map[string]string{
 		config.FileName:            template("nopyrc.json", "LOCK", lock),
 		"cubes/jsconfig.json":      template("jsconfig.json"),
-		"cubes/nopy.d.ts":          string(js.Declarations) + "\ndeclare module 'nopy:cubekit';\n",
+		"cubes/nopy.d.ts":          string(js.Declarations) + "\ndeclare module 'nopy:cubekit';\ndeclare module 'nopy:cubekit/releases';\n",
 		"cubes/nopyrc.schema.json": string(config.JSONSchema()),
 	}
 	if _, err := os.Lstat(filepath.Join(dir, config.TaskFileName)); err != nil {

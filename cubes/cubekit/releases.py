@@ -1,14 +1,22 @@
 """Where app:release keeps an application, and how it and app:rollback switch between releases."""
 
+import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from pyinfra.api.exceptions import OperationError
+from pyinfra.api.operation import operation
+from pyinfra.context import state
+
+from .login import run_as_root
 from .own_units import unit_file
-from .shell import require, script
+from .shell import Commands, require, script
 from .transaction import transaction
 
 _FUNCTIONS = Path(__file__).with_name("releases.sh").read_text()
 
+# The first line of an environment file that holds secrets.
+WITH_SECRETS = "# With SECRET_ENV"
 # The account is made first and removed last, so its comment tells whose the name is.
 ACCOUNT_COMMENT = "Application of nopy"
 _NAME_IS_OURS_OR_FREE = """
@@ -27,6 +35,8 @@ class Application:
         self.data = f"/var/lib/{name}"
         self.unit = f"{name}.service"
         self.unit_file = unit_file(self.unit)
+        self.status_note = f"/var/lib/nopy/status/{name}"
+        self.run = os.environ.get("NOPY_RUN", "")
 
     def script(self, commands: str, **values: str) -> str:
         """Return a script that has the functions of releases.sh."""
@@ -41,16 +51,48 @@ class Application:
             hint="choose another APP, or move away what has that name",
         )
 
+    def require_free_units(self, processes: str) -> None:
+        """Fail if a process would take the name of someone else's unit. `processes` are words for the shell."""
+        require(
+            name="Require that the units of the processes are free",
+            that=self.script(f"names_are_free {processes}"),
+            problem=f"a process of {self.name} would take the name of a unit that app:release did not write for it",
+            hint=f"rename it in PROCESSES, or remove that unit; `systemctl list-unit-files '{self.name}-*'` shows it",
+        )
+
+    def require_address(self, network: str) -> None:
+        """Fail if a network is given for the output ADDRESS, and the host is not in it."""
+        if network:
+            require(
+                name=f"Require an address in {network}",
+                that=script('ip -o address show up scope global to "$network" | grep -q .', network=network),
+                problem=f"the host has no address in {network}",
+                hint="correct NETWORK; `ip address` lists what the host has",
+            )
+
+    def conclude(self, first: str = ":", **values: str) -> None:
+        """Run `first`, and have the script `run` and the status follow the active release. That is no change."""
+        _take_note(name="Note what is active", command=self.script(f"{first}\nconclude", **values))
+
     def switching(self, name: str, *, switch: str, switched: str, **values: str) -> AbstractContextManager[None]:
         """Return a transaction that runs `switch`, unless `switched` holds and the application is healthy.
 
-        If `switch` fails or is cut short, the host starts the version that was active before.
+        Only `switch` gets the values. If it fails or is cut short, the host starts what was active before.
         """
         return transaction(
             name,
             paths=[self.unit_file],
             save=self.script("save_active"),
-            apply=self.script(switch, **values),
-            applied=self.script(f"{switched} && healthy", **values),
+            apply=self.script(switch, run=self.run, **values),
+            applied=self.script(f"{switched} && healthy"),
             undo=self.script("restore_active"),
         )
+
+
+@operation()
+def _take_note(command: str) -> Commands:
+    if state.is_executing:
+        ok, answer = run_as_root(command)
+        if not ok:
+            raise OperationError(f"cannot note which release is active: {answer.output}")
+    yield from ()

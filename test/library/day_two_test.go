@@ -100,24 +100,21 @@ func TestUsersGetAndLoseNothingUnasked(t *testing.T) {
 
 func TestSeveralApplications(t *testing.T) {
 	h := boot(t, "root")
-	rollback := []string{"app:rollback", "APP=shop"}
 	for _, page := range []string{"one", "two"} {
 		h.writeApp(page)
 		h.ends("changed", release()...)
 	}
 
-	h.Log("a refused deploy of the active build leaves nothing to go back from")
+	h.Log("a refused deploy does not count")
 	h.refuses("no address in", release(`ENV={"GREETING":"hi"}`, "NETWORK=10.9.0.0/24")...)
-	h.ends("unchanged", rollback...)
-	h.ends("unchanged", release()...)
-	h.ends("changed", rollback...)
+	h.ends("changed", rollback()...)
 	h.expect(shopPage, "one")
 
 	h.Log("a release that has fallen sick is left, though it was deployed again")
 	h.ends("changed", release()...)
 	h.sh("touch /opt/shop/current/sick")
 	h.refuses("did not answer", release("HEALTH_TIMEOUT=1")...)
-	h.ends("changed", rollback...)
+	h.ends("changed", rollback()...)
 	h.expect(shopPage, "one")
 
 	h.Log("the first one's answer is no sign of the second's health")

@@ -60,7 +60,6 @@ func TestRelease(t *testing.T) {
 		const secret = "it's \"$HOME\" `id` \\n 100% #zq4711"
 		withoutSecrets := h
 		h = h.with("NOPY_SECRET_SECRET_ENV", fmt.Sprintf(`{"TOKEN": %q}`, secret+"\nline two"))
-		rollback := []string{"app:rollback", "APP=shop"}
 		h.writeApp("one")
 		writeFile(h.T, filepath.Join(h.home, "app/.env"), "private")
 		writeFile(h.T, filepath.Join(h.home, "app/.nopy.history.json"), `{"entries": []}`)
@@ -91,16 +90,16 @@ func TestRelease(t *testing.T) {
 		if !strings.Contains(check, "+ perl -w server.pl") || !regexp.MustCompile(`"Switch to [^}]*"changed"`).MatchString(check) {
 			h.Errorf("the check does not show the new command and the switch\n%s", check)
 		}
-		h.previews("Go back to the release "+first, rollback...)
+		h.previews("Go back to the release "+first, rollback()...)
 		h.expect(shopPage, "one hello")
-		h.converges(append(rollback, "TO="+second)...)
+		h.converges(rollback("TO=" + second)...)
 		h.expect(shopPage, "two hi")
 
 		h.Log("a release that is not healthy")
 		writeFile(h.T, filepath.Join(h.home, "app/sick"), "")
 		h.refuses("did not answer at http://127.0.0.1:8000/health", release("HEALTH_TIMEOUT=3")...)
 		h.expect(shopPage, "two hi")
-		h.ends("unchanged", rollback...)
+		h.expect("/opt/shop/run ls", "page\nserver.pl")
 
 		h.Log("secrets that are taken away")
 		if err := os.Remove(filepath.Join(h.home, "app/sick")); err != nil {
@@ -135,7 +134,6 @@ func TestReleaseGainsPipefailAtItsNextSwitch(t *testing.T) {
 
 func TestReleaseThatGoesWrong(t *testing.T) {
 	h := boot(t, "root")
-	rollback := []string{"app:rollback", "APP=shop"}
 	h.writeApp("one")
 
 	h.Log("names that are taken")
@@ -147,11 +145,11 @@ func TestReleaseThatGoesWrong(t *testing.T) {
 	h.Log("a first release that exits")
 	h.refuses("no database today", release("COMMAND=echo no database today; exit 3")...)
 	h.expect("systemctl is-active shop || true", "inactive")
-	h.refuses("shop has no earlier release", rollback...)
+	h.refuses("shop has no earlier release", rollback()...)
 
 	h.ends("changed", release()...)
 	first := h.activeRelease()
-	h.refuses("set TO to one of: "+first, append(rollback, "TO=0123456789ab")...)
+	h.refuses("set TO to one of: "+first, rollback("TO=0123456789ab")...)
 	h.refuses("another program answers", release("APP=other")...)
 
 	h.Log("a run that is killed between the switch and the start")
@@ -160,9 +158,8 @@ func TestReleaseThatGoesWrong(t *testing.T) {
 	h.ends("changed", release()...)
 	h.expect(shopPage, "two")
 
-	h.Log("an attempt that ships nothing leaves nothing to go back from")
+	h.Log("a source that is missing")
 	h.refuses("cannot read SOURCE "+filepath.Join(h.home, "dist"), release("SOURCE=dist")...)
-	h.ends("unchanged", rollback...)
 
 	h.Log("archives of the same content, a path from the project's folder, and the outputs")
 	local(t, "tar", "-czf", filepath.Join(h.home, "app.tgz"), "-C", filepath.Join(h.home, "app"), ".")
@@ -312,7 +309,14 @@ func TestWrongValuesForAnApplicationServer(t *testing.T) {
 		{"app:release", "ENV", `{"A B": "c"}`},
 		{"app:release", "HEALTH_URL", "http://bob:secret@localhost/"},
 		{"app:release", "KEEP", "0"},
-		{"app:rollback", "TO", "../1"},
+		{"app:release", "PROCESSES", `{"../x": "./shop"}`},
+		{"app:release", "PROCESSES", `{"worker": " "}`},
+		{"app:release", "SHARED_PATHS", "../storage"},
+		{"app:release", "SHARED_PATHS", "/storage"},
+		{"app:release", "SHARED_PATHS", "storage/ storage/logs"},
+		{"app:release", "HEALTH_HOST", "http://shop.test/"},
+		{"app:release", "LABEL", "$(git describe)"},
+		{"app:rollback", "TO", "two\nlines"},
 		{"db:postgres", "NETWORKS", "10.0.0.0/8 trust"},
 		{"db:postgres", "NETWORKS", "none 10.0.0.0/8"},
 		{"db:postgres:database", "DATABASE", "it's"},

@@ -8,6 +8,7 @@ import (
 	"maps"
 	mathrand "math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -134,6 +135,7 @@ func TestEachReleaseEqualsItsSource(t *testing.T) {
 	earlier := map[string]string{}
 	for round := range 8 {
 		h.writeApp(fmt.Sprint("round ", round))
+		local(t, "find", tree.root, "-type", "l", "!", "-exec", "test", "-e", "{}", ";", "-exec", "ln", "-sfn", ".", "{}", ";")
 		h.ends("changed", release("KEEP=20")...)
 		h.expectShipped()
 		for range 4 {
@@ -206,4 +208,54 @@ func TestOnlyWhatDiffersIsSent(t *testing.T) {
 	h.Log("an archive with a file below a link")
 	local(t, "sh", "-ec", `cd "$0"; tar -cf ../below.tar static/large; mv static ..; ln -s /srv static; tar -rf ../below.tar static`, app)
 	h.refuses("has entries below it, but is no folder", release("SOURCE=below.tar")...)
+}
+
+func TestWhatIsNotShipped(t *testing.T) {
+	h := boot(t, "root")
+	project := filepath.Join(h.home, "project")
+	ship := func(more ...string) []string {
+		return append(release(append(more, "ACTIVATE=false")...), "-C", project)
+	}
+	const shipped = "cd /opt/shop/next/release; find . ! -type d | sort | xargs"
+	for path, content := range map[string]string{
+		".nopyrc.json": `{"envFiles": ["local.env"], "secretSources": {"A": {"file": "keys/a"}}}`,
+		".nopyrc.production.json": "\ufeff" + `{"envFiles": ["production.env"],
+			"secretSources": {"A": {"file": "linked"}, "B": {"command": ["cat", "keys/b"]}}}`,
+		"local.env": "C=1", "production.env": "C=2", "keys/a": "secret a", "keys/b": "secret b", "keys/c": "secret c",
+		"dist/a": "no secret", "dist/lib/page": "", "store/dep": "",
+	} {
+		writeFile(t, filepath.Join(project, path), content)
+	}
+	local(t, "ln", "-s", "keys/c", project+"/linked")
+
+	h.Log("the secret files of each profile: from a folder, from an archive, and by a printed script")
+	h.says("changed", "not shipped, as secretSources or envFiles names them: keys/a, keys/b", ship("SOURCE=.")...)
+	h.expect(shipped, "./dist/a ./dist/lib/page ./store/dep")
+	local(t, "tar", "-cf", h.home+"/all.tar", "-C", project, "dist", "keys/a", "keys/b", "local.env", "production.env")
+	h.ends("changed", ship("SOURCE=../all.tar")...)
+	h.expect(shipped, "./dist/a ./dist/lib/page")
+	printer := h.command(append(ship("SOURCE=."), "--print-only")...)
+	printer.Args = slices.DeleteFunc(printer.Args, func(word string) bool { return word == "--json" })
+	script := exec.Command("sh", "-c", string(must(printer.Output())))
+	script.Env = printer.Env
+	if output, err := script.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	h.expect(shipped, "./dist/a ./dist/lib/page ./store/dep")
+	writeFile(t, project+"/.nopyrc.broken.json", "{")
+	h.refuses("cannot read "+project+"/.nopyrc.broken.json", ship("SOURCE=.")...)
+
+	h.Log("links")
+	link := func(target, path string) { local(t, "ln", "-sfn", target, project+"/dist/"+path) }
+	link("..", "lib/top")
+	link("/etc/absent", "absolute")
+	link("../storage/public", "lib/public")
+	h.ends("changed", ship("SOURCE=dist", "SHARED_PATHS=storage")...)
+	h.expect(shipped, "./a ./absolute ./lib/page ./lib/public ./lib/top ./storage")
+	for target, fault := range map[string]string{
+		"../store/dep": "out of the release", "lib/top/../dist/a": "out of the release", "a/": "to nothing", "b": "to nothing", "dep": "in a circle",
+	} {
+		link(target, "dep")
+		h.refuses(fmt.Sprintf("dep -> %s in %s/dist leads %s", target, project, fault), ship("SOURCE=dist", "SHARED_PATHS=storage")...)
+	}
 }

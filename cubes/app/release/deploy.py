@@ -4,41 +4,55 @@ All is staged in /opt/APP/next, and the switch happens whenever that differs fro
 is active. So a run that was cut short at any point is finished by the next.
 """
 
+import os
+from pathlib import PurePosixPath
+
 from cubekit.apt import packages
 from cubekit.files import edit_file
-from cubekit.login import become_root, run_as_root
-from cubekit.releases import ACCOUNT_COMMENT, Application
+from cubekit.login import become_root
+from cubekit.releases import ACCOUNT_COMMENT, WITH_SECRETS, Application
 from cubekit.shell import Commands, ensure, require, script, succeeds
 from cubekit.users import find_account
 from cubekit.values import environment_file, items
-from pyinfra.api.operation import operation
+from pyinfra.api.operation import OperationMeta, operation
 from pyinfra.context import host, state
 from pyinfra.operations import files, server, systemd
+from secret_files import SecretFiles
 from shipping import ship
 from source import Source
 
 ACTIVATE = """
     since=$(date '+%F %T.%6N')
+    units="-u $app.service $(processes next | sed "s/.*/-u $app-&.service/")"
     why=$(activate_staged 2>&1) && exit
     journalctl --sync
-    journalctl -q -o cat --since "$since" -u "$app.service" | tail -n 14 # with the rest, it fits nopy's report
+    journalctl -q -o cat --since "$since" $units | tail -n 14 # with the rest, it fits nopy's report
     echo "$why"
     echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl -u $app has its whole log"
     exit 1
 """
-# The first line of an environment file that holds secrets.
-WITH_SECRETS = "# With SECRET_ENV"
 HAS_NO_SECRETS = '! head -qn 1 "$home/active/env" "$home/next/env" | grep -qxF "$mark"'
+# The staged files that only some releases have, less those that this one has.
+UNLISTED = """
+    unlisted() { ls "$home/next" | grep -E '^(start[.]|unit[.]|health-host$)' | grep -vxF -e "$listed"; }
+"""
+# As the application's user, since a link in its home may lead anywhere.
+SHARED_FOLDER = 'runuser -u "$app" -- {} "$folder"'
 
 app = Application(host.data.APP, host.data.HEALTH_TIMEOUT)
-source = Source(host.data.SOURCE, items(host.data.EXCLUDE))
+shared = {PurePosixPath(path): f"{app.data}/{PurePosixPath(path)}" for path in items(host.data.SHARED_PATHS)}
+source = Source(host.data.SOURCE, items(host.data.EXCLUDE), SecretFiles(), shared)
 activate: bool = host.data.ACTIVATE
-command: str = host.data.COMMAND.replace("\r\n", "\n")
+processes: dict[str, str] = host.data.PROCESSES
 health: str = host.data.HEALTH_URL
 secrets: dict[str, str] | None = host.data.SECRET_ENV
 heading = f"{WITH_SECRETS}\n" if secrets else ""
 environment = heading + environment_file({**host.data.ENV, **(secrets or {}), "PORT": host.data.PORT})
 staged = f"{app.home}/next"
+notes = {
+    "label": host.data.LABEL or os.environ.get("NOPY_PROJECT_COMMIT", ""),
+    "secrets": "".join(f"{name}\n" for name in sorted(secrets or {})),
+}
 
 
 @operation()
@@ -46,22 +60,45 @@ def write_unit(switched: str) -> Commands:
     """Write the unit. One that starts sh stays until the next switch, so that the new shell alone restarts nothing."""
     stays = f'grep -qs "^ExecStart=/bin/sh " "$unit" && {switched} && healthy'
     if not succeeds(app.script(stays, unit=app.unit_file)):
-        yield from files.template._inner(src="unit.service.j2", dest=app.unit_file, mode="644", app=app)
+        yield from files.template._inner(
+            src="unit.service.j2", dest=app.unit_file, mode="644", app=app, unit=app.name, start="start"
+        )
 
 
-@operation()
-def end_attempt() -> Commands:
-    """Note that the deploy has come this far, which by itself is no change."""
-    if state.is_executing:
-        run_as_root(app.script("end_attempt"))
-    yield from ()
+def stage(what: str, file: str, text: str) -> OperationMeta:
+    content = text.replace("\r\n", "\n") + "\n"
+    return edit_file(name=f"Stage {what}", path=f"{staged}/{file}", content=content, mode="644")
+
+
+def stage_optional_files() -> list[OperationMeta]:
+    steps = {}
+    if host.data.HEALTH_HOST:
+        steps["health-host"] = stage("the health check's host", "health-host", host.data.HEALTH_HOST)
+    for name, command in sorted(processes.items()):
+        steps[f"start.{name}"] = stage(f"the command of {name}", f"start.{name}", command)
+        steps[f"unit.{name}"] = files.template(
+            name=f"Stage the unit of {name}",
+            src="unit.service.j2",
+            dest=f"{staged}/unit.{name}",
+            mode="644",
+            app=app,
+            unit=f"{app.name}-{name}",
+            start=f"start.{name}",
+        )
+    values = {"home": app.home, "listed": "\n".join(steps)}
+    removal = ensure(
+        name="Unstage what is no longer listed",
+        do=script(f'{UNLISTED}cd "$home/next" && rm $(unlisted)', **values),
+        unless=script(f"{UNLISTED}! unlisted", **values),
+    )
+    return [*steps.values(), removal]
 
 
 become_root()
 app.require_own_name()
-if activate and not state.check_for_changes:
-    run_as_root(app.script("begin_attempt"))
 release = source.name()
+if processes:
+    app.require_free_units(" ".join(processes))
 
 if secrets is None:
     require(
@@ -70,13 +107,7 @@ if secrets is None:
         problem=f"{app.name} has secrets, and SECRET_ENV is not given",
         hint="give them again in NOPY_SECRET_SECRET_ENV, or set it to {} once to take them away",
     )
-if network := host.data.NETWORK:
-    require(
-        name=f"Require an address in {network}",
-        that=script('ip -o address show up scope global to "$network" | grep -q .', network=network),
-        problem=f"the host has no address in {network}",
-        hint="correct NETWORK; `ip address` lists what the host has",
-    )
+app.require_address(host.data.NETWORK)
 packages(name="Install curl", names=["curl"])
 if not find_account(app.name):
     server.user(
@@ -93,25 +124,37 @@ files.directory(name=f"Create {app.home}", path=app.home, mode="755")
 files.directory(name="Create the folder of releases", path=f"{app.home}/releases", group=app.name, mode="750")
 files.directory(name="Create the folder for staging", path=staged, mode="755")
 files.link(name="Link to the active release", path=f"{app.home}/current", target="active/release")
-files.template(name="Write the script for one-off commands", src="run.j2", dest=f"{app.home}/run", mode="755", app=app)
+for folder in shared.values():
+    ensure(
+        name=f"Create {folder}",
+        do=script(SHARED_FOLDER.format("mkdir -p"), app=app.name, folder=folder),
+        unless=script(SHARED_FOLDER.format("test -d"), app=app.name, folder=folder),
+    )
 
 ship(name=f"Ship the release {release}", source=source, home=app.home, release=release)
 health_url = f"http://127.0.0.1:{host.data.PORT}{health}" if health.startswith("/") else health
 staging = [
     files.link(name="Stage the release", path=f"{staged}/release", target=f"{app.home}/releases/{release}"),
-    edit_file(name="Stage the command", path=f"{staged}/start", content=f"{command}\n", mode="644"),
-    edit_file(name="Stage the health URL", path=f"{staged}/health", content=f"{health_url}\n", mode="644"),
+    stage("the command", "start", host.data.COMMAND),
+    stage("the health URL", "health", health_url),
     edit_file(name="Stage the environment", path=f"{staged}/env", content=environment, mode="600", secret=True),
+    *stage_optional_files(),
 ]
 
 if activate:
     # A check stages nothing, so the host cannot tell it what would follow.
     would_differ = state.check_for_changes and any(step.will_change for step in staging)
     switched = "false" if would_differ else "staged_is_active"
-    with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched=switched):
+    with app.switching(f"Switch to the release {release}", switch=ACTIVATE, switched=switched, **notes):
         write_unit(name="Write the unit", switched=switched)
-    end_attempt(name="Note that the release is active")
+    app.conclude("note_deploy active", **notes)
     systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
+else:
+    ensure(
+        name=f"Have {app.home}/run use the release",
+        do=app.script("have_run_use_staged"),
+        unless=app.script("run_uses_staged"),
+    )
 ensure(
     name="Delete old releases",
     do=app.script('prune "$keep"', keep=str(host.data.KEEP)),

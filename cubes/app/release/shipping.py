@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, NamedTuple
 
-from cubekit.shell import Commands, output, script, succeeds
+from cubekit.shell import Commands, output, script, succeeds, warn
 from pyinfra.api.command import FileUploadCommand
 from pyinfra.api.operation import operation
 from pyinfra.context import state
@@ -33,6 +33,8 @@ def ship(source: Source, home: str, release: str) -> Commands:
     folder, upload = f"{home}/releases/{release}", f"{home}/releases/.upload.tar.gz"
     if succeeds(script('test -d "$folder"', folder=folder)):
         return
+    if source.withheld:
+        warn(f"not shipped, as secretSources or envFiles names them: {', '.join(sorted(source.withheld))}")
     if state.is_executing:
         base = parse_listing(output(script(f"{FUNCTIONS}\nlist_base", home=home)))
         with NamedTemporaryFile() as archive:

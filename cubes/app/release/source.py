@@ -9,11 +9,14 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, partial
+from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, cast
 
+from links import link_fault
 from pyinfra.api.exceptions import DeployError
+from secret_files import SecretFiles
 
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # What lies in a project's folder and may hold secrets, or changes by itself.
@@ -29,6 +32,7 @@ class Entry(NamedTuple):
     link: str
     open: Callable[[], IO[bytes]]
     modified_ns: int = 0
+    inode: tuple[int, int] | None = None
 
 
 class Member(NamedTuple):
@@ -55,24 +59,31 @@ class Source:
     """What is to be shipped.
 
     `exclude` holds patterns for a name at any depth, or for a path from the top. The last
-    one that matches decides, and one that starts with ! keeps what it matches.
+    one that matches decides, and one that starts with ! keeps what it matches. `links` take
+    the place of whatever is at their paths.
     """
 
-    def __init__(self, path: str, exclude: list[str]) -> None:
+    def __init__(
+        self, path: str, exclude: list[str], secret_files: SecretFiles, links: dict[PurePosixPath, str]
+    ) -> None:
         self.path = Path(os.environ.get("NOPY_PROJECT_DIR", "."), os.path.expanduser(path)).absolute()
         self.exclude = [pattern.rstrip("/") for pattern in NEVER_WANTED + exclude]
+        self.secret_files, self.links = secret_files, links
+        self.withheld: set[str] = set()
         self._excludes_folder = cache(self._excludes)
 
     def name(self) -> str:
-        """Return the name that the content gives the release."""
+        """Return the name that the content gives the release, or refuse one that could not be shipped."""
+        self.secret_files.require_known(self.path)
         # Only some archives list folders, so they do not count.
         lines = sorted(
             f"{header.name}\0{header.mode}\0{header.linkname}\0{digest}\0"
             for header, digest, _ in self._members
             if not header.isdir()
         )
-        if not lines:
+        if len(lines) == len(self.links):
             raise DeployError(f"SOURCE {self.path} holds nothing to ship\nbuild it first, or look at EXCLUDE")
+        self._check_links()
         return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()[:12]
 
     @cached_property
@@ -105,6 +116,17 @@ class Source:
                 if content.hash.hexdigest() != member.digest:
                     raise changed
 
+    def _check_links(self) -> None:
+        links = {path: member.header.linkname for path, member in self.tree.items() if member.header.issym()}
+        files = {path for path, member in self.tree.items() if member.header.isreg()}
+        folders = (self.tree.keys() - links.keys() - files) | folders_of(self.tree)
+        for path, target in links.items():
+            if fault := link_fault(path, links, files, folders):
+                raise DeployError(
+                    f"the link {path} -> {target} in {self.path} leads {fault}\n"
+                    "put a copy in its place, ship its target too, or add it to EXCLUDE"
+                )
+
     @cached_property
     def _members(self) -> list[Member]:
         with self._reading():
@@ -132,7 +154,19 @@ class Source:
                 raise DeployError(f"{entry.path} in {self.path} leads out of the release\npack it anew")
             if stat.S_ISLNK(entry.mode):
                 links.add(entry.path)
-            yield entry
+            if not self._is_secret(entry):
+                yield entry
+        for path, target in sorted(self.links.items()):
+            yield Entry(path, stat.S_IFLNK, 0, target, BytesIO)
+
+    def _is_secret(self, entry: Entry) -> bool:
+        if stat.S_ISDIR(entry.mode):
+            return False
+        copy = stat.S_ISREG(entry.mode) and self.secret_files.has_copy(entry.path.name, entry.size, entry.open)
+        if copy or entry.inode in self.secret_files.inodes:
+            self.withheld.add(str(entry.path))
+            return True
+        return False
 
     def _header(self, entry: Entry) -> tarfile.TarInfo:
         header = tarfile.TarInfo(str(entry.path))
@@ -150,6 +184,8 @@ class Source:
     def _excludes(self, path: PurePosixPath) -> bool:
         if not path.name:
             return False
+        if path in self.links:
+            return True
         for pattern in reversed(self.exclude):
             if any(fnmatchcase(name, pattern.removeprefix("!")) for name in (path.name, str(path), f"/{path}")):
                 if not pattern.startswith("!"):
@@ -201,7 +237,9 @@ def _local(file: Path, path: PurePosixPath) -> Entry:
     link = os.readlink(file) if stat.S_ISLNK(status.st_mode) else ""
     # A folder's time also changes for what is excluded.
     modified_ns = status.st_mtime_ns if stat.S_ISREG(status.st_mode) else 0
-    return Entry(path, status.st_mode, status.st_size, link, lambda: file.open("rb"), modified_ns)
+    return Entry(
+        path, status.st_mode, status.st_size, link, lambda: file.open("rb"), modified_ns, (status.st_dev, status.st_ino)
+    )
 
 
 def _digest(entry: Entry) -> str:
