@@ -83,10 +83,10 @@ oldest_pyinfra() {
   export NOPY_TEST_OLDEST_PYINFRA=$tools/oldest-pyinfra/bin/pyinfra
 }
 
-# conda_tool NAME VERSION installs conda-forge's build.
+# conda_tool NAME VERSION [PROGRAM] installs conda-forge's build. PROGRAM is needed where it is not called NAME.
 conda_tool() {
   once "$tools/$1" micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$1=$2"
-  expose "$1" "$1"
+  expose "$1" "${3-$1}"
 }
 
 # use_ssh_client VERSION puts conda-forge's ssh first on PATH, without the server and the other programs that come with it.
