@@ -8,6 +8,12 @@ import (
 
 // commandLine returns the line that runs commands until one fails, and looks at the login's state after changes.
 func (s *shell) commandLine(commands []Command) (string, error) {
+	sliced := int64(0)
+	for _, command := range commands {
+		if command.takesSlice() {
+			sliced += command.Stdin.Size() + 1
+		}
+	}
 	// A failure among the first calls, as far as they only read, has changed nothing.
 	var reads, calls []string
 	for len(commands) > 0 {
@@ -33,7 +39,11 @@ func (s *shell) commandLine(commands []Command) (string, error) {
 	if calls != nil {
 		reads = append(reads, "{ "+strings.Join(calls, " && ")+" || nopy_watch; }")
 	}
-	return strings.Join(reads, " && ") + "; nopy_mark done", nil
+	line := strings.Join(reads, " && ")
+	if sliced > 0 {
+		line = fmt.Sprintf("nopy_unread=%d; %s; nopy_skip_unread", sliced, line)
+	}
+	return line + "; nopy_mark done", nil
 }
 
 func (s *shell) marked(command Command) (string, error) {

@@ -71,8 +71,16 @@ func (c Command) streamsInput() bool {
 	return c.Stdin != nil && (c.Stdin.Size() > inlineLimit || c.Terminal && c.Stdin.Size() > 0)
 }
 
-// needsOwnRoundTrip is true for streamed input too, because `head` may read past its end.
-func (c Command) needsOwnRoundTrip() bool { return c.Terminal || c.Attached != nil || c.streamsInput() }
+// sliceLimit is the most input that a command takes out of a stream which it shares with others. The host holds it in memory.
+const sliceLimit = 1 << 20
+
+// needsOwnRoundTrip is true for large input too, because `head` may read past its end.
+func (c Command) needsOwnRoundTrip() bool {
+	return c.Terminal || c.Attached != nil || c.Stdin != nil && c.Stdin.Size() > sliceLimit
+}
+
+// takesSlice reports whether the command's input is part of a stream that follows the line. A line break ends each such part.
+func (c Command) takesSlice() bool { return c.streamsInput() && !c.needsOwnRoundTrip() }
 
 // listens reports whether the shell waits for a line while the command runs. It can do so once in a trip.
 func (c Command) listens() bool { return c.OutputHeld != nil && !c.endsShell() }
@@ -200,6 +208,8 @@ func (c Command) call(onTerminal bool) (string, error) {
 	}
 	call := runner + " " + quoteOnOneLine(words)
 	switch {
+	case c.takesSlice():
+		return fmt.Sprintf("{ nopy_print %s; nopy_slice %d; } | nopy_draining %s; nopy_sliced %[2]d $?", escapeBytes(input), c.Stdin.Size(), call), nil
 	case c.streamsInput() && !onTerminal:
 		return fmt.Sprintf("{ nopy_print %s; nopy_take %d; } | nopy_draining %s", escapeBytes(input), c.Stdin.Size(), call), nil
 	case len(input) > 0:

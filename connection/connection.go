@@ -200,7 +200,9 @@ func (c *Connection) RunAll(ctx context.Context, commands []Command) (statuses [
 func batchLength(commands []Command) int {
 	listener := slices.IndexFunc(commands, Command.listens)
 	for at, command := range commands {
-		if command.needsOwnRoundTrip() || command.listens() && at > listener {
+		// A listener would take streamed input for its line.
+		disturbsListener := listener >= 0 && (command.streamsInput() || command.listens() && at > listener)
+		if command.needsOwnRoundTrip() || disturbsListener {
 			return max(at, 1)
 		}
 	}

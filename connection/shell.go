@@ -182,14 +182,9 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 	listener := slices.IndexFunc(commands, Command.listens)
 	var helpers sync.WaitGroup
 	var inputErr error
-	sendInput := func() {
-		if first := commands[0]; first.streamsInput() {
-			inputErr = s.send(first.Stdin)
-		}
-	}
 	helpers.Go(func() {
 		if _, err := io.WriteString(s.stdin, line+"\n"); err == nil && !s.terminal {
-			sendInput()
+			inputErr = s.sendInputs(commands)
 		}
 	})
 	if !s.terminal {
@@ -259,6 +254,21 @@ func (s *shell) exchange(line string, commands []Command) (statuses []int, err e
 		s.loginState = state.String()
 	}
 	return statuses, nil
+}
+
+func (s *shell) sendInputs(commands []Command) error {
+	for _, command := range commands {
+		if !command.streamsInput() {
+			continue
+		}
+		if err := s.send(command.Stdin); err != nil {
+			return err
+		}
+		if command.takesSlice() {
+			_, _ = io.WriteString(s.stdin, "\n") // a lost link shows in the streams
+		}
+	}
+	return nil
 }
 
 // send streams input. The shell waits for the announced number of bytes, so it is killed if the input is shorter.

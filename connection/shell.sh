@@ -11,6 +11,23 @@ nopy_take() {
   if head -c 1 /dev/null 2>/dev/null; then head -c "$1"; else dd bs=1 count="$1" 2>/dev/null; fi
 }
 
+# nopy_slice SIZE reads no byte more, since the next command's input follows.
+nopy_slice() {
+  dd bs="$1" count=1 iflag=fullblock || dd bs=1 count="$1"
+} 2>/dev/null
+
+# nopy_sliced SIZE STATUS ends the shell if the link was cut within the slice, so that nothing builds on half a file.
+nopy_sliced() {
+  read -r nopy_line || exit
+  nopy_unread=$((nopy_unread - $1 - 1))
+  return "$2"
+}
+
+# After a failure, the input of the commands that did not run must not be taken for the next line.
+nopy_skip_unread() {
+  [ "$nopy_unread" -eq 0 ] || nopy_take "$nopy_unread" >/dev/null
+}
+
 # Input that a command leaves unread must not be taken for the next line.
 nopy_draining() {
   "$@"

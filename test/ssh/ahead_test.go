@@ -3,7 +3,9 @@ package ssh
 import (
 	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -73,6 +75,33 @@ python.call(meet, "many")`)
 	must(t, os.Remove(s.remote("site/page")))
 	s.expectAtMost("mending", s.tripsBetween(link, arguments, "start", "small", "many"), 3, 15)
 	equal(t, "the mended files", read(s.remote("tree/50"))+read(s.remote("site/page")), "text1")
+}
+
+// The failure leaves the contents of the later files unread in the middle of a trip.
+func TestLargerFilesShareRoundTrips(t *testing.T) {
+	s := newSite(t, sshd.Options{})
+	s.cube("a", meeting+`python.call(meet, "start")
+files.sync("tree", "tree")
+python.call(meet, "synced")
+files.put("tree/0", "/proc/nothing", create_remote_dir=False, _ignore_errors=True)
+files.sync("tree", "again")`)
+	random := rand.NewChaCha8([32]byte{})
+	sizes := []int{16<<10 + 1, 1 << 20, 1<<20 + 1}
+	for i := range 37 {
+		sizes = append(sizes, 17_000+i*3_001)
+	}
+	for i, size := range sizes {
+		content := make([]byte, size)
+		_, _ = random.Read(content)
+		s.Write(fmt.Sprint("cubes/a/tree/", i), string(content))
+	}
+	arguments, link := s.through(slowLink, "a")
+	s.expectAtMost("the sync", s.tripsBetween(link, arguments, "start", "synced"), 15)
+	for _, folder := range []string{"tree", "again"} {
+		if output, err := exec.Command("diff", "-r", s.Dir+"/cubes/a/tree", s.remote(folder)).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, output)
+		}
+	}
 }
 
 func TestRememberedFactsTravelTogether(t *testing.T) {

@@ -58,6 +58,7 @@ class Request:
         self.message: Message = {"as": become, **message}
         self.arguments = arguments
         self.timeout: float = arguments.get("_timeout") or 0
+        self.upload_size = 0
         self.status: int | None = None
         self.error: Exception | None = None
         self.output = util.CommandOutput([])
@@ -185,8 +186,10 @@ class Connector(SSHConnector):
         with get_file_io(source) as file:
             if is_large_file(file):
                 request.message["stdinFile"] = encode(os.path.abspath(file.name))
+                request.upload_size = os.path.getsize(file.name)
             else:
                 content = file.read()
+                request.upload_size = len(content)
                 request.message["stdin"] = encode(content) if isinstance(content, str) else b64encode(content).decode()
         return request
 

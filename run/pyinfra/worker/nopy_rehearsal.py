@@ -30,8 +30,6 @@ from pyinfra.operations import files
 
 # How much may be sent on predictions, in commands and kilobytes: little at first, and ever more while they come true.
 LITTLE, MUCH = 48, 2048
-# The weight from which an upload is sent only in its own operation's turn.
-HEAVY = 16
 
 
 class Stop(BaseException):
@@ -49,7 +47,7 @@ class Step:
 
 
 def weight_of(request: Request) -> int:
-    return MUCH if "stdinFile" in request.message else 1 + len(request.message.get("stdin", "")) // 1365
+    return 1 + request.upload_size // 1024
 
 
 def is_same(command: Any, other: Any) -> bool:
@@ -174,7 +172,7 @@ class Rehearsing(AskingAhead):
                     operation.tries = 0
                     return command
                 weight = weight_of(request)
-                is_too_much = weight > HEAVY or self.weight + weight > self.room
+                is_too_much = self.weight + weight > self.room
                 if is_too_much and (operation is not self.current or self.has_predictions()):
                     self.catch_up(operation)
                 if operation.tries:
