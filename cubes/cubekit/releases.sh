@@ -37,6 +37,10 @@ alike() {
   same "$1" "$2" -x env && [ "$(plain_digest "$1" "$pattern")" = "$(plain_digest "$2" "$pattern")" ]
 }
 
+# A line of another form, which somebody has added, would be lost.
+is_understood() { [ "$(variables "$1" | tr -d '\0' | cksum)" = "$(sed '1{/^#/d}' "$home/$1/env" | cksum)" ]; }
+can_take_secrets() { [ "$(secrets_pattern active "$1")" = '^()=' ] || { is_understood active && is_understood "$1"; }; }
+
 # take_secrets VERSION gives it the active version's value of each variable that either calls secret.
 take_secrets() {
   pattern=$(secrets_pattern active "$1")

@@ -103,6 +103,11 @@ func TestRollback(t *testing.T) {
 		h.refuses("v1 is the start of several labels", rollback("CHECK_ONLY=true", "TO=v1")...)
 	})
 
+	h.Log("a line that was added by hand is not lost in silence")
+	h.sh("echo DEBUG=1 >>/opt/shop/active/env")
+	h.refuses("was edited by hand", rollback("CHECK_ONLY=true")...)
+	h.sh("sed -i '$d' /opt/shop/active/env")
+
 	h.Log("the way back passes the failed fix and the new password, and keeps that password")
 	h.ends("changed", rollback()...)
 	h.expect(shopPage+"; echo;"+shopToken+"; echo;"+oneOff+";"+shopStatus,

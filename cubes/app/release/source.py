@@ -154,19 +154,17 @@ class Source:
                 raise DeployError(f"{entry.path} in {self.path} leads out of the release\npack it anew")
             if stat.S_ISLNK(entry.mode):
                 links.add(entry.path)
-            if not self._is_secret(entry):
+            if self._is_secret(entry):
+                self.withheld.add(str(entry.path))
+            else:
                 yield entry
         for path, target in sorted(self.links.items()):
             yield Entry(path, stat.S_IFLNK, 0, target, BytesIO)
 
     def _is_secret(self, entry: Entry) -> bool:
-        if stat.S_ISDIR(entry.mode):
-            return False
-        copy = stat.S_ISREG(entry.mode) and self.secret_files.has_copy(entry.path.name, entry.size, entry.open)
-        if copy or entry.inode in self.secret_files.inodes:
-            self.withheld.add(str(entry.path))
-            return True
-        return False
+        files = self.secret_files
+        is_file = stat.S_ISREG(entry.mode)
+        return entry.inode in files.inodes or (is_file and files.has_copy(entry.path.name, entry.size, entry.open))
 
     def _header(self, entry: Entry) -> tarfile.TarInfo:
         header = tarfile.TarInfo(str(entry.path))

@@ -68,6 +68,12 @@ def roll_back() -> None:
         refuse(labels)
         return
     app.require_free_units(f"$(processes {version})")
+    require(
+        name="Require environments whose secrets can be told apart",
+        that=app.script(f"can_take_secrets {version}"),
+        problem=f"{app.home}/active/env or {app.home}/{version}/env was edited by hand",
+        hint='give each of its lines the form NAME="value"',
+    )
     if not check_only:
         go_back(version, labels[0] if labels else "")
 
