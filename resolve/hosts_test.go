@@ -126,6 +126,24 @@ func TestRollout(t *testing.T) {
 	}
 }
 
+func TestATurnStopsAtItsOwnFailure(t *testing.T) {
+	p := newProject(t, fleet, shop)
+	p.cube("app", `before: [({ exec, host }) => exec("drain", { B: host }, { on: "lb" })], dependencies: ["runtime", "restart"]`)
+	if got := deploy(t, p.plan("app @w1", ""), run.Scheduler{Slots: 1}, "runtime@w1", nil); got != "caddy@lb drain@lb:w1 runtime@w1" {
+		t.Error(got)
+	}
+}
+
+func TestNoOtherHostIsDrainedWhileAnOpenTurnRuns(t *testing.T) {
+	p := newProject(t, fleet+`, "targets": {"wide": [["app", {}, {"on": "web", "parallel": 2}]]}`, shop)
+	wide := p.plan("wide", "")
+	open := wide.Steps[slices.IndexFunc(wide.Steps, func(step *plan.Step) bool { return label(step) == "app@w3" })].Turn
+	got := deploy(t, wide, run.Scheduler{Slots: 2, OpenTurns: map[*plan.Turn]bool{open: true}}, "", nil)
+	if !strings.Contains(got, turnOf("w3")+" drain@lb:w1") {
+		t.Error(got)
+	}
+}
+
 func TestBadRequestsAcrossHosts(t *testing.T) {
 	p := newProject(t, fleet, shop)
 	p.cube("chooses", `schema: z.object({ V: z.enum(["a", "b"]) }), dependencies: ({ V }) => [["b"].includes(V) && "build"]`)

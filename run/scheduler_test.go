@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -156,4 +157,62 @@ func TestOneSlotFollowsThePlansOrder(t *testing.T) {
 			}
 		})
 	}
+}
+
+// scripted is an Executor on a simulated clock. Each step takes a second, unless the run is stopped first.
+type scripted struct {
+	mutex  sync.Mutex
+	events []string
+}
+
+func (s *scripted) note(event string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.events = append(s.events, event)
+}
+
+func (s *scripted) Run(ctx context.Context, step *plan.Step, _ *run.Output) run.Outcome {
+	s.note("+" + step.ID)
+	defer s.note("-" + step.ID)
+	select {
+	case <-ctx.Done():
+		return run.Outcome{Status: run.Interrupted}
+	case <-time.After(time.Second):
+		return run.Outcome{Status: run.Changed}
+	}
+}
+
+func (*scripted) Leave(host.Host) {}
+
+// expectEvents stops the run after the given time. A step's start is "+ID" and its end "-ID".
+func expectEvents(t *testing.T, scheduler run.Scheduler, resolved *plan.Plan, stopAfter time.Duration, want string) {
+	synctest.Test(t, func(t *testing.T) {
+		executor := &scripted{}
+		scheduler.Executor = executor
+		ctx, cancel := context.WithTimeout(t.Context(), stopAfter)
+		defer cancel()
+		scheduler.Run(ctx, resolved, func(run.Event) {})
+		if got := strings.Join(executor.events, " "); got != want {
+			t.Errorf("\n got %s\nwant %s", got, want)
+		}
+	})
+}
+
+func TestALocalTaskNeverRunsBesideACubeOnThisMachine(t *testing.T) {
+	cube := &plan.Step{ID: "cube", Cube: &plan.Cube{}, Host: host.Here}
+	task := &plan.Step{ID: "task", Cube: &plan.Cube{Task: &plan.Task{Run: "true"}}, Host: host.Here, For: []host.Host{{Spec: "web"}}, Batch: 1}
+	scheduler := run.Scheduler{Slots: 2, Jobs: 2}
+	expectEvents(t, scheduler, &plan.Plan{Steps: []*plan.Step{cube, task}}, time.Hour, "+cube -cube +task -task")
+	expectEvents(t, scheduler, &plan.Plan{Steps: []*plan.Step{task, cube}}, time.Hour, "+task -task +cube -cube")
+}
+
+func TestOnFailureRunsWhenAResumeIsStoppedInAnAfterStep(t *testing.T) {
+	release := &plan.Step{ID: "release", Cube: &plan.Cube{}}
+	restart := &plan.Step{ID: "restart", Cube: &plan.Cube{}, Needs: []string{release.ID}}
+	rollback := &plan.Step{ID: "rollback", Cube: &plan.Cube{}, OnFailure: []*plan.Step{release, restart}}
+	resumed := &plan.Plan{Idle: []*plan.Step{release}, Steps: []*plan.Step{restart, rollback}}
+	expectEvents(t, run.Scheduler{}, resumed, time.Millisecond, "+restart -restart +rollback -rollback")
+
+	release.LeftOut = true // so it has never begun, and there is nothing to roll back
+	expectEvents(t, run.Scheduler{}, resumed, time.Millisecond, "+restart -restart")
 }
