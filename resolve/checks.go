@@ -77,7 +77,7 @@ func (p *Planner) overridesAreUsed() error {
 			hint := suggest.Hint(override.Name, p.keysSpelledLike(override), "`nopy show CUBE` lists a cube's variables")
 			problems = append(problems, fmt.Errorf("no planned cube declares %s\n%s", override.Name, hint))
 		} else if hasNoEffect {
-			problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would have no effect\nleave it out, or have the asker declare the key and pass it on",
+			problems = append(problems, fmt.Errorf("%s passes its own %s to %s, so %s= would have no effect\nleave it out, or have the requesting cube declare the key and pass it on",
 				reached.Values.Variable(override.Key).Winner().Place, override.Key, reached.Cube.ID, override.Name))
 		}
 	}

@@ -48,11 +48,13 @@ func (p Project) Command(command Command, hosts []host.Host, port int) (*plan.Pl
 		env := maps.Clone(p.Config.Env)
 		maps.Copy(env, own)
 		for _, key := range slices.Sorted(maps.Keys(env)) {
-			if value := vars.Guess(env[key][0].Value); strings.HasPrefix(key, "ssh_") && !secretKeys[key] {
+			if strings.HasPrefix(key, "ssh_") && !secretKeys[key] {
+				value := vars.Guess(env[key][0].Value)
 				step.Variables = append(step.Variables, plan.Variable{Key: key, Value: value, Input: value})
 			}
 		}
-		result.Steps, problems = append(result.Steps, step), append(problems, err)
+		result.Steps = append(result.Steps, step)
+		problems = append(problems, err)
 	}
 	return result, errors.Join(problems...)
 }

@@ -12,7 +12,7 @@ import (
 	"nopy/project/config"
 )
 
-// product is what a pattern stands for. Only the run shows whether two tasks mean the same files by one wildcard, so that is one task's own.
+// product identifies what a pattern generates. A wildcard counts as its own task's alone, since only the run shows which files it matches.
 type product struct {
 	path string
 	task *plan.Cube
@@ -29,7 +29,7 @@ func productOf(step *plan.Step, pattern string) product {
 	return made
 }
 
-// rivalry knows which steps generate the same.
+// rivalry lists, for each product, the steps that generate it.
 type rivalry struct {
 	config    *config.Config
 	makers    map[product][]*plan.Step

@@ -64,7 +64,7 @@ type Request struct {
 	Force, NoDeps bool
 	// Removal asks for the named cubes alone, the last one first, from a catalogue whose scripts remove them.
 	Removal bool
-	// SideBySide tells that the cubes are only looked at, so one need not be given what another outputs.
+	// SideBySide is set when the cubes are only inspected, so that a missing output is no error.
 	SideBySide bool
 }
 
@@ -180,7 +180,7 @@ func (p *Planner) warn(message string) {
 	}
 }
 
-// withoutRepeats tells each problem once, however many hosts and steps have met it.
+// withoutRepeats keeps each problem once, however many hosts and steps have met it.
 func withoutRepeats(err error) error {
 	var problems []error
 	isTold := map[string]bool{}

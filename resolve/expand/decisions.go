@@ -11,7 +11,7 @@ import (
 	"nopy/resolve/hooks"
 )
 
-// noteDecision keeps the late values on which a step's hooks of one kind rest. meetings are those of their requests.
+// noteDecision records which late values a step's hooks of one kind have read. bindings are those of their requests.
 func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks.Result, meetings []*Meeting) {
 	decision := &Decision{Kind: subject.Kind}
 	// A reference stands for what it does in the first step that is given it, or else at this point of the plan.
@@ -44,7 +44,7 @@ func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks
 			decision.Unpassed = append(decision.Unpassed, await.Text)
 		}
 	}
-	// Nothing shows whether a hook has gone by a reference from the top of its file, so each one that stands for a step counts.
+	// A hook may have used a reference that its file made while loading, and nothing shows that. So each one that refers to a step counts.
 	for _, text := range subject.Manifest.References {
 		references, _ := text.References() // output() has checked it
 		sources, err := sourcesOf(references[0])

@@ -1,6 +1,6 @@
 // Package expand turns roots into a tree of steps, lazily: a step's hooks run once its values are settled.
 //
-// Each request is met by a planned step where it may merge (merge.go), and else by a new one, whose own requests
+// Each request is bound to a planned step where it may merge (merge.go), and else to a new one, whose own requests
 // follow (node.go). Merging depends on position, so each step gets the next number once all that runs before it is planned.
 // What waits for what is left to package order.
 package expand
@@ -38,13 +38,13 @@ type Options struct {
 	Spared map[string]bool
 	// A Preview needs no required value. To Validate is to go on after a manifest has thrown, and to warn of stray parameters.
 	Preview, Validate bool
-	// SideBySide tells that the cubes are only looked at, so one need not be given what another outputs.
+	// SideBySide is set when the cubes are only inspected, so that a missing output is no error.
 	SideBySide bool
 	// With NoDeps only the roots will run. A Removal has no hooks, dependencies or outputs.
 	NoDeps, Removal bool
 }
 
-// Segment gives a host's roots in one part of the command line: one target with stages, or the names between such, which each host plans alone.
+// Segment gives a host's roots in one part of the command line. A target with stages is a part, and so are the names between two such targets.
 type Segment func(*Host) ([]Root, error)
 
 // Given returns the segment with the same roots for every host.
@@ -212,7 +212,7 @@ func (e *expander) markShared(entries []*Entry) {
 	}
 }
 
-// askedSoFar returns what a hook's step on another host follows: all that the cube has asked for since its last such step.
+// askedSoFar returns what a hook's step on another host must wait for: all that the cube has requested since its last such step.
 func (e *expander) askedSoFar(asker *Node) (asked []*Node) {
 	since := Span{asker.Index, len(e.tree.Nodes)}
 	if asker.Origin.Entry.List.Kind == plan.After {

@@ -15,7 +15,8 @@ func (e *expander) meet(d *demand) *Node {
 	}
 	node := d.agreeingStep()
 	if node != nil && d.wouldLoseRecord() {
-		d.countsAsNamed, node = true, nil
+		d.countsAsNamed = true
+		node = nil
 	}
 	if node == nil {
 		e.findUse(d)
@@ -27,7 +28,7 @@ func (e *expander) meet(d *demand) *Node {
 	return node
 }
 
-// wouldLoseRecord reports whether only steps that the user named agree with a request for which a loose record waits.
+// wouldLoseRecord reports whether merging would leave an unlinked record unused: one fits the request, and every step that agrees was named by the user.
 func (d *demand) wouldLoseRecord() bool {
 	if d.host.Memory == nil || d.host.Memory.LooseRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) == nil {
 		return false
@@ -137,8 +138,8 @@ func (d *demand) mayMeet(node *Node) bool {
 	return !node.moved || asker == nil || asker.Host != d.host || d.host.graph.Path(asker, node) == nil
 }
 
-// isUndone reports whether a later step of the cube stands in the way. A target's entries keep
-// their order. What a before hook asks for must still hold, and so must a task's files.
+// isUndone reports whether a later step of the cube keeps a planned one from serving the request. That is so if the later one is
+// an earlier entry of the same target, if it has other values and the request is a before hook's, or if it overwrites the task's files.
 func (d *demand) isUndone(node *Node) bool {
 	steps := d.host.stepsOf(d.cube)
 	isLater := func(other *Node) bool { return other.Position > node.Position && other.Watched == node.Watched }

@@ -67,13 +67,13 @@ func (n Names) Find(id string) (*plan.Cube, error) {
 	return nil, fmt.Errorf("Cube not found: %s\n%s", id, hint) //nolint:staticcheck // scripts match the TypeScript nopy's wording
 }
 
-// IsTarget tells the names of targets.
+// IsTarget reports whether an id is that of a target.
 func (n Names) IsTarget(id string) bool {
 	_, isTarget := n.Config.Targets[id]
 	return isTarget
 }
 
-// Exists tells the ids of cubes and targets.
+// Exists reports whether an id is that of a cube or a target.
 func (n Names) Exists(id string) bool { return n.Catalog[id] != nil || n.IsTarget(id) }
 
 // IsLocalTask reports whether a request is for a task that runs on this machine.
@@ -86,7 +86,7 @@ func (n Names) IsLocalTask(request Request) bool {
 var errTooLarge = fmt.Errorf("holds more than the limit of %d cubes\nsplit it", MaxSteps)
 
 // Flatten returns the requests for cubes that a request stands for, and an error for each id that is neither a cube nor a target.
-// Parameters given to a target reach those of its cubes that declare them. exempt lists keys that are no slips, as the asker has them.
+// Parameters given to a target reach those of its cubes that declare them. The keys in exempt are the requester's own, and so no typos.
 func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, error) {
 	if !n.IsTarget(asked.Cube) {
 		if _, err := n.Find(asked.Cube); err != nil {
@@ -184,7 +184,7 @@ func (l *listing) add(asked vars.Spec, places map[string]string, within []string
 	}
 }
 
-// checkReach refuses a target's parameter that reaches none of its cubes through a slip.
+// checkReach refuses a target's parameter that reaches none of its cubes because of a typo.
 func (l *listing) checkReach(place, target string, params vars.Values, exempt []plan.Variable, entries []Request) {
 	var keys []string
 	for i := 0; i < len(entries) && len(params) > 0; i++ {

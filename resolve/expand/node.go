@@ -32,7 +32,8 @@ func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
 func (e *expander) place(node *Node) {
 	e.lastPosition++
 	node.Position = e.lastPosition
-	if steps := node.Host.stepsOf(node.Cube); !node.Visits {
+	if !node.Visits {
+		steps := node.Host.stepsOf(node.Cube)
 		steps.placed = append(steps.placed, node)
 		node.rank = len(steps.placed)
 	}

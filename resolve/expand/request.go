@@ -33,7 +33,8 @@ type demand struct {
 	use    *use
 	// moved lists the steps that have moved for it.
 	moved []*Node
-	// countsAsNamed marks a request that gets its own step only through its record, and so would not in the next replay.
+	// countsAsNamed marks a request that gets its own step only because of its record. Unless the new
+	// session lists it as named, the next replay would merge it.
 	countsAsNamed bool
 }
 
@@ -78,7 +79,7 @@ func (e *expander) demandOf(s scope, list *List, on *Host, request Request) *dem
 		return nil
 	}
 	manifest, err := e.Engine.ManifestOf(cube)
-	if err := cmp.Or(e.ctx.Err(), err); err != nil {
+	if err = cmp.Or(e.ctx.Err(), err); err != nil {
 		e.halt(err)
 		return nil
 	}
@@ -107,18 +108,15 @@ func (e *expander) checkParam(d *demand, key string) {
 		return
 	}
 	place := cmp.Or(d.Entries[key], d.Place)
-	if err := checkSpelling(place, key, d.cube.ID, d.cube.Keys, variablesOf(d.list.Asker)); err != nil {
+	var exempt []plan.Variable
+	if d.list.Asker != nil {
+		exempt = d.list.Asker.Values.Variables
+	}
+	if err := checkSpelling(place, key, d.cube.ID, d.cube.Keys, exempt); err != nil {
 		e.report(err)
 	} else if e.Validate {
 		e.Warn(fmt.Sprintf("%s passes %s, which %s does not declare\n%s", place, key, d.cube.ID, suggest.Hint(key, d.cube.Keys, "add it to that cube's schema")))
 	}
-}
-
-func variablesOf(node *Node) []plan.Variable {
-	if node == nil {
-		return nil
-	}
-	return node.Values.Variables
 }
 
 // mayPlace reports whether a cube can run where it is asked for, and notes a use of the run's hosts.
@@ -172,15 +170,16 @@ func (e *expander) add(d *demand) *Node {
 	}
 	d.use.node = node
 	d.host.Nodes = append(d.host.Nodes, node)
-	if steps := d.host.stepsOf(d.cube); !node.Visits {
+	if !node.Visits {
+		steps := d.host.stepsOf(d.cube)
 		steps.mergeable = append(steps.mergeable, node)
 	}
 	e.tree.Nodes = append(e.tree.Nodes, node)
 	return node
 }
 
-// repetition returns the askers from one step with the request's values down to a second. A step may
-// lead to one of equal values, but if that one does too, so would all that follow.
+// repetition returns the chain of requesters between two steps that both have the request's values. A step
+// may request one with equal values once. If that one does it again, the chain would never end.
 func repetition(d *demand) (cycle []*Node) {
 	identity := d.use.settled.Identity
 	if _, isWithin := d.host.budget.open[d.cube]; !isWithin {

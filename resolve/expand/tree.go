@@ -31,7 +31,7 @@ type Host struct {
 	*workings
 }
 
-// workings are what it takes to expand a host's requests. The finished tree does not keep them.
+// workings is needed only while a host's requests are expanded. The finished tree drops it.
 type workings struct {
 	graph *dag.Graph[*Node]
 	// mayCycle is true once a step waits for one that was not placed yet. Until then no placed step can close a cycle.
@@ -80,7 +80,7 @@ func (l *List) Shared() []*Entry {
 	return l.Entries[:count]
 }
 
-// Entry is one request of a list, with the step that met it on each of its hosts.
+// Entry is one request of a list, with its binding on each of its hosts.
 type Entry struct {
 	vars.Options
 	List     *List
@@ -93,7 +93,7 @@ type Entry struct {
 	Stage int
 }
 
-// Meeting is a request with the step that met it.
+// Meeting ties a request to the step that serves it.
 type Meeting struct {
 	Request Request
 	Entry   *Entry
@@ -148,7 +148,7 @@ type Node struct {
 	afterDepth int
 	// rank counts the times that a step of its cube was placed on its host, up to its own latest.
 	rank int
-	// A pinned step cannot move, as more than its host waits for it. A shared one ends before any turn begins.
+	// A pinned step cannot move, because another host, a stage or an output depends on its place. A shared one ends before any turn begins.
 	moved, pinned, shared bool
 	// inTarget is true once the step has met an entry of a target.
 	inTarget bool
@@ -173,6 +173,6 @@ type Decision struct {
 	Kind     plan.Kind
 	Awaits   []Await
 	OpenKeys []string
-	// Among the Awaits, no step is given the Unpassed, and the Ambient are only made at the top of the hooks' file.
+	// Unpassed lists the Awaits that no step is given, and Ambient those that the hooks' file made only while loading.
 	Unpassed, Ambient []vars.Value
 }

@@ -28,12 +28,12 @@ type Lookup struct {
 	Drawn  map[string]string
 	// Named is the record of a step that the user named, which is known already.
 	Named *values.Record
-	// Borrows marks a request of a new host, which on a recorded host takes the values of the first host's request.
+	// Borrows marks a request that a new host makes. If its step lands on a recorded host, it reuses the record of the first host's request.
 	Borrows bool
 }
 
-// use is one use of a way to ask for a cube, and so what an id stands for.
-// The same request is the same use, until it needs a step of its own once more.
+// use is what an id stands for: one occurrence of a cube with certain parameters.
+// Equal requests share a use, until one of them needs a new step.
 type use struct {
 	cube *plan.Cube
 	// inputs are the parameters as the schema reads them. The values of the drawn ones do not count for the id.
@@ -71,7 +71,8 @@ func (e *expander) findUse(d *demand) {
 	}
 }
 
-// recordThatMetIt serves a session from before steps had ids. Any step that agreed met an after hook's request then, so its values are the request's own.
+// recordThatMetIt finds an after hook's record in a session from before steps had ids. Back then, any step
+// that agreed with the parameters served such a request, so the request takes that step's values.
 func (d *demand) recordThatMetIt() *values.Record {
 	if d.host.Memory == nil || d.list.Kind != plan.After {
 		return nil

@@ -19,8 +19,8 @@ type Former struct {
 	ByOtherHost bool
 }
 
-// findFormer serves a replay in which KEY=value, or a new host's own values, have changed a step. Its hooks
-// are run on the recorded values too, so that a request which differs only through that still finds its record.
+// findFormer handles a replay in which KEY=value, or a new host's own values, have changed a step. It runs the hooks on the
+// recorded values too, so that a request which differs only because of that change still finds its record.
 func (p *run) findFormer() {
 	recorded, isChanged := p.recordedVariables()
 	if !isChanged && p.FormerHost == "" {
@@ -54,7 +54,7 @@ func (p *run) findFormer() {
 	}
 }
 
-// without returns, by cube, the indexes of the requests that are left when each of the others takes away the first that equals it.
+// without returns, by cube, the indexes of the requests that have no equal among the others. Each of the others matches only once.
 func without(requests, others []Request) map[string][]int {
 	counts := map[string]int{}
 	for _, other := range others {

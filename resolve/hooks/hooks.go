@@ -1,7 +1,7 @@
 // Package hooks runs a step's hooks or dependencies, and tells what their requests are made from.
 //
 // It tracks which keys they read and which outputs they call for. To see which parameters are made from
-// a secret, from chance or from a missing value, it runs them aside with that one input changed (vary.go).
+// a secret, a random number or a missing value, it runs them on a copy of the manifest with that one input changed (vary.go).
 package hooks
 
 import (
@@ -59,14 +59,14 @@ type Request struct {
 	// Place says who asks. Hook counts the functions of the asker's list, from 0.
 	Place string
 	Hook  int
-	// Drawn holds, for each parameter that comes from the clock or from chance, the text that is always around the draw.
+	// Drawn holds each parameter that comes from the clock or a random number, with the fixed text around that part.
 	Drawn map[string]string
 	// Kept lists those of them that a replay takes from its record.
 	Kept []string
 	// Former is the request as the replayed run made it, where today's differs only through a new value or a new host.
 	Former *Former
 
-	// steady holds the parameters with the clock and chance held still, for a variation to be compared with.
+	// steady holds the parameters as computed with a fixed clock and fixed random numbers. Variations are compared with these.
 	steady vars.Values
 }
 

@@ -10,8 +10,8 @@ import (
 	"nopy/resolve/values"
 )
 
-// vary runs the hooks aside, and returns the parameters that each request gets there. They are nil for a
-// request that has no counterpart, which is the same use of the same cube. Hooks that fail have none.
+// vary runs the hooks on a copy of the manifest, and returns the parameters that each request gets there. The nth request
+// for a cube corresponds to the nth there. One without a counterpart gets nil, and so do all if the hooks fail.
 func (p *run) vary(requests []Request, chance js.Seed, call js.Call) []vars.Values {
 	byCube := map[string][]vars.Values{}
 	if ran, err := p.Manifest.Probe(chance, call); err == nil {
@@ -24,7 +24,8 @@ func (p *run) vary(requests []Request, chance js.Seed, call js.Call) []vars.Valu
 	counterparts := make([]vars.Values, len(requests))
 	for i, request := range requests {
 		if left := byCube[request.Cube]; len(left) > 0 {
-			counterparts[i], byCube[request.Cube] = left[0], left[1:]
+			counterparts[i] = left[0]
+			byCube[request.Cube] = left[1:]
 		}
 	}
 	return counterparts

@@ -10,7 +10,7 @@ import (
 
 // finish writes the graph down as a plan.
 func (g *graph) finish() *plan.Plan {
-	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied, Part: g.Part.Or(g.HadPart)}
+	result := &plan.Plan{Hosts: g.finalHosts(), LeftOut: g.leftOut, Emptied: g.emptied, Within: g.Within, Part: g.Part.Or(g.HadPart)}
 	for _, v := range g.final {
 		step := v.step
 		step.Needs, step.Links, step.Awaits = idsOf(v.needs), g.linksOf(v), g.awaitsOf(v.node.Awaits)
@@ -21,18 +21,20 @@ func (g *graph) finish() *plan.Plan {
 		v.join.Needs = idsOf(v.needs)
 		result.Joins = append(result.Joins, *v.join)
 	}
-	isNamed := map[*plan.Step]bool{}
-	for meeting := range g.named {
+	isRoot := map[*plan.Step]bool{}
+	for _, meeting := range g.tree.Meetings {
+		if !meeting.IsNamed {
+			continue
+		}
 		link := g.linkOf(meeting)
 		if link.Kind != "" {
 			link = plan.Link{Step: link.Step}
 		}
-		if !isNamed[link.Step] || link.Step.For == nil {
+		if !isRoot[link.Step] || link.Step.For == nil {
 			result.Roots = append(result.Roots, plan.Root{Link: link, Target: meeting.Entry.List.Target, Stage: meeting.Entry.Stage})
 		}
-		isNamed[link.Step] = true
+		isRoot[link.Step] = true
 	}
-	result.Within = g.Within
 	return result
 }
 
@@ -60,7 +62,7 @@ func (g *graph) awaitsOf(awaits []expand.Await) (planned []plan.Await) {
 	return planned
 }
 
-// stepsIn returns the steps of a group, in one list for all who ask.
+// stepsIn returns the steps of a group, as one slice that all callers share.
 func (g *graph) stepsIn(group *expand.Group) []*plan.Step {
 	if group != nil && g.groups[group] == nil {
 		g.groups[group] = stepsOf(g.allOf(group.Nodes))
@@ -93,7 +95,7 @@ func (g *graph) linkOf(meeting *expand.Meeting) plan.Link {
 	return plan.Link{Kind: meeting.Entry.List.Kind, Step: g.of(meeting.Node).server().step, Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
 }
 
-// linksOf returns a step's requests. A local task has those of all that it serves, each once.
+// linksOf returns a step's requests. A local task also has those of the tasks that merged into it, each once.
 func (g *graph) linksOf(v *vertex) (links []plan.Link) {
 	type use struct {
 		step *plan.Step

@@ -9,7 +9,7 @@ import (
 	"nopy/resolve/expand"
 )
 
-// isStage tells a request that --limit narrows from one that keeps all its hosts, such as a hook's.
+// isStage reports whether --limit narrows a request. Any other, such as a hook's, keeps all its hosts.
 func isStage(meeting *expand.Meeting) bool {
 	list := meeting.Entry.List
 	return meeting.Entry.On != nil && list.Kind == plan.Dependency && (list.Asker == nil || list.Asker.Watched == nil)
@@ -26,8 +26,8 @@ func (g *graph) inventoriesToNarrow() (specs []string) {
 	return specs
 }
 
-// takeLimits puts the patterns of this run in the place of a replayed one's. A resume keeps
-// those, since the journal knows whether a step is done, and not for which of an inventory's hosts.
+// takeLimits replaces a replayed run's patterns with this run's. A resume cannot change
+// them: the journal knows whether a step is done, but not for which of an inventory's hosts.
 func (g *graph) takeLimits(within map[string][]string) error {
 	if !g.Resumes {
 		g.Within = within
@@ -47,24 +47,14 @@ func narrowInventories(g *graph) error {
 	if len(g.Within) == 0 {
 		return nil
 	}
-	onAllHosts := map[*expand.Node]bool{}
-	var widen func(*expand.Meeting)
-	widen = func(meeting *expand.Meeting) {
-		if meeting.IsNamed || isStage(meeting) || onAllHosts[meeting.Node] {
-			return
-		}
-		onAllHosts[meeting.Node] = true
-		for _, inner := range meeting.Node.Meetings {
-			widen(inner)
-		}
-	}
-	for _, meeting := range g.tree.Meetings {
-		if asker := meeting.Entry.List.Asker; meeting.Entry.On != nil && asker != nil && !g.of(asker).step.LeftOut {
-			widen(meeting)
-		}
-	}
+	keepsAllHosts := func(meeting *expand.Meeting) bool { return !meeting.IsNamed && !isStage(meeting) }
+	requestedWithOn := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool {
+		asker := meeting.Entry.List.Asker
+		return keepsAllHosts(meeting) && meeting.Entry.On != nil && asker != nil && !g.of(asker).step.LeftOut
+	})
+	_, onAllHosts := reachable(requestedWithOn, func(v *vertex) []*vertex { return g.boundBy(v.node.Meetings, keepsAllHosts) })
 	for _, v := range g.steps {
-		if !onAllHosts[v.node] && !v.node.Cube.IsLocalTask() {
+		if !onAllHosts[v] && !v.node.Cube.IsLocalTask() {
 			v.step.Limit = g.Within[v.node.Host.Spec]
 		}
 	}

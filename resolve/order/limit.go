@@ -12,8 +12,8 @@ import (
 	"nopy/resolve/expand"
 )
 
-// applyLimit marks the steps that only the hosts left out ask for. Planning them all the
-// same keeps each step's id and each share of hosts as they are, and their outputs within reach.
+// applyLimit marks the steps that only excluded hosts request. They stay in the plan, so that
+// ids and percentages of hosts do not depend on --limit, and their outputs can still be read.
 func applyLimit(g *graph) (err error) {
 	if g.LeftOut != nil {
 		recorded := host.NewSet(g.LeftOut)
@@ -46,24 +46,11 @@ func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 	for _, target := range leftOut {
 		isLeftOut[target] = true
 	}
-	kept := map[*vertex]bool{}
-	var keep func(*expand.Node)
-	keep = func(node *expand.Node) {
-		if kept[g.of(node)] {
-			return
-		}
-		kept[g.of(node)] = true
-		for _, meeting := range node.Meetings {
-			if !isStage(meeting) || !isLeftOut[meeting.Node.Host.Host] {
-				keep(meeting.Node)
-			}
-		}
-	}
-	for meeting := range g.named {
-		if !isLeftOut[meeting.Node.Host.Host] {
-			keep(meeting.Node)
-		}
-	}
+	isOnKeptHost := func(meeting *expand.Meeting) bool { return !isLeftOut[meeting.Node.Host.Host] }
+	named := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool { return meeting.IsNamed && isOnKeptHost(meeting) })
+	_, kept := reachable(named, func(v *vertex) []*vertex {
+		return g.boundBy(v.node.Meetings, func(meeting *expand.Meeting) bool { return !isStage(meeting) || isOnKeptHost(meeting) })
+	})
 	return kept
 }
 
@@ -110,26 +97,16 @@ func (g *graph) hostsOtherThan(isKept func(spec string) bool) (others []host.Hos
 
 // markNamed applies --force and --no-deps, which tell the named steps from the others.
 func markNamed(g *graph) error {
-	isNamed := map[*expand.Node]bool{}
-	for meeting := range g.named {
-		isNamed[meeting.Node] = true
-		if g.Force {
-			g.force(meeting.Node)
-		}
+	named := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool { return meeting.IsNamed })
+	isNamed := map[*vertex]bool{}
+	for _, v := range named {
+		isNamed[v] = true
 	}
+	_, isForced := g.withGathered(named, func(meeting *expand.Meeting) bool { return meeting.Entry.List.Kind == plan.Dependency })
 	for _, v := range g.steps {
-		v.step.LeftOut = v.step.LeftOut || g.NoDeps && !isNamed[v.node]
-		v.step.WasLeftOut = v.step.WasLeftOut || g.HadNoDeps && !isNamed[v.node]
+		v.step.Forced = g.Force && isForced[v]
+		v.step.LeftOut = v.step.LeftOut || g.NoDeps && !isNamed[v]
+		v.step.WasLeftOut = v.step.WasLeftOut || g.HadNoDeps && !isNamed[v]
 	}
 	return nil
-}
-
-// force reaches through a task that only gathers others, since it has nothing of its own to run.
-func (g *graph) force(node *expand.Node) {
-	g.of(node).step.Forced = true
-	for _, meeting := range node.Meetings {
-		if node.Cube.OnlyGathers() && meeting.Entry.List.Kind == plan.Dependency && !g.of(meeting.Node).step.Forced {
-			g.force(meeting.Node)
-		}
-	}
 }

@@ -8,8 +8,8 @@ import (
 	"nopy/resolve/expand"
 )
 
-// shareLocalTasks has one step serve the hosts that ask for a local task with equal values.
-// Each host has a node of its own for it, so that what the task asks for lands on that host.
+// shareLocalTasks merges the local tasks that several hosts request with equal values into one step.
+// Until now each host had its own node, so that the task's requests landed on that host.
 func shareLocalTasks(g *graph) error {
 	if !slices.ContainsFunc(g.steps, isLocal) {
 		return nil
@@ -17,7 +17,7 @@ func shareLocalTasks(g *graph) error {
 	g.chooseServers(true)
 	sorted, cycle := g.sortShared()
 	if cycle != nil {
-		// Hosts or turns would wait for each other. A step that waits for nothing more keeps the order as it was.
+		// Hosts or turns would wait for each other. Merging only where that adds no wait keeps the order as it was.
 		g.chooseServers(false)
 		sorted = g.asAsked
 	}
@@ -27,7 +27,8 @@ func shareLocalTasks(g *graph) error {
 
 func isLocal(v *vertex) bool { return v.step.Cube.IsLocalTask() }
 
-// chooseServers has each local task served by the first equal one that can. mayWait lets that wait for all that each of its hosts does before it.
+// chooseServers merges each local task into the first equal one that can stand in for it.
+// With mayWait, the merged step may wait for all that each of its hosts does before it.
 func (g *graph) chooseServers(mayWait bool) {
 	// offers holds the steps with some values: all of them, and those that need a certain step.
 	type equals struct {
@@ -112,7 +113,7 @@ func (g *graph) sortShared() (sorted []*vertex, cycle []*expand.Node) {
 	return sortBy(edges, vertices)
 }
 
-// moveLocalTasks gives them their ids on this machine, and to each what it takes over from those that it serves.
+// moveLocalTasks gives the local tasks their ids on this machine, and has each absorb those that merged into it.
 func moveLocalTasks(g *graph) error {
 	names, replayNames := plan.Names{}, plan.Names{}
 	for _, v := range those(g.asAsked, isLocal) {

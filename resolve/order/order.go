@@ -92,7 +92,7 @@ type graph struct {
 	sourceEnds map[*expand.Group]*vertex
 	groups     map[*expand.Group][]*plan.Step
 	shared     []sharedDependencies
-	// asAsked is the order of the steps. final is the same once the hosts share their local tasks.
+	// asAsked is the order of the steps. final is the same after equal local tasks have merged.
 	asAsked, final []*vertex
 	leftOut        []host.Host
 	emptied        []string
@@ -105,7 +105,7 @@ type vertex struct {
 	step  *plan.Step
 	join  *plan.Join
 	needs []*vertex
-	// position says where it would stand if no edge said otherwise. newest is the highest index of a node that it stands for.
+	// position is its place in the order unless an edge moves it. newest is the highest index of the nodes that it covers.
 	position, newest int
 
 	// stage is the join that ends the stages before the step's, if any.
@@ -114,7 +114,8 @@ type vertex struct {
 	changers []*vertex
 	// isInPlace marks a step that must run where it stands: one that is named, or that of a cube's before hook.
 	isInPlace bool
-	// A local task is servedBy the equal one of another host, which serves it. It isLate if an earlier stage or turn has run that.
+	// A local task may be mergedInto an equal one of another host, which lists it in merged.
+	// isLate is true if that one has run in an earlier stage or turn.
 	servedBy *vertex
 	serves   []*vertex
 	isLate   bool
@@ -158,6 +159,39 @@ func those(vertices []*vertex, fits func(*vertex) bool) []*vertex {
 	return slices.DeleteFunc(slices.Clone(vertices), func(v *vertex) bool { return !fits(v) })
 }
 
+// reachable returns the start vertices and all that next leads to from them, breadth first, as a list and as a set.
+func reachable(starts []*vertex, next func(*vertex) []*vertex) (inOrder []*vertex, set map[*vertex]bool) {
+	set = map[*vertex]bool{}
+	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
+		if v := queue[0]; !set[v] {
+			set[v] = true
+			inOrder = append(inOrder, v)
+			queue = append(queue, next(v)...)
+		}
+	}
+	return inOrder, set
+}
+
+// boundBy returns the steps of those bindings that fit.
+func (g *graph) boundBy(meetings []*expand.Meeting, fits func(*expand.Meeting) bool) (steps []*vertex) {
+	for _, meeting := range meetings {
+		if fits(meeting) {
+			steps = append(steps, g.of(meeting.Node))
+		}
+	}
+	return steps
+}
+
+// withGathered returns some steps and, for each task that only gathers others, the steps of its requests that fit.
+func (g *graph) withGathered(steps []*vertex, fits func(*expand.Meeting) bool) (inOrder []*vertex, set map[*vertex]bool) {
+	return reachable(steps, func(v *vertex) []*vertex {
+		if !v.node.Cube.OnlyGathers() {
+			return nil
+		}
+		return g.boundBy(v.node.Meetings, fits)
+	})
+}
+
 func byPosition(a, b *vertex) int { return cmp.Compare(a.position, b.position) }
 
 // waitFor adds an edge, unless there is nothing to wait for.
@@ -186,14 +220,5 @@ func (g *graph) join(groups ...[]*vertex) *vertex {
 	return joined
 }
 
-// server returns the vertex that carries this one out.
+// server returns the vertex that runs for this one: the one that it has merged into, or itself.
 func (v *vertex) server() *vertex { return cmp.Or(v.servedBy, v) }
-
-// named yields the meetings of the command line.
-func (g *graph) named(yield func(*expand.Meeting) bool) {
-	for _, meeting := range g.tree.Meetings {
-		if meeting.IsNamed && !yield(meeting) {
-			return
-		}
-	}
-}

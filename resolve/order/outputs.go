@@ -49,8 +49,8 @@ func (g *graph) endOf(sources *expand.Group) *vertex {
 	return g.sourceEnds[sources]
 }
 
-// holdForRechecks has the steps that a hook led to wait for the outputs which that hook rests on, so that it can run
-// again first. It keeps the order, so a step that comes before an output's source does not wait for it.
+// holdForRechecks makes a hook's steps wait for the outputs that the hook has read, so that it can be rechecked
+// before they start. It never changes the order: a step that comes before an output's source does not wait for it.
 func holdForRechecks(g *graph) error {
 	ranks := ranksOf(g.final)
 	for _, join := range g.joins {

@@ -3,6 +3,7 @@ package order
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,24 +61,10 @@ func (g *graph) checkPatterns(flag string, patterns []string) error {
 
 // matching returns the steps of the cubes that match. A task with no script stands for all that it asks for.
 func (g *graph) matching(patterns []string) map[*vertex]bool {
-	found := map[*vertex]bool{}
-	var add func(*expand.Node)
-	add = func(node *expand.Node) {
-		if node.Watched != nil || found[g.of(node)] {
-			return
-		}
-		found[g.of(node)] = true
-		for _, meeting := range node.Meetings {
-			if node.Cube.OnlyGathers() {
-				add(meeting.Node)
-			}
-		}
-	}
-	for _, node := range g.tree.Nodes {
-		if slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(node.Cube.ID, pattern) }) {
-			add(node)
-		}
-	}
+	matches := those(g.steps, func(v *vertex) bool {
+		return v.node.Watched == nil && slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(v.node.Cube.ID, pattern) })
+	})
+	_, found := g.withGathered(matches, func(meeting *expand.Meeting) bool { return meeting.Node.Watched == nil })
 	return found
 }
 
@@ -122,13 +109,7 @@ func (g *graph) awaitedBy(steps map[*vertex]bool) map[*vertex]bool {
 			ahead = append(ahead, v)
 		}
 	}
-	awaited := map[*vertex]bool{}
-	for ; len(ahead) > 0; ahead = ahead[1:] {
-		if v := ahead[0]; !awaited[v] {
-			awaited[v] = true
-			ahead = append(ahead, v.needs...)
-		}
-	}
+	_, awaited := reachable(ahead, func(v *vertex) []*vertex { return v.needs })
 	return awaited
 }
 
@@ -154,17 +135,13 @@ func (g *graph) units() (units [][]*vertex) {
 			}
 		}
 	}
-	isPlaced := map[*vertex]bool{}
+	isInUnit := map[*vertex]bool{}
 	for _, first := range g.steps {
-		var unit []*vertex
-		for ahead := []*vertex{first}; len(ahead) > 0; ahead = ahead[1:] {
-			if v := ahead[0]; v.node.Watched == nil && !isPlaced[v] {
-				isPlaced[v] = true
-				unit = append(unit, v)
-				ahead = append(ahead, bound[v]...)
-			}
+		if first.node.Watched == nil && !isInUnit[first] {
+			unit, members := reachable([]*vertex{first}, func(v *vertex) []*vertex { return bound[v] })
+			maps.Copy(isInUnit, members)
+			units = append(units, unit)
 		}
-		units = append(units, unit)
 	}
 	return units
 }

@@ -36,19 +36,9 @@ func linkRequests(g *graph) error {
 }
 
 // changersOf returns the steps whose changes count as those of a step. A task that only gathers others has none of its own.
-func (g *graph) changersOf(node *expand.Node) (changers []*vertex) {
-	seen := map[*expand.Node]bool{node: true}
-	for askers := []*expand.Node{node}; len(askers) > 0; askers = askers[1:] {
-		if !askers[0].Cube.OnlyGathers() {
-			continue
-		}
-		for _, meeting := range askers[0].Meetings {
-			if kind := meeting.Entry.List.Kind; (kind == plan.Before || kind == plan.Dependency) && !seen[meeting.Node] {
-				seen[meeting.Node] = true
-				changers = append(changers, g.of(meeting.Node))
-				askers = append(askers, meeting.Node)
-			}
-		}
-	}
-	return append(changers, g.of(node))
+func (g *graph) changersOf(node *expand.Node) []*vertex {
+	steps, _ := g.withGathered([]*vertex{g.of(node)}, func(meeting *expand.Meeting) bool {
+		return meeting.Entry.List.Kind == plan.Before || meeting.Entry.List.Kind == plan.Dependency
+	})
+	return append(steps[1:], steps[0])
 }

@@ -17,7 +17,7 @@ func sortSteps(g *graph) error {
 	}
 	sorted, cycle := sortBy(g.edgesTo(preferred), preferred)
 	if cycle != nil {
-		// Requests that lead back to themselves say more than the way through their stages.
+		// A cycle among the requests alone is easier to understand than one through their stages.
 		if _, ofRequests := sortBy(g.edgesTo(g.steps), g.steps); ofRequests != nil {
 			cycle = ofRequests
 		}
@@ -46,7 +46,7 @@ func (g *graph) edgesTo(vertices []*vertex) (edges []edge) {
 	return edges
 }
 
-// sortBy goes by the edges among some vertices. If those allow no order, it returns the steps of a cycle.
+// sortBy sorts vertices topologically, and otherwise keeps the preferred order. If the edges allow no order, it returns the steps of a cycle.
 func sortBy(edges []edge, preferred []*vertex) (sorted []*vertex, cycle []*expand.Node) {
 	ranks := ranksOf(preferred)
 	frontier := dag.NewFrontier(len(preferred))
@@ -67,7 +67,7 @@ func sortBy(edges []edge, preferred []*vertex) (sorted []*vertex, cycle []*expan
 	return sorted, cycle
 }
 
-// ranksOf numbers vertices. A local task has the number of the step that serves it.
+// ranksOf numbers vertices. A local task has the number of the step that it has merged into.
 func ranksOf(vertices []*vertex) map[*vertex]int {
 	ranks := make(map[*vertex]int, len(vertices))
 	for rank, v := range vertices {

@@ -2,7 +2,7 @@ package order
 
 import "nopy/resolve/expand"
 
-// gates are the joins that a step waits for where it is placed: next, and the same less the hooks of turns under way.
+// gates are the joins at one point of the plan. A step there waits for next. stage is the same without the hooks of the current turns.
 type gates struct{ next, stage *vertex }
 
 // sharedDependencies are those of a step that end before its turn begins.

@@ -54,13 +54,8 @@ func awaitShared(g *graph) error {
 
 // waitInTurn has a turn's members wait for a join, but for those that the join itself needs.
 func waitInTurn(turn *plan.Turn, members []*vertex, join *vertex) {
-	needed := map[*vertex]bool{}
-	for ahead := []*vertex{join}; len(ahead) > 0; ahead = ahead[1:] {
-		if v := ahead[0]; v.newest >= members[0].newest && !needed[v] {
-			needed[v] = true
-			ahead = append(ahead, v.needs...)
-		}
-	}
+	mayNeedMember := func(v *vertex) bool { return v.newest >= members[0].newest }
+	_, needed := reachable(those([]*vertex{join}, mayNeedMember), func(v *vertex) []*vertex { return those(v.needs, mayNeedMember) })
 	// A hook's step in an inner turn has met the dependency. The inner turns before that one cannot wait for it.
 	if slices.ContainsFunc(members, func(v *vertex) bool { return needed[v] && v.step.Turn != turn }) {
 		return

@@ -13,7 +13,7 @@ import (
 // record is a step of the session, with what it takes to find it.
 type record struct {
 	values.Record
-	// A loose record has no id that a request would have. It answers to any that agrees with what the file spells.
+	// An unlinked record has no usable id. It serves any request that agrees with its values as they are written in the file.
 	isLoose bool
 	spelled vars.Values
 	// drawnDefaults lists the keys that count as given, although each host may just have drawn its own default.

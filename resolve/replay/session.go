@@ -54,11 +54,15 @@ func authOf(hosts []host.Host, auth host.Auth) store.Auth {
 
 func stagesOf(tree *expand.Tree) (stages []store.Stage) {
 	for _, list := range slices.Concat(tree.Segments...) {
-		for i := 0; list.Staged && i < len(list.Entries); i++ {
-			entry := list.Entries[i]
+		if !list.Staged {
+			continue
+		}
+		for _, entry := range list.Entries {
 			stage := store.Stage{Target: list.Target, Segment: list.Segment, Parallel: entry.Parallel}
-			for j := 0; entry.On != nil && j < len(entry.Hosts); j++ {
-				stage.Hosts = append(stage.Hosts, entry.Hosts[j].Spec)
+			if entry.On != nil {
+				for _, on := range entry.Hosts {
+					stage.Hosts = append(stage.Hosts, on.Spec)
+				}
 			}
 			stages = append(stages, stage)
 		}

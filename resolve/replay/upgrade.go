@@ -95,7 +95,7 @@ func fromForm(field *vars.Field, value vars.Value) vars.Value {
 	return value
 }
 
-// nameLooseRecords counts each loose record as named, last on the command line, unless another entry's dependency or hook takes it.
+// nameLooseRecords counts each unlinked record as named, last on the command line, unless another entry's dependency or hook takes it.
 // It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
 func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
 	if len(m.looseByCube) == 0 {

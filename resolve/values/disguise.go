@@ -12,24 +12,24 @@ import (
 	"nopy/model/vars"
 )
 
-// A text that changes when a secret changes is a secret. To find those, a manifest's code is run aside with each disguise.
+// A text that changes when a secret changes is a secret too. To find such texts, a copy of the manifest is run with altered secrets.
 
 // AnotherText is like no likely value.
 const AnotherText = "ALSO NOT KNOWN 42"
 
-// disguises put other text in the place of a secret. The first two keep its form, so that a manifest can still parse it.
+// disguises are the ways to alter a secret. The first two keep its form, so that a manifest can still parse it.
 var disguises = []func(string) string{scrambleInsideJSON, scramble, func(string) string { return AnotherText }}
 
-// Made is some values that a manifest's code has made.
+// Made holds values that a manifest's code has computed.
 type Made struct {
 	Values vars.Values
-	// Steady is the same with the clock and chance held still. Drawn has a key for each that differs for that reason.
+	// Steady holds the same values as computed with a fixed clock and fixed random numbers. Drawn has a key for each that differs.
 	Steady vars.Values
 	Drawn  map[string]string
 }
 
 // HideMadeFrom makes a secret of each text that changes when the secrets in some inputs do.
-// remake returns the counterpart of each of the made for other inputs, or nil for one that has none.
+// remake computes each entry of made again from other inputs, and gives nil for one that it cannot.
 func (s *Settler) HideMadeFrom(inputs vars.Values, made []Made, remake func(inputs vars.Values) []vars.Values) {
 	variations := sync.OnceValue(func() (variations [][]vars.Values) {
 		var last vars.Values
@@ -96,7 +96,7 @@ func (d *draft) hideWhatIsTransformedFromSecrets(input vars.Values) {
 	})
 }
 
-// openTexts returns the texts in a value that are long enough to tell, less the secrets that are masked already and the references.
+// openTexts returns the texts in a value that are long enough to mask. It leaves out references, and secrets that are masked already.
 func (s *Settler) openTexts(value vars.Value) (texts []string) {
 	if value.HoldsReference() {
 		value = value.Substitute(func(vars.Reference) vars.Value { return vars.Text("\x00") })
@@ -113,7 +113,7 @@ func (s *Settler) openTexts(value vars.Value) (texts []string) {
 	return texts
 }
 
-// disguised returns a value with each secret in it disguised, and the rest as it is.
+// disguised returns a value with each secret in it altered, and the rest as it is.
 func (s *Settler) disguised(value vars.Value, disguise func(string) string) vars.Value {
 	return rewriteLeaves(value, func(leaf string) string {
 		parts := s.Masker.Split(leaf)

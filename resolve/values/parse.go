@@ -88,7 +88,7 @@ func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.
 	return err == nil && len(issues) == 0
 }
 
-// outputsAlone parses each value by itself, for want of the others.
+// outputsAlone parses each value by itself, for when the whole schema cannot run because some are unknown.
 func outputsAlone(manifest *js.Manifest, input vars.Values) vars.Values {
 	output := vars.Values{}
 	for _, key := range input.Keys() { // in one order, so that a transcript has the answers

@@ -26,8 +26,8 @@ func (r *Record) ValueFor(on *Machine, key string) vars.Value {
 	return r.Variables[key]
 }
 
-// wasTyped reports whether a person gave the key a secret in the recorded run, for which the config cannot stand in.
-// A step whose record says nothing of a secret goes by the host's other steps.
+// wasTyped reports whether the user supplied this secret in the recorded run, so that the config must not replace it.
+// If the step's record does not mention the secret, the host's other steps decide.
 func (r *Record) wasTyped(on *Machine, key string) bool {
 	if r != nil && (slices.Contains(r.Typed, key) || slices.Contains(r.Withheld, key) || r.Blank[key] != "") {
 		return slices.Contains(r.Typed, key)
@@ -37,7 +37,7 @@ func (r *Record) wasTyped(on *Machine, key string) bool {
 
 func (d *draft) wasTyped(key string) bool { return d.Record.wasTyped(d.Host, key) }
 
-// isRecorded reports whether the record speaks for a key. That of a parameter which is no longer passed leaves nothing behind.
+// isRecorded reports whether the record counts for a key. It does not for a parameter that is no longer passed.
 func (d *draft) isRecorded(key string) bool {
 	return d.Record != nil && !slices.Contains(d.Dropped, key)
 }

@@ -16,7 +16,7 @@ import (
 	"nopy/project/supply"
 )
 
-// ShortestSecret is the length below which a secret inside a longer text is taken for chance, unless a manifest built that text.
+// ShortestSecret is the length below which a secret inside a longer text counts as a coincidence, unless a manifest built that text.
 const ShortestSecret = 4
 
 // Secrets tells which keys are secret.
@@ -77,8 +77,8 @@ func (s *Settler) HookSecret(ctx context.Context, step *Settled, name string, is
 	return variable, nil
 }
 
-// HoldsSecret reports whether a variable is a secret, or has one in it. A recorded value, and a default as
-// the manifest spells it, stand in a file already, so they count only where they are the secret itself.
+// HoldsSecret reports whether a variable is a secret, or has one in it. A recorded value and a literal
+// default are in a file already, so they count only if they are the secret itself.
 func (s *Settler) HoldsSecret(cube *plan.Cube, variable plan.Variable) bool {
 	switch origin := variable.Origin(); {
 	case variable.Secret:

@@ -32,7 +32,7 @@ type Options struct {
 	// Overrides lists those that win first.
 	Overrides []Override
 	Prompter  Prompter
-	// Explains has the defaults that lose evaluated too. In a Removal there are no outputs for a default to refer to.
+	// With Explains, defaults are evaluated even where another value wins. In a Removal no default can refer to an output.
 	Explains, Replays, Removal bool
 }
 
@@ -125,16 +125,19 @@ func (s *Settled) Variable(key string) plan.Variable {
 // Known reports whether every value is known, or will be when the step starts.
 func (s *Settled) Known() bool { return (&plan.Step{Variables: s.Variables}).Known() }
 
-// values returns each key's value, with references where it awaits outputs.
-func (s *Settled) values() vars.Values {
-	values := make(vars.Values, len(s.Variables))
-	for _, variable := range s.Variables {
+// identity covers each key's value, with references where it awaits outputs.
+func (d *draft) identity() string {
+	values, openKeys := make(vars.Values, len(d.variables)), ""
+	for _, variable := range d.variables {
 		values[variable.Key] = variable.Value
 		if variable.Awaited {
 			values[variable.Key] = variable.Input
 		}
+		if d.takesData && variable.Open { // a host's data would replace a default, but not an equal value from elsewhere
+			openKeys += "\x00" + variable.Key
+		}
 	}
-	return values
+	return values.Fingerprint() + d.Cube.ID + openKeys
 }
 
 // Rejection lists the values that are missing or that do not fit. Unlike a manifest's own failure, it stops no other step's planning.
@@ -182,14 +185,10 @@ func (s *Settler) Settle(ctx context.Context, request Request) (*Settled, error)
 			return nil, err
 		}
 	}
-	settled := &Settled{Cube: d.Cube, Variables: d.variables, Files: d.files, Record: d.Record, Lenient: d.Lenient, TakesData: d.takesData, host: d.Host}
-	settled.Identity = settled.values().Fingerprint() + d.Cube.ID
-	for _, variable := range d.variables {
-		if d.takesData && variable.Open { // a host's data would change it, and not an equal value from elsewhere
-			settled.Identity += "\x00" + variable.Key
-		}
-	}
-	return settled, nil
+	return &Settled{
+		Cube: d.Cube, Variables: d.variables, Files: d.files, Identity: d.identity(),
+		Record: d.Record, Lenient: d.Lenient, TakesData: d.takesData, host: d.Host,
+	}, nil
 }
 
 // convertAll gives each variable its Input, and rejects those that lack a value.
@@ -216,7 +215,7 @@ func (d *draft) convertAll() error {
 	return nil
 }
 
-// mayRefer tells the origins in which a reference stands for an output. In any other it is plain data.
+// mayRefer reports whether a reference in the value stands for an output. From any other origin it is plain data.
 func mayRefer(assignment vars.Assignment) bool {
 	return assignment.Origin == vars.FromParam || assignment.Traits&vars.Defaulted != 0
 }
