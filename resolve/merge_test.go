@@ -63,3 +63,20 @@ func TestAfterHooksThatNeverEndAreACycle(t *testing.T) {
 	p.refuses("ping", "", "cycle: ping → pong → ping")
 	p.refuses("self", "", "cycle: self → self")
 }
+
+func TestADefaultThatHostDataMayReplaceIsNotAPassedValue(t *testing.T) {
+	p := newProject(t, "", map[string]string{"svc": `schema: z.object({ STATE: text("idle") })`, "rest": `after: asks(["svc", { STATE: "idle" }])`})
+	p.expect("svc rest", "", "rest svc(idle)")
+	p.write("group_data/all.py", "STATE = 'on'")
+	p.expect("svc rest", "", "svc(idle) rest svc(idle)")
+}
+
+func TestAStepThatOneRequestWantsAlwaysIsNotConditional(t *testing.T) {
+	p := newProject(t, "", map[string]string{"restart": "", "maybe": `after: asks(["restart", {}, { ifChanged: true }])`, "always": `after: asks("restart")`})
+	for line, isConditional := range map[string]bool{"maybe": true, "maybe always": false, "always maybe": false} {
+		steps := p.expect(line, "", line+" restart").Steps
+		if got := steps[len(steps)-1].IfChanged != nil; got != isConditional {
+			t.Errorf("%s: whether the restart is conditional is %t", line, got)
+		}
+	}
+}
