@@ -104,7 +104,7 @@ class Connector(SSHConnector):
         # The operations of which the host may have run a command.
         self.begun: set[str | None] = set()
 
-    def aim(self) -> None:
+    def set_target(self) -> None:
         # Only what the user set, since pyinfra's defaults would outrank the ssh config.
         self.target = {key: value for key, value in self.data.items() if self.host.data.get(key) is not None}
         self.target["ssh_hostname"] = self.data["ssh_hostname"] or self.host.name
@@ -114,7 +114,7 @@ class Connector(SSHConnector):
             self.target["connect_timeout"] = int(self.state.config.CONNECT_TIMEOUT or 0)
 
     def connect(self) -> None:
-        self.aim()
+        self.set_target()
         reply = channel.ask("connect", target=self.target)
         if "error" in reply:
             raise ConnectError(reply["error"])
@@ -249,7 +249,7 @@ def apply() -> None:
             return
         for host in state.inventory:
             if isinstance(host.connector, Connector) and state.is_host_in_limit(host):
-                host.connector.aim()
+                host.connector.set_target()
                 channel.ask("member", host=host.name, target=host.connector.target)
         raise SystemExit
 

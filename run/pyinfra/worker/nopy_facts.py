@@ -33,20 +33,20 @@ class Fact:
     watch: Function | None = None
 
     @property
-    def is_pyinfras(self) -> bool:
+    def is_builtin(self) -> bool:
         return self.kind.__module__.startswith("pyinfra.facts.")
 
     @property
     def opened(self) -> str | None:
         """The path whose content it may read."""
         module = self.kind.__module__.rpartition(".")[2]
-        if not self.is_pyinfras or module not in OPENING_MODULES or issubclass(self.kind, File | FindFilesBase):
+        if not self.is_builtin or module not in OPENING_MODULES or issubclass(self.kind, File | FindFilesBase):
             return None
         return next((str(self.arguments[name]) for name in ("path", "package", "name") if name in self.arguments), None)
 
 
 # The read-only fact that this greenlet is asking for.
-asking: ContextVar[Fact | None] = ContextVar("asking", default=None)
+current_fact: ContextVar[Fact | None] = ContextVar("current_fact", default=None)
 
 
 def read_only(kind: Any, positional: Any, named: dict[str, Any] | None) -> Fact | None:
@@ -79,21 +79,21 @@ def with_script(message: Message, script: bytes) -> Message:
     return message | {"script": b64encode(script).decode()}
 
 
-class Question:
-    """The command of a read-only fact. An answer serves nothing but a question with the same key."""
+class Query:
+    """The command of a read-only fact. An answer serves nothing but a query with the same key."""
 
-    def __init__(self, fact: Fact, request: Request, spell: Function) -> None:
-        self.fact, self.arguments, self.spell = fact, request.arguments, spell
-        self.message: Message = request.message | {"readOnly": True, "contained": fact.is_pyinfras}
+    def __init__(self, fact: Fact, request: Request, make_request: Function) -> None:
+        self.fact, self.arguments, self.make_request = fact, request.arguments, make_request
+        self.message: Message = request.message | {"readOnly": True, "contained": fact.is_builtin}
         self.key = key_of(request.message)
         self.path = str(fact.arguments.get("path", ""))
 
     @functools.cached_property
-    def early(self) -> Message:
+    def prefetch(self) -> Message:
         """The command for asking ahead. It fails at a pipe or a device, where it might wait or take another's input."""
         if not (opened := self.fact.opened):
             return self.message
         path = QuoteString(opened)
         test = StringCommand("{ ! test -e", path, "|| test -f", path, "|| test -d", path, "; }")
-        first = script_of(self.spell(test, self.arguments).message)
+        first = script_of(self.make_request(test, self.arguments).message)
         return with_script(self.message, b"(%s) || exit; %s" % (first, script_of(self.message)))

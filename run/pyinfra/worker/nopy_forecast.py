@@ -14,7 +14,7 @@ from copy import copy
 from typing import Any
 
 from nopy_connector import Request
-from nopy_facts import Question, script_of, with_script
+from nopy_facts import Query, script_of, with_script
 from pyinfra.api import FileUploadCommand
 from pyinfra.facts.files import File, FindInFile, Sha1File
 from pyinfra.facts.server import TmpDir
@@ -49,11 +49,11 @@ class Forecast:
         vars(other).update({name: copy(value) for name, value in vars(self).items()})
         return other
 
-    def learn(self, question: Question, lines: Lines) -> None:
-        if issubclass(question.fact.kind, File):
-            self.stats[question.path] = lines
+    def learn(self, query: Query, lines: Lines) -> None:
+        if issubclass(query.fact.kind, File):
+            self.stats[query.path] = lines
         else:
-            self.contents[question.path] = {**self.contents.get(question.path, {}), question.key: lines}
+            self.contents[query.path] = {**self.contents.get(query.path, {}), query.key: lines}
 
     def stat(self, path: str, otherwise: Lines | None) -> Lines | None:
         if path in self.stats:
@@ -61,13 +61,13 @@ class Forecast:
         is_empty = any(folder in self.made_folders or self.stats.get(folder) == [] for folder in folders_above(path))
         return [] if is_empty else otherwise
 
-    def predict(self, question: Question, all_new: bool = False) -> Lines | None:
+    def predict(self, query: Query, all_new: bool = False) -> Lines | None:
         """Return the likely answer. With all_new, a path of which nothing is known is taken to be missing."""
-        kind, path = question.fact.kind, question.path
-        if question.message["shell"] != "sh" or question.message["success"] != [0] or not question.fact.is_pyinfras:
+        kind, path = query.fact.kind, query.path
+        if query.message["shell"] != "sh" or query.message["success"] != [0] or not query.fact.is_builtin:
             return None
         found = self.stat(path, [] if all_new else None)
-        lines = self.contents.get(path, {}).get(question.key)
+        lines = self.contents.get(path, {}).get(query.key)
         if issubclass(kind, File):
             lines = found
         elif kind is TmpDir:
@@ -138,10 +138,10 @@ class Watched(dict[str, Any]):
 class Prediction:
     """An answer that the host has yet to confirm."""
 
-    def __init__(self, question: Question, lines: Lines) -> None:
-        self.question, self.lines = question, lines
+    def __init__(self, query: Query, lines: Lines) -> None:
+        self.query, self.lines = query, lines
         self.text = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
-        self.is_stat = issubclass(question.fact.kind, File)
+        self.is_stat = issubclass(query.fact.kind, File)
         self.answer = Request({})
         self.answer.take("stdout", self.text)
         self.answer.end(0)
@@ -158,7 +158,7 @@ class Prediction:
 
     def check(self) -> Request:
         """Return the fact's command, made to fail unless all that was read of the prediction is true."""
-        message, fact = self.question.message, script_of(self.question.message)
+        message, fact = self.query.message, script_of(self.query.message)
         found = STAT.match(self.lines[0]) if self.is_stat and self.lines else None
         if found and self.read <= {"user", "group", "mode"}:
             user, group, mode = (

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from nopy_channel import Message, channel
-from nopy_facts import Question, script_of
+from nopy_facts import Query, script_of
 
-MOST_ENTRIES = 2000
+MAX_ENTRIES = 2000
 
 
 class Memory:
-    """An entry is a fact, or None for a command that the script ran itself, and that voids all answers."""
+    """An entry is a fact, or None for a command that the script ran itself, which invalidates all answers."""
 
     def __init__(self, host: Any) -> None:
         self.host = host
@@ -21,17 +21,17 @@ class Memory:
         for place, entry in enumerate(self.recalled):
             self.places.setdefault(entry["key"] if entry else "", []).append(place)
         self.next = 0
-        self.noted: list[Question | None] = []
+        self.noted: list[Query | None] = []
         self.is_needed = False
 
     def move_past(self, key: str) -> None:
         if places := self.places.get(key):
             self.next = places[min(bisect.bisect_left(places, self.next), len(places) - 1)] + 1
 
-    def note(self, question: Question, is_needed: bool = False) -> None:
+    def note(self, query: Query, is_needed: bool = False) -> None:
         """is_needed tells that nothing but memory could have foreseen the fact."""
-        self.move_past(question.key)
-        self.noted.append(question)
+        self.move_past(query.key)
+        self.noted.append(query)
         self.is_needed |= is_needed
 
     def note_command(self) -> None:
@@ -48,23 +48,23 @@ class Memory:
         """Offer nopy what was noted. It leaves out all that may hold a secret."""
         if "memory" not in channel.job or not self.is_needed or len(self.host.inventory) > 1:
             return
-        noted = [question for question in self.noted[:MOST_ENTRIES] if not question or has_only_a_script(question)]
-        facts = [entry_of(question) if question else None for question in noted]
+        noted = [query for query in self.noted[:MAX_ENTRIES] if not query or has_only_a_script(query)]
+        facts = [entry_of(query) if query else None for query in noted]
         channel.ask("remember", facts=facts, cleanUp=True)
 
 
-def has_only_a_script(question: Question) -> bool:
+def has_only_a_script(query: Query) -> bool:
     """Input, variables and passwords are where secrets travel."""
-    has_password = any(name.endswith("_password") for name in question.message["as"])
-    return not (has_password or "stdin" in question.message or question.arguments.get("_env"))
+    has_password = any(name.endswith("_password") for name in query.message["as"])
+    return not (has_password or "stdin" in query.message or query.arguments.get("_env"))
 
 
-def entry_of(question: Question) -> Message:
-    given = question.fact.arguments
+def entry_of(query: Query) -> Message:
+    given = query.fact.arguments
     texts = [
         str(value) for name, value in given.items() if name != "path" and name[0] != "_" and not isinstance(value, bool)
     ]
-    if not question.fact.is_pyinfras:  # its command may hold more than its arguments
-        texts = [script_of(question.message).decode(errors="replace")]
-    paths = [question.path, str(question.arguments.get("_chdir") or "")]
-    return {"key": question.key, "command": question.early, "paths": paths, "texts": texts}
+    if not query.fact.is_builtin:  # its command may hold more than its arguments
+        texts = [script_of(query.message).decode(errors="replace")]
+    paths = [query.path, str(query.arguments.get("_chdir") or "")]
+    return {"key": query.key, "command": query.prefetch, "paths": paths, "texts": texts}

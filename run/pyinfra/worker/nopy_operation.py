@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 
 from nopy_connector import Request
-from nopy_facts import Question
+from nopy_facts import Query
 from nopy_patch import replaced, setting
 from pyinfra.api import FileUploadCommand
 from pyinfra.facts.files import Sha1File
@@ -20,11 +20,11 @@ from pyinfra.facts.server import TmpDir
 # With one of these, an operation runs the user's own code, or needs each result at once.
 NOT_PLAIN = ("_if", "_retries", "_timeout", "_continue_on_error", "_get_pty", "_stdin", "interpolate_variables")
 # Operations that change nothing on this machine while they only make commands.
-SCOUTED_MODULES = {"apk", "apt", "crontab", "dnf", "files", "pacman", "server", "systemd", "yum"}
-NOT_SCOUTED = {"get", "rsync"}
+DRY_RUN_MODULES = {"apk", "apt", "crontab", "dnf", "files", "pacman", "server", "systemd", "yum"}
+NO_DRY_RUN = {"get", "rsync"}
 # Those of `files` whose commands are quick, and change only the paths that they are given.
 REHEARSED = {"directory", "file", "line", "link", "put", "replace", "sync", "template"}
-MOST_FACTS = 20_000
+MAX_FACTS = 20_000
 
 # The plain operation that is making commands in this greenlet.
 running: ContextVar["Operation | None"] = ContextVar("running", default=None)
@@ -64,10 +64,10 @@ class Operation:
         self.is_rehearsed = self.module == "files" and self.function.__name__ in REHEARSED
 
         # The facts that it is likely to ask for, once a run has shown them, and those that the present run has met.
-        self.questions: dict[str, Question] | None = None
-        self.met: dict[str, Question] = {}
+        self.queries: dict[str, Query] | None = None
+        self.seen: dict[str, Query] = {}
         self.reached = 0
-        self.is_scouting = self.is_rendering = False
+        self.is_dry_run = self.is_rendering = False
         self.rendered: str | None = None
 
         # The commands that the host has run, and the answers that led to them, by the number of commands before each.
@@ -76,7 +76,7 @@ class Operation:
         self.position = 0
         # The commands that have run, and that pyinfra has yet to be shown.
         self.unreported: list[Any] = []
-        # A check that an error has cut short, by its question's key.
+        # A check that an error has cut short, by its query's key.
         self.cut_short: dict[str, Request] = {}
         self.is_finished = False
         # How often it may still start over. At none, it waits for each answer.
@@ -106,7 +106,7 @@ class Operation:
 
     def start(self) -> Any:
         """Return its commands from the first. Of an earlier run, only what has led to a command still counts."""
-        self.position, self.met = 0, {}
+        self.position, self.seen = 0, {}
         self.answers = {place: answer for place, answer in self.answers.items() if place[0] < len(self.history)}
         return self.generate()
 
@@ -114,47 +114,47 @@ class Operation:
         unreported, self.unreported = self.unreported, []
         return unreported
 
-    def meet(self, question: Question) -> None:
-        if self.is_scouting and len(self.met) > MOST_FACTS:
+    def note_query(self, query: Query) -> None:
+        if self.is_dry_run and len(self.seen) > MAX_FACTS:
             raise OverflowError
-        self.met.setdefault(question.key, question)
+        self.seen.setdefault(query.key, query)
 
-    def meet_alternative(self, command: Any) -> None:
+    def note_checksum_query(self, command: Any) -> None:
         """Were an upload's file there already, its sum would decide."""
-        if isinstance(command, FileUploadCommand) and self.questions is None:
-            with replaced(self, is_scouting=True):
+        if isinstance(command, FileUploadCommand) and self.queries is None:
+            with replaced(self, is_dry_run=True):
                 self.host.get_fact(Sha1File, path=str(command.dest))
 
-    def upcoming(self, key: str | None = None) -> list[Question]:
+    def upcoming(self, key: str | None = None) -> list[Query]:
         """Return the facts that it is likely to ask for, from one on."""
-        if self.questions is None:
-            self.questions = self.scout()
-        if key in self.questions:
-            self.reached = max(self.reached, list(self.questions).index(key))
-        return list(self.questions.values())[self.reached :]
+        if self.queries is None:
+            self.queries = self.dry_run()
+        if key in self.queries:
+            self.reached = max(self.reached, list(self.queries).index(key))
+        return list(self.queries.values())[self.reached :]
 
-    def scout(self) -> dict[str, Question]:
+    def dry_run(self) -> dict[str, Query]:
         """Run it against a host that has nothing, only to see which facts it asks for."""
-        if self.module not in SCOUTED_MODULES or self.function.__name__ in NOT_SCOUTED:
+        if self.module not in DRY_RUN_MODULES or self.function.__name__ in NO_DRY_RUN:
             return {}
         host = self.host
-        met: dict[str, Question] = {}
+        seen: dict[str, Query] = {}
         inside = {"in_op": True, "current_op_hash": self.key, "current_op_global_arguments": self.arguments}
         with (
             suppress(Exception),
             setting(running, self),
-            replaced(self, is_scouting=True, met=met),
+            replaced(self, is_dry_run=True, seen=seen),
             replaced(host, **inside, current_op_deploy_data=self.deploy_data),
             replaced(host, _get_temp_directory=functools.cache(lambda: host.get_fact(TmpDir) or "/tmp")),
             replaced(logging.getLogger("pyinfra"), disabled=True),
         ):
             for command in self.function(*deepcopy(self.args), **deepcopy(self.kwargs)):
-                self.meet_alternative(command)
-        return met
+                self.note_checksum_query(command)
+        return seen
 
     def render(self, template: Any, data: dict[str, Any]) -> str:
         """Render its template only once, since that may ask the host, or alter its data."""
-        if self.is_scouting:
+        if self.is_dry_run:
             return ""
         if self.rendered is None:
             with replaced(self, is_rendering=True):

@@ -22,7 +22,7 @@ from pyinfra.connectors import util
 from pyinfra_cli.log import LogHandler
 
 # The greenlets in which an operation's command is running. A fact's output, which may be a whole file, is not kept.
-commanding: set[object] = set()
+running_commands: set[object] = set()
 # Where the script asked for each operation.
 places: dict[str, str] = {}
 
@@ -32,10 +32,10 @@ def tell(kind: str, text: str) -> None:
 
 
 def is_kept() -> bool:
-    return gevent.getcurrent() in commanding
+    return gevent.getcurrent() in running_commands
 
 
-def told(kind: str, lines: Iterable[bytes]) -> Iterator[bytes]:
+def relayed(kind: str, lines: Iterable[bytes]) -> Iterator[bytes]:
     """Yield a local command's lines, and tell them in batches."""
     pending: list[bytes] = []
 
@@ -110,16 +110,16 @@ def follow_operations() -> None:
     @around(StringCommand, "execute")
     def kept(execute: Function, command: StringCommand, state: State, *arguments: Any, **options: Any) -> Any:
         if not state.print_output:
-            commanding.add(gevent.getcurrent())
+            running_commands.add(gevent.getcurrent())
         try:
             return execute(command, state, *arguments, **options)
         finally:
-            commanding.discard(gevent.getcurrent())
+            running_commands.discard(gevent.getcurrent())
 
     @around(util, "read_output_buffers")
     def of_local_commands(read: Function, stdout: Any, stderr: Any, *arguments: Any, **options: Any) -> Any:
         if is_kept():
-            stdout, stderr = told("stdout", stdout), told("stderr", stderr)
+            stdout, stderr = relayed("stdout", stdout), relayed("stderr", stderr)
         return read(stdout, stderr, *arguments, **options)
 
 

@@ -30,7 +30,7 @@ class Missing(dict[str, None]):
         raise KeyError(key)
 
 
-def forget_namesakes(folder: str, other: str) -> None:
+def drop_shadowing_modules(folder: str, other: str) -> None:
     """Two folders may each have a module of one name, and neither may get the other's."""
     for name, module in list(sys.modules.items()):
         top, source = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__") or ""
@@ -46,7 +46,7 @@ def in_project() -> Iterator[None]:
         return
     imported = len(sys.modules)
     if os.path.exists("config.py"):
-        forget_namesakes(cube, project)
+        drop_shadowing_modules(cube, project)
     if "." in sys.path:  # Python would remember it as the project
         sys.path.remove(".")
     at = sys.path.index(cube)
@@ -59,7 +59,7 @@ def in_project() -> Iterator[None]:
         for folder in added:
             sys.path.remove(folder)
         if len(sys.modules) != imported:
-            forget_namesakes(project, cube)
+            drop_shadowing_modules(project, cube)
 
 
 def give_values(host: Host, planned: dict[str, Any], is_deployed: bool) -> None:

@@ -119,7 +119,7 @@ def reach_of(source: bytes) -> Reach:
         is_context = bool(meant) and meant <= ASSIGNABLE and ast.unparse(owner).partition(".")[0] not in rebound
         return is_context or owner in instances
 
-    def meddles(node: ast.Attribute) -> bool:
+    def is_unsafe(node: ast.Attribute) -> bool:
         is_private = node.attr.startswith(HIDDEN) and node.attr not in DOCUMENTED
         if is_private and node.attr.startswith(("__", "_container", "_base_cls")):
             return True
@@ -129,7 +129,7 @@ def reach_of(source: bytes) -> Reach:
     has_finalizer = any(isinstance(node, ast.FunctionDef) and node.name == "__del__" for node in nodes)
     continued = {node.value for node in attributes}
     return Reach(
-        reflects=bool(reflecting) or has_finalizer or any(map(meddles, attributes)),
+        reflects=bool(reflecting) or has_finalizer or any(map(is_unsafe, attributes)),
         imported=set().union(*meanings.values()),
         used={chain for node in (*names, *attributes) if node not in continued for chain in chains(node)},
     )

@@ -13,23 +13,23 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-import nopy_ahead
 import nopy_connector
+import nopy_prefetch
 import nopy_uploads
-from nopy_ahead import FEW, GROWTH, AskingAhead, Early, can_share_a_trip
 from nopy_channel import channel
 from nopy_connector import Request
-from nopy_facts import Question
+from nopy_facts import Query
 from nopy_forecast import DIFFERS, Forecast, Prediction
 from nopy_operation import Operation, running
 from nopy_patch import Function, around, setting
+from nopy_prefetch import GROWTH, MIN_LOOKAHEAD, Prefetches, Prefetching, can_share_a_trip
 from pyinfra.api import FileUploadCommand, Host, StringCommand
 from pyinfra.api.state import State
 from pyinfra.facts.server import TmpDir
 from pyinfra.operations import files
 
 # How much may be sent on predictions, in commands and kilobytes: little at first, and ever more while they come true.
-LITTLE, MUCH = 48, 2048
+MIN_WEIGHT, MAX_WEIGHT = 48, 2048
 
 
 class Stop(BaseException):
@@ -56,22 +56,22 @@ def is_same(command: Any, other: Any) -> bool:
     return type(other) is type(command) and command.get_raw_value() == other.get_raw_value()
 
 
-class Rehearsing(AskingAhead):
+class Rehearsing(Prefetching):
     def prepare(self) -> None:
         super().prepare()
         self.operations: dict[str, Operation] = {}
         # The operation whose turn it is.
         self.current: Operation | None = None
         self.forecast = Forecast()
-        # The questions and the steps of the trip that is under way.
-        self.sent: dict[str, Question] = {}
+        # The queries and the steps of the trip that is under way.
+        self.sent: dict[str, Query] = {}
         self.sent_steps: dict[Request | None, Step] = {}
         # Whether the host's last step changed something, or None before its first.
         self.expects_changes: bool | None = channel.job["expectChanges"]
         # Until the host says otherwise, all that the step manages is taken to be new.
         self.all_new = self.expects_changes is not False
         self.has_changed = False
-        self.room = LITTLE
+        self.max_weight = MIN_WEIGHT
         self.clear_steps()
 
     def clear_steps(self) -> None:
@@ -99,45 +99,45 @@ class Rehearsing(AskingAhead):
         operation = running.get()
         if not operation or operation.host is not self.host:
             return super().execute(request)
-        question = self.question_in(request)
-        if operation.is_scouting:
-            if question:
-                operation.meet(question)
+        query = self.query_in(request)
+        if operation.is_dry_run:
+            if query:
+                operation.note_query(query)
             request.end(0)
             return request
-        if not question or operation.is_rendering:
-            self.catch_up(operation)
+        if not query or operation.is_rendering:
+            self.flush_or_stop(operation)
             return super().execute(request)
-        operation.meet(question)
-        place = (operation.position, question.key)
+        operation.note_query(query)
+        place = (operation.position, query.key)
         if operation.position >= len(operation.history):
-            operation.answers[place] = self.answer_for(operation, question)
+            operation.answers[place] = self.answer_for(operation, query)
         elif place not in operation.answers:
-            self.start_afresh(operation)
+            self.restart(operation)
         return operation.answers[place]
 
-    def answer_for(self, operation: Operation, question: Question) -> Request:
-        key = question.key
+    def answer_for(self, operation: Operation, query: Query) -> Request:
+        key = query.key
         if answer := operation.cut_short.pop(key, None):
             operation.tries = 0
             return answer
-        if key not in self.predicted and not self.afterwards and (answer := self.recall(key)):
+        if key not in self.predicted and not self.afterwards and (answer := self.cached_answer(key)):
             return answer
-        if key not in self.predicted and operation.tries and self.weight < self.room:
-            lines = (self.afterwards or self.forecast).predict(question, self.all_new)
+        if key not in self.predicted and operation.tries and self.weight < self.max_weight:
+            lines = (self.afterwards or self.forecast).predict(query, self.all_new)
             if lines is not None:
-                self.predicted[key] = Prediction(question, lines)
+                self.predicted[key] = Prediction(query, lines)
                 self.steps.append(Step(operation, prediction=self.predicted[key]))
                 self.weight += 1
         if prediction := self.predicted.get(key):
-            question.fact.watch = prediction.watch
+            query.fact.watch = prediction.watch
             return prediction.answer
-        answer = Request({}, **question.message)
-        self.catch_up(operation, (question, answer))
+        answer = Request({}, **query.message)
+        self.flush_or_stop(operation, (query, answer))
         return answer
 
-    def start_afresh(self, operation: Operation) -> None:
-        """It has not come the same way twice, so a local file has changed. It goes on from what the host has now."""
+    def restart(self, operation: Operation) -> None:
+        """The operation gave other commands this time, so a local file has changed. It starts from the host's state."""
         operation.history, operation.tries = [], 0
         raise Stop
 
@@ -164,27 +164,27 @@ class Rehearsing(AskingAhead):
             for command in commands:
                 if operation.position < len(operation.history):
                     if not is_same(operation.history[operation.position], command):
-                        self.start_afresh(operation)
+                        self.restart(operation)
                     operation.position += 1
                     continue
                 if not (request := self.request_for(command, operation)):
-                    self.catch_up(operation)
+                    self.flush_or_stop(operation)
                     operation.tries = 0
                     return command
                 weight = weight_of(request)
-                is_too_much = self.weight + weight > self.room
+                is_too_much = self.weight + weight > self.max_weight
                 if is_too_much and (operation is not self.current or self.has_predictions()):
-                    self.catch_up(operation)
+                    self.flush_or_stop(operation)
                 if operation.tries:
-                    operation.meet_alternative(command)
+                    operation.note_checksum_query(command)
                 self.steps.append(Step(operation, command=command, request=request))
                 self.weight, self.predicted = self.weight + weight, {}
                 self.afterwards = self.afterwards or self.forecast.fork()
                 if operation.is_rehearsed:
                     self.afterwards.apply(command)
                 operation.position += 1
-        if operation.questions is None and operation.tries:
-            operation.questions = operation.met
+        if operation.queries is None and operation.tries:
+            operation.queries = operation.seen
         self.steps.append(Step(operation))
         return None
 
@@ -209,65 +209,65 @@ class Rehearsing(AskingAhead):
 
     def drop(self, steps: list[Step]) -> None:
         """pyinfra keeps the temporary folder for good, and must not keep one that was only predicted."""
-        if any(step.prediction and step.prediction.question.fact.kind is TmpDir for step in steps):
+        if any(step.prediction and step.prediction.query.fact.kind is TmpDir for step in steps):
             folders = Host._get_temp_directory.cache
             for key in [key for key in folders if repr(self.host) in key]:
                 del folders[key]
 
-    def catch_up(self, operation: Operation, wanted: tuple[Question, Request] | None = None) -> None:
+    def flush_or_stop(self, operation: Operation, wanted: tuple[Query, Request] | None = None) -> None:
         """Have the host run all steps so far, and stop the operation's run unless they went as it assumed."""
         if operation is not self.current or not self.flush(wanted):
             raise Stop
 
-    def upcoming(self, operation: Operation, key: str | None) -> Iterator[tuple[Operation, Question]]:
+    def upcoming(self, operation: Operation, key: str | None) -> Iterator[tuple[Operation, Query]]:
         """Yield the likely facts from one of an operation's on, or without a key from the next operation on."""
         if key:
-            yield from ((operation, question) for question in operation.upcoming(key))
+            yield from ((operation, query) for query in operation.upcoming(key))
         if not key or operation.function.is_idempotent:
             for following in self.after(operation):
-                yield from ((following, question) for question in following.upcoming())
+                yield from ((following, query) for query in following.upcoming())
 
-    def early(self, questions: Iterator[Question]) -> Early:
-        asked = {question.key: question for question in questions}
+    def prefetch(self, queries: Iterator[Query]) -> Prefetches:
+        asked = {query.key: query for query in queries}
         self.sent |= asked
-        return {key: question.early for key, question in asked.items()}
+        return {key: query.prefetch for key, query in asked.items()}
 
-    def facts_before(self, first: Step) -> Early:
+    def facts_before(self, first: Step) -> Prefetches:
         """Return what to ask before a first check. Should that differ, the answers lead to better predictions."""
         assert first.prediction
         if self.all_new and self.expects_changes:
             return {}
-        upcoming = itertools.islice(self.upcoming(first.operation, first.prediction.question.key), self.reach)
-        unforeseen = self.early(
-            question
-            for operation, question in upcoming
-            if (self.forecast.predict(question) is None if operation.is_rehearsed else not self.has_changed)
-            or (question.fact.kind is TmpDir and self.all_new)
+        upcoming = itertools.islice(self.upcoming(first.operation, first.prediction.query.key), self.lookahead)
+        unforeseen = self.prefetch(
+            query
+            for operation, query in upcoming
+            if (self.forecast.predict(query) is None if operation.is_rehearsed else not self.has_changed)
+            or (query.fact.kind is TmpDir and self.all_new)
         )
         asked = unforeseen if self.has_changed else unforeseen | self.remembered()
         return {
             key: message
             for key, message in asked.items()
-            if not self.recall(key) and key != first.prediction.question.key
+            if not self.cached_answer(key) and key != first.prediction.query.key
         }
 
-    def facts_after(self, operation: Operation, key: str | None) -> Early:
-        """Return what to ask at the end of a trip. Where there are changes, the next is likely to void most answers."""
-        upcoming = itertools.islice(self.upcoming(operation, key), self.reach)
+    def facts_after(self, operation: Operation, key: str | None) -> Prefetches:
+        """Return what to ask at the end of a trip. Where there are changes, the next will likely drop most answers."""
+        upcoming = itertools.islice(self.upcoming(operation, key), self.lookahead)
         if not self.afterwards:
-            asked = self.early(question for _, question in upcoming) | self.remembered()
-            return {other: message for other, message in asked.items() if other != key and not self.recall(other)}
-        nearest = [question for _, question in itertools.islice(upcoming, FEW) if question.key != key]
+            asked = self.prefetch(query for _, query in upcoming) | self.remembered()
+            return {
+                other: message for other, message in asked.items() if other != key and not self.cached_answer(other)
+            }
+        nearest = [query for _, query in itertools.islice(upcoming, MIN_LOOKAHEAD) if query.key != key]
         if not operation.is_rehearsed:
-            self.reach = FEW
-            return self.early(iter(nearest))
-        unforeseen = (
-            question for owner, question in upcoming if owner.tries and self.afterwards.predict(question) is None
-        )
-        return self.early(itertools.chain(nearest, unforeseen))
+            self.lookahead = MIN_LOOKAHEAD
+            return self.prefetch(iter(nearest))
+        unforeseen = (query for owner, query in upcoming if owner.tries and self.afterwards.predict(query) is None)
+        return self.prefetch(itertools.chain(nearest, unforeseen))
 
-    def flush(self, wanted: tuple[Question, Request] | None = None) -> bool:
-        """Send the steps, and then a question. Report whether all went as the operations assumed."""
+    def flush(self, wanted: tuple[Query, Request] | None = None) -> bool:
+        """Send the steps, and then a query. Report whether all went as the operations assumed."""
         steps = self.steps
         for step in steps:
             if step.prediction:
@@ -276,13 +276,13 @@ class Rehearsing(AskingAhead):
         # The empty key marks a check, whose output is no answer as it stands.
         requests = [("" if step.prediction else None, step.request) for step in sent if step.request]
         before = self.facts_before(sent[0]) if sent and sent[0].prediction else {}
-        after: Early = {}
+        after: Prefetches = {}
         if wanted:
             assert self.current
-            question, answer = wanted
-            self.sent[question.key] = question
-            requests.append((question.key, answer))
-            after = self.facts_after(self.current, question.key)
+            query, answer = wanted
+            self.sent[query.key] = query
+            requests.append((query.key, answer))
+            after = self.facts_after(self.current, query.key)
         elif sent and not steps[-1].request:
             after = self.facts_after(steps[-1].operation, None)
         if not self.afterwards:
@@ -296,10 +296,10 @@ class Rehearsing(AskingAhead):
         for number, step in enumerate(steps):
             if not self.settle(step):
                 self.drop(steps[number:])
-                self.room = LITTLE
+                self.max_weight = MIN_WEIGHT
                 return False
         if sent:
-            self.room = min(self.room * GROWTH, MUCH)
+            self.max_weight = min(self.max_weight * GROWTH, MAX_WEIGHT)
         return True
 
     @contextmanager
@@ -317,9 +317,9 @@ class Rehearsing(AskingAhead):
         step = self.sent_steps.get(request)
         if step and step.prediction and request.status in (0, DIFFERS):
             step.prediction.settle(request)
-            question, answer = step.prediction.question, step.prediction.answer
-            self.know(question.key, answer)
-            self.forecast.learn(question, answer.output.stdout_lines)
+            query, answer = step.prediction.query, step.prediction.answer
+            self.cache_answer(query.key, answer)
+            self.forecast.learn(query, answer.output.stdout_lines)
         elif step and step.command and request.succeeded:
             self.has_changed = True
             if step.operation.is_rehearsed:
@@ -343,7 +343,7 @@ class Rehearsing(AskingAhead):
             self.all_new = False
             operation.tries = max(operation.tries - 1, 0) if request.status == DIFFERS else 0
             if request.error:
-                operation.cut_short[step.prediction.question.key] = request
+                operation.cut_short[step.prediction.query.key] = request
         return request.succeeded
 
     def advance(self, operation: Operation, commands: Iterator[Any]) -> Any:
@@ -351,7 +351,7 @@ class Rehearsing(AskingAhead):
         try:
             command = self.play(operation, commands)
         except Exception:
-            self.catch_up(operation)  # an error counts only if the facts behind it are true
+            self.flush_or_stop(operation)  # an error counts only if the facts behind it are true
             raise
         if command is None:
             if operation.tries and len(self.steps) > 1 and self.host not in self.state.failed_hosts:
@@ -373,8 +373,8 @@ class Rehearsing(AskingAhead):
             except Exception:
                 yield from operation.report()
                 raise
-        for question in operation.met.values():
-            self.memory.note(question)
+        for query in operation.seen.values():
+            self.memory.note(query)
         yield from operation.report()
 
     def commands_of(self, operation: Operation) -> Iterator[Any]:
@@ -382,33 +382,33 @@ class Rehearsing(AskingAhead):
         its_turn = host.executing_op_hash == operation.key and not host.nested_executing_op_hash
         shown = state.print_input or state.print_output or state.print_fact_input or state.print_fact_output
         if len(state.inventory) > 1:
-            self.void()
+            self.invalidate()
         return (
             self.performed(operation) if its_turn and not shown and operation.is_plain else iter(operation.generate())
         )
 
 
-def only_what_is_true(_record: logging.LogRecord) -> bool:
-    """Let an operation say nothing before its turn, nothing on a prediction, and nothing twice."""
+def log_only_when_confirmed(_record: logging.LogRecord) -> bool:
+    """Keep an operation from logging before its turn, on an unconfirmed prediction, or twice."""
     if operation := running.get():
         connector = operation.host.connector
         if operation is not connector.current or connector.has_predictions():
             with setting(running, None):
-                connector.catch_up(operation)
+                connector.flush_or_stop(operation)
         operation.tries = 0
     return True
 
 
 def apply() -> None:
     Host._get_temp_directory.cache.clear()  # a pyinfra without this does not fit
-    nopy_ahead.apply()
-    logging.getLogger("pyinfra").addFilter(only_what_is_true)
+    nopy_prefetch.apply()
+    logging.getLogger("pyinfra").addFilter(log_only_when_confirmed)
 
     @around(files, "get_template")
     def once(get_template: Function, *arguments: Any) -> Any:
         template = functools.partial(get_template, *arguments)
         operation = running.get()
-        if operation and (operation.is_rehearsed or operation.is_scouting):
+        if operation and (operation.is_rehearsed or operation.is_dry_run):
             return SimpleNamespace(render=functools.partial(operation.render, template))
         return template()
 

@@ -26,7 +26,7 @@ from pyinfra.api import Config, Host, Inventory, State
 from pyinfra.context import ctx_config, ctx_host
 
 # Python's audit events for what outlasts a step: a program, a thread, a change to the environment.
-LASTING = {
+LASTING_EVENTS = {
     *("os.fork", "os.forkpty", "os.posix_spawn", "os.system", "subprocess.Popen", "os.putenv", "os.unsetenv"),
     *("_thread.start_new_thread", "_thread.start_joinable_thread"),
 }
@@ -67,26 +67,26 @@ class Watch:
         self.variables = {name: os.environ.get(name) for name in channel.job.get("env") or ()}
         # The name and the text of each of the user's files that has run.
         self.sources: list[tuple[str, bytes]] = []
-        self.is_spoiled = False
+        self.is_tainted = False
 
     def note(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in LASTING or (event == "open" and isinstance(arguments[0], int)):
-            self.is_spoiled = True
+        if event in LASTING_EVENTS or (event == "open" and isinstance(arguments[0], int)):
+            self.is_tainted = True
         elif event == "exec":
             try:
                 self.note_code(arguments[0], caller=sys._getframe(2).f_globals["__name__"])
             except Exception:  # it would take the place of the code's own result
-                self.is_spoiled = True
+                self.is_tainted = True
 
     def note_code(self, code: CodeType, caller: str) -> None:
         if caller.startswith("jinja2."):
-            self.is_spoiled |= nopy_reach.template_reflects(code)
+            self.is_tainted |= nopy_reach.template_reflects(code)
         elif caller.startswith("pyinfra") or not code.co_filename.startswith(("<", *NOT_THE_USERS)):
             self.note_source(code.co_filename)
 
     def note_source(self, path: str) -> None:
         if not path.endswith(".py"):  # to open it would add it to the files that the step has read
-            self.is_spoiled = True
+            self.is_tainted = True
             return
         with open(path, "rb") as file:
             self.sources.append((path, file.read()))
@@ -100,7 +100,7 @@ class Watch:
 
     def has_tracked(self, state: State) -> bool:
         """Whether all that the step has done can be undone."""
-        if self.is_spoiled or not all(isinstance(host.connector, Connector) for host in state.inventory):
+        if self.is_tainted or not all(isinstance(host.connector, Connector) for host in state.inventory):
             return False
         own = self.own_modules()
         others = sys.modules.keys() - self.modules - own

@@ -39,7 +39,7 @@ result: dict[str, Any] = {}
 ended = False
 # Who hears of Python's audit events during the step. A hook could never be removed.
 listeners: list[Function] = []
-EVENTS = frozenset(nopy_reading.EVENTS | nopy_reuse.LASTING)
+EVENTS = frozenset(nopy_reading.EVENTS | nopy_reuse.LASTING_EVENTS)
 
 
 def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
@@ -50,7 +50,7 @@ def ask_password(prompt: str = "Password: ", stream: object = None) -> str:
     return str(answer["password"])
 
 
-def screen(record: logging.LogRecord) -> bool:
+def filter_log(record: logging.LogRecord) -> bool:
     """Note a committed image. Unless more is asked for, drop the lines that are the same for every step."""
     if found := re.search(r"build complete, image ID: (?:\x1b\[1m)?(\w+)", str(record.msg)):
         result["image"] = found[1]
@@ -63,7 +63,7 @@ def prepare() -> EntryPoint:
     for module in (getpass, *(m for name, m in sys.modules.items() if name.startswith("pyinfra."))):
         if hasattr(module, "getpass"):
             vars(module).update(getpass=ask_password)
-    pyinfra.logger.addFilter(screen)
+    pyinfra.logger.addFilter(filter_log)
     # pyinfra blames an error on the innermost file that is not its own.
     vars(exceptions).update(PYINFRA_INSTALL_DIR=(PYINFRA_INSTALL_DIR, os.path.dirname(__file__)))
     # A script may print a command's output, whatever its encoding.

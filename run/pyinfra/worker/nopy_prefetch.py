@@ -1,4 +1,4 @@
-"""Asks for read-only facts before they are wanted. An answer counts only until anything may have changed the host."""
+"""Fetches read-only facts early. An answer is dropped as soon as anything may have changed the host."""
 
 import itertools
 import os
@@ -10,27 +10,27 @@ from typing import Any
 
 from nopy_channel import Message
 from nopy_connector import Connector, Request
-from nopy_facts import Question, asking, read_only, script_of
+from nopy_facts import Query, current_fact, read_only, script_of
 from nopy_memory import Memory
 from nopy_patch import Function, around, setting
 from pyinfra.api import FunctionCommand, facts
 from pyinfra.api.exceptions import PyinfraError
 
 # How many facts are asked at once: few after a change, and ever more while nothing changes.
-FEW, MANY, MOST, GROWTH = 4, 64, 512, 8
-# Seconds for which an answer is believed, as the host lives on.
-FRESH = 2
-# Python's events by which a script may reach the host behind pyinfra's back.
-REACHING_OUT = {
+MIN_LOOKAHEAD, FIRST_LOOKAHEAD, MAX_LOOKAHEAD, GROWTH = 4, 64, 512, 8
+# Seconds for which an answer is used, since a host also changes by itself.
+MAX_AGE = 2
+# Python's events by which a script may change the host without pyinfra.
+SIDE_EFFECT_EVENTS = {
     *("subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.kill", "socket.sendto"),
     *("os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"),
     *("os.truncate", "os.utime"),
 }
 # Those after which it can do so at any time, with no further event.
-OPENING_A_WAY = {"socket.connect", "sqlite3.connect", "ctypes.dlsym"}
+CONNECTING_EVENTS = {"socket.connect", "sqlite3.connect", "ctypes.dlsym"}
 
-# Commands by the keys of their questions.
-Early = dict[str, Message]
+# Commands by the keys of their queries.
+Prefetches = dict[str, Message]
 
 
 def last_write(file: Any) -> tuple[int, int] | None:
@@ -41,7 +41,7 @@ def last_write(file: Any) -> tuple[int, int] | None:
     return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
 
-class Disturbances:
+class SideEffects:
     """Counts the times that the script has waited, or done something of its own."""
 
     count = 0
@@ -54,12 +54,12 @@ class Disturbances:
 
     @classmethod
     def audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in REACHING_OUT:
+        if event in SIDE_EFFECT_EVENTS:
             cls.count += 1
         elif event == "open" and arguments[2] & os.O_ACCMODE:
             cls.count += 1
             cls.opened |= {arguments[0]}
-        elif event in OPENING_A_WAY or (event == "import" and cls.is_foreign_code(*arguments[:2])):
+        elif event in CONNECTING_EVENTS or (event == "import" and cls.is_foreign_code(*arguments[:2])):
             cls.are_hidden = True
 
     @classmethod
@@ -68,7 +68,7 @@ class Disturbances:
 
     @classmethod
     def so_far(cls) -> object:
-        """Return something that compares equal only while there is no further disturbance."""
+        """Return something that compares equal only while there is no further side effect."""
         return object() if cls.are_hidden else (cls.count, [last_write(file) for file in cls.opened])
 
     @classmethod
@@ -80,71 +80,72 @@ class Disturbances:
             cls.count += 1
 
 
-class AskingAhead(Connector):
+class Prefetching(Connector):
     def prepare(self) -> None:
         super().prepare()
         self.memory = Memory(self.host)
-        # The answers that still hold, each with its time, and the disturbances before them.
-        self.known: dict[str, tuple[Request, float]] = {}
-        self.known_after: object = None
-        # Who has had an answer. One who asks again is waiting for it to change.
+        # The answers that still hold, each with its time, and the side effects that came before them.
+        self.answers: dict[str, tuple[Request, float]] = {}
+        self.answers_after: object = None
+        # The callers that have had an answer. One that asks again is polling, and needs a fresh one.
         self.served: set[tuple[str, type, str | None]] = set()
-        self.reach = MANY
-        # How often all answers have been made void.
-        self.era = 0
+        self.lookahead = FIRST_LOOKAHEAD
+        # How often all answers have been invalidated.
+        self.generation = 0
 
-    def void(self) -> None:
-        self.known.clear()
+    def invalidate(self) -> None:
+        self.answers.clear()
         self.served.clear()
-        self.era += 1
+        self.generation += 1
 
     def disconnect(self) -> None:
-        self.void()
+        self.invalidate()
         if self.ending:
             self.memory.keep()
         super().disconnect()
 
-    def question_in(self, request: Request) -> Question | None:
-        fact = asking.get()
+    def query_in(self, request: Request) -> Query | None:
+        fact = current_fact.get()
         if not fact or not can_share_a_trip(request):
             return None
-        return Question(fact, request, self.shell_request)
+        return Query(fact, request, self.shell_request)
 
-    def know(self, key: str, answer: Request) -> None:
-        self.known[key] = answer, time.monotonic()
+    def cache_answer(self, key: str, answer: Request) -> None:
+        self.answers[key] = answer, time.monotonic()
 
-    def heed_disturbances(self) -> None:
-        disturbances = Disturbances.so_far()
-        if self.known_after != disturbances:
-            self.known_after = disturbances
-            self.known.clear()
+    def drop_stale_answers(self) -> None:
+        side_effects = SideEffects.so_far()
+        if self.answers_after != side_effects:
+            self.answers_after = side_effects
+            self.answers.clear()
 
-    def recall(self, key: str) -> Request | None:
-        self.heed_disturbances()
-        answer, since = self.known.get(key, (None, 0))
-        return answer if time.monotonic() - since < FRESH else None
+    def cached_answer(self, key: str) -> Request | None:
+        self.drop_stale_answers()
+        answer, since = self.answers.get(key, (None, 0))
+        return answer if time.monotonic() - since < MAX_AGE else None
 
-    def remembered(self) -> Early:
+    def remembered(self) -> Prefetches:
         """Return the facts that came next in the step's last run."""
-        upcoming = itertools.islice(self.memory.upcoming(), self.reach)
-        return {key: message for key, message in upcoming if not self.recall(key)}
+        upcoming = itertools.islice(self.memory.upcoming(), self.lookahead)
+        return {key: message for key, message in upcoming if not self.cached_answer(key)}
 
-    def exchange(self, before: Early, requests: Iterable[tuple[str | None, Request]], after: Early) -> None:
-        """Send requests, with facts that may be wanted around them. A request has a key if it asks a question."""
+    def exchange(self, before: Prefetches, requests: Iterable[tuple[str | None, Request]], after: Prefetches) -> None:
+        """Send requests, with facts that may be wanted around them. A request has a key if it is a query."""
         needed = list(requests)
         first = needed[0][1]
 
-        def optional(early: Early) -> list[tuple[str | None, Request]]:
+        def optional(prefetch: Prefetches) -> list[tuple[str | None, Request]]:
             """Nobody has to type a password for a fact that may never be wanted."""
             return [
-                (key, Request({}, **asked, optional=asked["as"] != first.message["as"])) for key, asked in early.items()
+                (key, Request({}, **asked, optional=asked["as"] != first.message["as"]))
+                for key, asked in prefetch.items()
             ]
 
         leading, trailing = optional(before), optional(after)
         if any(key is None for key, _ in needed):
-            self.era += 1
-        self.heed_disturbances()
-        era, disturbances = self.era, Disturbances.count
+            self.generation += 1
+        self.drop_stale_answers()
+        generation, side_effects = self.generation, SideEffects.count
         self.send([request for _, request in leading + needed + trailing])
         if first.status is None and not first.error:
             broken = [
@@ -154,43 +155,43 @@ class AskingAhead(Connector):
                 first.error, first.status = broken[0].error, broken[0].status
             else:
                 self.send([request for _, request in needed + trailing])
-        disturbed = (era, disturbances) != (self.era, Disturbances.count)
+        is_stale = (generation, side_effects) != (self.generation, SideEffects.count)
         for key, request in leading + needed + trailing:
             self.take_result(key, request)
-        if disturbed:  # by another greenlet
-            self.void()
-        self.reach = min(self.reach * GROWTH, MOST)
+        if is_stale:  # by another greenlet
+            self.invalidate()
+        self.lookahead = min(self.lookahead * GROWTH, MAX_LOOKAHEAD)
 
     def take_result(self, key: str | None, request: Request) -> None:
         if request.error or (key is None and request.status is not None):
-            self.void()
+            self.invalidate()
         elif key and request.succeeded:
-            self.know(key, request)
+            self.cache_answer(key, request)
 
     def execute(self, request: Request) -> Request:
-        if question := self.question_in(request):
-            return self.answer(question)
-        self.void()
+        if query := self.query_in(request):
+            return self.answer(query)
+        self.invalidate()
         if request.message.get("kept") or "script" not in request.message:  # an operation's change
             self.exchange({}, [(None, request)], {})
-            self.reach = FEW
+            self.lookahead = MIN_LOOKAHEAD
             return request
         self.memory.note_command()
         following = self.remembered() if can_share_a_trip(request) and not self.ending else {}
         self.exchange({}, [(None, request)], following)
         return request
 
-    def answer(self, question: Question) -> Request:
+    def answer(self, query: Query) -> Request:
         """Answer a script, or an operation that is not plain."""
-        self.memory.note(question, is_needed=True)
-        asker = (question.key, question.fact.kind, self.host.current_op_hash)
-        if asker in self.served or len(self.state.inventory) > 1:  # another host may change this one
-            self.void()
-        self.served.add(asker)
-        if answer := self.recall(question.key):
+        self.memory.note(query, is_needed=True)
+        caller = (query.key, query.fact.kind, self.host.current_op_hash)
+        if caller in self.served or len(self.state.inventory) > 1:  # another host may change this one
+            self.invalidate()
+        self.served.add(caller)
+        if answer := self.cached_answer(query.key):
             return answer
-        answer = Request({}, **question.message)
-        self.exchange({}, [(question.key, answer)], self.remembered())
+        answer = Request({}, **query.message)
+        self.exchange({}, [(query.key, answer)], self.remembered())
         return answer
 
 
@@ -202,9 +203,9 @@ def can_share_a_trip(request: Request) -> bool:
 
 def apply() -> None:
     for owner, name in ((time, "sleep"), (FunctionCommand, "execute")):
-        around(owner, name)(Disturbances.during)
-    Disturbances.own_packages = frozenset(sys.modules) | sys.stdlib_module_names
-    sys.addaudithook(Disturbances.audit)
+        around(owner, name)(SideEffects.during)
+    SideEffects.own_packages = frozenset(sys.modules) | sys.stdlib_module_names
+    sys.addaudithook(SideEffects.audit)
 
     @around(facts, "_get_fact")
     def noting_its_kind(
@@ -218,6 +219,6 @@ def apply() -> None:
         **options: Any,
     ) -> Any:
         fact = read_only(kind, args, kwargs)
-        with setting(asking, fact):
+        with setting(current_fact, fact):
             value = get_fact(state, host, kind, args, kwargs, *rest, **options)
         return fact.watch(kind, value) if fact and fact.watch else value
