@@ -25,21 +25,24 @@ func (a *app) complete(model *kong.Application, words []string) {
 	if len(words) == 0 {
 		words = []string{""}
 	}
-	line, current := readLine(model, words[:len(words)-1]), words[len(words)-1]
+	line := readLine(model, words[:len(words)-1])
+	current := words[len(words)-1]
 	if a.enter(expandPath(typedValue(line, "directory", "--directory=", "-C"))) != nil {
 		return
 	}
 	a.place.Profile = cmp.Or(typedValue(line, "profile", "--profile="), os.Getenv("NOPY_PROFILE"))
 	settled := ""
 	if name, _, assigns := strings.Cut(current, "="); assigns && strings.HasPrefix(name, "--") {
-		line.awaited, settled = awaitedBy(line.command, name), name+"="
+		line.awaited = awaitedBy(line.command, name)
+		settled = name + "="
 	}
 	if comma := strings.LastIndex(current, ","); comma >= 0 && line.awaited != nil {
 		settled = current[:comma+1]
 	}
 	for _, candidate := range a.candidates(model, line, current) {
 		// A control character cannot be typed, and would split or forge a candidate.
-		if candidate = settled + candidate; strings.HasPrefix(candidate, current) && display.Line(candidate) == candidate {
+		candidate = settled + candidate
+		if strings.HasPrefix(candidate, current) && display.Line(candidate) == candidate {
 			_, _ = a.stdout.WriteString(candidate + "\n") // the writer keeps its error for the end
 		}
 	}

@@ -124,11 +124,14 @@ func (a *app) dispatch(arguments []string) (err error) {
 	} else if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}
-	a.console.Debugging, a.afterDashes, a.commands = commands.Debug, line.afterDashes, parser.Model.Children
+	a.console.Debugging = commands.Debug
+	a.afterDashes = line.afterDashes
+	a.commands = parser.Model.Children
 	if err := a.enter(commands.Directory); err != nil {
 		return err
 	}
-	if a.place.Profile = commands.Profile; strings.ContainsAny(commands.Profile, "/\x00") {
+	a.place.Profile = commands.Profile
+	if strings.ContainsAny(commands.Profile, "/\x00") {
 		return usageErrorf("--profile takes a name, not a path")
 	}
 	return parsed.Selected().Target.Addr().Interface().(command).run(a)

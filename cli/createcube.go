@@ -38,7 +38,8 @@ func (c *createCubeCommand) run(a *app) error {
 		return err
 	}
 	withLibrary := *project.Config // a built-in cube can be copied while the library is off
-	withLibrary.BuiltinCubes, project.Config = withLibrary.BuiltinCubes || c.From != "", &withLibrary
+	withLibrary.BuiltinCubes = withLibrary.BuiltinCubes || c.From != ""
+	project.Config = &withLibrary
 	_ = a.findCubes(&project) // a broken cube elsewhere is no reason to refuse a new one
 	dir := filepath.Join(homeOfCubes(project.Config, a.place.Dir), strings.ReplaceAll(c.ID, ":", "/"))
 	if c.Dir != "" {
@@ -52,7 +53,8 @@ func (c *createCubeCommand) run(a *app) error {
 		return err
 	}
 	a.console.Say(fmt.Sprintf("Wrote %s in %s.", strings.Join(written, ", "), dir))
-	if _ = a.findCubes(&project); project.Catalog[c.ID] == nil || project.Catalog[c.ID].Source.Builtin {
+	_ = a.findCubes(&project)
+	if project.Catalog[c.ID] == nil || project.Catalog[c.ID].Source.Builtin {
 		a.console.Warn(fmt.Sprintf("nopy does not search that folder\nadd it to cubeDirs in %s; `nopy init` writes that file", config.FileName))
 	} else if c.From == "" {
 		a.console.Say("Try it: " + report.CommandLine("nopy", "install", c.ID, "--host", "@local"))

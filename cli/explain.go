@@ -30,7 +30,8 @@ func (c *explainCommand) run(a *app) error {
 	}
 	key := append(request.Cubes, "")[0]
 	request.Cubes, request.Purpose = []string{c.Cube}, resolve.Explain
-	if request.SideBySide = true; c.replays() {
+	request.SideBySide = true
+	if c.replays() {
 		request.Cubes = nil
 	}
 	project, resolved, err := c.preview(a, request)

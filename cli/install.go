@@ -89,7 +89,8 @@ func (c *installCommand) carryOut(a *app, request resolve.Request) error {
 		return usageErrorf("--exit-code needs --check")
 	}
 	a.console.Quiet = c.Quiet
-	request.Force, request.NoDeps = c.Force && !c.Resume, c.NoDeps
+	request.Force = c.Force && !c.Resume
+	request.NoDeps = c.NoDeps
 	for selection := c.Selection; ; {
 		attempt := request
 		opened, err := selection.open(a, &attempt, c.Resume)
@@ -149,7 +150,8 @@ func (c *installCommand) installation(a *app, request resolve.Request) (d *insta
 func (c *installCommand) override(conf *config.Config) (wait time.Duration, err error) {
 	conf.ContinueOnError = *cmp.Or(c.ContinueOnError, &conf.ContinueOnError)
 	conf.Verbosity = min(3, max(conf.Verbosity, c.Verbose))
-	if conf.Jobs = cmp.Or(*cmp.Or(c.Jobs, &conf.Jobs), runtime.NumCPU()); conf.Jobs < 0 {
+	conf.Jobs = cmp.Or(*cmp.Or(c.Jobs, &conf.Jobs), runtime.NumCPU())
+	if conf.Jobs < 0 {
 		return 0, usageErrorf("--jobs cannot be negative")
 	}
 	if wait, err = config.ParseTimeout(cmp.Or(c.Wait, "0")); err != nil {
@@ -159,7 +161,8 @@ func (c *installCommand) override(conf *config.Config) (wait time.Duration, err 
 }
 
 func (p Pace) override(conf *config.Config) (err error) {
-	if conf.Parallel = *cmp.Or(p.Parallel, &conf.Parallel); conf.Parallel < 1 {
+	conf.Parallel = *cmp.Or(p.Parallel, &conf.Parallel)
+	if conf.Parallel < 1 {
 		return usageErrorf("--parallel must be at least 1")
 	}
 	if p.Timeout != "" {

@@ -150,7 +150,8 @@ func (d *installation) limitResumeToHosts() (err error) {
 			return fmt.Errorf("--limit: %w", err)
 		}
 		kept := host.NewSet(chosen)
-		if named = slices.DeleteFunc(named, func(spec string) bool { return !kept.Covers(spec) }); len(named) == 0 {
+		named = slices.DeleteFunc(named, func(spec string) bool { return !kept.Covers(spec) })
+		if len(named) == 0 {
 			return usageErrorf("--limit matches none of the hosts that --host names")
 		}
 	}
@@ -206,7 +207,8 @@ func (d *installation) plan(pickHosts bool) (err error) {
 	if d.settings.Auth, err = d.flags.auth(d.interview, d.request, pickHosts && slices.ContainsFunc(d.request.Hosts, needsLogin)); err != nil {
 		return err
 	}
-	if d.request.Prompter = d.interview.prompter(); d.executors != nil {
+	d.request.Prompter = d.interview.prompter()
+	if d.executors != nil {
 		d.prepared.Shell = d.executors.shell(d.settings.Auth)
 	}
 	return d.prepared.Plan(d.ctx, d.request, d.settings.Auth)
@@ -286,7 +288,9 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 	if d.stdoutIsTaken() {
 		results = d.console.Printer
 	}
-	progress.Check, progress.Verbose, progress.Stdout = d.flags.Check, conf.Verbosity > 0 || conf.Debug, results.Out
+	progress.Check = d.flags.Check
+	progress.Verbose = conf.Verbosity > 0 || conf.Debug
+	progress.Stdout = results.Out
 	d.lines.Introduce(remaining, progress.Distinctions, results)
 	listener := func(event run.Event) {
 		if d.watcher != nil {

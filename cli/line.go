@@ -33,12 +33,15 @@ func readLine(model *kong.Application, words []string) typedLine {
 			if word == "" {
 				line.emptyFlag = line.awaited
 			}
-			line.flags, line.awaited = append(line.flags, word), nil
+			line.flags = append(line.flags, word)
+			line.awaited = nil
 		case word == "--":
-			line.positionals, line.afterDashes = append(line.positionals, words[at+1:]...), len(words[at+1:])
+			line.positionals = append(line.positionals, words[at+1:]...)
+			line.afterDashes = len(words[at+1:])
 			return line
 		case strings.HasPrefix(word, "-"):
-			line.flags, line.awaited = append(line.flags, word), awaitedBy(line.command, word)
+			line.flags = append(line.flags, word)
+			line.awaited = awaitedBy(line.command, word)
 			if name, empty := strings.CutSuffix(word, "="); empty {
 				line.emptyFlag = cmp.Or(awaitedBy(line.command, name), line.emptyFlag)
 			}

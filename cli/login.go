@@ -45,7 +45,8 @@ func (l Login) auth(i *interview, request resolve.Request, hostsPicked bool) (ho
 		if err != nil {
 			return auth, err
 		}
-		auth.UsePassword, auth.User = chosen.UsePassword, cmp.Or(chosen.User, auth.User)
+		auth.UsePassword = chosen.UsePassword
+		auth.User = cmp.Or(chosen.User, auth.User)
 	}
 	if auth.KeyFile != "" {
 		auth.KeyFile = i.place.Abs(auth.KeyFile) // pyinfra runs in the cube's folder
@@ -66,7 +67,8 @@ func sshPassword(a *app, auth host.Auth) (string, error) {
 
 // askPassword takes a password from its environment variable, else from the terminal.
 func askPassword(ctx context.Context, a *app, title, variable string) (password string, err error) {
-	if password = os.Getenv(variable); password != "" {
+	password = os.Getenv(variable)
+	if password != "" {
 		return password, nil
 	}
 	if a.terminal() == nil && variable == "" {
@@ -99,7 +101,8 @@ func (p *passwords) answer(ctx context.Context, question connection.Question) (s
 	title, variable := question.Subject, ""
 	switch question.Kind {
 	case connection.Passphrase:
-		title, variable = "passphrase of "+question.Subject, secret.PassphraseVariable
+		title = "passphrase of " + question.Subject
+		variable = secret.PassphraseVariable
 	case connection.SudoPassword:
 		title, variable = "sudo password", secret.SudoPasswordVariable
 	}

@@ -47,7 +47,8 @@ func (a *app) namesOf(project resolve.Project, ids []string) (names []string) {
 // namesHere returns the names of the cubes and targets, and in an included folder also those of its tasks without their prefix.
 func (a *app) namesHere(project resolve.Project) []string {
 	ids := slices.Concat(project.Catalog.IDs(), project.Config.TargetNames())
-	names, here := a.namesOf(project, ids), a.taskFileHere(project)
+	names := a.namesOf(project, ids)
+	here := a.taskFileHere(project)
 	for _, id := range ids {
 		if short := strings.TrimPrefix(id, here.Prefix()); short != id && here.Lookup(short) == id {
 			names = append(names, short)

@@ -80,7 +80,8 @@ func (d *installation) typedValues() (words, secrets []string, expressible bool)
 	here := d.taskFileHere(d.project)
 	for _, step := range d.prepared.Whole.Steps {
 		for _, variable := range step.Variables {
-			name, origin := here.NameFor(step.Cube.ID)+"."+variable.Key, variable.Origin()
+			name := here.NameFor(step.Cube.ID) + "." + variable.Key
+			origin := variable.Origin()
 			if variable.DeclaredSecret {
 				name = secret.Variable(variable.Key)
 			}

@@ -62,7 +62,9 @@ func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened r
 		found, opened.session, err = a.history().Find(a.history().EntryOf(s.History))
 		opened.entry = found.ID
 	}
-	request.Replay, request.Limit, request.Part = opened.session, s.Limit, plan.Part(s.PartChoice)
+	request.Replay = opened.session
+	request.Limit = s.Limit
+	request.Part = plan.Part(s.PartChoice)
 	if err != nil || opened.session == nil {
 		return opened, err
 	}
@@ -163,7 +165,8 @@ func (a *app) parseHosts(specs []string) ([]host.Host, error) {
 	var hosts []host.Host
 	seen := map[host.Host]bool{}
 	for _, spec := range specs {
-		if spec = host.AnchorFunction(spec, a.place.Dir); host.IsInventory(spec) {
+		spec = host.AnchorFunction(spec, a.place.Dir)
+		if host.IsInventory(spec) {
 			spec = a.place.Abs(spec)
 			if info, err := os.Stat(host.InventoryFile(spec)); err != nil || info.IsDir() {
 				return nil, fmt.Errorf("there is no inventory file %s\na host that ends in .py or holds a slash is taken for one", spec)
@@ -174,7 +177,8 @@ func (a *app) parseHosts(specs []string) ([]host.Host, error) {
 			return nil, usageError{err}
 		}
 		if !seen[parsed] {
-			seen[parsed], hosts = true, append(hosts, parsed)
+			seen[parsed] = true
+			hosts = append(hosts, parsed)
 		}
 	}
 	return hosts, nil
@@ -197,7 +201,8 @@ func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Re
 		return nil, err
 	}
 	if request.Cubes == nil && request.Replay == nil {
-		request.Cubes, request.SideBySide = project.Catalog.IDs(), true
+		request.Cubes = project.Catalog.IDs()
+		request.SideBySide = true
 	}
 	if request.Hosts == nil && project.NeedsHosts(request) {
 		request.Hosts = []host.Host{{}}

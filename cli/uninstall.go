@@ -22,7 +22,8 @@ Examples:
 
 func (c *uninstallCommand) run(a *app) error {
 	request, err := a.splitWords(c.Words)
-	switch request.Removal = true; {
+	request.Removal = true
+	switch {
 	case err != nil:
 		return err
 	case !c.Resume && c.History != "":

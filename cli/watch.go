@@ -125,7 +125,9 @@ func (w *watching) plan(a *app) (*installation, error) {
 	if d.project.Config.TaskFile != w.taskFile { // another file's tasks must not run in its place
 		return d, fmt.Errorf("%s is no longer the project's task file\nput it back, or start the watch again", w.taskFile)
 	}
-	d.services, d.lines, d.interview.earlier = w.services, w.lines, w.answers
+	d.services = w.services
+	d.lines = w.lines
+	d.interview.earlier = w.answers
 	if w.last.Supply != nil && reflect.DeepEqual(w.last.Config.SecretSources, d.project.Config.SecretSources) {
 		d.project.Supply = w.last.Supply // a password store is asked once
 	}

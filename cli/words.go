@@ -44,7 +44,8 @@ func (a *app) readNames(project resolve.Project, request *resolve.Request) error
 		return err
 	}
 	typed, here := request.Overrides, a.taskFileHere(project)
-	request.Cubes, request.Overrides = a.idsOf(project, request.Cubes), nil
+	request.Cubes = a.idsOf(project, request.Cubes)
+	request.Overrides = nil
 	for _, override := range typed {
 		if err := addWords(request, []string{here.LookupKey(override.Name) + "=" + override.Text}); err != nil {
 			return err

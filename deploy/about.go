@@ -45,7 +45,9 @@ func gitRevision(dir string, env []string) (commit string, dirty bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	git := exec.CommandContext(ctx, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--no-ahead-behind")
-	git.Dir, git.Env, git.WaitDelay = dir, env, time.Second
+	git.Dir = dir
+	git.Env = env
+	git.WaitDelay = time.Second
 	status, err := git.Output()
 	if err != nil {
 		return "", false

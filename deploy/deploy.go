@@ -216,7 +216,9 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 			}
 			ended.HasStepsLeft = !started.IsOver()
 		}
-		ended.Entry, ended.Run, listeners = started.Entry, started.ID, slices.Insert(listeners, 0, d.notingReads(journal.Record))
+		ended.Entry = started.Entry
+		ended.Run = started.ID
+		listeners = slices.Insert(listeners, 0, d.notingReads(journal.Record))
 	}
 
 	began := time.Now()
@@ -226,7 +228,8 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 		}
 	}))
 	finish()
-	ended.Duration, ended.Err = time.Since(began), cmp.Or(context.Cause(ctx), firstFailure(ended.Results))
+	ended.Duration = time.Since(began)
+	ended.Err = cmp.Or(context.Cause(ctx), firstFailure(ended.Results))
 	for _, result := range ended.Results {
 		if result.Image != "" {
 			ended.Images[result.Step.Host.Spec] = result.Image

@@ -47,7 +47,8 @@ func (d *Deployment) lock(ctx context.Context, locking Locking) error {
 			err = d.checkRoomToRun(len(all))
 		}
 		if err == nil {
-			if d.Shell.Pool.RequireLock(locking.Lock, owners); waited {
+			d.Shell.Pool.RequireLock(locking.Lock, owners)
+			if waited {
 				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
 			}
 			return nil
@@ -83,7 +84,8 @@ func (d *Deployment) toLock(ctx context.Context, locking Locking) (owners []host
 		if i < 0 {
 			continue
 		}
-		switch owners = append(owners, share.Host); {
+		owners = append(owners, share.Host)
+		switch {
 		case share.Host.IsMany():
 			members, err := locking.Members(ctx, share.Steps[i])
 			if err != nil {

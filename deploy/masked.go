@@ -33,7 +33,9 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 				event.Masked[channel] = stream != nil && stream.Changed
 			}
 		}
-		event.Reason, event.Operations, event.Hosts = masker.Text(event.Reason), slices.Clone(event.Operations), slices.Clone(event.Hosts)
+		event.Reason = masker.Text(event.Reason)
+		event.Operations = slices.Clone(event.Operations)
+		event.Hosts = slices.Clone(event.Hosts)
 		for i := range event.Hosts {
 			event.Hosts[i].Name = masker.Text(event.Hosts[i].Name)
 		}
@@ -55,13 +57,16 @@ type printing struct {
 
 func (p *printing) print(event run.Event) {
 	if event.Channel == run.Doing {
-		p.ofCommands, p.ofAll, event.Text = p.ofCommands[:0], p.ofAll[:0], []byte(p.masker.Text(string(event.Text)))
+		p.ofCommands = p.ofCommands[:0]
+		p.ofAll = p.ofAll[:0]
+		event.Text = []byte(p.masker.Text(string(event.Text)))
 		p.next(event)
 		return
 	}
 	if p.streams[event.Channel] == nil {
 		p.streams[event.Channel] = p.masker.Writer(pipe.Func(func(text []byte) {
-			if p.ofAll = keepEnd(p.ofAll, text); event.Channel == run.CommandStdout || event.Channel == run.CommandStderr {
+			p.ofAll = keepEnd(p.ofAll, text)
+			if event.Channel == run.CommandStdout || event.Channel == run.CommandStderr {
 				p.ofCommands = keepEnd(p.ofCommands, text)
 			}
 			event.Text = text

@@ -51,7 +51,8 @@ func (d *Deployment) counterpart(step *plan.Step) store.StepState {
 func (d *Deployment) overtakenSteps() (overtaken []*plan.Step, err error) {
 	for _, step := range d.Whole.Steps {
 		state := d.counterpart(step)
-		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil // older journals do not say
+		state.Local = !touchesHost(step)
+		state.OnFailure = step.OnFailure != nil // older journals do not say
 		by := d.later.OvertakenBy(state)
 		if by == "" {
 			continue

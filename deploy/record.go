@@ -27,7 +27,8 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 	}
 	for _, step := range d.Whole.Steps {
 		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
-		state.Local, state.OnFailure = !touchesHost(step), step.OnFailure != nil
+		state.Local = !touchesHost(step)
+		state.OnFailure = step.OnFailure != nil
 		switch earlier := d.earlierState(step); {
 		case toRun[step]:
 			state.Digests = d.fingerprints.Planned(step)

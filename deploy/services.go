@@ -34,7 +34,8 @@ func (d *Deployment) Serve(ctx context.Context, ended *Report, say func(message 
 	d.Services.StopAll()
 	if failure := d.Services.Failure(); failure.Step != nil {
 		result := &ended.Results[slices.IndexFunc(ended.Results, func(result run.Result) bool { return result.Step.ID == failure.Step.ID })]
-		result.Status, result.Reason = run.Failed, d.project.Masker.Text(failure.Reason)
+		result.Status = run.Failed
+		result.Reason = d.project.Masker.Text(failure.Reason)
 		ended.Err = cmp.Or(context.Cause(ctx), firstFailure(ended.Results))
 	}
 }

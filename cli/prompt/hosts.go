@@ -39,7 +39,8 @@ func hostKinds() []hostKind {
 func (k hostKind) hosts(answer string) []string {
 	var hosts []string
 	for name := range strings.SplitSeq(answer, ",") {
-		if name = strings.TrimPrefix(strings.TrimSpace(name), k.prefix); name != "" {
+		name = strings.TrimPrefix(strings.TrimSpace(name), k.prefix)
+		if name != "" {
 			hosts = append(hosts, k.prefix+name)
 		}
 	}

@@ -96,7 +96,8 @@ func (p *page) press(key tea.KeyPressMsg) {
 func (p *page) onLast() bool { return p.focus == len(p.controls)-1 }
 
 func (p *page) advance() {
-	switch p.problem = p.controls[p.focus].check(); {
+	p.problem = p.controls[p.focus].check()
+	switch {
 	case p.problem != nil:
 	case p.onLast():
 		p.state = answered
@@ -110,7 +111,8 @@ func (p *page) View() tea.View {
 	if p.state != asking || p.width == 0 {
 		return tea.NewView("")
 	}
-	header, footer := p.header(), p.footer()
+	header := p.header()
+	footer := p.footer()
 	room := max(p.height-1-len(header)-len(footer), 1)
 	lines := append(append(header, p.body(room)...), footer...)
 	for i, line := range lines {
@@ -172,7 +174,8 @@ func (p *page) footer() []string {
 // clip wraps text, and cuts it off after some lines.
 func clip(text string, width, height int) string {
 	lines := strings.Split(ansi.Wrap(text, max(width, 1), ""), "\n")
-	if height = max(height, 1); len(lines) > height {
+	height = max(height, 1)
+	if len(lines) > height {
 		lines = append(lines[:height-1], ansi.Truncate(lines[height-1], width-1, "")+"…")
 	}
 	return strings.Join(lines, "\n")

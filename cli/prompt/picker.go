@@ -104,7 +104,8 @@ func (p *picker) handle(msg tea.Msg) {
 		}
 		p.list.Update(msg)
 		if at := slices.Index(p.ticked, highlighted); at >= 0 {
-			p.ticked, p.unticked = slices.Delete(p.ticked, at, at+1), true
+			p.ticked = slices.Delete(p.ticked, at, at+1)
+			p.unticked = true
 		} else {
 			p.ticked = append(p.ticked, highlighted)
 		}
@@ -114,7 +115,8 @@ func (p *picker) handle(msg tea.Msg) {
 		}
 	default:
 		before := p.filter.held
-		if p.filter.handle(msg); p.filter.held != before {
+		p.filter.handle(msg)
+		if p.filter.held != before {
 			p.narrow()
 		}
 	}

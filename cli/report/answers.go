@@ -46,7 +46,8 @@ func (a *Answers) open(step *plan.Step) *answer {
 	for i, stream := range []io.Writer{a.Stdout, a.Console.Out} {
 		opened.streams[i] = exclusiveWriter{a.Console, stream}
 		through := func(filter io.WriteCloser) {
-			opened.streams[i], opened.closers = filter, append([]io.Closer{filter}, opened.closers...)
+			opened.streams[i] = filter
+			opened.closers = append([]io.Closer{filter}, opened.closers...)
 		}
 		switch {
 		case a.Kept:
@@ -103,7 +104,8 @@ func (a *Answers) WriteJSON(p Printer, ended deploy.Report) {
 			entry.ExitStatus = &result.ExitStatus
 		}
 		if stored, started := a.byStep.Load(result.Step); started {
-			entry.Stdout, entry.Stderr = stored.(*answer).kept[0].String(), stored.(*answer).kept[1].String()
+			entry.Stdout = stored.(*answer).kept[0].String()
+			entry.Stderr = stored.(*answer).kept[1].String()
 		}
 		return entry
 	})

@@ -119,7 +119,8 @@ func (p Printer) taskRows(sheet CubeSheet) (rows [][]string) {
 		{"sources", strings.Join(sheet.Files.Sources, " ")}, {"generates", strings.Join(sheet.Files.Generates, " ")},
 	} {
 		for line := range strings.Lines(p.Masker.Text(strings.TrimSpace(field[1]))) {
-			rows, field[0] = append(rows, []string{field[0], strings.TrimSpace(line)}), ""
+			rows = append(rows, []string{field[0], strings.TrimSpace(line)})
+			field[0] = ""
 		}
 	}
 	return rows

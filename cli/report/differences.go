@@ -58,7 +58,8 @@ func (p Printer) Differences(resolved *plan.Plan) {
 			what += fmt.Sprintf(" %s: %s → %s", difference.Key, shorten(p.spelled(difference.Was, false), 60), shorten(p.spelled(difference.Now, false), 60))
 		}
 		line := [2]string{string(difference.Change), what}
-		if hosts[line] = append(hosts[line], difference.Host.Spec); len(hosts[line]) == 1 {
+		hosts[line] = append(hosts[line], difference.Host.Spec)
+		if len(hosts[line]) == 1 {
 			rows = append(rows, line[:])
 		}
 	}

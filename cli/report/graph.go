@@ -113,7 +113,9 @@ type notation struct {
 
 // draw writes a box for each host, with its steps and the edges between them, and then the edges between hosts.
 func (p Printer) draw(resolved *plan.Plan, spell notation) {
-	numbers, joins, edges := numbered(resolved.Steps), map[string]int{}, map[host.Host][]string{}
+	numbers := numbered(resolved.Steps)
+	joins := map[string]int{}
+	edges := map[host.Host][]string{}
 	var between []string
 	for _, edge := range resolved.Edges() {
 		if edge.Join != "" && joins[edge.Join] == 0 {

@@ -21,7 +21,8 @@ func (p Printer) History(entries []store.Entry) {
 		counts := map[run.Status]int{}
 		var unfinished [][]string
 		for _, outcome := range entry.Outcomes {
-			if counts[outcome.Status]++; !outcome.Status.Done() {
+			counts[outcome.Status]++
+			if !outcome.Status.Done() {
 				unfinished = append(unfinished, []string{string(outcome.Status), outcome.Cube + " on " + outcome.Host})
 			}
 		}

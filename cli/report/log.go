@@ -74,7 +74,8 @@ func (p Printer) Run(r *store.Run, steps []store.StepState, outputOf func(store.
 		p.stepLines(display.Line(distinguished(step.Cube+" on "+step.Host, step.Distinction)), step.Outcome, step.Duration, false)
 		printed := inertWriter{out: p.Out}
 		_, _ = printed.Write(outputOf(step)) // the writer keeps its error for the end
-		if printed.Close(); step.Status == run.Failed || step.Status == run.Interrupted {
+		printed.Close()
+		if step.Status == run.Failed || step.Status == run.Interrupted {
 			p.Linef("  %s", display.Line(strings.TrimSuffix(step.Reason+", at "+step.Place, ", at ")))
 		}
 	}

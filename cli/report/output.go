@@ -42,7 +42,8 @@ func (w *inertWriter) emit(text []byte) error {
 		return nil
 	}
 	shown, wasOpen := display.Block(string(text)), w.lineOpen
-	if w.lineOpen = text[len(text)-1] != '\n'; !w.flush {
+	w.lineOpen = text[len(text)-1] != '\n'
+	if !w.flush {
 		shown = strings.ReplaceAll(shown[:len(shown)-1], "\n", "\n"+indent) + shown[len(shown)-1:]
 	}
 	if !w.flush && !wasOpen {
@@ -74,7 +75,8 @@ func (s *spool) Write(data []byte) (int, error) {
 		return s.memory.Write(data)
 	}
 	if s.file == nil && s.lost == nil {
-		if s.file, s.lost = os.CreateTemp("", "nopy-output-"); s.lost == nil {
+		s.file, s.lost = os.CreateTemp("", "nopy-output-")
+		if s.lost == nil {
 			s.lost = os.Remove(s.file.Name())
 		}
 	}

@@ -60,7 +60,8 @@ func (p Printer) shown(value vars.Value, isSecret bool) vars.Value {
 
 // spelled returns a value as JSON, and a secret as bare asterisks.
 func (p Printer) spelled(value vars.Value, isSecret bool) string {
-	if value = p.shown(value, isSecret); value == vars.Text(secret.Mask) {
+	value = p.shown(value, isSecret)
+	if value == vars.Text(secret.Mask) {
 		return secret.Mask
 	} else if value == vars.Unknown {
 		return "(not known yet)"
@@ -80,7 +81,8 @@ func (p Printer) assignment(variable plan.Variable) string {
 func (p Printer) variables(step *plan.Step) vars.Values {
 	values := vars.Values{}
 	for _, variable := range step.Variables {
-		if values[variable.Key] = p.shown(variable.Value, variable.Secret && !isUnset(variable)); variable.Awaited {
+		values[variable.Key] = p.shown(variable.Value, variable.Secret && !isUnset(variable))
+		if variable.Awaited {
 			values[variable.Key] = p.shown(variable.Input, false)
 		}
 	}

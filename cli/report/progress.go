@@ -63,7 +63,8 @@ func (c *Console) Progress(resolved *plan.Plan) *Progress {
 	for _, share := range resolved.ByHost() {
 		var expected []*plan.Step
 		for _, step := range share.Steps {
-			if p.labels[step] = distinguished(stepName(step), p.Distinctions[step]); step.OnFailure == nil && !step.Cube.IsLocalTask() {
+			p.labels[step] = distinguished(stepName(step), p.Distinctions[step])
+			if step.OnFailure == nil && !step.Cube.IsLocalTask() {
 				expected = append(expected, step)
 			} else {
 				p.labels[step] = markOf(step) + p.labels[step]
@@ -138,7 +139,8 @@ func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
 	p.console.quietly(func() {
 		switch {
 		case channel == run.Doing && !isTask:
-			r.operation, r.lastLine = string(text), nil
+			r.operation = string(text)
+			r.lastLine = nil
 		case channel != run.Doing && channel != run.Detail:
 			const longest = 400
 			r.lastLine = append(r.lastLine, text[max(0, len(text)-longest):]...)

@@ -124,7 +124,8 @@ func (p Printer) hostRows(ended deploy.Report) {
 		}
 		for _, one := range outcomes {
 			if counts[one.Name] == nil {
-				names, counts[one.Name] = append(names, one.Name), map[run.Status]int{}
+				names = append(names, one.Name)
+				counts[one.Name] = map[run.Status]int{}
 			}
 			counts[one.Name][one.Status]++
 		}

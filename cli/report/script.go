@@ -142,7 +142,8 @@ func (s *script) step(number int, step *plan.Step) {
 			s.turns[turn] = len(s.turns) + 1
 			s.linef("late_%d=${failed_%d-}", s.turns[turn], s.stages[turn.Stage])
 		}
-		conditions, onFailure = append(conditions, fmt.Sprintf(`[ ! "$late_%d" ]`, s.turns[turn])), fmt.Sprintf("%s failed_%d=1", onFailure, s.stages[turn.Stage])
+		conditions = append(conditions, fmt.Sprintf(`[ ! "$late_%d" ]`, s.turns[turn]))
+		onFailure = fmt.Sprintf("%s failed_%d=1", onFailure, s.stages[turn.Stage])
 	}
 	s.flags[step.ID] = fmt.Sprint("done_", number)
 	if tracked := fmt.Sprintf("%s && done_%d=1 || %s", command, number, onFailure); conditions == nil {
@@ -186,7 +187,8 @@ func (s *script) spell(step *plan.Step) (command string, err error) {
 		return "", errors.New("a script cannot run unless before a deploy script")
 	case !cube.UsesPyinfra():
 		script, err := s.TaskScript()
-		if step = pyinfra.AsDeploy(step, script); err != nil {
+		step = pyinfra.AsDeploy(step, script)
+		if err != nil {
 			return "", err
 		}
 	}

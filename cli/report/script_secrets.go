@@ -142,7 +142,8 @@ func (s *scriptSecrets) build(start string, value vars.Value, wholeOnly bool) (w
 	for from, i := 0, 0; i <= len(text); i++ {
 		literals[len(literals)-1] = text[from:i]
 		if j := slices.IndexFunc(candidates, func(known scriptSecret) bool { return strings.HasPrefix(text[i:], known.inside) }); j >= 0 {
-			literals, used = append(literals, ""), append(used, candidates[j])
+			literals = append(literals, "")
+			used = append(used, candidates[j])
 			from = i + len(candidates[j].inside)
 			i = from - 1
 		}

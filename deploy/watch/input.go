@@ -38,7 +38,8 @@ func (i *input) isSame(other *input) bool {
 
 // look reads the files. Each path is watched before it is read, so any later change sends an event.
 func (i *input) look(ctx context.Context, notifier *notify.Notifier) error {
-	i.scope, i.isStirred = notifier.NewScope(), false
+	i.scope = notifier.NewScope()
+	i.isStirred = false
 	tree := i.tree
 	tree.BeforeStat, tree.BeforeList = i.scope.AddName, i.scope.AddFolder
 	files, err := tree.Sources(ctx, i.patterns)

@@ -92,7 +92,10 @@ func (w *Watch) Project(ctx context.Context, paths []string, began time.Time, ha
 // Tasks follows the sources of a plan, in the place of the last one's.
 func (w *Watch) Tasks(ctx context.Context, resolved *plan.Plan, ledger uptodate.Ledger) error {
 	earlier := w.inputs[1:]
-	w.ledger, w.inputs, w.sources, w.makers = ledger, []*input{w.project}, map[*plan.Step]*input{}, nil
+	w.ledger = ledger
+	w.inputs = []*input{w.project}
+	w.sources = map[*plan.Step]*input{}
+	w.makers = nil
 	for _, step := range resolved.Steps {
 		tree := ledger.Fingerprints.Tree(step)
 		if step.Files.Generates != nil {
@@ -137,7 +140,9 @@ func (w *Watch) lookWhereStirred(ctx context.Context) error {
 
 // During follows the events while a run goes on. The run must tell the listener of its steps.
 func (w *Watch) During(ctx context.Context, work func(run.Listener)) (err error) {
-	w.isSettled, w.written, w.begun = false, map[*plan.Step]string{}, map[*plan.Step]bool{nil: false}
+	w.isSettled = false
+	w.written = map[*plan.Step]string{}
+	w.begun = map[*plan.Step]bool{nil: false}
 	for _, files := range w.inputs {
 		files.before = files.latest
 	}
@@ -284,7 +289,8 @@ func (w *Watch) reason(rewritten string) string {
 	if rewritten == "" {
 		return ""
 	}
-	if w.repeats++; w.repeats > mostRepeats {
+	w.repeats++
+	if w.repeats > mostRepeats {
 		w.repeats = 0
 		w.warn(describe(rewritten, "is written during each run, so nopy takes that for a task's doing\nname it in that task's generates, or leave it out of sources", w.dir))
 		return ""

@@ -43,14 +43,16 @@ func Parse(spec string) (Host, error) {
 		return host, nil
 	}
 	if at := strings.LastIndex(spec, "@"); at >= 0 {
-		host.User, host.Name = spec[:at], spec[at+1:]
+		host.User = spec[:at]
+		host.Name = spec[at+1:]
 	}
 	if name, port, err := net.SplitHostPort(host.Name); err == nil {
 		number, err := strconv.ParseUint(port, 10, 16)
 		if err != nil || number == 0 {
 			return invalid("its port is not a number from 1 to 65535")
 		}
-		host.Name, host.Port = name, int(number)
+		host.Name = name
+		host.Port = int(number)
 	} else if strings.Contains(host.Name, ":") {
 		host.Name = strings.Trim(host.Name, "[]")
 	}

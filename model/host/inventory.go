@@ -31,7 +31,8 @@ func AnchorFunction(spec, dir string) string {
 
 // InventoryFunction splits an inventory that is a function. For a file it returns nothing.
 func InventoryFunction(spec string) (dir, function string) {
-	if dir, function = filepath.Split(spec); IsInventory(spec) && strings.Contains(function, ":") && functionName.MatchString(function) {
+	dir, function = filepath.Split(spec)
+	if IsInventory(spec) && strings.Contains(function, ":") && functionName.MatchString(function) {
 		return filepath.Clean(dir), function
 	}
 	return "", ""

@@ -41,7 +41,9 @@ func (p *Plan) Edges() []Edge {
 	add := func(first, then *Step, link Link) {
 		ends := [2]*Step{first, then}
 		if planned[first] && planned[then] && !seen[pair{ends, link.Kind}] && (link.Kind != Order || !linked[ends]) {
-			seen[pair{ends, link.Kind}], linked[ends], edges = true, true, append(edges, Edge{First: first, Then: then, Link: link})
+			seen[pair{ends, link.Kind}] = true
+			linked[ends] = true
+			edges = append(edges, Edge{First: first, Then: then, Link: link})
 		}
 	}
 	for _, step := range p.Steps {
@@ -96,7 +98,9 @@ func (p *Plan) joinEnds() iter.Seq2[string, [2][]*Step] {
 		if p.Joins == nil {
 			return
 		}
-		steps, needs, waiting := map[string]*Step{}, p.Needs(), map[string][]*Step{}
+		steps := map[string]*Step{}
+		needs := p.Needs()
+		waiting := map[string][]*Step{}
 		for _, step := range p.Steps {
 			steps[step.ID] = step
 			for _, id := range step.Needs {

@@ -17,7 +17,8 @@ func Stem(cube string, params vars.Values) string {
 	}
 	texts := make(vars.Values, len(params))
 	for key, value := range params {
-		if texts[key] = value; value != vars.Unknown && !strings.ContainsAny(string(value[:1]), "[{") {
+		texts[key] = value
+		if value != vars.Unknown && !strings.ContainsAny(string(value[:1]), "[{") {
 			texts[key] = vars.Text(value.Plain()) // 80 and "80" ask for the same, whichever the schema wants today
 		}
 	}

@@ -91,7 +91,8 @@ type Share struct {
 // Without returns the plan with some of its steps idle.
 func (p *Plan) Without(isIdle func(*Step) bool) *Plan {
 	rest := *p
-	rest.Steps, rest.Idle = nil, slices.Clone(p.Idle)
+	rest.Steps = nil
+	rest.Idle = slices.Clone(p.Idle)
 	for _, step := range p.Steps {
 		if isIdle(step) {
 			rest.Idle = append(rest.Idle, step)

@@ -77,7 +77,9 @@ func (s *Step) Prerequisites(looksThrough func(*Step) bool) (found []*Step) {
 			if link.Kind != Dependency && link.Kind != Before || seen[link.Step] {
 				continue
 			}
-			if seen[link.Step], found = true, append(found, link.Step); looksThrough(link.Step) {
+			seen[link.Step] = true
+			found = append(found, link.Step)
+			if looksThrough(link.Step) {
 				askers = append(askers, link.Step)
 			}
 		}

@@ -37,7 +37,8 @@ func base64Spellings(text string) []string {
 	for before := range 3 {
 		encoded := base64.StdEncoding.EncodeToString(append(make([]byte, before), text...))
 		// A character holds six bits. One that shares them with a neighbouring byte cannot be known.
-		first, last := (8*before+5)/6, 8*(before+len(text))/6
+		first := (8*before + 5) / 6
+		last := 8 * (before + len(text)) / 6
 		all = append(all, encoded[first:last], encoded[first:], strings.TrimRight(encoded[first:], "="))
 		if before == 0 {
 			all = slices.Concat(all, wrapped(encoded, 64), wrapped(encoded, 76))

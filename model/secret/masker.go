@@ -78,10 +78,12 @@ func (m *Masker) file(spelling string) {
 	if m.byStart[spelling[0]] == nil {
 		m.byStart[spelling[0]] = new([256][]family)
 	}
-	families, head := &m.byStart[spelling[0]][spelling[1]], spelling[:min(len(spelling), headSize)]
+	families := &m.byStart[spelling[0]][spelling[1]]
+	head := spelling[:min(len(spelling), headSize)]
 	i := slices.IndexFunc(*families, func(f family) bool { return f.head == head })
 	if i < 0 {
-		i, *families = len(*families), append(*families, family{head: head})
+		i = len(*families)
+		*families = append(*families, family{head: head})
 	}
 	(*families)[i].spellings = append((*families)[i].spellings, spelling)
 }

@@ -47,7 +47,9 @@ func (s *spellingSet) add(texts ...string) []string {
 	known := len(s.all)
 	for _, text := range texts {
 		if text != "" && !s.seen[text] {
-			s.seen[text], s.all, s.size = true, append(s.all, text), s.size+len(text)
+			s.seen[text] = true
+			s.all = append(s.all, text)
+			s.size = s.size + len(text)
 		}
 	}
 	return slices.Clip(s.all[known:])
@@ -65,7 +67,8 @@ func (s *spellingSet) derive(texts []string, spell func(string) []string) (added
 func linesOf(text string) (telling []string) {
 	if lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }); len(lines) > 1 {
 		for _, line := range lines {
-			if line = strings.TrimSpace(line); len(line) > 1 && strings.ContainsFunc(line, isWordly) {
+			line = strings.TrimSpace(line)
+			if len(line) > 1 && strings.ContainsFunc(line, isWordly) {
 				telling = append(telling, line)
 			}
 		}

@@ -75,7 +75,8 @@ func (v Value) References() (references []Reference, err error) {
 			return ""
 		}
 		reference, problem := readReference(part)
-		references, err = append(references, reference), cmp.Or(err, problem)
+		references = append(references, reference)
+		err = cmp.Or(err, problem)
 		return part
 	})
 	return references, err

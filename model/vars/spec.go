@@ -36,15 +36,18 @@ func ReadOptions(given Values) (options Options, err error) {
 	for _, name := range given.Keys() {
 		switch value := given[name]; name {
 		case "on":
-			if options.On = value.Leaves(); !isTexts(value) || len(options.On) == 0 {
+			options.On = value.Leaves()
+			if !isTexts(value) || len(options.On) == 0 {
 				return options, errors.New("on must be a host pattern or a list of them\nwrite on: \"web\"")
 			}
 		case "parallel":
-			if options.Parallel = value.Plain(); !parallelPattern.MatchString(options.Parallel) {
+			options.Parallel = value.Plain()
+			if !parallelPattern.MatchString(options.Parallel) {
 				return options, errors.New("parallel must be a whole number from 1, or a share of the hosts\nwrite parallel: 2 or parallel: \"25%\"")
 			}
 		case "ifChanged":
-			if options.IfChanged = value == "true"; value.Kind() != Boolean {
+			options.IfChanged = value == "true"
+			if value.Kind() != Boolean {
 				return options, errors.New("ifChanged must be true or false")
 			}
 		default:

@@ -86,7 +86,8 @@ func (v Value) CheckLimits() error {
 		case !quoted && (c == ']' || c == '}'):
 			depth--
 		case !quoted && (c == '[' || c == '{'):
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return fmt.Errorf("the value is nested deeper than the limit of %d levels", maxDepth)
 			}
 		}

@@ -98,7 +98,9 @@ func (c Catalog) BelongsToOther(cube *plan.Cube) func(path string) bool {
 	others := map[string]bool{}
 	for _, other := range c {
 		if other.ID != cube.ID && strings.HasPrefix(other.Dir, cube.Dir) {
-			others[other.Dir], others[other.ManifestPath()], others[other.ScriptPath()] = true, true, true
+			others[other.Dir] = true
+			others[other.ManifestPath()] = true
+			others[other.ScriptPath()] = true
 		}
 	}
 	return func(path string) bool { return others[path] && path != cube.Dir }
@@ -125,7 +127,9 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 	for _, visited := range visits {
 		for i := range visited.Cubes {
 			if cube := &visited.Cubes[i]; len(cube.Inputs) == 0 || slices.ContainsFunc(cube.Inputs, func(input *watched) bool { return input.changed }) {
-				stale, folders, paths = append(stale, cube), append(folders, visited.folder), append(paths, child(visited.path, cube.Manifest))
+				stale = append(stale, cube)
+				folders = append(folders, visited.folder)
+				paths = append(paths, child(visited.path, cube.Manifest))
 			}
 		}
 	}
@@ -139,7 +143,8 @@ func scanStale(visits []visit, engine *js.Engine, started time.Time) (learned bo
 			problems = append(problems, scanned.Err)
 			continue
 		}
-		stale[i].Facts, stale[i].Inputs = scanned.Summary, folders[i].inputsToWatch(scanned, started)
+		stale[i].Facts = scanned.Summary
+		stale[i].Inputs = folders[i].inputsToWatch(scanned, started)
 		learned = learned || stale[i].Inputs != nil
 	}
 	return learned, errors.Join(problems...)

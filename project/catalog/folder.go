@@ -50,7 +50,8 @@ func readFolder(path string, current stamp.Stamp) (*folder, error) {
 	listing := &folder{watched: &watched{File: stamp.File{Path: path, Stamp: current}}}
 	var manifests, scripts []string
 	for _, entry := range entries {
-		name, kind := entry.Name(), entry.Type()
+		name := entry.Name()
+		kind := entry.Type()
 		if name[0] == '.' || name == "node_modules" {
 			continue
 		}

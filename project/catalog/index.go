@@ -63,8 +63,12 @@ func (f indexFile) read() index {
 		*listing = folder{watched: &files[in.Count()], Subfolders: in.Texts(), Cubes: pairs.Take(in.Count())}
 		for j := range listing.Cubes {
 			cube := &listing.Cubes[j]
-			cube.Manifest, cube.Script = in.Text(), in.Text()
-			cube.Facts.ID, cube.Facts.Name, cube.Facts.Secrets, cube.Facts.Keys = in.Text(), in.Text(), in.Texts(), in.Texts()
+			cube.Manifest = in.Text()
+			cube.Script = in.Text()
+			cube.Facts.ID = in.Text()
+			cube.Facts.Name = in.Text()
+			cube.Facts.Secrets = in.Texts()
+			cube.Facts.Keys = in.Texts()
 			cube.Inputs = inputs.Take(in.Count())
 			for k := range cube.Inputs {
 				cube.Inputs[k] = &files[in.Count()]

@@ -14,7 +14,8 @@ func (c Catalog) AddTasks(path, workingDir string, engine *js.Engine) error {
 	files, err := engine.Tasks(path)
 	problems := []error{err}
 	for _, file := range files {
-		dir, name := filepath.Dir(file.Path), filepath.Base(file.Path)
+		dir := filepath.Dir(file.Path)
+		name := filepath.Base(file.Path)
 		source := &plan.Source{Dir: dir, Label: shortPath(workingDir, file.Path), InProject: true}
 		for _, task := range file.Tasks {
 			// An included file has not chosen its ids, so it replaces no built-in cube.

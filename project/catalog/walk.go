@@ -82,7 +82,8 @@ func (v *visit) open(known *folder, started time.Time) {
 	if !current.Settled(started) {
 		current = stamp.Stamp{}
 	}
-	if v.folder, v.err = readFolder(v.path, current); v.err == nil {
+	v.folder, v.err = readFolder(v.path, current)
+	if v.err == nil {
 		v.reread = known == nil || known.Stamp != v.Stamp
 	}
 }

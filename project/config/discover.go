@@ -75,7 +75,8 @@ func discover(place Place) (discovery, error) {
 	homeInfos, homeFiles := map[string]fs.FileInfo{}, map[string]*jsonfile.Node{}
 	for _, name := range names {
 		path := filepath.Join(place.Home, name)
-		if homeInfos[name], _ = os.Stat(path); place.Home != "" && homeInfos[name] != nil {
+		homeInfos[name], _ = os.Stat(path)
+		if place.Home != "" && homeInfos[name] != nil {
 			homeFiles[name] = read(path)
 		}
 	}
@@ -103,7 +104,9 @@ func discover(place Place) (discovery, error) {
 		}
 	}
 	taskFiles, err := place.findTaskFiles()
-	found.taskFiles, found.safeDirs, problems = taskFiles, place.SafeDirs, append(problems, err)
+	found.taskFiles = taskFiles
+	found.safeDirs = place.SafeDirs
+	problems = append(problems, err)
 	if place.Profile != "" && errors.Join(problems...) == nil && !slices.ContainsFunc(found.files, isProfileFile) {
 		problems = append(problems, fmt.Errorf("the profile %q has no file %s here or above\n%s", place.Profile, names[1], suggest.Hint(place.Profile, place.Profiles(), "write that file")))
 	}

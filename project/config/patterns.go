@@ -118,7 +118,8 @@ func (s *Selector) choose(patterns []string) ([]string, error) {
 		if excludes {
 			excluded = append(excluded, hosts...)
 		} else {
-			chosen, anyChooses = append(chosen, hosts...), true
+			chosen = append(chosen, hosts...)
+			anyChooses = true
 		}
 	}
 	if !anyChooses && s.Narrows {
@@ -247,7 +248,8 @@ func (s *Selector) asInRun(hosts []string) []string {
 // spelling returns the known host that a name means.
 func (s *Selector) spelling(name string) (spec string, isKnown bool) {
 	s.index()
-	if spec = cmp.Or(s.ofRun.Find(name), s.Config.fleet().set.Find(name)); spec == "" && name == host.Local {
+	spec = cmp.Or(s.ofRun.Find(name), s.Config.fleet().set.Find(name))
+	if spec == "" && name == host.Local {
 		spec = name
 	} else if spec == "" && host.IsInventory(name) {
 		// The config's inventories have their folder in front.

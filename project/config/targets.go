@@ -42,7 +42,9 @@ func (c *Config) QualifyTargets(lookup func(dir, name string) (id string)) {
 func (c *Config) readTarget(node *jsonfile.Node) error {
 	target := Target{Place: node.Place()}
 	for _, item := range node.Items() {
-		id, params, options := item, item.Get("1"), item.Get("2")
+		id := item
+		params := item.Get("1")
+		options := item.Get("2")
 		if item.IsArray() {
 			id = item.Get("0")
 		}
@@ -51,7 +53,8 @@ func (c *Config) readTarget(node *jsonfile.Node) error {
 		}
 		spec := vars.Spec{Cube: id.Text(), Params: params.Values()}
 		var err error
-		if spec.Options, err = vars.ReadOptions(options.Values()); err == nil && spec.IfChanged {
+		spec.Options, err = vars.ReadOptions(options.Values())
+		if err == nil && spec.IfChanged {
 			err = vars.ErrIfChanged
 		}
 		if err != nil {

@@ -26,7 +26,10 @@ const (
 func (s *Supply) run(ctx context.Context, source config.Source, hide func(printed string)) (string, error) {
 	command := exec.CommandContext(ctx, source.Command[0], source.Command[1:]...)
 	output, messages := &capture{limit: vars.MaxSize, breaks: true}, &capture{limit: messageLimit}
-	command.Dir, command.Env, command.Stdout, command.Stderr = source.Dir, s.Environ, output, messages
+	command.Dir = source.Dir
+	command.Env = s.Environ
+	command.Stdout = output
+	command.Stderr = messages
 	command.WaitDelay = time.Second // an agent that it starts may keep the pipes open
 	done := make(chan error)
 	go func() { done <- command.Run() }()
@@ -65,13 +68,15 @@ func (s *Supply) run(ctx context.Context, source config.Source, hide func(printe
 }
 
 func (s *Supply) show(message string) {
-	if message = strings.TrimSpace(message); message != "" {
+	message = strings.TrimSpace(message)
+	if message != "" {
 		s.say(message)
 	}
 }
 
 func textError(text string) error {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return nil
 	}
 	return errors.New(text[:min(len(text), 2000)])
@@ -93,7 +98,9 @@ func (c *capture) Write(data []byte) (int, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	kept := data[:min(len(data), c.limit-c.size)]
-	c.data, c.size, c.full = append(c.data, kept...), c.size+len(kept), c.full || len(kept) < len(data)
+	c.data = append(c.data, kept...)
+	c.size = c.size + len(kept)
+	c.full = c.full || len(kept) < len(data)
 	if c.full && c.breaks {
 		return 0, io.ErrShortWrite
 	}
