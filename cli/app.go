@@ -37,9 +37,9 @@ import (
 type app struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	// jsCtx ends with ctx until spareJavaScript is called. The values of an onFailure step are completed after a signal too.
-	jsCtx           context.Context
-	spareJavaScript func() bool
+	// jsCtx ends with ctx, until detachJavaScript is called: onFailure steps still need the engine after a signal.
+	jsCtx            context.Context
+	detachJavaScript func() bool
 	// outerRun is the id of the run whose step has started this process, if any.
 	outerRun string
 	place    config.Place
@@ -58,6 +58,8 @@ type app struct {
 	// commands are those of the grammar, and afterDashes counts the words after --.
 	commands    []*kong.Node
 	afterDashes int
+	// wantsJSON has an error printed as a JSON document too.
+	wantsJSON bool
 	// terminal returns nil when there is nobody to ask.
 	terminal func() *prompt.Terminal
 }
@@ -67,7 +69,7 @@ func newApp(ctx context.Context) *app {
 	a.ctx, a.cancel = context.WithCancelCause(ctx)
 	var stopJavaScript context.CancelCauseFunc
 	a.jsCtx, stopJavaScript = context.WithCancelCause(context.WithoutCancel(ctx))
-	a.spareJavaScript = context.AfterFunc(a.ctx, func() { stopJavaScript(context.Cause(a.ctx)) })
+	a.detachJavaScript = context.AfterFunc(a.ctx, func() { stopJavaScript(context.Cause(a.ctx)) })
 	a.passwords = newPasswords(a)
 	a.documents = supply.Documents{}
 	a.outerRun = os.Getenv(run.IDVariable)
@@ -124,7 +126,7 @@ func (a *app) enter(directory string) (err error) {
 	return nil
 }
 
-// configure reads the configuration. With an error it still returns the sound part.
+// configure reads the configuration. With an error it still returns the valid part.
 func (a *app) configure() (resolve.Project, error) {
 	conf, err := config.Load(a.place)
 	a.console.Debugf("config files: %q", conf.Files)
@@ -140,7 +142,7 @@ func (a *app) configure() (resolve.Project, error) {
 	return resolve.Project{Config: conf, Masker: a.masker, Warn: a.console.Warn, Supply: secrets, Engine: engine}, err
 }
 
-// findCubes fills in the project's catalogue. With an error it still holds the sound cubes.
+// findCubes fills in the project's catalogue. With an error it still holds the cubes that load.
 func (a *app) findCubes(project *resolve.Project) (err error) {
 	sources, sourcesErr := catalog.Sources(project.Config, a.place.Dir, a.cache())
 	project.Catalog, err = catalog.Load(sources, project.Engine, a.cache())
@@ -155,7 +157,7 @@ func (a *app) findCubes(project *resolve.Project) (err error) {
 	return errors.Join(sourcesErr, err)
 }
 
-// findCubesFor is findCubes for one request. It spares a run of plain tasks the built-in library, whose secret keys count all the same.
+// findCubesFor is findCubes for one request. A run of plain tasks does not load the built-in library, but still treats its secret keys as secret.
 func (a *app) findCubesFor(project *resolve.Project, request resolve.Request) error {
 	conf := project.Config
 	// A target, a CUBE.KEY=value and a NOPY_SECRET_KEY may each name a built-in cube or one of its keys.

@@ -57,26 +57,21 @@ func (a *app) askOnControllingTerminal() {
 	})
 }
 
-// attachedStatus is the exit status of an attached command that has failed.
-type attachedStatus int
-
-func (s attachedStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
-
-func (attachedStatus) Unwrap() error { return errReported }
-
-// verdict returns the error of a run that has been shown, and tells of damage that masking has done.
-func (a *app) verdict(ended deploy.Report, damage error) error {
-	if damage != nil {
-		a.console.Error(damage)
+// exitError returns the error of a run that has been shown, and reports output that masking has changed.
+func (a *app) exitError(ended deploy.Report, maskingErr error) error {
+	if maskingErr != nil {
+		a.console.Error(maskingErr)
 	}
 	for _, result := range ended.Results {
-		if result.Status == run.Failed && result.Step.Cube.IsAttached() && result.ExitStatus != 0 {
-			return attachedStatus(result.ExitStatus)
-		} else if result.Status == run.Failed {
-			break
+		if result.Status != run.Failed {
+			continue
 		}
+		if result.Step.Cube.IsAttached() && result.ExitStatus != 0 {
+			return attachedStatus(result.ExitStatus)
+		}
+		break
 	}
-	if ended.Err != nil || damage != nil {
+	if ended.Err != nil || maskingErr != nil {
 		return errReported
 	}
 	return nil
@@ -84,8 +79,8 @@ func (a *app) verdict(ended deploy.Report, damage error) error {
 
 const maskedData = "%s holds the value of a secret, which is masked there, so it is not what was printed\nif that is a log, add 2>&1; if it is data, %s"
 
-// damageToAnswer refuses the masked output of one host's command, in a file or a pipe.
-func damageToAnswer(result run.Result) error {
+// checkMaskedOutput refuses the masked output of one host's command, in a file or a pipe.
+func checkMaskedOutput(result run.Result) error {
 	channel := run.Stdout
 	if !result.Step.Host.HasShell() {
 		channel = run.Script
@@ -96,8 +91,8 @@ func damageToAnswer(result run.Result) error {
 	return fmt.Errorf(maskedData, "the command's output", "attach the command with -i")
 }
 
-// damageToTasks refuses the masked output of local tasks in a file. A pipe is how a CI job takes its log.
-func (d *installation) damageToTasks() error {
+// checkMaskedTaskOutput refuses the masked output of local tasks in a file. A pipe is how a CI job takes its log.
+func (d *installation) checkMaskedTaskOutput() error {
 	var problems []error
 	for _, result := range d.ended.Results {
 		if result.Masked[run.Stdout] && result.Step.Cube.IsLocalTask() && !d.stdoutIsTaken() && modeOf(os.Stdout).IsRegular() && !isLog() {

@@ -96,14 +96,14 @@ func (a *app) candidates(model *kong.Application, line typedLine, current string
 		}
 		return append(names, "last")
 	case command == "explain" && position > 0:
-		return a.keysOf(a.soundProject(), line.positionals[:1], "", "")
+		return a.keysOf(a.loadLeniently(), line.positionals[:1], "", "")
 	case command == "install" || command == "uninstall" || command == "graph" || position == 0 && (command == "show" || command == "explain"):
 		for _, node := range model.Children {
 			if line.commandWord == nil && position == 0 {
 				names = append(names, node.Name)
 			}
 		}
-		project := a.soundProject()
+		project := a.loadLeniently()
 		return slices.Concat(names, a.keysOf(project, line.positionals, "=", current), a.offeredNames(project, current))
 	default:
 		return nil
@@ -115,8 +115,8 @@ func (a *app) offeredNames(project resolve.Project, current string) []string {
 	return slices.DeleteFunc(a.namesHere(project), func(name string) bool { return catalog.IsHidden(name) && !catalog.IsHidden(current) })
 }
 
-// soundProject returns as much of the project as loads: a completion has no place to show an error.
-func (a *app) soundProject() resolve.Project {
+// loadLeniently returns as much of the project as loads: a completion has no place to show an error.
+func (a *app) loadLeniently() resolve.Project {
 	project, _ := a.configure()
 	_ = a.findCubes(&project)
 	return project
@@ -131,7 +131,7 @@ func (a *app) flagValues(flag *kong.Flag) (values []string) {
 	case flag.Name == "limit":
 		return a.hostNames()
 	case flag.Name == "only" || flag.Name == "skip":
-		return a.soundProject().Catalog.IDs()
+		return a.loadLeniently().Catalog.IDs()
 	case flag.Name == "profile":
 		return a.place.Profiles()
 	case flag.Name == "history":

@@ -8,15 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
-	"nopy/cli/prompt"
 	"nopy/js"
-	"nopy/run"
 )
 
 //go:generate go run ../scripts/generate ../docs
@@ -59,7 +57,7 @@ Examples:
 type helpShown struct{}
 
 func newParser(commands *grammar, options ...kong.Option) *kong.Kong {
-	return kong.Must(commands, append(options, kong.Name("nopy"), kong.Description(description),
+	return kong.Must(commands, append(options, kong.Name("nopy"), kong.Description(description), kong.Vars{"exitDrift": strconv.Itoa(exitDrift)},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Exit(func(int) { panic(helpShown{}) }))...)
 }
 
@@ -74,12 +72,9 @@ func Run(ctx context.Context, arguments []string) int {
 	if cause := context.Cause(a.ctx); cause != nil && !errors.Is(err, errReported) {
 		err = cause
 	}
-	if end := slices.Index(arguments, "--"); end >= 0 { // what follows is a task's
-		arguments = arguments[:end]
-	}
 	if err != nil && !errors.Is(err, errReported) {
 		a.console.Error(err)
-		if slices.ContainsFunc(arguments, asksForJSON) || strings.Contains(strings.Join(arguments, "\x00"), "--format\x00json") {
+		if a.wantsJSON {
 			a.out.ErrorJSON(err)
 		}
 	}
@@ -94,11 +89,6 @@ func givesValue(word string) bool {
 	return strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
 }
 
-// asksForJSON works on the raw words, since a command line that does not parse gets a JSON error too.
-func asksForJSON(word string) bool {
-	return word == "--json" || word == "--json=true" || word == "--format=json" || strings.HasPrefix(word, "-") && strings.HasPrefix(strings.TrimLeft(word[1:], "DKRnPcvfyqw"), "j")
-}
-
 func (a *app) dispatch(arguments []string) (err error) {
 	defer func() {
 		if stopped := recover(); stopped != nil && stopped != (helpShown{}) {
@@ -111,17 +101,19 @@ func (a *app) dispatch(arguments []string) (err error) {
 		a.complete(parser.Model, arguments[1:])
 		return nil
 	}
+	line := readLine(parser.Model, arguments)
+	a.wantsJSON = line.asksForJSON()
 	if i := slices.IndexFunc(arguments, func(word string) bool { return !utf8.ValidString(word) }); i >= 0 {
 		return usageErrorf("argument %d is not UTF-8 text", i+1)
 	}
-	line := readLine(parser.Model, arguments)
 	if line.emptyFlag != nil {
 		return usageErrorf("--%s is given an empty value", line.emptyFlag.Name)
 	}
 	parsed, err := parser.Parse(line.inOrder())
 	if err != nil && strings.HasPrefix(err.Error(), "unknown flag") {
 		return usageErrorf("%s\na task's own arguments go after --", withoutValues(err.Error(), arguments))
-	} else if err != nil {
+	}
+	if err != nil {
 		return usageErrorf("%s", withoutValues(err.Error(), arguments))
 	}
 	a.console.Debugging = commands.Debug
@@ -147,37 +139,4 @@ func withoutValues(message string, arguments []string) string {
 		}
 	}
 	return message
-}
-
-// errReported is returned by a command that has told the user of its failure already.
-var errReported = errors.New("failed")
-
-type usageError struct{ error }
-
-func usageErrorf(format string, args ...any) error {
-	return usageError{fmt.Errorf(format+"\n`nopy --help` and `nopy COMMAND --help` show the usage", args...)}
-}
-
-// errDrift is returned by a check that has found something to change, and has said so.
-var errDrift = fmt.Errorf("%w: drift", errReported)
-
-func exitStatus(err error) int {
-	var interruption run.Interruption
-	var attached attachedStatus
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &interruption):
-		return interruption.Status()
-	case errors.Is(err, prompt.ErrCancelled):
-		return run.Interruption{Signal: syscall.SIGINT}.Status()
-	case errors.As(err, &attached):
-		return int(attached)
-	case errors.Is(err, errDrift):
-		return 3
-	case errors.As(err, new(usageError)):
-		return 2
-	default:
-		return 1
-	}
 }

@@ -15,9 +15,9 @@ type execCommand struct {
 	Sudo   bool     `help:"Run the command through sudo."`
 	Attach bool     `short:"i" help:"Join the command to nopy's own input and output, unmasked, and exit with its status. It takes one host."`
 	JSON   bool     `short:"j" help:"Print each host's status and output as one JSON document."`
-	Pace
-	Agreement
-	Login
+	ExecutionFlags
+	ConfirmFlags
+	LoginFlags
 }
 
 func (execCommand) Help() string {
@@ -48,9 +48,9 @@ func (c *execCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	asking := &interview{app: a}
+	prompts := &interview{app: a}
 	settings := pyinfraSettings(project.Config)
-	if settings.Auth, err = c.auth(asking, resolve.Request{}, false); err != nil {
+	if settings.Auth, err = c.auth(prompts, resolve.Request{}, false); err != nil {
 		return err
 	}
 	executors := a.executors(project, c.JSON)
@@ -62,7 +62,7 @@ func (c *execCommand) run(a *app) error {
 		return err
 	}
 	a.console.Scope(project.Config.Profile, command.Whole)
-	if err := c.obtain(asking, project.Config, command.Whole, settings.Auth, "Run it"); err != nil {
+	if err := c.confirm(prompts, project.Config, command.Whole, settings.Auth, "Run it"); err != nil {
 		return err
 	}
 	executor, err := executors.open(command, settings, false)
@@ -70,19 +70,19 @@ func (c *execCommand) run(a *app) error {
 		return err
 	}
 	project.Config.ContinueOnError = true
-	answers := &report.Answers{Console: a.console, Stdout: a.resultStream(), Named: len(hosts) > 1, Raw: !isTerminal(os.Stdout), Kept: c.JSON}
-	ended, err := command.Run(a.ctx, deploy.Manner{Executor: executor, Listener: answers.Show})
+	output := &report.ExecOutput{Console: a.console, Stdout: a.resultStream(), Named: len(hosts) > 1, Raw: !isTerminal(os.Stdout), Kept: c.JSON}
+	ended, err := command.Run(a.ctx, deploy.RunOptions{Executor: executor, Listener: output.Show})
 	if c.JSON {
-		answers.WriteJSON(a.out, ended)
+		output.WriteJSON(a.out, ended)
 	}
 	if err != nil {
 		return err
 	}
-	var damage error
+	var maskingErr error
 	if len(hosts) == 1 && !c.JSON {
-		damage = damageToAnswer(ended.Results[0])
+		maskingErr = checkMaskedOutput(ended.Results[0])
 	}
-	return a.verdict(ended, damage)
+	return a.exitError(ended, maskingErr)
 }
 
 func (c *execCommand) checkStreams() error {

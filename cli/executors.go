@@ -25,7 +25,7 @@ import (
 type executors struct {
 	*app
 	project resolve.Project
-	// json tells that standard output is taken.
+	// json tells that standard output is reserved for the JSON document.
 	json   bool
 	cancel context.CancelFunc
 	pool   *connection.Pool
@@ -106,7 +106,7 @@ func (e *executors) open(prepared *deploy.Deployment, settings pyinfra.Settings,
 	}, nil
 }
 
-// interrupt has a Ctrl-C that only a task has got count as one of nopy's own, so that a second one ends it.
+// interrupt passes on to nopy a Ctrl-C that only a task has received, so that a second one ends nopy.
 func (e *executors) interrupt(cause error) {
 	isSecond := errors.As(context.Cause(e.ctx), new(run.Interruption))
 	e.app.cancel(cause)
@@ -139,7 +139,8 @@ func (e *executors) startServer() (*pyinfra.Server, error) {
 	return server, err
 }
 
-// streams gives an attached task all of nopy's own. A task with no secret gets the terminal, and any other stream in which there is nothing to mask or to record.
+// streams returns which of nopy's own streams a task gets directly. An attached task gets them all.
+// Another gets an output stream only if it has no secret, and the stream is a terminal or nothing is masked or recorded.
 func (e *executors) streams(prepared *deploy.Deployment) func(*plan.Step) (stdin, stdout, stderr *os.File) {
 	stdin, stdout := os.Stdin, os.Stdout
 	attaches := prepared.Remaining.Attaches()

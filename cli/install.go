@@ -24,18 +24,18 @@ type installCommand struct {
 	Force       bool   `short:"f" help:"Run the named tasks even if they are up to date. With --resume: go on although a later run has overtaken this one."`
 	Jobs        *int   `placeholder:"N" help:"Run up to N local tasks at once; 0 is one for each CPU."`
 	Watch       bool   `short:"w" xor:"mode,format" help:"Run local tasks, and again whenever their sources, a task file or a dotenv file change."`
-	Manner
+	RunFlags
 }
 
-// Manner holds the flags that say how steps are run, whether they deploy or remove.
-type Manner struct {
+// RunFlags holds the flags that say how steps are run, whether they deploy or remove.
+type RunFlags struct {
 	Resume        bool `help:"Continue the most recent run, or that of -H ID: run what is unfinished or has changed."`
 	UseDefaults   bool `short:"D" help:"Ask for nothing: take values from the defaults, the config and the command line."`
 	NoSaveHistory bool `aliases:"no-history" help:"Do not record this run."`
 
 	DryRun   bool `short:"n" xor:"mode" help:"Show the steps, commands and values; contact no host."`
 	Check    bool `xor:"mode" help:"Connect and report what would change; change nothing."`
-	ExitCode bool `help:"With --check: exit 3 if something would change."`
+	ExitCode bool `help:"With --check: exit ${exitDrift} if something would change."`
 	JSON     bool `short:"j" xor:"format" help:"Print the result as one JSON document."`
 
 	ContinueOnError *bool  `short:"c" negatable:"" help:"After a failure, run all that does not depend on it."`
@@ -43,13 +43,13 @@ type Manner struct {
 	Quiet           bool   `short:"q" xor:"noise" help:"Print only what tasks print, warnings, failures and the summary."`
 	Verbose         int    `short:"v" type:"counter" xor:"noise" help:"Show pyinfra's own output, and why a task runs; up to -vvv."`
 
-	Pace
-	Agreement
-	Login
+	ExecutionFlags
+	ConfirmFlags
+	LoginFlags
 }
 
-// Pace holds the flags that say how many hosts are busy, and for how long.
-type Pace struct {
+// ExecutionFlags holds the flags that say how many hosts are busy, and for how long.
+type ExecutionFlags struct {
 	Parallel *int   `placeholder:"N" help:"Work on up to N hosts at once. It also caps the parallel of each stage."`
 	Timeout  string `placeholder:"DURATION" help:"Fail a step that takes longer, such as 90s or 10m."`
 }
@@ -76,10 +76,10 @@ func (c *installCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.carryOut(a, request)
+	return c.execute(a, request)
 }
 
-func (c *installCommand) carryOut(a *app, request resolve.Request) error {
+func (c *installCommand) execute(a *app, request resolve.Request) error {
 	switch {
 	case c.Resume && c.LoadSession != "":
 		return usageErrorf("--resume continues a run from the history, and a session file holds no outcomes")
@@ -157,16 +157,16 @@ func (c *installCommand) override(conf *config.Config) (wait time.Duration, err 
 	if wait, err = config.ParseTimeout(cmp.Or(c.Wait, "0")); err != nil {
 		return 0, usageErrorf("--wait %w", err)
 	}
-	return wait, c.Pace.override(conf)
+	return wait, c.ExecutionFlags.override(conf)
 }
 
-func (p Pace) override(conf *config.Config) (err error) {
-	conf.Parallel = *cmp.Or(p.Parallel, &conf.Parallel)
+func (f ExecutionFlags) override(conf *config.Config) (err error) {
+	conf.Parallel = *cmp.Or(f.Parallel, &conf.Parallel)
 	if conf.Parallel < 1 {
 		return usageErrorf("--parallel must be at least 1")
 	}
-	if p.Timeout != "" {
-		if conf.Timeout, err = config.ParseTimeout(p.Timeout); err != nil {
+	if f.Timeout != "" {
+		if conf.Timeout, err = config.ParseTimeout(f.Timeout); err != nil {
 			return usageErrorf("--timeout %w", err)
 		}
 	}

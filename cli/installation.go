@@ -124,7 +124,7 @@ func (d *installation) announce() error {
 	if d.request.Removal {
 		verb = "Remove these"
 	}
-	return d.flags.obtain(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb)
+	return d.flags.confirm(d.interview, d.project.Config, d.prepared.Remaining, d.settings.Auth, verb)
 }
 
 // limitResumeToHosts reads a --host that names some of the resumed run's hosts as --limit, so that the others stay the run's.
@@ -156,7 +156,7 @@ func (d *installation) limitResumeToHosts() (err error) {
 		}
 	}
 	d.request.Limit = named
-	d.prepared.SparesHere = !slices.Contains(named, host.Local)
+	d.prepared.SkipsLocalHost = !slices.Contains(named, host.Local)
 	d.request.Hosts, err = d.parseHosts(all)
 	return err
 }
@@ -261,7 +261,7 @@ func (d *installation) deploy() error {
 	if d.ended.Err == nil && d.ended.Drift != nil && *d.ended.Drift {
 		return errDrift
 	}
-	return d.verdict(d.ended, d.damageToTasks())
+	return d.exitError(d.ended, d.checkMaskedTaskOutput())
 }
 
 // sayWhatIsLeftOut explains why a resume that has nothing to do leaves its run unfinished.
@@ -282,7 +282,7 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 			d.console.Debugf("%s", d.out.Command(step, d.settings))
 		}
 	}
-	d.spareJavaScript()
+	d.detachJavaScript()
 	progress := d.console.Progress(remaining)
 	results := report.Printer{Out: d.resultStream(), Colour: d.out.Colour}
 	if d.stdoutIsTaken() {
@@ -291,14 +291,14 @@ func (d *installation) runSteps(executor run.Executor) (err error) {
 	progress.Check = d.flags.Check
 	progress.Verbose = conf.Verbosity > 0 || conf.Debug
 	progress.Stdout = results.Out
-	d.lines.Introduce(remaining, progress.Distinctions, results)
+	d.lines.Register(remaining, progress.Distinctions, results)
 	listener := func(event run.Event) {
 		if d.watcher != nil {
 			d.watcher(event)
 		}
 		progress.Show(event)
 	}
-	d.ended, err = d.prepared.Run(d.ctx, deploy.Manner{
+	d.ended, err = d.prepared.Run(d.ctx, deploy.RunOptions{
 		Executor: executor, Listener: listener, Check: d.flags.Check, Unrecorded: d.flags.NoSaveHistory, Capped: d.flags.Parallel != nil,
 		User: who, Distinctions: progress.Distinctions, Within: d.outerRun, Say: d.console.Say,
 	})

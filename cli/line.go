@@ -63,14 +63,29 @@ func (l typedLine) inOrder() []string {
 	return slices.Concat([]string{l.command.Name}, l.flags, []string{"--"}, l.positionals)
 }
 
+// asksForJSON goes by the words, since a command line that does not parse gets a JSON error too.
+func (l typedLine) asksForJSON() bool {
+	return l.values["format"] == "json" || slices.ContainsFunc(l.flags, func(word string) bool {
+		if strings.HasPrefix(word, "--") {
+			return word == "--json" || word == "--json=true" || word == "--format=json"
+		}
+		letters, _, hasJ := strings.Cut(word, "j")
+		return hasJ && strings.HasPrefix(word, "-") && !strings.ContainsFunc(letters, func(letter rune) bool { return shortTakesValue(l.command, letter) })
+	})
+}
+
+func takesValue(flag *kong.Flag) bool { return !flag.IsBool() && !flag.IsCounter() }
+
+func shortTakesValue(command *kong.Node, letter rune) bool {
+	return slices.ContainsFunc(flagsOf(command), func(flag *kong.Flag) bool { return flag.Short == letter && takesValue(flag) })
+}
+
 func flagsOf(command *kong.Node) []*kong.Flag { return slices.Concat(command.AllFlags(true)...) }
 
 // awaitedBy returns the flag that takes the next word as its value, as in --host or -Ds.
 func awaitedBy(command *kong.Node, word string) *kong.Flag {
-	flags := slices.DeleteFunc(flagsOf(command), func(flag *kong.Flag) bool { return flag.IsBool() || flag.IsCounter() })
-	firstWithValue := strings.IndexFunc(word, func(letter rune) bool {
-		return slices.ContainsFunc(flags, func(flag *kong.Flag) bool { return flag.Short == letter })
-	})
+	flags := slices.DeleteFunc(flagsOf(command), func(flag *kong.Flag) bool { return !takesValue(flag) })
+	firstWithValue := strings.IndexFunc(word, func(letter rune) bool { return shortTakesValue(command, letter) })
 	for _, flag := range flags {
 		if word == "--"+flag.Name || !strings.HasPrefix(word, "--") && firstWithValue > 0 && word[firstWithValue:] == string(flag.Short) {
 			return flag

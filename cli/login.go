@@ -17,8 +17,8 @@ import (
 	"nopy/store"
 )
 
-// Login holds the flags that say how to log in.
-type Login struct {
+// LoginFlags holds the flags that say how to log in.
+type LoginFlags struct {
 	SSHUser       string `placeholder:"USER" help:"The user to log in as."`
 	SSHPort       uint16 `placeholder:"PORT" help:"The SSH port."`
 	SSHKey        string `placeholder:"FILE" help:"The private key to log in with."`
@@ -27,7 +27,7 @@ type Login struct {
 }
 
 // auth settles the login: flags first, then the replayed session, then the person who picked the hosts.
-func (l Login) auth(i *interview, request resolve.Request, hostsPicked bool) (host.Auth, error) {
+func (l LoginFlags) auth(i *interview, request resolve.Request, hostsPicked bool) (host.Auth, error) {
 	var recorded store.Auth
 	if request.Replay != nil {
 		recorded = request.Replay.Auth

@@ -11,13 +11,15 @@ import (
 	"nopy/store"
 )
 
-var manSections = []struct {
+type manSection struct {
 	title string
 	terms [][2]string
-}{
+}
+
+var manSections = []manSection{
 	{"ENVIRONMENT", [][2]string{
 		{secret.Variable("") + "KEY", "Supplies the declared secret KEY, above the config's env."},
-		{secret.SSHPasswordVariable + ", " + secret.SudoPasswordVariable + ", " + secret.PassphraseVariable, "Passwords for unattended runs."},
+		{strings.Join(secret.LoginVariables, ", "), "Passwords for unattended runs."},
 		{"NOPY_PROFILE", "The default for --profile."},
 		{"NOPY_SAFE_DIRS", "Folders of other users whose config nopy may load, separated by colons."},
 		{"NOPY_NO_FORK", "When 1, each worker is a fresh Python, as on macOS."},
@@ -34,14 +36,7 @@ var manSections = []struct {
 		{store.StateName + "/runs", "The journal of each run: its events and each step's output."},
 		{"~/.local/state/nopy", "On each host: the record of runs, the open turns and the owed restarts. hostStateDir names another folder."},
 	}},
-	{"EXIT STATUS", [][2]string{
-		{"0", "All that was asked was done."},
-		{"1", "A cube failed, or another error occurred."},
-		{"2", "The command line is wrong."},
-		{"3", "With --exit-code: a check found something to change, or status a host that needs attention."},
-		{"129, 130, 143", "SIGHUP; SIGINT or a cancelled prompt; SIGTERM."},
-		{"Any other", "An attached command has failed with that status, which may also be one of the above."},
-	}},
+	{"EXIT STATUS", exitMeanings()},
 }
 
 // ManPage returns the manual page, made from the grammar that parses the command line.

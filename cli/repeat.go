@@ -44,7 +44,7 @@ func (d *installation) sayHowToRepeat() {
 		d.console.Say("No single command repeats these answers; --save-session FILE would keep them.")
 		return
 	}
-	words = append(words, d.flags.manner()...)
+	words = append(words, d.flags.runFlagWords()...)
 	if d.request.Arguments != nil && expressible {
 		words = slices.Concat(words, []string{"--"}, d.request.Arguments)
 	}
@@ -56,8 +56,8 @@ func (d *installation) sayHowToRepeat() {
 	d.console.Exclusive(func() { d.console.Linef("To repeat this run%s:\n  %s", condition, report.CommandLine(words...)) })
 }
 
-// manner returns the flags that say how to run, as against what to run.
-func (c *installCommand) manner() (words []string) {
+// runFlagWords returns the flags that say how to run, as against what to run.
+func (c *installCommand) runFlagWords() (words []string) {
 	for flag, given := range map[string]bool{
 		"--quiet": c.Quiet, "--yes": c.Yes, "--no-deps": c.NoDeps, "--force": c.Force, "--exit-code": c.ExitCode, "--wait=" + c.Wait: c.Wait != "", "--jobs=" + strconv.Itoa(*cmp.Or(c.Jobs, new(int))): c.Jobs != nil,
 		"--dry-run": c.DryRun, "--print-only": c.PrintOnly, "--check": c.Check, "--json": c.JSON, "--no-save-history": c.NoSaveHistory,

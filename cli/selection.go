@@ -15,22 +15,22 @@ import (
 	"nopy/store"
 )
 
-// HostChoice holds the flags that say which hosts a command is about.
-type HostChoice struct {
+// HostFlags holds the flags that say which hosts a command is about.
+type HostFlags struct {
 	Host  []string `placeholder:"HOST" sep:"none" help:"A name, user@host:port, ssh alias, connector (@local, @docker/IMAGE), inventory file, group or pattern (web-[01:04], web[0], web-*, !web-03). Repeat it or use commas."`
 	Limit []string `placeholder:"PATTERN" sep:"none" help:"Of the hosts that --host and a target's stages choose, take only these."`
 }
 
-// PartChoice holds the flags that say which cubes of a plan run.
-type PartChoice struct {
+// PartFlags holds the flags that say which cubes of a plan run.
+type PartFlags struct {
 	Only []string `placeholder:"PATTERN" help:"Run only the cubes that match, such as 'db:*', with the rest of their turns and the local tasks that they wait for."`
 	Skip []string `placeholder:"PATTERN" help:"Leave out the cubes that match, with the rest of their turns."`
 }
 
 // Selection holds the flags that say which hosts and cubes, and which recorded run, a command is about.
 type Selection struct {
-	HostChoice
-	PartChoice
+	HostFlags
+	PartFlags
 	RepeatLast  bool   `short:"R" xor:"replay" help:"Replay the last recorded run."`
 	History     string `short:"H" xor:"replay" placeholder:"ID" help:"Replay the recorded run with this id."`
 	LoadSession string `short:"l" xor:"replay" placeholder:"FILE" help:"Replay a session file (JSON or .mjs)."`
@@ -64,7 +64,7 @@ func (s Selection) open(a *app, request *resolve.Request, resume bool) (opened r
 	}
 	request.Replay = opened.session
 	request.Limit = s.Limit
-	request.Part = plan.Part(s.PartChoice)
+	request.Part = plan.Part(s.PartFlags)
 	if err != nil || opened.session == nil {
 		return opened, err
 	}

@@ -14,10 +14,10 @@ import (
 type statusCommand struct {
 	Host     []string `placeholder:"HOST" sep:"none" help:"Hosts, groups and patterns, as for install. Default: all that the config lists."`
 	Verbose  bool     `short:"v" help:"Add the earlier runs, and when each cube was last deployed."`
-	ExitCode bool     `help:"Exit 3 if a host's last run did not succeed, or a turn is open or a restart owed."`
+	ExitCode bool     `help:"Exit ${exitDrift} if a host's last run did not succeed, or a turn is open or a restart owed."`
 	JSON     bool     `short:"j" help:"Print the records as one JSON document."`
-	Pace
-	Login
+	ExecutionFlags
+	LoginFlags
 }
 
 func (statusCommand) Help() string {
@@ -65,7 +65,7 @@ func (c *statusCommand) run(a *app) error {
 		a.out.Status(statuses, project.Config.Lock, c.Verbose)
 	}
 	_ = a.stdout.Flush() // the result comes first; the writer keeps its error for the end
-	return c.judge(a, statuses)
+	return c.exitError(a, statuses)
 }
 
 func (c *statusCommand) hosts(a *app, conf *config.Config) ([]host.Host, error) {
@@ -86,9 +86,9 @@ func (c *statusCommand) hosts(a *app, conf *config.Config) ([]host.Host, error) 
 	return a.parseHosts(listed)
 }
 
-func (c *statusCommand) judge(a *app, statuses []deploy.HostStatus) (verdict error) {
+func (c *statusCommand) exitError(a *app, statuses []deploy.HostStatus) (result error) {
 	if c.ExitCode && slices.ContainsFunc(statuses, deploy.HostStatus.NeedsAttention) {
-		verdict = errDrift
+		result = errDrift
 	}
 	for _, status := range statuses {
 		if status.Damage != nil {
@@ -96,8 +96,8 @@ func (c *statusCommand) judge(a *app, statuses []deploy.HostStatus) (verdict err
 		}
 		if status.Err != nil {
 			a.console.Error(fmt.Errorf("%s: %w", status.Host.Spec, status.Err))
-			verdict = errReported
+			result = errReported
 		}
 	}
-	return verdict
+	return result
 }

@@ -3,11 +3,11 @@ package cli
 type uninstallCommand struct {
 	Words []string `arg:"" optional:"" sep:"none" name:"cube" help:"Cubes and targets to remove, and values as KEY=value or CUBE.KEY=value."`
 
-	HostChoice
-	PartChoice
+	HostFlags
+	PartFlags
 	History string `short:"H" placeholder:"ID" help:"With --resume: the run to continue."`
 	Force   bool   `short:"f" help:"With --resume: go on although a later run has overtaken this one."`
-	Manner
+	RunFlags
 }
 
 func (uninstallCommand) Help() string {
@@ -22,10 +22,11 @@ Examples:
 
 func (c *uninstallCommand) run(a *app) error {
 	request, err := a.splitWords(c.Words)
+	if err != nil {
+		return err
+	}
 	request.Removal = true
 	switch {
-	case err != nil:
-		return err
 	case !c.Resume && c.History != "":
 		return usageErrorf("-H needs --resume, as a removal is never replayed")
 	case !c.Resume && c.Force:
@@ -33,5 +34,5 @@ func (c *uninstallCommand) run(a *app) error {
 	case !c.Resume && request.Cubes == nil:
 		return usageErrorf("uninstall needs the cubes to remove")
 	}
-	return (&installCommand{Selection: Selection{HostChoice: c.HostChoice, PartChoice: c.PartChoice, History: c.History}, Force: c.Force, Manner: c.Manner}).carryOut(a, request)
+	return (&installCommand{Selection: Selection{HostFlags: c.HostFlags, PartFlags: c.PartFlags, History: c.History}, Force: c.Force, RunFlags: c.RunFlags}).execute(a, request)
 }

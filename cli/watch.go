@@ -77,14 +77,14 @@ func (w *watching) sayIdle() {
 	w.console.Note("Waiting for a change. Ctrl-C ends the watch.")
 }
 
-// round plans and runs once. It does neither if a task file has changed under the planner. Its errors end the watch.
+// round plans and runs once. It drops the plan if a task file changed while it was being made. Its errors end the watch.
 func (w *watching) round() (hasPlanned bool, _ error) {
-	// What a round has hung on its contexts goes when they end.
+	// Each round has a context of its own, so that the callbacks which it registers are freed.
 	own := *w.app
 	var end context.CancelFunc
 	own.jsCtx, end = context.WithCancel(w.jsCtx)
 	defer end()
-	own.spareJavaScript = func() bool { return false }
+	own.detachJavaScript = func() bool { return false }
 	began := time.Now()
 	d, problem := w.plan(&own)
 	defer d.close()

@@ -33,15 +33,16 @@ type Deployment struct {
 	// Entry is the id of the history's entry that is replayed, and Resumes the run that is continued. Set them before Plan.
 	Entry   string
 	Resumes *store.Run
-	// Forced has a resume go on although other runs have overtaken it, and SparesHere has it leave out this machine, as --limit cannot.
-	Forced, SparesHere bool
+	// Forced lets a resume go on although other runs have overtaken it.
+	// SkipsLocalHost leaves out the cubes on @local, which --limit cannot express.
+	Forced, SkipsLocalHost bool
 	// Shell reaches the hosts. Without one, as in a dry run, a resume takes outputs to be as they were.
 	Shell *shell.Runner
 	// Services holds those that the run starts. Set it before Run, and call Serve or stop them afterwards.
 	Services *service.Supervisor
 	// HostData returns what pyinfra has for each of a step's hosts. Set it before Run.
 	HostData func(context.Context, *plan.Step) map[string]vars.Values
-	// Remaining is Whole, less the steps that --limit leaves out or that the resumed run has finished.
+	// Remaining is Whole, less the steps that are left out or that the resumed run has finished.
 	Whole, Remaining *plan.Plan
 
 	project      resolve.Project
@@ -55,10 +56,10 @@ type Deployment struct {
 	revision func() (commit string, dirty bool)
 	// later holds what other runs have deployed since the resumed one stopped.
 	later store.Deploys
-	// spared holds the finished steps whose secrets a resume does without, and putOff those that it leaves to the next one.
-	spared, putOff map[string]bool
-	tasks          ownTasks
-	products       *uptodate.Products
+	// spared holds the finished steps whose secrets a resume does not fetch. deferred holds those that it leaves to the next resume.
+	spared, deferred map[string]bool
+	tasks            taskTimes
+	products         *uptodate.Products
 	// isCommand is true for `nopy exec`.
 	isCommand bool
 	// members is that of the Locking which Claim was given.
@@ -79,7 +80,7 @@ func New(project resolve.Project, folder store.Folder, stateDir string) *Deploym
 			BelongsToOther: project.Catalog.BelongsToOther, IsState: store.Owns,
 		},
 		late:     &late.Values{Masker: project.Masker},
-		tasks:    ownTasks{running: map[*plan.Step]*span{}},
+		tasks:    taskTimes{running: map[*plan.Step]*span{}},
 		revision: sync.OnceValues(func() (string, bool) { return gitRevision(project.Config.ProjectDir, project.Supply.Environ) }),
 	}
 	d.products = uptodate.NewProducts(d.fingerprints, d.tasks.made)
@@ -158,8 +159,8 @@ func (d *Deployment) Images() map[string]string {
 	return images
 }
 
-// Manner says how the steps are run.
-type Manner struct {
+// RunOptions says how the steps are run.
+type RunOptions struct {
 	Executor run.Executor
 	// Listener gets every event, with its secrets masked.
 	Listener run.Listener
@@ -179,31 +180,31 @@ type Manner struct {
 }
 
 // Run carries out the remaining steps, after Claim. An error means that the run could not be recorded, and that nothing was deployed.
-func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
+func (d *Deployment) Run(ctx context.Context, options RunOptions) (Report, error) {
 	conf := d.project.Config
-	ended := Report{Plan: d.Remaining, Check: manner.Check, Removal: d.request.Removal, Transient: d.Transient(), Profile: conf.Profile, Images: d.Images()}
+	ended := Report{Plan: d.Remaining, Check: options.Check, Removal: d.request.Removal, Transient: d.Transient(), Profile: conf.Profile, Images: d.Images()}
 	var collect run.Listener
 	collect, ended.Results = run.Results(d.Remaining.Steps)
-	listeners := []run.Listener{d.tasks.note, collect, manner.Listener}
-	if !manner.Check {
-		manner.Executor = d.products.Around(ctx, manner.Executor, d.Remaining)
+	listeners := []run.Listener{d.tasks.note, collect, options.Listener}
+	if !options.Check {
+		options.Executor = d.products.Around(ctx, options.Executor, d.Remaining)
 	}
-	manner.Executor = owed.Around(manner.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: manner.Check})
+	options.Executor = owed.Around(options.Executor, d.Remaining, owed.Settings{Shell: d.Shell, Store: storeOf(conf), Lock: conf.Lock, Check: options.Check})
 	d.late.HostData = d.HostData
-	manner.Executor = d.late.Around(manner.Executor, d.Remaining, manner.Check)
-	manner.Executor = withServices{manner.Executor, d.Services}
+	options.Executor = d.late.Around(options.Executor, d.Remaining, options.Check)
+	options.Executor = withServices{options.Executor, d.Services}
 	finish := func() {}
 	switch {
-	case manner.Check:
-		manner.Executor = run.Checking(manner.Executor)
+	case options.Check:
+		options.Executor = run.Checking(options.Executor)
 	case ended.Transient:
-	case manner.Unrecorded || !conf.AutoSave:
+	case options.Unrecorded || !conf.AutoSave:
 		deploys := slices.DeleteFunc(slices.Clone(d.Remaining.Steps), func(step *plan.Step) bool { return !touchesHost(step) || step.OnFailure != nil })
 		if err := d.folder.BeginUnrecorded(deploys); err != nil {
 			d.folder.Warn(fmt.Sprintf("cannot note that this run is not recorded: %v\ndo not use --resume after it, which would continue an older run", err))
 		}
 	default:
-		started := d.startedRun(manner)
+		started := d.startedRun(options)
 		journal, err := d.folder.Begin(started, d.addGains(started.Session))
 		if err != nil {
 			return ended, fmt.Errorf("%w\nnothing was deployed; mend that, or pass --no-save-history", err)
@@ -222,7 +223,7 @@ func (d *Deployment) Run(ctx context.Context, manner Manner) (Report, error) {
 	}
 
 	began := time.Now()
-	ended.OpenTurns = d.schedule(ctx, manner, ended.Run, masked(d.project.Masker, func(event run.Event) {
+	ended.OpenTurns = d.schedule(ctx, options, ended.Run, masked(d.project.Masker, func(event run.Event) {
 		for _, listener := range listeners {
 			listener(event)
 		}

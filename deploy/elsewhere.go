@@ -69,7 +69,7 @@ func describeRun(other hoststate.Run) string {
 	return fmt.Sprintf("run %s of %s (%s - %s)", other.Journal, other.User, other.Time.UTC().Format("2006-01-02 15:04 UTC"), strings.Join(other.Named, ", "))
 }
 
-// readLaterRuns leaves the hosts that --limit leaves out to the resume that reaches them, unless this one is to overrule their records too.
+// readLaterRuns reads the records of the resume's hosts. Those that --limit leaves out are read only under --force, which overrules them too.
 func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
 	known := knownNames(d.project.Config, d.Whole.Hosts)
 	busy := map[host.Host]bool{}
@@ -102,7 +102,7 @@ func (d *Deployment) readLaterRuns(ctx context.Context) ([]*laterRuns, error) {
 	return machines, readers.Wait()
 }
 
-// readLater fills in what a machine says. An error means that it takes no login.
+// readLater reads one machine's record. An error means that the login failed.
 func (d *Deployment) readLater(ctx context.Context, machine *laterRuns, known hoststate.Names) error {
 	c := machine.Connection
 	if err := c.Connect(ctx); err != nil {

@@ -44,39 +44,39 @@ func knownNames(conf *config.Config, atHand []host.Host) hoststate.Names {
 func (d *Deployment) hostsAtOnce() int { return max(loginsAtOnce, d.project.Config.Parallel) }
 
 // schedule runs the remaining steps, and returns the turns that stay open.
-func (d *Deployment) schedule(ctx context.Context, manner Manner, journal string, emit run.Listener) []*plan.Turn {
-	conf, recorder := d.project.Config, d.recorder(manner, journal)
+func (d *Deployment) schedule(ctx context.Context, options RunOptions, journal string, emit run.Listener) []*plan.Turn {
+	conf, recorder := d.project.Config, d.recorder(options, journal)
 	scheduler := run.Scheduler{
-		Executor: recorder, Slots: conf.Parallel, Capped: manner.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError,
-		ID: d.runID(), OpenTurns: recorder.FindOpenTurns(ctx, d.hostsAtOnce()), Notify: manner.Say,
+		Executor: recorder, Slots: conf.Parallel, Capped: options.Capped, Jobs: conf.Jobs, ContinueOnError: conf.ContinueOnError,
+		ID: d.runID(), OpenTurns: recorder.FindOpenTurns(ctx, d.hostsAtOnce()), Notify: options.Say,
 		EndedService: func() *plan.Step { return d.Services.Failure().Step },
 	}
 	for _, turn := range recorder.OpenTurns() {
-		manner.Say(fmt.Sprintf("The turn of %s on %s is open, so it goes first.", turn.Cube.ID, turn.Host.Spec))
+		options.Say(fmt.Sprintf("The turn of %s on %s is open, so it goes first.", turn.Cube.ID, turn.Host.Spec))
 	}
 	scheduler.Run(ctx, d.Remaining, emit)
 	recorder.Close(ctx.Err() != nil)
-	if manner.Check {
+	if options.Check {
 		return nil
 	}
 	return recorder.OpenTurns()
 }
 
 // recorder wraps the executor. For a run with no journal it writes nothing.
-func (d *Deployment) recorder(manner Manner, journal string) *hostrecord.Recorder {
+func (d *Deployment) recorder(options RunOptions, journal string) *hostrecord.Recorder {
 	conf := d.project.Config
 	settings := hostrecord.Settings{
 		Store: storeOf(conf), Off: journal == "", Lock: conf.Lock, Warn: d.folder.Warn, Reach: d.reach, ListedTurns: d.listedTurns,
 	}
 	if !settings.Off {
-		about := d.about(manner.User())
+		about := d.about(options.User())
 		settings.Known = knownNames(conf, d.Whole.Hosts)
 		settings.Run = hoststate.Run{
-			ID: d.runID(), Within: manner.Within, Journal: journal, User: about.User,
+			ID: d.runID(), Within: options.Within, Journal: journal, User: about.User,
 			Commit: about.Commit, Dirty: about.Dirty, Profile: about.Profile, Named: about.Named, Removal: about.Removal,
 		}
 	}
-	return hostrecord.Around(manner.Executor, d.Remaining, settings)
+	return hostrecord.Around(options.Executor, d.Remaining, settings)
 }
 
 // reach returns the connection that a step on a single host will use. Only pyinfra knows what group_data says of it.

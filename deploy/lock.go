@@ -49,7 +49,7 @@ func (d *Deployment) lock(ctx context.Context, locking Locking) error {
 		if err == nil {
 			d.Shell.Pool.RequireLock(locking.Lock, owners)
 			if waited {
-				_ = d.onEach(all, func(one namedConnection) error { return one.catchUp(ctx) }) // a host's first step reports its trouble
+				_ = d.onEach(all, func(one namedConnection) error { return one.refreshLogin(ctx) }) // a host's first step reports its trouble
 			}
 			return nil
 		}
@@ -143,8 +143,8 @@ func (d *Deployment) checkRoomToRun(hosts int) error {
 	return nil
 }
 
-// catchUp renews the login if the run that held the lock has changed what it depends on. Any command finds that out.
-func (c namedConnection) catchUp(ctx context.Context) error {
+// refreshLogin renews the login if the run that held the lock has changed what it depends on. Any command finds that out.
+func (c namedConnection) refreshLogin(ctx context.Context) error {
 	if _, err := c.Run(ctx, connection.Command{Script: ":", Contained: true}); err != nil {
 		return err
 	}

@@ -13,23 +13,23 @@ import (
 
 // masked passes events on with every secret hidden, so that no listener ever sees one. It gives each failure its last lines.
 func masked(masker *secret.Masker, next run.Listener) run.Listener {
-	var running sync.Map // *plan.Step → *printing
+	var running sync.Map // *plan.Step → *stepOutput
 	return func(event run.Event) {
 		stored, started := running.Load(event.Step)
 		switch {
 		case event.Kind == run.Started:
-			running.Store(event.Step, &printing{masker: masker, next: next})
+			running.Store(event.Step, &stepOutput{masker: masker, next: next})
 		case event.Kind == run.Printed && started:
-			stored.(*printing).print(event)
+			stored.(*stepOutput).print(event)
 			return
 		case event.Kind == run.Printed:
 			return
 		case started:
 			running.Delete(event.Step)
-			if lines := stored.(*printing).close(); event.Status == run.Failed && !event.Untouched {
+			if lines := stored.(*stepOutput).close(); event.Status == run.Failed && !event.Untouched {
 				event.LastLines = lines
 			}
-			for channel, stream := range stored.(*printing).streams {
+			for channel, stream := range stored.(*stepOutput).streams {
 				event.Masked[channel] = stream != nil && stream.Changed
 			}
 		}
@@ -46,8 +46,8 @@ func masked(masker *secret.Masker, next run.Listener) run.Listener {
 	}
 }
 
-// printing masks each channel of one step by itself, since another's text may come in the middle of a secret.
-type printing struct {
+// stepOutput masks each channel of one step by itself, since another's text may come in the middle of a secret.
+type stepOutput struct {
 	masker  *secret.Masker
 	next    run.Listener
 	streams [run.Channels]*secret.Stream
@@ -55,7 +55,7 @@ type printing struct {
 	ofCommands, ofAll []byte
 }
 
-func (p *printing) print(event run.Event) {
+func (p *stepOutput) print(event run.Event) {
 	if event.Channel == run.Doing {
 		p.ofCommands = p.ofCommands[:0]
 		p.ofAll = p.ofAll[:0]
@@ -88,7 +88,7 @@ func keepEnd(kept, text []byte) []byte {
 }
 
 // close passes on what the masks have held back, and returns the last lines of the commands, or else of all channels.
-func (p *printing) close() []string {
+func (p *stepOutput) close() []string {
 	for _, stream := range p.streams {
 		if stream != nil {
 			stream.Close()

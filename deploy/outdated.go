@@ -12,8 +12,8 @@ import (
 	"nopy/store"
 )
 
-// ownTasks knows when the run's local tasks were at work. What changed on this machine then is the run's own doing.
-type ownTasks struct {
+// taskTimes knows when the run's local tasks were at work. What changed on this machine then is the run's own doing.
+type taskTimes struct {
 	mutex sync.Mutex
 	spans []*span
 	// running holds the span of each task that has not ended.
@@ -24,7 +24,7 @@ type ownTasks struct {
 type span struct{ began, ended time.Time }
 
 // note is a run.Listener.
-func (o *ownTasks) note(event run.Event) {
+func (o *taskTimes) note(event run.Event) {
 	if event.Kind == run.Printed || touchesHost(event.Step) || event.Step.Cube.OnlyGathers() {
 		return
 	}
@@ -40,7 +40,7 @@ func (o *ownTasks) note(event run.Event) {
 }
 
 // made reports whether a file's last change came while one of the tasks ran.
-func (o *ownTasks) made(change stamp.Stamp) bool {
+func (o *taskTimes) made(change stamp.Stamp) bool {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	return slices.ContainsFunc(o.spans, func(s *span) bool {

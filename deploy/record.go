@@ -12,8 +12,8 @@ import (
 )
 
 // startedRun returns the run as its journal begins.
-func (d *Deployment) startedRun(manner Manner) *store.Run {
-	started := &store.Run{Session: d.Session(), Images: d.Images(), RunInfo: d.about(manner.User())}
+func (d *Deployment) startedRun(options RunOptions) *store.Run {
+	started := &store.Run{Session: d.Session(), Images: d.Images(), RunInfo: d.about(options.User())}
 	if !d.isNewDeployment(started.Session) {
 		started.Entry = d.Entry
 	}
@@ -26,7 +26,7 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 		replacing = d.stepsReplacingFinished()
 	}
 	for _, step := range d.Whole.Steps {
-		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: manner.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
+		state := store.StepState{ID: step.ID, Cube: step.Cube.ID, Host: step.Host.Spec, Distinction: options.Distinctions[step], Outcome: run.Outcome{Status: run.Pending}}
 		state.Local = !touchesHost(step)
 		state.OnFailure = step.OnFailure != nil
 		switch earlier := d.earlierState(step); {
@@ -34,13 +34,13 @@ func (d *Deployment) startedRun(manner Manner) *store.Run {
 			state.Digests = d.fingerprints.Planned(step)
 		case earlier.ID != "":
 			state.Outcome = run.Outcome{Status: earlier.Status, Digests: earlier.Digests, ReadNames: earlier.ReadNames, Hosts: earlier.Hosts}
-			state.Outdated = d.putOff[step.ID]
+			state.Outdated = d.deferred[step.ID]
 		case replacing[step]:
 			state.Status = run.Changed
 			state.Outdated = true
 		case d.Resumes != nil && !step.WasLeftOut: // the run has gained it, so it waits for the next resume
 		default:
-			continue // --limit leaves it out
+			continue // it is no part of this run
 		}
 		started.Steps = append(started.Steps, state)
 	}

@@ -8,9 +8,9 @@ import (
 
 // rerun gathers the steps of a resume. Each that runs takes others along, so that no two versions stay behind.
 type rerun struct {
-	// taken holds the ids of the steps and joins that are to run, whether or not --limit leaves them out.
+	// taken holds the ids of the steps and joins that are to run, whether or not they are left out.
 	taken map[string]bool
-	// waiting holds those of the outdated steps that --limit leaves out. They take nothing along yet.
+	// waiting holds those of the outdated steps that are left out. They take nothing along yet.
 	waiting map[string]bool
 	// services holds those that start again. They take nothing along.
 	services    map[*plan.Step]bool

@@ -31,7 +31,7 @@ func (d *Deployment) planWhole(ctx context.Context) (err error) {
 	if err == nil {
 		err = checkServices(d.Whole)
 	}
-	if err != nil || !d.SparesHere {
+	if err != nil || !d.SkipsLocalHost {
 		return err
 	}
 	for _, step := range d.Whole.Steps {
@@ -59,7 +59,7 @@ func (d *Deployment) findRemaining(ctx context.Context) error {
 		}
 		if len(needy) == 0 {
 			d.Remaining = d.Whole.Limited().Without(func(step *plan.Step) bool { return !r.runs(step) })
-			d.putOff = d.stepsPutOff(r)
+			d.deferred = d.stepsDeferred(r)
 			return nil
 		}
 		before := len(d.spared)
@@ -147,14 +147,14 @@ func (d *Deployment) stepsReplacingFinished() map[*plan.Step]bool {
 	return replacing
 }
 
-// stepsPutOff returns the ids of the finished steps that would run again, were they not left out.
-func (d *Deployment) stepsPutOff(r *rerun) map[string]bool {
-	putOff := map[string]bool{}
+// stepsDeferred returns the ids of the finished steps that would run again, were they not left out.
+func (d *Deployment) stepsDeferred(r *rerun) map[string]bool {
+	deferred := map[string]bool{}
 	for _, step := range d.Whole.Steps {
 		isDue := r.taken[step.ID] || r.waiting[step.ID]
-		putOff[step.ID] = isDue && step.LeftOut && step.OnFailure == nil && d.earlierState(step).Status.Done()
+		deferred[step.ID] = isDue && step.LeftOut && step.OnFailure == nil && d.earlierState(step).Status.Done()
 	}
-	return putOff
+	return deferred
 }
 
 // lacksEnd reports whether the journal leaves open what became of a step. On a full disk it may have run unrecorded.
@@ -163,10 +163,10 @@ func lacksEnd(state store.StepState) bool {
 }
 
 // mayHaveRun reports whether an onFailure step may have undone its cube's turn, or begun to.
-func (d *Deployment) mayHaveRun(rescue *plan.Step) bool {
-	own := d.earlierState(rescue)
+func (d *Deployment) mayHaveRun(handler *plan.Step) bool {
+	own := d.earlierState(handler)
 	wasIdle := own.Status == run.Skipped || own.Reason == run.NotNeeded
-	return slices.ContainsFunc(rescue.OnFailure, func(watched *plan.Step) bool {
+	return slices.ContainsFunc(handler.OnFailure, func(watched *plan.Step) bool {
 		state := d.earlierState(watched)
 		return state.Status == run.Failed || lacksEnd(state) || !state.Status.Done() && !wasIdle
 	})

@@ -64,7 +64,7 @@ func deployWithStub(ctx context.Context, cube string, hosts int) error {
 		return err
 	}
 	began := time.Now()
-	if _, err := deployment.Run(ctx, deploy.Manner{User: func() string { return "bench" }, Executor: stub{}, Listener: func(run.Event) {}}); err != nil {
+	if _, err := deployment.Run(ctx, deploy.RunOptions{User: func() string { return "bench" }, Executor: stub{}, Listener: func(run.Event) {}}); err != nil {
 		return err
 	}
 	took := time.Since(began)

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"nopy/internal/display"
+	"nopy/model/secret"
 )
 
 // caption is the text around a control. It may be anyone's, and is escaped when drawn.
@@ -110,7 +111,7 @@ func (in *input) view(width, height int) string {
 
 func (in *input) summary() string {
 	if in.hidden && in.held != "" {
-		return in.beside(masked)
+		return in.beside(secret.Mask)
 	}
 	return in.beside(cmp.Or(in.held, in.blank))
 }
@@ -121,8 +122,6 @@ func (in *input) keys(enter string) []string {
 	}
 	return []string{"ctrl+u clear", enter}
 }
-
-const masked = "********"
 
 func anything(string) error { return nil }
 

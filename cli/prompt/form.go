@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"nopy/internal/display"
+	"nopy/model/secret"
 	"nopy/model/vars"
 )
 
@@ -81,7 +82,7 @@ func (q question) caption() caption {
 	case q.Current == "":
 		note = "required"
 	case q.Secret:
-		note = fmt.Sprintf("now %s (%s)", masked, q.Origin)
+		note = fmt.Sprintf("now %s (%s)", secret.Mask, q.Origin)
 	case q.Current.Plain() == "":
 		note = fmt.Sprintf("now empty (%s)", q.Origin)
 	default:

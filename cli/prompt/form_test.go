@@ -15,7 +15,7 @@ func ask(key string, kind vars.Kind, current vars.Value) vars.Question {
 
 func optional(q vars.Question) vars.Question { q.Optional = true; return q }
 
-func secret(q vars.Question) vars.Question { q.Secret = true; return q }
+func asSecret(q vars.Question) vars.Question { q.Secret = true; return q }
 
 func oneOf(q vars.Question, choices ...vars.Value) vars.Question { q.Choices = choices; return q }
 
@@ -55,12 +55,12 @@ func TestOneQuestion(t *testing.T) {
 		"required text":         {ask("K", vars.String, ""), []string{enter, "value", "x" + enter}, "x"},
 		"required boolean":      {ask("K", vars.Boolean, ""), []string{enter, "value", down + enter}, "true"},
 		"required choice":       {oneOf(ask("K", vars.Number, ""), "1", "2"), []string{enter, "value", down + enter}, "1"},
-		"required secret":       {secret(ask("K", vars.String, "")), []string{enter, "value", "x" + enter}, "x"},
+		"required secret":       {asSecret(ask("K", vars.String, "")), []string{enter, "value", "x" + enter}, "x"},
 		"rejected answer":       {numeric(ask("K", vars.Number, "80")), []string{"x" + enter, "not-a-number", wipe + "81" + enter}, "81"},
 		"rejected current":      {numeric(ask("K", vars.Number, `"x"`)), []string{enter, "not-a-number", wipe + "81" + enter}, "81"},
 		"long pasted line":      {ask("K", vars.String, ""), []string{paste(long+"\r") + enter}, long},
 		"long pasted non-ASCII": {ask("K", vars.String, ""), []string{paste(wide) + enter}, wide},
-		"pasted private key":    {secret(ask("K", vars.String, `"old"`)), []string{paste(strings.ReplaceAll(key, "\n", "\r")) + enter}, key},
+		"pasted private key":    {asSecret(ask("K", vars.String, `"old"`)), []string{paste(strings.ReplaceAll(key, "\n", "\r")) + enter}, key},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := fill(newPerson(t), []vars.Question{c.question}, c.script...)
@@ -84,7 +84,7 @@ func TestUntouchedValuesAreNotAnswers(t *testing.T) {
 		optional(numeric(ask("NO_NUMBER", vars.Number, ""))),
 		optional(ask("NO_FLAG", vars.Boolean, "")),
 		optional(oneOf(ask("NO_CHOICE", vars.String, ""), `"a"`)),
-		secret(ask("TOKEN", vars.String, `"hunter2"`)),
+		asSecret(ask("TOKEN", vars.String, `"hunter2"`)),
 	}
 	got, err := fill(newPerson(t), questions, strings.Repeat(enter, len(questions)))
 	expect(t, got, err, map[string]string{})

@@ -73,7 +73,7 @@ func TestFocusStaysInViewInALongForm(t *testing.T) {
 }
 
 func TestSecretsNeverShow(t *testing.T) {
-	p := formPage("Shop", secret(oneOf(ask("A", vars.String, `"hunter2"`), `"hunter2"`)), secret(ask("B", vars.String, "")))
+	p := formPage("Shop", asSecret(oneOf(ask("A", vars.String, `"hunter2"`), `"hunter2"`)), asSecret(ask("B", vars.String, "")))
 	shown := screen(t, p, "leave it empty to keep", "now ******** (default)")
 	for _, msg := range []tea.Msg{tea.PasteMsg{Content: "hunter3"}, tea.KeyPressMsg{Code: tea.KeyEnter}} {
 		p.Update(msg)

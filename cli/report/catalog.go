@@ -110,12 +110,9 @@ func (p Printer) taskRows(sheet CubeSheet) (rows [][]string) {
 	if task.Attach {
 		place += ", attached"
 	}
-	if task.Service {
-		place += ", as a service"
-	}
 	for _, field := range [][2]string{
 		{"runs on", place}, {"ready", task.Ready}, {"run", strings.Join(task.Scripts(), "\n")}, {"env", strings.Join(fixedVariables(task), "\n")},
-		{"deploy", task.Deploy}, {"unless", task.Unless}, {"ready", task.Ready}, {"dir", task.Dir},
+		{"deploy", task.Deploy}, {"unless", task.Unless}, {"dir", task.Dir},
 		{"sources", strings.Join(sheet.Files.Sources, " ")}, {"generates", strings.Join(sheet.Files.Generates, " ")},
 	} {
 		for line := range strings.Lines(p.Masker.Text(strings.TrimSpace(field[1]))) {

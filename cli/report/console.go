@@ -47,8 +47,8 @@ func (c *Console) Exclusive(write func()) {
 	c.drawn = len(lines)
 }
 
-// quietly runs work, which writes nothing, under the same lock.
-func (c *Console) quietly(work func()) {
+// locked runs work, which writes nothing, under the same lock.
+func (c *Console) locked(work func()) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	work()

@@ -24,17 +24,23 @@ func logRow(r *store.Run) []string {
 	if r.Result == store.Damaged && r.Began.IsZero() {
 		return []string{r.ID, "", string(r.Result)}
 	}
-	what := abridge(r.Named) + " → " + strings.Join(r.Hosts, ", ")
-	if r.Removal {
-		what = "uninstall " + what
-	}
-	if r.Profile != "" {
-		what = "[" + r.Profile + "] " + what
-	}
+	what := runTitle(r.Named, r.Profile, r.Removal) + " → " + strings.Join(r.Hosts, ", ")
 	if r.Resumes != "" {
 		what += ", resuming " + r.Resumes
 	}
 	return []string{r.ID, r.Began.Local().Format("2006-01-02 15:04"), string(r.Result), r.User, shortCommit(r.Commit, r.Dirty), what}
+}
+
+// runTitle says what a run was asked to do.
+func runTitle(named []string, profile string, isRemoval bool) string {
+	title := abridge(named)
+	if isRemoval {
+		title = "uninstall " + title
+	}
+	if profile != "" {
+		title = "[" + profile + "] " + title
+	}
+	return title
 }
 
 func shortCommit(commit string, dirty bool) string {
@@ -72,7 +78,7 @@ func (p Printer) Run(r *store.Run, steps []store.StepState, outputOf func(store.
 	p.Log([]*store.Run{r})
 	for _, step := range steps {
 		p.stepLines(display.Line(distinguished(step.Cube+" on "+step.Host, step.Distinction)), step.Outcome, step.Duration, false)
-		printed := inertWriter{out: p.Out}
+		printed := escapingWriter{out: p.Out}
 		_, _ = printed.Write(outputOf(step)) // the writer keeps its error for the end
 		printed.Close()
 		if step.Status == run.Failed || step.Status == run.Interrupted {

@@ -13,17 +13,17 @@ import (
 // indent sets what a step has printed apart from nopy's own lines, so that no host can forge one.
 const indent = "    "
 
-// inertWriter spells out the control characters of a stream, indents it, and ends it on a whole line.
-type inertWriter struct {
+// escapingWriter spells out the control characters of a stream, indents it, and ends it on a whole line.
+type escapingWriter struct {
 	out io.Writer
-	// flush leaves the lines at the margin.
-	flush bool
+	// unindented leaves the lines at the margin.
+	unindented bool
 	// rest is the start of a character or of a line break that the next write completes.
 	rest     []byte
 	lineOpen bool
 }
 
-func (w *inertWriter) Write(data []byte) (int, error) {
+func (w *escapingWriter) Write(data []byte) (int, error) {
 	w.rest = append(w.rest, data...)
 	text := w.rest
 	end := len(bytes.TrimSuffix(text, []byte("\r")))
@@ -37,23 +37,23 @@ func (w *inertWriter) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
-func (w *inertWriter) emit(text []byte) error {
+func (w *escapingWriter) emit(text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
 	shown, wasOpen := display.Block(string(text)), w.lineOpen
 	w.lineOpen = text[len(text)-1] != '\n'
-	if !w.flush {
+	if !w.unindented {
 		shown = strings.ReplaceAll(shown[:len(shown)-1], "\n", "\n"+indent) + shown[len(shown)-1:]
 	}
-	if !w.flush && !wasOpen {
+	if !w.unindented && !wasOpen {
 		shown = indent + shown
 	}
 	_, err := io.WriteString(w.out, shown)
 	return err
 }
 
-func (w *inertWriter) Close() error {
+func (w *escapingWriter) Close() error {
 	if w.lineOpen || len(w.rest) > 0 {
 		return w.emit(append(w.rest, '\n'))
 	}

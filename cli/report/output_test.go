@@ -8,13 +8,13 @@ import (
 )
 
 // A step's output shows as the whole text would, wherever its writes are cut.
-func FuzzInertWriter(f *testing.F) {
+func FuzzEscapingWriter(f *testing.F) {
 	for _, seed := range []string{"", "é日😀\n", "a\r\nb\r\r\n", "\x1b[2J\u202e\u009b", "\xf0\x9f\xe6", "\xe6\r"} {
 		f.Add(seed, uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		var got strings.Builder
-		writer := &inertWriter{out: &got, flush: true}
+		writer := &escapingWriter{out: &got, unindented: true}
 		for rest := []byte(text); len(rest) > 0; {
 			n, _ := writer.Write(rest[:min(1+int(size), len(rest))])
 			rest = rest[n:]

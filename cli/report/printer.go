@@ -63,12 +63,14 @@ func (p Printer) spelled(value vars.Value, isSecret bool) string {
 	value = p.shown(value, isSecret)
 	if value == vars.Text(secret.Mask) {
 		return secret.Mask
-	} else if value == vars.Unknown {
+	}
+	if value == vars.Unknown {
 		return "(not known yet)"
-	} else if references, err := value.References(); references != nil && err == nil {
+	}
+	if references, err := value.References(); references != nil && err == nil {
 		value = value.Substitute(func(reference vars.Reference) vars.Value { return vars.Text("${" + reference.String() + "}") })
 	}
-	return inertJSON(string(value))
+	return escapeJSON(string(value))
 }
 
 func (p Printer) assignment(variable plan.Variable) string {
@@ -89,8 +91,8 @@ func (p Printer) variables(step *plan.Step) vars.Values {
 	return values
 }
 
-// inertJSON escapes the characters that JSON allows in a string and a terminal would act on.
-func inertJSON(text string) string {
+// escapeJSON escapes the characters that JSON allows in a string and a terminal would act on.
+func escapeJSON(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r > '~' }) {
 		return text
 	}
@@ -110,7 +112,7 @@ func inertJSON(text string) string {
 // JSON writes one document, whose secrets the caller has masked.
 func (p Printer) JSON(document any) { p.Linef("%s", encodeJSON(document, "")) }
 
-func encodeJSON(value any, margin string) string { return inertJSON(vars.Indented(value, margin)) }
+func encodeJSON(value any, margin string) string { return escapeJSON(vars.Indented(value, margin)) }
 
 // listJSON writes a member of a document, one item at a time: a fleet's values need not fit in memory at once.
 func listJSON[T any](p Printer, name string, list []T, item func(T) any) {

@@ -44,7 +44,7 @@ type runningStep struct {
 	started time.Time
 	// alone tells that no other step's output can come in between, and live that its own is shown as it comes.
 	alone, live, ended bool
-	inert              inertWriter
+	escaped            escapingWriter
 	// held is the output that has not been shown yet, and stdout the same for a local task's result.
 	held      bytes.Buffer
 	ends      pipe.Ends
@@ -67,7 +67,7 @@ func (c *Console) Progress(resolved *plan.Plan) *Progress {
 			if step.OnFailure == nil && !step.Cube.IsLocalTask() {
 				expected = append(expected, step)
 			} else {
-				p.labels[step] = markOf(step) + p.labels[step]
+				p.labels[step] = handlerPrefix(step) + p.labels[step]
 			}
 		}
 		for i, step := range expected {
@@ -96,7 +96,7 @@ func (p *Progress) tick() {
 func (p *Progress) footer() (lines []string) {
 	columns, _ := p.console.Size()
 	for _, r := range p.running {
-		if r.mayHaveTerminal() || r.live && r.inert.lineOpen {
+		if r.mayHaveTerminal() || r.live && r.escaped.lineOpen {
 			return nil
 		}
 		last := bytes.TrimRight(r.lastLine, " \r\n")
@@ -129,14 +129,14 @@ func (p *Progress) Show(event run.Event) {
 
 func (p *Progress) start(event run.Event) {
 	r := &runningStep{step: event.Step, started: event.Time, alone: event.Alone}
-	r.ends.To, r.inert.out = &r.held, &r.ends
+	r.ends.To, r.escaped.out = &r.held, &r.ends
 	p.byStep.Store(event.Step, r)
 	p.console.Exclusive(func() { p.running = append(p.running, r) })
 }
 
 func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
 	isTask := !r.step.Cube.UsesPyinfra()
-	p.console.quietly(func() {
+	p.console.locked(func() {
 		switch {
 		case channel == run.Doing && !isTask:
 			r.operation = string(text)
@@ -150,26 +150,26 @@ func (p *Progress) print(r *runningStep, channel run.Channel, text []byte) {
 	shown := channel == run.Script || channel == run.Logged || channel == run.Stdout || channel == run.Detail && p.Verbose
 	switch {
 	case channel == run.Doing && r.mayHaveTerminal():
-		p.console.Exclusive(func() { p.goLive(r) })
+		p.console.Exclusive(func() { p.startStreaming(r) })
 	case shown && r.alone:
 		p.console.Exclusive(func() { p.write(r, channel, text) })
 	case shown:
-		p.console.quietly(func() { p.write(r, channel, text) })
+		p.console.locked(func() { p.write(r, channel, text) })
 	}
 }
 
 // write leaves a local task's text as it is, since no host has had a hand in it.
 func (p *Progress) write(r *runningStep, channel run.Channel, text []byte) {
 	if r.alone && !r.live && (p.Verbose || r.held.Len()+len(text) > pipe.Kept) {
-		p.goLive(r)
+		p.startStreaming(r)
 	} else if r.alone && !r.live && r.held.Len() == 0 {
-		time.AfterFunc(holdTime, func() { p.console.Exclusive(func() { p.goLive(r) }) })
+		time.AfterFunc(holdTime, func() { p.console.Exclusive(func() { p.startStreaming(r) }) })
 	}
-	to := io.Writer(&r.inert)
+	to := io.Writer(&r.escaped)
 	switch {
 	case !r.step.Cube.IsLocalTask():
 	case channel != run.Stdout:
-		to = r.inert.out
+		to = r.escaped.out
 	case r.live:
 		to = p.Stdout
 	default:
@@ -178,13 +178,13 @@ func (p *Progress) write(r *runningStep, channel run.Channel, text []byte) {
 	_, _ = to.Write(text) // output that cannot be shown must not stall the deploy
 }
 
-func (p *Progress) goLive(r *runningStep) {
+func (p *Progress) startStreaming(r *runningStep) {
 	if !r.live && !r.ended {
 		if !p.console.Quiet || !r.step.Cube.IsLocalTask() {
 			p.console.Linef("%s", p.console.paint(color.Bold, "▶ "+p.labels[r.step]))
 		}
 		_, _ = r.held.WriteTo(p.console.Out) // as for all output
-		r.live, r.inert.out = true, p.console.Out
+		r.live, r.escaped.out = true, p.console.Out
 	}
 }
 
@@ -192,7 +192,7 @@ func (p *Progress) end(r *runningStep, result run.Result) {
 	p.byStep.Delete(result.Step)
 	p.console.Exclusive(func() {
 		p.running = slices.DeleteFunc(p.running, func(other *runningStep) bool { return other == r })
-		r.inert.Close()
+		r.escaped.Close()
 		r.ends.Close()
 		r.ended = true
 		// Only its line tells which host has printed a text.

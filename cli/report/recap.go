@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -108,9 +107,9 @@ func (p Printer) skippedSteps(ended deploy.Report) {
 		if result.Duration > 0 {
 			return ""
 		}
-		return markOf(result.Step) + result.Step.Cube.ID + " " + result.Reason
+		return handlerPrefix(result.Step) + result.Step.Cube.ID + " " + result.Reason
 	}) {
-		p.stepLines(markOf(group[0].Step)+titleOf(group), group[0].Outcome, 0, ended.Check)
+		p.stepLines(handlerPrefix(group[0].Step)+titleOf(group), group[0].Outcome, 0, ended.Check)
 	}
 }
 
@@ -156,14 +155,13 @@ func (p Printer) failures(ended deploy.Report, dir string) {
 	}) {
 		first := group[0]
 		p.Linef("\n%s: %s", p.paint(marks[first.Status].colour, "✗ "+titleOf(group)+" "+string(first.Status)), display.Line(first.Reason))
-		if place := first.Place; place != "" {
-			if relative, err := filepath.Rel(dir, place); err == nil && filepath.IsLocal(relative) {
-				place = relative
-			}
-			p.Linef("  at %s", display.Line(place))
+		if first.Place != "" {
+			p.Linef("  at %s", display.Line(display.Path(dir, first.Place)))
 		}
-		for i := 0; i < len(first.LastLines) && (!ended.Transient || len(ended.Results) > 1); i++ { // a lone task's are just above
-			p.Linef("  %s %s", p.faint("│"), shorten(display.Block(strings.TrimSuffix(first.LastLines[i], "\r")), 500))
+		if !ended.Transient || len(ended.Results) > 1 { // a lone task's output is just above
+			for _, line := range first.LastLines {
+				p.Linef("  %s %s", p.faint("│"), shorten(display.Block(strings.TrimSuffix(line, "\r")), 500))
+			}
 		}
 		if ended.Run != "" {
 			p.Linef("  The whole log: %s", CommandLine("nopy", "log", ended.Run, first.Step.Cube.ID, "--host", first.Step.Host.Spec))

@@ -76,7 +76,7 @@ func (p Printer) Script(resolved *plan.Plan, options ScriptOptions) error {
 	if slices.ContainsFunc(resolved.Hosts, func(h host.Host) bool { return !h.OwnsAuth() }) {
 		p.Linef("[ -d ~/.ssh ] || mkdir -m 700 ~/.ssh # pyinfra needs it for known_hosts")
 	}
-	private := []string{secret.VariablePrefix + "[[:alnum:]_]*", secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
+	private := append([]string{secret.VariablePrefix + "[[:alnum:]_]*"}, secret.LoginVariables...)
 	private = append(private, slices.DeleteFunc(slices.Clone(options.SecretVariables), func(name string) bool { return !plan.IsShellName(name) })...)
 	functions := privateFunction
 	if slices.ContainsFunc(resolved.Steps, NeedsPyinfra) {
@@ -187,10 +187,10 @@ func (s *script) spell(step *plan.Step) (command string, err error) {
 		return "", errors.New("a script cannot run unless before a deploy script")
 	case !cube.UsesPyinfra():
 		script, err := s.TaskScript()
-		step = pyinfra.AsDeploy(step, script)
 		if err != nil {
 			return "", err
 		}
+		step = pyinfra.AsDeploy(step, script)
 	}
 	if step, err = pyinfra.ForPlainPyinfra(step, s.Settings); err != nil {
 		return "", err
@@ -212,7 +212,7 @@ func (s *script) spell(step *plan.Step) (command string, err error) {
 }
 
 func (s *script) data(step *plan.Step, variable plan.Variable) (string, error) {
-	literal := variable.Key + "=" + inertJSON(string(variable.Value))
+	literal := variable.Key + "=" + escapeJSON(string(variable.Value))
 	switch {
 	case len(literal) > plan.LongestArgument:
 		return "", fmt.Errorf("its value is longer than the %d KiB that an argument can hold", (plan.LongestArgument+1)>>10)

@@ -151,9 +151,9 @@ func (s *scriptSecrets) build(start string, value vars.Value, wholeOnly bool) (w
 	if used == nil || slices.ContainsFunc(literals, func(literal string) bool { return literal != `"` && s.masker.Text(literal) != literal }) {
 		return "", false
 	}
-	word = quote(start + inertJSON(literals[0]))
+	word = quote(start + escapeJSON(literals[0]))
 	for i, known := range used {
-		word += s.escaped(known) + quote(inertJSON(literals[i+1]))
+		word += s.escaped(known) + quote(escapeJSON(literals[i+1]))
 	}
 	return word, true
 }

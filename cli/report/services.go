@@ -20,19 +20,19 @@ var serviceColours = []color.Attribute{color.FgCyan, color.FgMagenta, color.FgBl
 type Services struct {
 	Console *Console
 
-	// byID holds a speaker for each step.
+	// byID holds a serviceLabel for each step.
 	byID sync.Map
 }
 
-type speaker struct {
+type serviceLabel struct {
 	name   string
 	colour color.Attribute
 	stdout Printer
 }
 
-// Introduce names a plan's services: a local one by its task, and a remote one by its host. More is added only to tell two apart.
+// Register names a plan's services: a local one by its task, and a remote one by its host. More is added only to tell two apart.
 // The standard output of one that was named is a result. That of any other must not come between the results of the tasks that need it.
-func (s *Services) Introduce(resolved *plan.Plan, distinctions map[*plan.Step]string, results Printer) {
+func (s *Services) Register(resolved *plan.Plan, distinctions map[*plan.Step]string, results Printer) {
 	onHost, standing := map[string]int{}, resolved.StandingServices()
 	services := slices.DeleteFunc(slices.Clone(resolved.Steps), func(step *plan.Step) bool { return !step.Cube.IsService() })
 	for _, step := range services {
@@ -53,18 +53,18 @@ func (s *Services) Introduce(resolved *plan.Plan, distinctions map[*plan.Step]st
 		if standing[step] {
 			stdout = results
 		}
-		s.byID.Store(step.ID, speaker{display.Line(name), serviceColours[i%len(serviceColours)], stdout})
+		s.byID.Store(step.ID, serviceLabel{display.Line(name), serviceColours[i%len(serviceColours)], stdout})
 	}
 }
 
 // Lines masks before it cuts lines, since a secret may have several.
 func (s *Services) Lines(step *plan.Step) (stdout, stderr io.WriteCloser) {
 	stored, _ := s.byID.Load(step.ID)
-	own := stored.(speaker)
+	own := stored.(serviceLabel)
 	open := func(to Printer) io.WriteCloser {
 		filters := chain{&pipe.Lines{To: exclusiveWriter{s.Console, to.Out}, Prefix: to.paint(own.colour, "["+own.name+"]") + " "}}
 		if !step.Cube.IsLocalTask() {
-			filters = append(filters, &inertWriter{out: filters, flush: true})
+			filters = append(filters, &escapingWriter{out: filters, unindented: true})
 		}
 		return append(filters, s.Console.Masker.Writer(filters))
 	}

@@ -58,14 +58,7 @@ func (p Printer) runCells(r hoststate.Run) []string {
 	if r.Err != nil {
 		return []string{"-", string(r.Result)}
 	}
-	what := abridge(r.Named)
-	if r.Removal {
-		what = "uninstall " + what
-	}
-	if r.Profile != "" {
-		what = "[" + r.Profile + "] " + what
-	}
-	return p.cells(what, r.Result, r)
+	return p.cells(runTitle(r.Named, r.Profile, r.Removal), r.Result, r)
 }
 
 func (p Printer) cells(what string, result run.Status, r hoststate.Run) []string {
@@ -100,11 +93,8 @@ func (p Printer) earlierRuns(status deploy.HostStatus, margin string) {
 		runs = append(runs, p.runCells(earlier))
 	}
 	for _, cube := range slices.Sorted(maps.Keys(status.Cubes)) {
-		last, what := status.Cubes[cube], cube
-		if last.Removal {
-			what = "uninstall " + cube
-		}
-		cubes = append(cubes, p.cells(what, last.ResultOf(cube), last))
+		last := status.Cubes[cube]
+		cubes = append(cubes, p.cells(runTitle([]string{cube}, "", last.Removal), last.ResultOf(cube), last))
 	}
 	if runs != nil {
 		p.Linef("%sEarlier runs:", margin)

@@ -14,8 +14,8 @@ func stepName(step *plan.Step) string {
 	return display.Line(step.Cube.ID + " on " + step.Host.Spec)
 }
 
-// markOf goes before the name of a step that most runs do not need.
-func markOf(step *plan.Step) string {
+// handlerPrefix goes before the name of a step that most runs do not need.
+func handlerPrefix(step *plan.Step) string {
 	if step.OnFailure != nil {
 		return "[onFailure] "
 	}

@@ -33,7 +33,8 @@ func Copy(original *plan.Cube, skip func(path string) bool, dir, id, name string
 		spelled := regexp.MustCompile(`\b` + property + `:\s*['"]` + regexp.QuoteMeta(change[0]) + `['"]`)
 		if change[1] == "" {
 			continue
-		} else if !spelled.MatchString(files[original.ManifestFile]) {
+		}
+		if !spelled.MatchString(files[original.ManifestFile]) {
 			return nil, fmt.Errorf("%s does not spell out its %s, so nopy cannot change it\ncopy the folder, and edit the manifest", original.ManifestPath(), property)
 		}
 		files[original.ManifestFile] = spelled.ReplaceAllLiteralString(files[original.ManifestFile], property+": "+string(vars.Text(change[1])))

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,20 +9,21 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"nopy/internal/display"
 	"nopy/internal/fileset"
 	"nopy/internal/notify"
 )
 
 // input is the files that some patterns match: the sources of tasks, or what the plan is made from.
 type input struct {
-	// tree has no listings, and is copied for each look.
+	// tree has no listings, and is copied for each scan.
 	tree     fileset.Tree
 	patterns []string
 	scope    *notify.Scope
-	// before is how the files were when the run began, and latest how they were at the last look.
+	// before is how the files were when the run began, and latest how they were at the last scan.
 	before, latest state
-	// isStirred tells that an event has come since that look.
-	isStirred bool
+	// isDirty tells that an event has come since that scan.
+	isDirty bool
 }
 
 type state struct {
@@ -36,10 +36,10 @@ func (i *input) isSame(other *input) bool {
 	return i.tree.Dir == other.tree.Dir && slices.Equal(i.patterns, other.patterns)
 }
 
-// look reads the files. Each path is watched before it is read, so any later change sends an event.
-func (i *input) look(ctx context.Context, notifier *notify.Notifier) error {
+// scan reads the files. Each path is watched before it is read, so any later change sends an event.
+func (i *input) scan(ctx context.Context, notifier *notify.Notifier) error {
 	i.scope = notifier.NewScope()
-	i.isStirred = false
+	i.isDirty = false
 	tree := i.tree
 	tree.BeforeStat, tree.BeforeList = i.scope.AddName, i.scope.AddFolder
 	files, err := tree.Sources(ctx, i.patterns)
@@ -66,8 +66,8 @@ func (i *input) change(isProduct func(path string) bool) (path, how string) {
 	return "", ""
 }
 
-// hear takes an event. It returns the path of a source that the event has written, made or taken away, if it has.
-func (i *input) hear(event fsnotify.Event, isProduct func(path string) bool) (written string, concerns bool) {
+// handle takes an event. It returns the path of a source that the event has written, made or taken away, if it has.
+func (i *input) handle(event fsnotify.Event, isProduct func(path string) bool) (written string, concerns bool) {
 	followed, entries := i.scope.Paths(event)
 	concerns = len(followed) > 0
 	for _, path := range followed {
@@ -81,7 +81,7 @@ func (i *input) hear(event fsnotify.Event, isProduct func(path string) bool) (wr
 		}
 		isCovered := i.tree.Covers(i.patterns, path)
 		switch {
-		case event.Has(fsnotify.Create) && mayLeadOn(path):
+		case event.Has(fsnotify.Create) && isFolderOrLink(path):
 			concerns = true
 		case isCovered && (event.Has(fsnotify.Create) || i.hadSourceAt(path, isProduct)):
 			written = path
@@ -91,12 +91,11 @@ func (i *input) hear(event fsnotify.Event, isProduct func(path string) bool) (wr
 	if event.Op == fsnotify.Chmod { // a new hard link sends that too
 		written = ""
 	}
-	i.isStirred = i.isStirred || concerns
+	i.isDirty = i.isDirty || concerns
 	return written, concerns
 }
 
-// mayLeadOn is true of a folder and of a link.
-func mayLeadOn(path string) bool {
+func isFolderOrLink(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && !info.Mode().IsRegular()
 }
@@ -130,8 +129,5 @@ func inputOf(paths []string) *input {
 }
 
 func describe(path, how, from string) string {
-	if relative, err := filepath.Rel(from, path); err == nil && filepath.IsLocal(relative) {
-		path = relative
-	}
-	return fmt.Sprintf("%s %s", filepath.Clean(path), how)
+	return filepath.Clean(display.Path(from, path)) + " " + how
 }

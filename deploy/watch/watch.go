@@ -37,10 +37,10 @@ type Watch struct {
 
 	project *input
 	ledger  uptodate.Ledger
-	// inputs holds each once, the project's first, and sources holds that of each task with sources.
-	inputs  []*input
-	sources map[*plan.Step]*input
-	makers  []maker
+	// inputs holds each input once, the project's first, and sources holds that of each task with sources.
+	inputs    []*input
+	sources   map[*plan.Step]*input
+	producers []producer
 	// isSettled tells that all events from the time of the run have been heard.
 	isSettled bool
 	repeats   int
@@ -48,12 +48,12 @@ type Watch struct {
 	mutex sync.Mutex
 	// written holds a source that was written since the task began, by the task. Under nil it is a file of the project.
 	written map[*plan.Step]string
-	// begun holds the tasks that have, and whether their script has run.
+	// begun holds the tasks that have started, and for each whether its script has run.
 	begun map[*plan.Step]bool
 }
 
-// maker is a task with products.
-type maker struct {
+// producer is a task with products.
+type producer struct {
 	tree      *fileset.Tree
 	generates []string
 }
@@ -76,12 +76,12 @@ func (w *Watch) Project(ctx context.Context, paths []string, began time.Time, ha
 		w.project.patterns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.project.patterns, earlier.patterns))))
 	}
 	w.project.latest = earlier.latest
-	if err := w.project.look(ctx, w.notifier); err != nil {
+	if err := w.project.scan(ctx, w.notifier); err != nil {
 		return false, err
 	}
 	w.inputs = append([]*input{w.project}, slices.DeleteFunc(w.inputs, func(other *input) bool { return other == earlier })...)
 	for name := range w.project.latest.files.Differences(earlier.latest.files) {
-		// A clock that is ahead must not have it plan for ever: a second look finds no difference.
+		// A clock that is ahead must not have it plan for ever: a second scan finds no difference.
 		if !stamp.OfNearest(name).Settled(began) {
 			return false, nil
 		}
@@ -95,16 +95,16 @@ func (w *Watch) Tasks(ctx context.Context, resolved *plan.Plan, ledger uptodate.
 	w.ledger = ledger
 	w.inputs = []*input{w.project}
 	w.sources = map[*plan.Step]*input{}
-	w.makers = nil
+	w.producers = nil
 	for _, step := range resolved.Steps {
 		tree := ledger.Fingerprints.Tree(step)
 		if step.Files.Generates != nil {
-			w.makers = append(w.makers, maker{tree, step.Files.Generates})
+			w.producers = append(w.producers, producer{tree, step.Files.Generates})
 		}
 		if step.Files.Sources == nil {
 			continue
 		}
-		wanted := &input{tree: *tree, patterns: step.Files.Sources, isStirred: true}
+		wanted := &input{tree: *tree, patterns: step.Files.Sources, isDirty: true}
 		known := slices.Concat(w.inputs[1:], earlier)
 		if i := slices.IndexFunc(known, wanted.isSame); i >= 0 {
 			wanted = known[i]
@@ -116,22 +116,22 @@ func (w *Watch) Tasks(ctx context.Context, resolved *plan.Plan, ledger uptodate.
 			w.inputs = append(w.inputs, wanted)
 		}
 	}
-	return w.lookWhereStirred(ctx)
+	return w.scanDirty(ctx)
 }
 
 // HasSources reports whether any task has some.
 func (w *Watch) HasSources() bool { return len(w.sources) > 0 }
 
 func (w *Watch) isProduct(path string) bool {
-	return slices.ContainsFunc(w.makers, func(task maker) bool { return task.tree.Covers(task.generates, path) })
+	return slices.ContainsFunc(w.producers, func(task producer) bool { return task.tree.Covers(task.generates, path) })
 }
 
-func (w *Watch) lookWhereStirred(ctx context.Context) error {
+func (w *Watch) scanDirty(ctx context.Context) error {
 	for _, files := range w.inputs {
-		if !files.isStirred {
+		if !files.isDirty {
 			continue
 		}
-		if err := files.look(ctx, w.notifier); err != nil {
+		if err := files.scan(ctx, w.notifier); err != nil {
 			return err
 		}
 	}
@@ -152,13 +152,13 @@ func (w *Watch) During(ctx context.Context, work func(run.Listener)) (err error)
 		over <- time.Now()
 	}()
 	for {
-		event, heard := w.await(context.WithoutCancel(ctx), over)
-		if !heard {
+		event, came := w.await(context.WithoutCancel(ctx), over)
+		if !came {
 			return err
 		}
 		// A new folder may be gone again before the run ends.
-		if event.Has(fsnotify.Create) && mayLeadOn(event.Name) {
-			err = cmp.Or(err, w.lookDuringRun(ctx))
+		if event.Has(fsnotify.Create) && isFolderOrLink(event.Name) {
+			err = cmp.Or(err, w.scanDuringRun(ctx))
 		}
 	}
 }
@@ -171,13 +171,13 @@ func (w *Watch) note(event run.Event) {
 	}
 }
 
-func (w *Watch) lookDuringRun(ctx context.Context) error {
+func (w *Watch) scanDuringRun(ctx context.Context) error {
 	for _, files := range w.inputs {
-		if !files.isStirred {
+		if !files.isDirty {
 			continue
 		}
 		earlier := files.latest.files
-		if err := files.look(ctx, w.notifier); err != nil {
+		if err := files.scan(ctx, w.notifier); err != nil {
 			return err
 		}
 		for name := range files.latest.files.Differences(earlier) {
@@ -201,7 +201,7 @@ func (w *Watch) noteWritten(files *input, path string) {
 }
 
 // await returns the next event that concerns an input, unless the time or the context ends first.
-func (w *Watch) await(ctx context.Context, until <-chan time.Time) (_ fsnotify.Event, heard bool) {
+func (w *Watch) await(ctx context.Context, until <-chan time.Time) (_ fsnotify.Event, came bool) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -209,13 +209,13 @@ func (w *Watch) await(ctx context.Context, until <-chan time.Time) (_ fsnotify.E
 		case <-until:
 			return fsnotify.Event{}, false
 		case event := <-w.notifier.Events:
-			if w.hear(event) {
+			if w.handle(event) {
 				return event, true
 			}
 		case <-w.notifier.Errors: // events were lost, so anything may have happened
 			w.notifier.DropAll()
 			for _, files := range w.inputs {
-				files.isStirred = true
+				files.isDirty = true
 				w.noteWritten(files, files.tree.Dir)
 			}
 			return fsnotify.Event{}, true
@@ -223,38 +223,38 @@ func (w *Watch) await(ctx context.Context, until <-chan time.Time) (_ fsnotify.E
 	}
 }
 
-func (w *Watch) hear(event fsnotify.Event) (concerns bool) {
+func (w *Watch) handle(event fsnotify.Event) (concerns bool) {
 	hasDropped := w.notifier.Drop(event)
 	for _, files := range w.inputs {
-		written, concernsThese := files.hear(event, w.isProduct)
+		written, concernsThese := files.handle(event, w.isProduct)
 		if written != "" {
 			w.noteWritten(files, written)
 		}
-		files.isStirred = files.isStirred || hasDropped
+		files.isDirty = files.isDirty || hasDropped
 		concerns = concerns || concernsThese
 	}
 	return concerns || hasDropped
 }
 
 // awaitQuiet reports whether an event has come before it was quiet.
-func (w *Watch) awaitQuiet(ctx context.Context) (heardAny bool) {
-	for began := time.Now(); time.Since(began) < longestBurst; heardAny = true {
-		if _, heard := w.await(ctx, time.After(quietTime)); !heard {
+func (w *Watch) awaitQuiet(ctx context.Context) (anyCame bool) {
+	for began := time.Now(); time.Since(began) < longestBurst; anyCame = true {
+		if _, came := w.await(ctx, time.After(quietTime)); !came {
 			break
 		}
 	}
-	return heardAny
+	return anyCame
 }
 
 // Next returns, with the reason, when the plan has to run again. It calls idle once if it has to wait for that.
 func (w *Watch) Next(ctx context.Context, idle func()) (why string, _ error) {
 	for hasLooked := false; ; hasLooked = true {
-		if heard := w.awaitQuiet(ctx); hasLooked && !heard && !w.isSettled {
+		if came := w.awaitQuiet(ctx); hasLooked && !came && !w.isSettled {
 			w.isSettled, w.repeats = true, 0
 			idle()
 		}
 		rewritten := w.outdateWritten()
-		if err := cmp.Or(w.lookWhereStirred(ctx), context.Cause(ctx)); err != nil {
+		if err := cmp.Or(w.scanDirty(ctx), context.Cause(ctx)); err != nil {
 			return "", err
 		}
 		if why := w.reason(rewritten); why != "" {

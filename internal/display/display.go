@@ -3,6 +3,7 @@
 package display
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,6 +15,14 @@ func Line(s string) string { return escape(s, false) }
 
 // Block is Line for text whose line breaks and tabs are meant.
 func Block(s string) string { return escape(s, true) }
+
+// Path returns a path as seen from a folder if it lies below that, and else as it is.
+func Path(dir, path string) string {
+	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
 
 func escape(s string, keepLayout bool) string {
 	var out strings.Builder

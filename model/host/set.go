@@ -32,7 +32,8 @@ func (s Set) Find(name string) (spec string) {
 	for _, member := range s[wanted.Name] {
 		if member.Spec == name {
 			return name
-		} else if spec == "" && member.GoesBy(name) {
+		}
+		if spec == "" && member.GoesBy(name) {
 			spec = member.Spec
 		}
 	}

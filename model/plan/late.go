@@ -40,7 +40,7 @@ type Recheck struct {
 	// Awaits are the outputs that they have read or called for, and OpenKeys the open keys that they have read.
 	Awaits   []Await
 	OpenKeys []string
-	// Among the Awaits, no step is given the Unpassed, and the Ambient are only made at the top of the hooks' file.
+	// Unpassed lists the Awaits that no step is given. Ambient lists those that are only made at the top of the hooks' file.
 	Unpassed, Ambient []vars.Value
 	// Outer is the next of the rechecks that hold for the same steps.
 	Outer *Recheck

@@ -24,7 +24,7 @@ type Plan struct {
 	LeftOut []host.Host
 	// Within holds its patterns for each inventory that it narrows.
 	Within map[string][]string
-	// Emptied lists the cubes of the stages that it leaves no host.
+	// Emptied lists the cubes of the stages for which it leaves no host.
 	Emptied []string
 	// Part holds the patterns of --only and --skip.
 	Part Part

@@ -21,7 +21,7 @@ var keptInURLs = []string{"-_.~", "-_.~/", "-_.*", "-_.~!*'()", "-_.~!*'()#$&+,/
 func percentEncode(text, kept string) string {
 	var out strings.Builder
 	for _, b := range []byte(text) {
-		if b <= '~' && isWordly(rune(b)) || strings.IndexByte(kept, b) >= 0 {
+		if b <= '~' && isAlphanumeric(rune(b)) || strings.IndexByte(kept, b) >= 0 {
 			out.WriteByte(b)
 		} else {
 			fmt.Fprintf(&out, "%%%02X", b)

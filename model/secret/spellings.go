@@ -16,7 +16,7 @@ func spellings(secret string) []string {
 	inURL := set.derive(whole, urlSpellings)
 	inBase64 := set.derive(whole, base64Spellings)
 	set.derive(inBase64, func(text string) []string { return []string{percentEncode(text, "-_"), percentEncode(text, "-_/")} })
-	if !strings.ContainsFunc(secret, func(r rune) bool { return r > '~' || !isWordly(r) }) {
+	if !strings.ContainsFunc(secret, func(r rune) bool { return r > '~' || !isAlphanumeric(r) }) {
 		return set.all // no quoting changes it
 	}
 	quoted := set.derive(plain, quotedSpellings)
@@ -68,7 +68,7 @@ func linesOf(text string) (telling []string) {
 	if lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }); len(lines) > 1 {
 		for _, line := range lines {
 			line = strings.TrimSpace(line)
-			if len(line) > 1 && strings.ContainsFunc(line, isWordly) {
+			if len(line) > 1 && strings.ContainsFunc(line, isAlphanumeric) {
 				telling = append(telling, line)
 			}
 		}
@@ -76,4 +76,4 @@ func linesOf(text string) (telling []string) {
 	return telling
 }
 
-func isWordly(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

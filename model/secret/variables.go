@@ -10,10 +10,13 @@ const (
 	PassphraseVariable   = "NOPY_SSH_KEY_PASSPHRASE"
 )
 
+// LoginVariables are those that hold the passwords of a login.
+var LoginVariables = []string{SSHPasswordVariable, SudoPasswordVariable, PassphraseVariable}
+
 // Variable returns the name of the environment variable that supplies a key.
 func Variable(key string) string {
 	return VariablePrefix + strings.Map(func(r rune) rune {
-		if r > '~' || !isWordly(r) {
+		if r > '~' || !isAlphanumeric(r) {
 			return '_'
 		}
 		return r

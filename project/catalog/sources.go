@@ -60,9 +60,11 @@ func shortPath(workingDir, path string) string {
 }
 
 func realFolder(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return "", fmt.Errorf("the folder %s does not exist", path)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return "", fmt.Errorf("%s is not a folder", path)
 	}
 	return filepath.EvalSymlinks(path)

@@ -78,7 +78,7 @@ type Config struct {
 	taskFiles []string
 	groups    map[string]*Group
 	fleet     func() fleet
-	mentions  map[string][]mention
+	hostRefs  map[string][]hostRef
 	readHosts func() error
 	// ofProfile lists the hosts that the profile's files name.
 	ofProfile []string
@@ -87,7 +87,7 @@ type Config struct {
 	// hostFiles are the files that list a host, and replacesHosts says that both a profile's and another are among them.
 	hostFiles     []string
 	replacesHosts bool
-	blends        map[blend]string
+	mergedValues  map[mergedValue]string
 }
 
 // Pyinfra is what a pyinfra project brings along. Dir is the user's working directory, where its inventories are loaded.
@@ -103,7 +103,7 @@ type Entry struct{ Text, Dir, Place string }
 type Env map[string][]vars.Assignment
 
 // Load reads the configuration that applies to the place. With an error, which
-// lists every problem, it still returns the part that is sound.
+// lists every problem, it still returns the part that is valid.
 func Load(place Place) (*Config, error) {
 	found, err := discover(place)
 	place.SafeDirs = found.safeDirs
@@ -125,7 +125,7 @@ func Load(place Place) (*Config, error) {
 		place:           place,
 		Profile:         place.Profile,
 		Inherit:         entries(root.Get("inherit")),
-		blends:          findBlends(root),
+		mergedValues:    findMergedValues(root),
 		setByProfile:    merged.setByProfile,
 		MarkedDirs:      found.markedDirs,
 		CubeDirs:        entries(root.Get("cubeDirs")),
@@ -152,7 +152,10 @@ func Load(place Place) (*Config, error) {
 	if found.taskFiles != nil {
 		config.useTaskFile(found.taskFiles[0])
 	}
-	config.Pyinfra = Pyinfra{place.Dir, root.Get("pyinfra", "config").Text(), root.Get("pyinfra", "pythonPath").Texts(), root.Get("pyinfra", "requirements").Texts()}
+	config.Pyinfra = Pyinfra{
+		Dir: place.Dir, Config: root.Get("pyinfra", "config").Text(),
+		PythonPath: root.Get("pyinfra", "pythonPath").Texts(), Requirements: root.Get("pyinfra", "requirements").Texts(),
+	}
 	problems = append(problems, checkPyinfra(root.Get("pyinfra")), checkLock(root.Get("lock")), checkHostStateDir(root.Get("hostStateDir")))
 	config.AutoSave = config.AutoSave && config.MaxSessions > 0
 	config.BuiltinCubes = root.Get("builtinCubes").Bool(len(config.MarkedDirs)+len(config.CubeDirs)+len(config.CubePackages) == 0)

@@ -61,13 +61,15 @@ func (c *Config) lists(outer, inner string, opened map[string]bool) bool {
 // index works out all that follows from the lists of hosts.
 func (c *Config) index() {
 	c.indexGroups()
-	c.indexMentions()
+	c.indexHostRefs()
 	c.fleet = sync.OnceValue(c.listFleet)
 }
 
 // Envs returns the values for all hosts, and those of each group and each host.
-func (c *Config) Envs() []Env {
-	envs := slices.AppendSeq([]Env{c.Env}, maps.Values(c.HostEnv))
+func (c *Config) Envs() []Env { return append(c.hostEnvs(), c.Env) }
+
+func (c *Config) hostEnvs() []Env {
+	envs := slices.Collect(maps.Values(c.HostEnv))
 	for _, group := range c.Groups {
 		envs = slices.AppendSeq(append(envs, group.Env), maps.Values(group.hostEnv))
 	}
@@ -112,8 +114,8 @@ func (c *Config) ExpandGroups(names []string) []string {
 	return hosts
 }
 
-// Guarded returns the hosts of the groups that want a person to agree.
-func (c *Config) Guarded() host.Set {
+// HostsToConfirm returns the hosts of the groups that want a person to agree.
+func (c *Config) HostsToConfirm() host.Set {
 	var names []string
 	for _, group := range c.Groups {
 		if group.Confirm {
@@ -123,19 +125,19 @@ func (c *Config) Guarded() host.Set {
 	return host.NewSet(c.ExpandGroups(names))
 }
 
-// mention is a host as a group with values lists it, or else as hostEnv does.
-type mention struct {
+// hostRef is a place that gives a host values: a group, or with no group, hostEnv.
+type hostRef struct {
 	spec  string
 	group *Group
 }
 
-// indexMentions files them by the host's bare name, so that a fleet is not searched once for each host.
-func (c *Config) indexMentions() {
-	c.mentions = map[string][]mention{}
+// indexHostRefs indexes them by the host's bare name, so that a fleet is not searched once for each host.
+func (c *Config) indexHostRefs() {
+	c.hostRefs = map[string][]hostRef{}
 	add := func(specs []string, group *Group) {
 		for _, spec := range specs {
 			if parsed, err := host.Parse(spec); err == nil {
-				c.mentions[parsed.Name] = append(c.mentions[parsed.Name], mention{spec, group})
+				c.hostRefs[parsed.Name] = append(c.hostRefs[parsed.Name], hostRef{spec, group})
 			}
 		}
 	}
@@ -154,14 +156,14 @@ func (c *Config) EnvOfHost(target host.Host) (Env, error) {
 		return nil, err
 	}
 	own, groups := Env{}, []Group{}
-	for _, mention := range c.mentions[target.Name] {
+	for _, hostRef := range c.hostRefs[target.Name] {
 		switch {
-		case !target.GoesBy(mention.spec):
-		case mention.group == nil:
-			maps.Copy(own, c.HostEnv[mention.spec])
-		case len(groups) == 0 || groups[len(groups)-1].Name != mention.group.Name:
-			group := *mention.group
-			group.Env = group.envOf(target.Spec, mention.spec)
+		case !target.GoesBy(hostRef.spec):
+		case hostRef.group == nil:
+			maps.Copy(own, c.HostEnv[hostRef.spec])
+		case len(groups) == 0 || groups[len(groups)-1].Name != hostRef.group.Name:
+			group := *hostRef.group
+			group.Env = group.envOf(target.Spec, hostRef.spec)
 			groups = append(groups, group)
 		}
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,7 +37,7 @@ func (c *Config) withholds(key string) bool {
 // whereWritten returns the place that spells an assignment's value, or a part of it that comes from below the profile.
 func (c *Config) whereWritten(key string, assignment vars.Assignment) string {
 	if assignment.Origin != vars.FromParam {
-		if part, isBlend := c.blends[blend{key, assignment.Place}]; isBlend {
+		if part, isMerged := c.mergedValues[mergedValue{key, assignment.Place}]; isMerged {
 			return part
 		}
 		return assignment.Place
@@ -62,24 +61,24 @@ func (c *Config) isBelowProfile(place string) bool {
 	return slices.ContainsFunc(c.Files, func(file string) bool { return !isProfilePath(file) && strings.HasPrefix(place, file+":") })
 }
 
-// blend is a key that the profile sets at a place, to a list or an object that was merged with one from below.
-type blend struct{ key, place string }
+// mergedValue names a profile's list or object that was merged with an inherited one.
+type mergedValue struct{ key, place string }
 
-// findBlends returns the place of an inherited part for each blend.
-func findBlends(root *jsonfile.Node) map[blend]string {
+// findMergedValues returns the place of an inherited part for each mergedValue.
+func findMergedValues(root *jsonfile.Node) map[mergedValue]string {
 	envs := append([]*jsonfile.Node{root.Get("env")}, root.Get("hostEnv").Items()...)
 	for _, group := range root.Get("groups").Items() {
 		envs = append(envs, group.Get("env"))
 	}
-	blends := map[blend]string{}
+	mergedValues := map[mergedValue]string{}
 	for _, env := range envs {
 		for _, member := range env.Items() {
 			if part := inheritedPart(member); part != nil && part != member {
-				blends[blend{member.Key, member.Place()}] = part.Place()
+				mergedValues[mergedValue{member.Key, member.Place()}] = part.Place()
 			}
 		}
 	}
-	return blends
+	return mergedValues
 }
 
 func inheritedPart(node *jsonfile.Node) *jsonfile.Node {
@@ -94,12 +93,10 @@ func inheritedPart(node *jsonfile.Node) *jsonfile.Node {
 	return nil
 }
 
-// preferOwnSources takes away the inherited values of groups and hosts that would outrank a source of the profile, only to be refused.
+// preferOwnSources drops the inherited values of groups and hosts for a secret that the profile has a source for.
+// They would outrank that source, and then be refused.
 func (c *Config) preferOwnSources() {
-	envs := slices.Collect(maps.Values(c.HostEnv))
-	for _, group := range c.Groups {
-		envs = append(envs, group.Env)
-	}
+	envs := c.hostEnvs()
 	for key, source := range c.SecretSources {
 		if !c.withholds(key) || c.isBelowProfile(source.Place) {
 			continue

@@ -71,9 +71,9 @@ func (s *Supply) readSettings(path, text string, settings map[string][]Setting) 
 		}
 		return earlier[0].Text, true
 	}
-	values, err := parseDotenv(text, s.variable, earlierFiles)
+	values, err := parseDotenv(text, s.Inherited, earlierFiles)
 	if mended := withoutCommentsAsValues(text, values); mended != text {
-		values, err = parseDotenv(mended, s.variable, earlierFiles)
+		values, err = parseDotenv(mended, s.Inherited, earlierFiles)
 	}
 	if err != nil {
 		return explainDotenv(path, err)
@@ -101,15 +101,6 @@ func withoutCommentsAsValues(text string, values map[string]string) string {
 		}
 	}
 	return text
-}
-
-func (s *Supply) variable(name string) (value string, isSet bool) {
-	for _, entry := range s.Environ {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // linesByKey lists the lines that start with each key. It serves messages only.

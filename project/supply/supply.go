@@ -42,7 +42,7 @@ type reading struct {
 // New takes the secrets out of environ and has them masked from now on.
 func New(environ []string, sources map[string]config.Source, masker *secret.Masker) *Supply {
 	supply := &Supply{masker: masker, say: func(string) {}, sources: sources, env: map[string]string{}, Environ: []string{}, read: map[string]reading{}, piped: map[string][]byte{}, Documents: Documents{}}
-	private := []string{secret.SSHPasswordVariable, secret.SudoPasswordVariable, secret.PassphraseVariable}
+	private := slices.Clone(secret.LoginVariables)
 	for _, source := range sources {
 		private = append(private, source.Env)
 	}

@@ -49,7 +49,7 @@ func TestCommandMessagesAreShown(t *testing.T) {
 
 func TestEndlessMessagesAreCut(t *testing.T) {
 	value, shown, err := fromScript(t, "yes | head -c 5000000 >&2; echo s3cret")
-	if value != "s3cret" || err != nil || len(shown) > messageLimit+100 {
+	if value != "s3cret" || err != nil || len(shown) < messageLimit/2 || len(shown) > messageLimit+100 {
 		t.Errorf("read %q and showed %d bytes; error: %v", value, len(shown), err)
 	}
 }
@@ -80,7 +80,7 @@ func TestAFileOfOneLineGivesThatLine(t *testing.T) {
 		shown, masker := "", secret.NewMasker()
 		supply := New(nil, map[string]config.Source{"KEY": {File: path}}, masker).Saying(func(message string) { shown += message })
 		supply.HideFiles(nil, nil)
-		if masked := masker.Text(want); strings.Contains(masked, "s3cret") {
+		if masked := masker.Text(want); masked != secret.Mask {
 			t.Errorf("%q is not masked before it is read: %q", content, masked)
 		}
 		value, err := supply.FromSource(t.Context(), "KEY")

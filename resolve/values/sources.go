@@ -118,7 +118,9 @@ func (d *draft) fromSharedSource(k *key) {
 		if isNeeded {
 			k.err = err
 		}
-	} else if !d.Cube.IsLocalTask() && s.Config.CheckInherited(k.name, assignment) != nil {
+	} else if d.Cube.IsLocalTask() || s.Config.CheckInherited(k.name, assignment) == nil {
+		assignment.Place += `: the source "*", if it has the key`
+	} else {
 		return
 	}
 	if assignment.Value != "" {

@@ -132,7 +132,11 @@ func TestLookingStartsNoService(t *testing.T) {
 	contains(t, p.Run(0, "dev", "--check", "--exit-code").Stderr, "db: would change")
 	contains(t, p.Run(0, "dev", "-n").Stdout, "api")
 	contains(t, p.Run(0, "graph", "dev").Stdout, "db")
-	contains(t, p.Run(0, "show", "db").Stdout, "as a service", "test -e db.up")
+	sheet := p.Run(0, "show", "db").Stdout
+	contains(t, sheet, "this machine, as a service\n", "test -e db.up")
+	if count := strings.Count(sheet, "\n  ready "); count != 1 {
+		t.Errorf("ready is shown %d times in\n%s", count, sheet)
+	}
 	contains(t, p.Run(1, "ci", "-P").Stderr, "db is a service")
 	equal(t, "log", p.Read("log"), "")
 }

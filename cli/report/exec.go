@@ -12,8 +12,8 @@ import (
 	"nopy/run"
 )
 
-// Answers shows what hosts print under `nopy exec`.
-type Answers struct {
+// ExecOutput shows what hosts print under `nopy exec`.
+type ExecOutput struct {
 	Console *Console
 	Stdout  io.Writer
 	// Named puts the host's name before each line. Without that, Raw passes standard output on byte for byte.
@@ -21,11 +21,11 @@ type Answers struct {
 	// Kept holds the output back for WriteJSON.
 	Kept bool
 
-	byStep sync.Map // *plan.Step → *answer
+	byStep sync.Map // *plan.Step → *hostOutput
 }
 
-// answer holds one host's standard output and error.
-type answer struct {
+// hostOutput holds one host's standard output and error.
+type hostOutput struct {
 	streams [2]io.Writer
 	kept    [2]bytes.Buffer
 	closers []io.Closer
@@ -41,54 +41,54 @@ func (w exclusiveWriter) Write(text []byte) (n int, err error) {
 	return n, err
 }
 
-func (a *Answers) open(step *plan.Step) *answer {
-	opened := &answer{}
-	for i, stream := range []io.Writer{a.Stdout, a.Console.Out} {
-		opened.streams[i] = exclusiveWriter{a.Console, stream}
+func (e *ExecOutput) open(step *plan.Step) *hostOutput {
+	opened := &hostOutput{}
+	for i, stream := range []io.Writer{e.Stdout, e.Console.Out} {
+		opened.streams[i] = exclusiveWriter{e.Console, stream}
 		through := func(filter io.WriteCloser) {
 			opened.streams[i] = filter
 			opened.closers = append([]io.Closer{filter}, opened.closers...)
 		}
 		switch {
-		case a.Kept:
+		case e.Kept:
 			through(&pipe.Ends{To: &opened.kept[i]})
-		case a.Named && step.Host.HasShell(): // pyinfra names the other hosts itself
+		case e.Named && step.Host.HasShell(): // pyinfra names the other hosts itself
 			through(&pipe.Lines{To: opened.streams[i], Prefix: "[" + display.Line(step.Host.Spec) + "] "})
 			fallthrough
-		case a.Named || !a.Raw || i > 0:
-			through(&inertWriter{out: opened.streams[i], flush: true})
+		case e.Named || !e.Raw || i > 0:
+			through(&escapingWriter{out: opened.streams[i], unindented: true})
 		}
 	}
 	return opened
 }
 
 // Show is a run.Listener. It expects events whose secrets are masked.
-func (a *Answers) Show(event run.Event) {
-	stored, started := a.byStep.Load(event.Step)
+func (e *ExecOutput) Show(event run.Event) {
+	stored, started := e.byStep.Load(event.Step)
 	switch {
 	case event.Kind == run.Started:
-		a.byStep.Store(event.Step, a.open(event.Step))
+		e.byStep.Store(event.Step, e.open(event.Step))
 	case event.Kind == run.Printed && (event.Channel == run.Stdout || event.Channel == run.Script && !event.Step.Host.HasShell()):
-		_, _ = stored.(*answer).streams[0].Write(event.Text) // the stream stops the run
+		_, _ = stored.(*hostOutput).streams[0].Write(event.Text) // the stream stops the run
 	case event.Kind == run.Printed && event.Channel == run.Script:
-		_, _ = stored.(*answer).streams[1].Write(event.Text) // output that cannot be shown must not stall the command
+		_, _ = stored.(*hostOutput).streams[1].Write(event.Text) // output that cannot be shown must not stall the command
 	case event.Kind == run.Ended:
-		for i := 0; started && i < len(stored.(*answer).closers); i++ {
-			stored.(*answer).closers[i].Close()
+		for i := 0; started && i < len(stored.(*hostOutput).closers); i++ {
+			stored.(*hostOutput).closers[i].Close()
 		}
 		if !event.Status.Done() && !event.Step.Host.HasShell() {
 			for _, line := range event.LastLines {
-				a.Console.Say(line)
+				e.Console.Say(line)
 			}
 		}
 		if passesStatusOn := event.Step.Cube.IsAttached() && event.ExitStatus != 0; !event.Status.Done() && !passesStatusOn {
-			a.Console.Say(marks[event.Status].sign + " " + event.Step.Host.Spec + ": " + event.Reason)
+			e.Console.Say(marks[event.Status].sign + " " + event.Step.Host.Spec + ": " + event.Reason)
 		}
 	}
 }
 
 // WriteJSON writes the document of `exec --json`.
-func (a *Answers) WriteJSON(p Printer, ended deploy.Report) {
+func (e *ExecOutput) WriteJSON(p Printer, ended deploy.Report) {
 	p.Linef("{\n  \"success\": %t,", ended.Err == nil)
 	listJSON(p, "results", ended.Results, func(result run.Result) any {
 		entry := struct {
@@ -103,9 +103,9 @@ func (a *Answers) WriteJSON(p Printer, ended deploy.Report) {
 		if result.Status.Done() || result.ExitStatus != 0 {
 			entry.ExitStatus = &result.ExitStatus
 		}
-		if stored, started := a.byStep.Load(result.Step); started {
-			entry.Stdout = stored.(*answer).kept[0].String()
-			entry.Stderr = stored.(*answer).kept[1].String()
+		if stored, started := e.byStep.Load(result.Step); started {
+			entry.Stdout = stored.(*hostOutput).kept[0].String()
+			entry.Stderr = stored.(*hostOutput).kept[1].String()
 		}
 		return entry
 	})
