@@ -3,6 +3,7 @@
 A reload of Caddy can drop a connection that is just being made, and closes every WebSocket.
 So a backend is drained by a file that Caddy looks for at each request, and the site has a
 route ready for each single backend being out. Only other cases need a reload.
+In the same way, a file has the site hold its requests while a sole backend restarts.
 """
 
 import re
@@ -15,6 +16,8 @@ from .shell import output, script
 HEALTH_INTERVAL = 2
 # Each route checks its backends by itself, so with more of them the checks would become a load.
 _MOST_READY_ROUTES = 8
+# Seconds for a site that was never held. It is what app:roll asks for by default, which then takes no reload.
+_HOLD_TIMEOUT = 60
 
 
 class Backends(NamedTuple):
@@ -23,6 +26,8 @@ class Backends(NamedTuple):
     site: Site
     addresses: list[str]
     health_path: str
+    health_host: str
+    hold_timeout: int
     # The markers that exist, also those of backends which the site no longer has.
     markers: frozenset[str]
 
@@ -33,6 +38,11 @@ class Backends(NamedTuple):
     def marker(self, address: str) -> str:
         """Return the file whose presence drains a backend."""
         return f"{self.site.stem}+drained-{re.sub(r'[^a-z0-9.-]', '_', address)}"
+
+    @property
+    def hold_marker(self) -> str:
+        """The file whose presence has requests wait for a sole backend."""
+        return f"{self.site.stem}+held"
 
     @property
     def drained(self) -> list[str]:
@@ -46,12 +56,15 @@ class Backends(NamedTuple):
             f"# backends: {' '.join(self.addresses)}",
             f"# health: {self.health_path}",
         ]
+        if self.health_host:
+            lines.append(f"# health host: {self.health_host}")
         if len(self.drained) > bool(ready):
             lines += self._route("*", without=self.drained)
         for number, address in enumerate(ready, 1):
-            marker = self.marker(address).removeprefix(SITES)
-            lines += [f"@drained{number} file {{", f"\troot {SITES}", f"\ttry_files {marker}", "}"]
+            lines += _file_matcher(f"@drained{number}", self.marker(address))
             lines += self._route(f"@drained{number}", without=[address])
+        if len(self.addresses) == 1:
+            lines += [f"# hold: {self.hold_timeout}", *_file_matcher("@held", self.hold_marker), *self._holding_route()]
         # Even when it is not reached, this route keeps Caddy counting the requests of every backend.
         return "".join(f"{line}\n" for line in [*lines, *self._route("*", without=[])])
 
@@ -60,15 +73,55 @@ class Backends(NamedTuple):
         if not addresses:
             return [f"respond {matcher} 503"]
         # A request that reaches no backend is tried at another, for longer than a health check takes to come round.
-        options = [f"lb_try_duration {HEALTH_INTERVAL + 2}s"]
+        return _proxy(matcher, addresses, [f"lb_try_duration {HEALTH_INTERVAL + 2}s", *self._health_checks()])
+
+    def _holding_route(self) -> list[str]:
+        """Return a route on which a request goes on only once the backend has answered a probe.
+
+        Caddy loses a request's body when it tries again, so the probe is what waits. A failing status bars
+        the backend until a health check has seen it too, and the second probe waits for that to pass.
+        """
+        path = self.health_path or "/"
+        wait = f"lb_try_duration {self.hold_timeout}s"
+        probe = [wait, "method GET", f"rewrite {path if '?' in path else path + '?'}"]
+        probe += _block("handle_response", ["vars probed true"])
+        if self.health_host:
+            probe.append(f"header_up Host {self.health_host}")
+        # The backend may stop just after the probe. A body that is named stays in memory, and so survives that.
+        small = [*_block("file", _looking_for(self.hold_marker)), "header_regexp Content-Length ^[0-9]{1,6}$"]
+        lines = [*_block("@held_and_small", small), "vars @held_and_small body {http.request.body}"]
         if self.health_path:
-            options += [f"health_uri {self.health_path}", f"health_interval {HEALTH_INTERVAL}s"]
-        return [f"reverse_proxy {matcher} {' '.join(addresses)} {{", *(f"\t{option}" for option in options), "}"]
+            probe += ["unhealthy_status 5xx", f"fail_duration {HEALTH_INTERVAL + 1}s"]
+            lines += _proxy("@held", self.addresses, probe)
+        lines += _proxy("@held", self.addresses, probe + self._health_checks())
+        return lines + _proxy("@held", self.addresses, [wait])
+
+    def _health_checks(self) -> list[str]:
+        if not self.health_path:
+            return []
+        headers = _block("health_headers", [f"Host {self.health_host}"]) if self.health_host else []
+        return [f"health_uri {self.health_path}", f"health_interval {HEALTH_INTERVAL}s", *headers]
+
+
+def _file_matcher(name: str, path: str) -> list[str]:
+    return _block(f"{name} file", _looking_for(path))
+
+
+def _looking_for(path: str) -> list[str]:
+    return [f"root {SITES}", f"try_files {path.removeprefix(SITES)}"]
+
+
+def _proxy(matcher: str, addresses: list[str], options: list[str]) -> list[str]:
+    return _block(f"reverse_proxy {matcher} {' '.join(addresses)}", options)
+
+
+def _block(head: str, lines: list[str]) -> list[str]:
+    return [f"{head} {{", *(f"\t{line}" for line in lines), "}"]
 
 
 _READ = """
-    ! grep -qsF "import $stem+backends" "$stem.caddy" || grep -E '^# (backends|health):' "$stem+backends" || true
-    ls -d "$stem"+drained-* 2>/dev/null || true
+    ! grep -qsF "import $stem+backends" "$stem.caddy" || grep -E '^# [a-z ]+:' "$stem+backends" || true
+    ls -d "$stem"+drained-* "$stem+held" 2>/dev/null || true
 """
 
 
@@ -76,5 +129,11 @@ def backends_on_host(site: Site) -> Backends:
     """Read a site's backends. It has no addresses unless caddy:proxy wrote it."""
     lines = output(script(_READ, stem=site.stem)).splitlines()
     notes = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
-    markers = frozenset(line for line in lines if line.startswith(SITES))
-    return Backends(site, notes.get("# backends", "").split(), notes.get("# health", ""), markers)
+    return Backends(
+        site,
+        addresses=notes.get("# backends", "").split(),
+        health_path=notes.get("# health", ""),
+        health_host=notes.get("# health host", ""),
+        hold_timeout=int(notes.get("# hold", _HOLD_TIMEOUT)),
+        markers=frozenset(line for line in lines if line.startswith(SITES)),
+    )

@@ -18,10 +18,31 @@ IMPORT_SITES = f"import {SITES}/*.caddy"
 TLS_FILE = f"{SITES}/tls"
 TLS_OFF = "# off"
 
-# Prints "up|down NAME certificate|page" for each site. Caddy's own error pages are empty.
+_STATIC_FILES = """\
+\troot * "{root}"
+\t@dotfile_below path_regexp [^/]/+\\.
+\t@dotfile_on_top {{
+\t\tpath_regexp ^/+\\.
+\t\tnot path_regexp ^/+\\.well-known(/|$)
+\t}}
+\troute {{
+\t\trespond @dotfile_below 404
+\t\trespond @dotfile_on_top 404
+\t\ttry_files {{path}} {{path}}/index.html /index.html
+\t\tfile_server
+\t}}"""
+
+# Prints "up|down NAME certificate|page|backend" for each site. Caddy's own error pages are empty.
+# Where files answer at /, the first of BACKEND_PATHS tells of the backends.
 _SURVEY = """
-    survey() {
-        cat $sites 2>/dev/null | sed -n 's/^\\([^#[:space:]].*\\) {$/\\1/p' | tr -s ', ' '\\n' | while read -r site; do
+    ask() {
+        curl -qsk --noproxy '*' --max-time 5 --connect-to ::127.0.0.1: -o /dev/null \\
+            -w '%{http_code} %{size_download}' "$scheme://$asked$1" || true
+    }
+    survey() { for file in $sites; do [ ! -f "$file" ] || survey_file "$file"; done; }
+    survey_file() {
+        backend_path=$(awk '$1 == "@backends" { print $3 }' "$1")
+        sed -n 's/^\\([^#[:space:]].*\\) {$/\\1/p' "$1" | tr -s ', ' '\\n' | while read -r site; do
             name=${site#http://}
             asked=$(echo "$name" | sed 's/^\\*/any/')
             scheme=http
@@ -31,10 +52,13 @@ _SURVEY = """
                     openssl x509 -noout -checkhost "$asked" 2>/dev/null | grep -q 'does match' && is=up || is=down
                 echo "$is $name certificate"
             fi
-            case $(curl -qsk --noproxy '*' --max-time 5 --connect-to ::127.0.0.1: -o /dev/null \\
-                -w '%{http_code} %{size_download}' "$scheme://$asked/") in
+            case $(ask /) in
             [23]* | 401* | 4??" "[1-9]*) echo "up $name page" ;;
             *) echo "down $name page" ;;
+            esac
+            [ -z "$backend_path" ] || case $(ask "$backend_path") in
+            [234]*) echo "up $name backend" ;;
+            *) echo "down $name backend" ;;
             esac
         done
     }
@@ -120,6 +144,11 @@ def find_site(domains: str) -> Site | None:
         names = " and ".join(site.names[0] for site in sites)
         raise DeployError(f"DOMAIN names several sites: {names}\nrun the cube once for each")
     return sites[0] if sites else None
+
+
+def static_files(root: str) -> str:
+    """Return the directives that serve a built application from a folder, or none if there is no folder."""
+    return _STATIC_FILES.format(root=root) if root else ""
 
 
 def write_site(domains: str, template: str, **values: Any) -> None:

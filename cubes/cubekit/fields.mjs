@@ -91,6 +91,7 @@ export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65
 
 export const user = () => text(ACCOUNT, 'a user name such as deploy');
 export const schedule = () => text(/^[\w*][\w*:,./~+ -]*$/, 'a calendar event such as daily, 03:30 or "Mon *-*-* 06:00"');
+export const folderToServe = () => textOrEmpty(/^(\/[\w.@+~ -]+)+\/?$/, 'an absolute path such as /var/www/app').default('');
 export const groups = () => list(ACCOUNT, 'group names').default('');
 /**
  * The switch with which a removal deletes data too.

@@ -124,3 +124,62 @@ func TestWebHostExample(t *testing.T) {
 	asDeploy.login, asDeploy.key = "deploy", key
 	asDeploy.ends("unchanged", args...)
 }
+
+// echoServer answers with a request's method, path and body. Like many a framework, it refuses an unknown Host.
+// It fails every request while the file "sick" exists.
+const echoServer = `use IO::Socket::INET;
+$SIG{CHLD} = 'IGNORE';
+$server = IO::Socket::INET->new(LocalPort => $ENV{PORT}, Listen => 50, ReuseAddr => 1) or die "cannot listen: $!\n";
+while (1) {
+	$client = $server->accept or next;
+	next if fork;
+	($method, $path) = split ' ', <$client>;
+	while (<$client>) { last if /^\r?$/; $header{lc $1} = $2 if /^(.+?): (\S*)/ }
+	read $client, $body, $header{'content-length'};
+	$status = -e 'sick' ? 500 : $header{host} eq 'shop.test' ? 200 : 400;
+	print $client "HTTP/1.0 $status Status\r\n\r\n$method $path $body";
+	exit;
+} continue { close $client }
+`
+
+func TestProxyWithFilesAndASoleBackend(t *testing.T) {
+	h := boot(t, "root")
+	h.put("/srv/app/server.pl", echoServer)
+	h.put("/var/www/front/index.html", "the front end")
+	h.put("/var/www/front/.env", "private")
+	const start = "systemd-run -q --collect -u backend --working-directory=/srv/app -E PORT=8001 perl server.pl"
+	h.sh(start)
+	site := func(more ...string) []string {
+		return append([]string{
+			"caddy:proxy", "DOMAIN=http://shop.test", "HEALTH_PATH=/health", "HEALTH_PATH_HOST=shop.test", "STATIC_ROOT=/var/www/front",
+		}, more...)
+	}
+	drain := func(port string, more ...string) []string {
+		return append([]string{"caddy:drain", "DOMAIN=shop.test", "BACKEND=127.0.0.1:" + port}, more...)
+	}
+
+	h.refuses("must be given together", site("BACKENDS=127.0.0.1:8001")...)
+	h.converges(site("BACKENDS=127.0.0.1:8001", "BACKEND_PATHS=/api/ /auth")...)
+	for path, page := range map[string]string{
+		"/api": "GET /api ", "/api/a.js?b": "GET /api/a.js?b ", "/auth/.hidden": "GET /auth/.hidden ",
+		"/": "the front end", "/apiary": "the front end", "/deep/link": "the front end", "/.env": "<404 0>",
+	} {
+		h.serves(page, "-w", "<%{http_code} %{size_download}>", "http://shop.test"+path)
+	}
+
+	h.Log("an order waits for a sole backend that is stopped or fails, longer than it would for one of several")
+	h.refuses("the last backend", drain("8001")...)
+	h.keeps(serviceStarts, func() { h.converges(drain("8001", "HOLD_SOLE=60")...) })
+	const order = "curl -s -H 'Host: shop.test' -d socks '127.0.0.1/api/order?n=2'"
+	h.expect("systemctl stop backend; (sleep 5; "+start+") & "+order, "POST /api/order?n=2 socks")
+	h.expect("touch /srv/app/sick; (sleep 5; rm /srv/app/sick) & "+order, "POST /api/order?n=2 socks")
+	h.keeps(serviceStarts, func() { h.ends("changed", drain("8001", "DRAINED=false")...) })
+	h.expect("ls /etc/caddy/nopy | xargs", "shop.test+backends shop.test.caddy tls")
+
+	h.Log("the files that answer at / do not hide that the backends are gone")
+	h.ends("changed", site("BACKENDS=127.0.0.1:8001 127.0.0.1:8002", "BACKEND_PATHS=/api")...)
+	h.refuses("it has no working backend", drain("8001", "HOLD_SOLE=60")...)
+	h.ends("changed", drain("8002")...)
+	h.refuses("the last backend that is not drained; drained: 127.0.0.1:8002", drain("8001", "HOLD_SOLE=60")...)
+	h.expect(order, "POST /api/order?n=2 socks")
+}

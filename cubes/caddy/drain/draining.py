@@ -1,6 +1,6 @@
 """Moves a backend out of a site and back, so that it gets no request at any point while it is drained."""
 
-from cubekit.backends import HEALTH_INTERVAL, backends_on_host
+from cubekit.backends import HEALTH_INTERVAL, Backends, backends_on_host
 from cubekit.caddy import find_site, reloading
 from cubekit.files import edit_file
 from cubekit.shell import ensure, require, script, warn
@@ -19,7 +19,19 @@ _WAIT = """
 """
 
 
-def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: bool) -> None:
+def _hold(backends: Backends) -> None:
+    """Add the operations after which requests wait whenever the sole backend does not answer."""
+    with reloading("Reload Caddy", paths=[backends.file], sites="", hint=""):
+        edit_file(name="Add the route that holds requests", path=backends.file, content=backends.routes())
+    files.file(
+        name=f"Hold requests while {backends.addresses[0]} is away",
+        path=backends.hold_marker,
+        mode="644",
+        create_remote_dir=False,
+    )
+
+
+def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: bool, hold_sole: int = 0) -> None:
     """Add the operations that drain a backend of a site, or put it back."""
     address = address.lower()
     site = find_site(domains)
@@ -37,13 +49,17 @@ def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: 
     if address not in before.addresses and marker not in before.markers:
         warn(f"{address} is not yet among the backends {' '.join(before.addresses)}")
         return
+    if drained and hold_sole and before.addresses == [address]:
+        _hold(before._replace(hold_timeout=hold_sole))
+        return
 
     after = before._replace(markers=before.markers | {marker} if drained else before.markers - {marker})
     hint = "first mend or put back another backend, or go ahead with FORCE=true"
+    others = f"; drained: {', '.join(before.drained)}" if before.drained else ""
     require(
         name="Require that a backend is left",
         that=force or after.drained != after.addresses or before.drained == after.drained,
-        problem=f"this would take {site.names[0]} down: {address} is the last backend that is not drained",
+        problem=f"this would take {site.names[0]} down: {address} is the last backend that is not drained{others}",
         hint=hint,
     )
     protected = "" if force or not drained else site.file
@@ -66,5 +82,7 @@ def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: 
     else:
         put_back = files.file(name=f"Put {address} back", path=marker, present=False)
         route()
+        if before.hold_marker in before.markers:
+            files.file(name="Hold no more requests", path=before.hold_marker, present=False)
         # Or the next backend could be drained while this one still counts as unhealthy.
         server.shell(name="Wait for a health check", commands=f"sleep {HEALTH_INTERVAL}", _if=put_back.did_change)

@@ -14,6 +14,7 @@ export default Manifest({
     ),
     DRAINED: z.boolean().default(true).describe('Take the backend out; false puts it back'),
     WAIT: z.number().int().min(0).default(30).describe('Most seconds to wait for the requests that it is serving'),
+    HOLD_SOLE: z.number().int().min(0).default(0).describe("Most seconds that requests wait for a site's only backend; 0 refuses to drain it"),
     FORCE: z.boolean().default(false).describe('Go ahead even if that takes the site down'),
   }),
 });

@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, isPort, items, text, textOrEmpty, words } from 'nopy:cubekit';
+import { HOST_NAME, folderToServe, isPort, items, text, textOrEmpty, words } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isDomain = (value) => HOST_NAME.test(value.replace(/^(http:\/\/)?(\*\.)?/, ''));
@@ -10,6 +10,9 @@ const isBackend = (value) => {
   const [, name = '', port = ''] = /^(.+):(\d+)$/.exec(value) ?? [];
   return isPort(port) && (HOST_NAME.test(name) || /^\[[\da-fA-F:.]+\]$/.test(name));
 };
+
+/** @param {string} value */
+const isPrefix = (value) => /^(\/[\w.~+@-]+)+\/?$/.test(value);
 
 export default Manifest({
   id: 'caddy:proxy',
@@ -30,5 +33,17 @@ export default Manifest({
     HEALTH_PATH: textOrEmpty(/^\/[\w./~%+=&?:@,-]*$/, 'a path such as /health')
       .default('/')
       .describe('Path that a backend has to answer to get requests; empty for no health checks'),
+    HEALTH_PATH_HOST: textOrEmpty(/^[\w.:[\]-]+$/, 'a name such as shop.example.com')
+      .default('')
+      .describe("Host header of the health checks; empty for the backend's address"),
+    BACKEND_PATHS: z
+      .union([z.array(z.string()), z.string()])
+      .refine((value) => items(value).every(isPrefix), 'must be paths such as /api, with no wildcard')
+      .default('')
+      .describe('With STATIC_ROOT: the paths at and below which requests go to the backends'),
+    STATIC_ROOT: folderToServe().describe('Folder on the host of the proxy from which all other paths are served'),
+  }).refine((values) => items(values.BACKEND_PATHS).length > 0 === Boolean(values.STATIC_ROOT), {
+    path: ['STATIC_ROOT'],
+    message: 'and BACKEND_PATHS must be given together: one says what the backends get, the other where the rest is',
   }),
 });

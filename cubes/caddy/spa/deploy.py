@@ -1,6 +1,6 @@
 """Serve a web application through Caddy."""
 
-from cubekit.caddy import reloading, site_for, write_site
+from cubekit.caddy import reloading, site_for, static_files, write_site
 from cubekit.login import become_root
 from pyinfra.context import host
 
@@ -13,4 +13,4 @@ with reloading(
     sites=site.file,
     hint="first fill ROOT or start the application at PORT; to go ahead all the same, uninstall the site first",
 ):
-    write_site(host.data.DOMAIN, "site.caddy.j2", root=host.data.ROOT, port=host.data.PORT)
+    write_site(host.data.DOMAIN, "site.caddy.j2", static_files=static_files(host.data.ROOT), port=host.data.PORT)

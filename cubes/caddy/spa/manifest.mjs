@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, isPort, text, textOrEmpty, words } from 'nopy:cubekit';
+import { HOST_NAME, folderToServe, isPort, text, words } from 'nopy:cubekit';
 
 /** @param {string} value */
 const areDomains = (value) =>
@@ -17,8 +17,6 @@ export default Manifest({
     PORT: text(isPort, 'a port from 1 to 65535')
       .default('3000')
       .describe('Local port of the application that requests are passed to'),
-    ROOT: textOrEmpty(/^(\/[\w.@+~ -]+)+\/?$/, 'an absolute path such as /var/www/app')
-      .default('')
-      .describe('Folder of a built application, to serve instead of passing requests to PORT'),
+    ROOT: folderToServe().describe('Folder of a built application, to serve instead of passing requests to PORT'),
   }),
 });
