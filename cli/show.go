@@ -44,7 +44,7 @@ func (c *showCommand) run(a *app) error {
 	} else {
 		a.console.Warn("its dependencies are unknown, because it cannot be planned: " + planErr.Error())
 	}
-	if cube.Task == nil {
+	if !cube.InTaskFile() {
 		readme, _ := textfile.Read(filepath.Join(cube.Dir, "README.md")) // a cube need not have one
 		sheet.Readme = string(readme)
 	}

@@ -177,7 +177,7 @@ func (a *app) compileScripts(project resolve.Project) error {
 func warnOfUnknownKeys(project resolve.Project) {
 	var manifests []string
 	for _, cube := range project.Catalog.Sorted() {
-		if cube.Task == nil {
+		if !cube.InTaskFile() {
 			manifests = append(manifests, cube.ManifestPath())
 		}
 	}

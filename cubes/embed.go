@@ -1,7 +1,7 @@
 // Package cubes holds the built-in cube library.
 //
 // Each cube is a folder GROUP/NAME with a manifest, its scripts, their templates
-// and a README. What the cubes share is in cubekit, which any cube can import.
+// and a README. One with no script is a task. What the cubes share is in cubekit, which any cube can import.
 package cubes
 
 import "embed"

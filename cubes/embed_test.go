@@ -96,11 +96,13 @@ func TestVariablesAreDeclaredReadAndDocumented(t *testing.T) {
 	for id, manifest := range manifests(t) {
 		folder := filepath.Dir(manifest.Path)
 		used := map[string]bool{}
+		script, err := os.ReadFile(folder + "/deploy.py")
+		isTask := errors.Is(err, fs.ErrNotExist)
 		removal, _ := os.ReadFile(folder + "/remove.py")
-		for _, match := range regexp.MustCompile(`host\.data\.(\w+)`).FindAllStringSubmatch(read(t, folder+"/deploy.py")+string(removal), -1) {
+		for _, match := range regexp.MustCompile(`host\.data\.(\w+)`).FindAllStringSubmatch(string(script)+string(removal), -1) {
 			used[match[1]] = true
 		}
-		if got, want := slices.Sorted(maps.Keys(used)), slices.Sorted(slices.Values(manifest.Keys)); !slices.Equal(got, want) {
+		if got, want := slices.Sorted(maps.Keys(used)), slices.Sorted(slices.Values(manifest.Keys)); !isTask && !slices.Equal(got, want) {
 			t.Errorf("%s reads %v but declares %v", id, got, want)
 		}
 

@@ -17,7 +17,7 @@ func TestTheListsOfIDsAndSecretsAreThoseOfTheManifests(t *testing.T) {
 		t.Fatal(err)
 	}
 	engine := js.New(t.Context(), js.Options{Kit: func() (string, error) { return dir, nil }})
-	library, err := catalog.Load([]plan.Source{{Dir: dir}}, engine, "")
+	library, err := catalog.Load([]plan.Source{{Dir: dir, Builtin: true}}, engine, "")
 	if err != nil {
 		t.Fatal(err)
 	}

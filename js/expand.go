@@ -37,9 +37,9 @@ type Call struct {
 	Copy string
 	// Outputs holds what output() returns for a reference's text. For any other it returns a placeholder.
 	Outputs vars.Values
-	// Host is the name of the step's host, and Hosts returns the names of those that patterns choose.
-	Host  string
-	Hosts func(patterns []string) ([]string, error)
+	// Host is the name of the step's host. Hosts returns those that patterns choose, and HostsInRun those of them that the run reaches.
+	Host              string
+	Hosts, HostsInRun func(patterns []string) ([]string, error)
 }
 
 // Expansion is what one phase of a manifest did.
@@ -158,21 +158,25 @@ func (d *definition) defineTracked(variables *goja.Object, key string, enumerabl
 
 // hostContext returns what hooks and dependencies are told of the hosts.
 func (d *definition) hostContext(call Call) members {
-	return members{"host": call.Host, "hosts": func(asked goja.FunctionCall) goja.Value {
+	return members{"host": call.Host, "hosts": d.hostLister("hosts", call.Hosts), "hostsInRun": d.hostLister("hostsInRun", call.HostsInRun)}
+}
+
+func (d *definition) hostLister(name string, list func(patterns []string) ([]string, error)) func(goja.FunctionCall) goja.Value {
+	return func(asked goja.FunctionCall) goja.Value {
 		options, err := vars.ReadOptions(vars.Values{"on": d.encode("the pattern", asked.Argument(0))})
 		if err != nil {
-			d.throw("hosts takes a pattern or a list of them")
+			d.throw("%s takes a pattern or a list of them", name)
 		}
 		d.impure = true
 		d.waiting.Store(true)
-		names, err := call.Hosts(options.On)
+		names, err := list(options.On)
 		d.waiting.Store(false)
 		if err != nil {
 			d.throw("%v", err)
 		}
-		text, _ := json.Marshal(names) // they are strings
+		text, _ := json.Marshal(append([]string{}, names...)) // they are strings
 		return d.decode(vars.Value(text))
-	}}
+	}
 }
 
 func (d *definition) listDependencies(variables goja.Value, context members) {

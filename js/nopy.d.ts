@@ -23,6 +23,8 @@ declare module '@bitsquare/nopy-cubes' {
     host: string;
     /** The names of the hosts that a pattern chooses. */
     hosts(pattern: HostPattern): string[];
+    /** Those of them that `--limit` leaves in the run, each with its user and port if it has them. */
+    hostsInRun(pattern: HostPattern): string[];
   }
 
   export interface HookContext extends HostContext {
@@ -100,8 +102,15 @@ declare module '@bitsquare/nopy-cubes' {
   /** Random letters and digits; five unless `length` says otherwise. */
   export function uniqid(length?: number): string;
 
+  export interface OutputOptions {
+    /** Only the cube's steps on these hosts count. */
+    on?: HostPattern;
+    /** Only the cube's steps with these values count. */
+    where?: Params;
+  }
+
   /** Stands for `'CUBE.KEY'`, an output, in a parameter, a default or a template string. Its value is known only in the deploy. */
-  export function output(name: string, options?: { on?: HostPattern }): { readonly $output: unknown };
+  export function output(name: string, options?: OutputOptions): { readonly $output: unknown };
 
   /** An entry of nopyfile.mjs that stands for the tasks of another file. */
   export interface Include {

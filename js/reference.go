@@ -14,7 +14,7 @@ import (
 // A reference that is put into a template string travels as its JSON between these two noncharacters.
 const referenceStart, referenceEnd = "\uFDD0", "\uFDD1"
 
-// output is the manifest module's output('CUBE.KEY', { on }).
+// output is the manifest module's output('CUBE.KEY', { on, where }).
 func (r *realm) output(call goja.FunctionCall) goja.Value {
 	members := vars.Values{}
 	if options, given := record(call.Argument(1)); given {
@@ -27,7 +27,7 @@ func (r *realm) output(call goja.FunctionCall) goja.Value {
 	text, _ := json.Marshal(members) // values always encode
 	reference := vars.Value(text)
 	if _, err := reference.References(); err != nil {
-		r.throw("output takes 'CUBE.KEY' and may take { on: PATTERN }")
+		r.throw("output takes 'CUBE.KEY' and may take { on: PATTERN, where: { KEY: value } }")
 	}
 	known := r.engine.outputs[string(reference)]
 	if r.tracker != nil {

@@ -73,7 +73,7 @@ func (e *Engine) addFilesRead(paths ...string) {
 
 // ManifestOf returns the manifest of a cube or a task.
 func (e *Engine) ManifestOf(cube *plan.Cube) (*Manifest, error) {
-	if cube.Task == nil {
+	if !cube.InTaskFile() {
 		return e.Load(cube.ManifestPath())
 	}
 	return e.taskFile(filepath.Clean(cube.ManifestPath())).task(cube.ID)

@@ -20,6 +20,7 @@ var checks = []func(*Planner) error{
 	(*Planner).hostsAreUsed,
 	(*Planner).attachedTasksHaveOneHost,
 	(*Planner).overridesAreUsed,
+	(*Planner).hostsKeepTheirValues,
 	(*Planner).replayKeepsToProfile,
 	(*Planner).noSecretIsInherited,
 	(*Planner).noProductIsOverwritten,
@@ -104,6 +105,31 @@ func (p *Planner) keysSpelledLike(override values.Override) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// hostsKeepTheirValues refuses a host's value that loses to a weaker one, only because a built-in task has passed that on.
+func (p *Planner) hostsKeepTheirValues() error {
+	var problems []error
+	for _, node := range p.latest.Tree.Nodes {
+		asker := node.Asker()
+		if asker == nil || !asker.Cube.IsBuiltinTask() {
+			continue
+		}
+		for _, variable := range node.Values.Variables {
+			passed := asker.Values.Variable(variable.Key)
+			isWeak := len(passed.Assignments) > 0 && passed.Origin() < vars.FromHost
+			if !isWeak || variable.Origin() != vars.FromParam {
+				continue
+			}
+			for _, own := range variable.Assignments {
+				if own.Origin == vars.FromHost && !own.Value.Equal(passed.Winner().Value) {
+					problems = append(problems, fmt.Errorf("%s: this %s would not reach %s, because %s has one for all hosts (from %s)\n"+
+						"set it in one place: for %[4]s, or for the hosts", own.Place, variable.Key, node.Cube.ID, asker.Cube.ID, passed.Origin()))
+				}
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // replayKeepsToProfile refuses a recorded host that the profile no longer lists. Its address may be someone else's by now.

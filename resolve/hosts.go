@@ -74,3 +74,15 @@ func (s selection) choose(own host.Host, patterns []string) ([]host.Host, error)
 	s.known[key] = hosts
 	return hosts, nil
 }
+
+// hostsInRun returns those of some hosts that --limit, or else the limit of the replayed run, does not leave out.
+func (p *Planner) hostsInRun(specs []string) []string {
+	request := p.Request
+	selector := &config.Selector{Config: p.project.Config, Run: slices.Concat(specs, request.realHosts())}
+	return slices.DeleteFunc(slices.Clone(specs), func(spec string) bool {
+		if request.Limit == nil && request.Replay != nil {
+			return slices.Contains(request.Replay.LeftOut, spec)
+		}
+		return spec != host.Local && !selector.Keeps(request.Limit, spec)
+	})
+}

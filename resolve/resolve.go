@@ -155,7 +155,7 @@ func (p *Planner) resolve(ctx context.Context, spared map[string]bool) (*plan.Pl
 
 func (p *Planner) expandOptions(spared map[string]bool) expand.Options {
 	request, names := p.Request, p.project.names()
-	p.hooks = &hooks.Runner{Settler: p.settler, Hosts: newSelection(p.project.Config, request).choose, Exists: names.Exists}
+	p.hooks = &hooks.Runner{Settler: p.settler, Hosts: newSelection(p.project.Config, request).choose, InRun: p.hostsInRun, Exists: names.Exists}
 	return expand.Options{
 		Names: names, Engine: p.project.Engine, Hooks: p.hooks, Warn: p.warn, RunHosts: request.hostsOrStandIn(), Port: request.Port, Spared: spared,
 		Preview: request.Purpose != Deploy, Validate: request.Purpose == Validate, SideBySide: request.SideBySide, NoDeps: request.NoDeps, Removal: request.Removal,

@@ -73,7 +73,7 @@ func (p Project) preload(roots []expand.Root) {
 
 // manifestPath is "" for anything but a cube with a file of its own.
 func (p Project) manifestPath(id string) string {
-	if cube := p.Catalog[id]; cube != nil && cube.Task == nil {
+	if cube := p.Catalog[id]; cube != nil && !cube.InTaskFile() {
 		return cube.ManifestPath()
 	}
 	return ""

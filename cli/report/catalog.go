@@ -16,7 +16,7 @@ import (
 func (p Printer) List(cubes catalog.Catalog, targets map[string]config.Target, nameFor func(id string) string) {
 	var rows, others [][]string
 	for _, cube := range cubes.Sorted() {
-		if row := []string{nameFor(cube.ID), p.Masker.Text(cube.Name), cube.Provenance()}; cube.Task != nil {
+		if row := []string{nameFor(cube.ID), p.Masker.Text(cube.Name), cube.Provenance()}; cube.InTaskFile() {
 			rows = append(rows, row)
 		} else {
 			others = append(others, row)
@@ -61,7 +61,7 @@ type CubeSheet struct {
 func (p Printer) Show(sheet CubeSheet) {
 	p.Linef("%s  %s", p.bold(sheet.Cube.ID), p.safe(sheet.Cube.Name))
 	p.Linef("Source: %s\nFolder: %s", display.Line(sheet.Cube.Provenance()), display.Line(sheet.Cube.Dir))
-	if sheet.Cube.Task != nil {
+	if sheet.Cube.InTaskFile() {
 		p.section("Task", p.taskRows(sheet))
 	}
 	var rows [][]string

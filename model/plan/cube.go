@@ -12,7 +12,7 @@ type Cube struct {
 	Dir, ManifestFile, ScriptFile string
 	Source                        *Source
 	Keys, Secrets                 []string
-	// Task is set for an entry of the task file. Its ScriptFile is then the task's Deploy.
+	// Task is set for an entry of the task file, and for a built-in task. Its ScriptFile is then the task's Deploy.
 	Task *Task
 	// ReplacesBuiltin tells that the built-in library has a cube with the same id, which is out of use.
 	ReplacesBuiltin bool

@@ -32,6 +32,8 @@ type Task struct {
 	Attach bool
 	// A task of an included file has that file's path from the project's folder, and the Prefix that its id was given.
 	IncludedFile, Prefix string
+	// Builtin marks a task of the library, which is a manifest with no script beside it.
+	Builtin bool
 	// LikeSSH marks the command of `nopy exec`. It runs in sh with no options, and lasts until its output is closed.
 	LikeSSH bool
 }
@@ -56,6 +58,12 @@ func (c *Cube) InheritsEnvironment() bool { return c.IsLocalTask() && !c.OnlyGat
 
 // OnlyGathers reports whether the cube is a task with nothing to run.
 func (c *Cube) OnlyGathers() bool { return !c.UsesPyinfra() && c.Task.Run == "" }
+
+// IsBuiltinTask reports whether the cube is a task of the library, which only arranges other cubes.
+func (c *Cube) IsBuiltinTask() bool { return c.Task != nil && c.Task.Builtin }
+
+// InTaskFile reports whether the cube is an entry of a task file, with no manifest of its own.
+func (c *Cube) InTaskFile() bool { return c.Task != nil && !c.Task.Builtin }
 
 // IsService reports whether the cube is a task that goes on running once it is done.
 func (c *Cube) IsService() bool { return c.Task != nil && c.Task.Service }

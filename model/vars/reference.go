@@ -9,11 +9,12 @@ import (
 )
 
 // Reference stands for an output of the steps of a cube. In a value it is
-// {"$output": "CUBE.KEY", "on": PATTERN}, and within a text {"$join": ["http://", REFERENCE]}.
+// {"$output": "CUBE.KEY", "on": PATTERN, "where": VALUES}, and within a text {"$join": ["http://", REFERENCE]}.
 type Reference struct {
 	Cube, Key string
-	// On narrows the steps to those on some hosts.
-	On []string
+	// On narrows the steps to those on some hosts, and Where to those with some values.
+	On    []string
+	Where Values
 	// Text is the reference as it stands in the value.
 	Text Value
 }
@@ -82,20 +83,26 @@ func (v Value) References() (references []Reference, err error) {
 	return references, err
 }
 
-func readReference(value Value) (Reference, error) {
+func membersOf(object Value) Values {
 	members := Values{}
-	gjson.Parse(string(value)).ForEach(func(key, item gjson.Result) bool {
+	gjson.Parse(string(object)).ForEach(func(key, item gjson.Result) bool {
 		members[key.Str] = Value(item.Raw)
 		return true
 	})
-	name := members[OutputMember]
+	return members
+}
+
+func readReference(value Value) (Reference, error) {
+	members := membersOf(value)
+	name, where := members[OutputMember], cmp.Or(members["where"], "{}")
 	delete(members, OutputMember)
+	delete(members, "where")
 	dot := strings.LastIndex(name.Plain(), ".")
 	options, err := ReadOptions(members)
-	if !name.IsText() || dot < 1 || err != nil || len(members) > min(1, len(options.On)) {
-		return Reference{}, errors.New(`the reference to an output is malformed; write {"$output": "CUBE.KEY"}, with "on": PATTERN if you want one`)
+	if !name.IsText() || dot < 1 || err != nil || len(members) > min(1, len(options.On)) || where.Kind() != Object {
+		return Reference{}, errors.New(`the reference to an output is malformed; write {"$output": "CUBE.KEY"}, with "on": PATTERN or "where": {"KEY": VALUE} if you want them`)
 	}
-	return Reference{name.Plain()[:dot], name.Plain()[dot+1:], options.On, value}, nil
+	return Reference{name.Plain()[:dot], name.Plain()[dot+1:], options.On, membersOf(where), value}, nil
 }
 
 // Substitute returns the value with what valueOf gives in the place of each reference, which must be well formed.

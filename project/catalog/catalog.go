@@ -56,6 +56,9 @@ func Load(sources []plan.Source, engine *js.Engine, store cache.Dir) (Catalog, e
 				Dir: visited.path, ManifestFile: found.Manifest, ScriptFile: found.Script,
 				Source: visited.source, Keys: found.Facts.Keys, Secrets: found.Facts.Secrets,
 			}
+			if found.Script == "" {
+				cube.Task = &plan.Task{Builtin: true}
+			}
 			if err := catalog.add(cube); err != nil {
 				problems = append(problems, err)
 			}

@@ -30,7 +30,7 @@ type folder struct {
 	links, scriptless []string
 }
 
-// pair is a manifest with its deploy script.
+// pair is a manifest with its deploy script. A built-in task has none.
 type pair struct {
 	Manifest, Script string
 	Facts            js.Summary
@@ -42,7 +42,7 @@ func matches(name, plain string) bool {
 	return name == plain || doublestar.MatchUnvalidated("*."+plain, name)
 }
 
-func readFolder(path string, current stamp.Stamp) (*folder, error) {
+func readFolder(path string, current stamp.Stamp, isBuiltin bool) (*folder, error) {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot search for cubes: %w\nmake the folder readable, or move it out of the cube sources", err)
@@ -74,7 +74,7 @@ func readFolder(path string, current stamp.Stamp) (*folder, error) {
 			scripts = append(scripts, name)
 		}
 	}
-	return listing, listing.pairUp(manifests, scripts)
+	return listing, listing.pairUp(manifests, scripts, isBuiltin)
 }
 
 func scriptFor(manifest string) string {
@@ -82,11 +82,13 @@ func scriptFor(manifest string) string {
 }
 
 // pairUp gives each manifest the script with the same prefix, or else the only script.
-func (f *folder) pairUp(manifests, scripts []string) error {
+func (f *folder) pairUp(manifests, scripts []string, isBuiltin bool) error {
 	for _, manifest := range manifests {
 		script := scriptFor(manifest)
 		switch {
 		case slices.Contains(scripts, script):
+		case len(scripts) == 0 && isBuiltin:
+			script = ""
 		case len(scripts) == 0:
 			f.scriptless = append(f.scriptless, manifest)
 			continue

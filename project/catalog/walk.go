@@ -82,7 +82,7 @@ func (v *visit) open(known *folder, started time.Time) {
 	if !current.Settled(started) {
 		current = stamp.Stamp{}
 	}
-	v.folder, v.err = readFolder(v.path, current)
+	v.folder, v.err = readFolder(v.path, current, v.source.Builtin)
 	if v.err == nil {
 		v.reread = known == nil || known.Stamp != v.Stamp
 	}

@@ -56,6 +56,20 @@ func (s *Selector) Limit(patterns, inventories []string) (limit Limit, err error
 	return limit, err
 }
 
+// Keeps reports whether the patterns of --limit leave a host in the run. Limit is what finds their mistakes.
+func (s *Selector) Keeps(patterns []string, spec string) bool {
+	anyChooses, isChosen := false, false
+	for _, pattern := range splitPatterns(patterns) {
+		name, excludes := strings.CutPrefix(pattern, "!")
+		fits := s.fits(name, spec)
+		if excludes && fits {
+			return false
+		}
+		anyChooses, isChosen = anyChooses || !excludes, isChosen || fits
+	}
+	return isChosen || !anyChooses
+}
+
 func (s *Selector) isAboutRun(pattern string) bool {
 	return pattern == "" || host.IsInventory(pattern) || s.fits(pattern, s.Run...)
 }

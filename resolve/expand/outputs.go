@@ -55,7 +55,7 @@ func (e *expander) bindAwaits(s scope, node *Node, manifest *js.Manifest) (impli
 				list := e.expandList(s, &List{Asker: node, Kind: plan.Dependency}, []*Host{node.Host}, []Request{request})
 				implied = append(implied, list)
 				if met := list.Entries[0].Meetings; node.Watched != nil && met != nil { // a handler's step is a source for no other
-					_, err := e.cubeWithOutput(reference)
+					_, err := e.manifestWithOutput(reference)
 					e.report(err)
 					node.Awaits = append(node.Awaits, Await{reference, &Group{Nodes: []*Node{met[0].Node}}})
 					continue
@@ -94,7 +94,7 @@ func checkCount(reference vars.Reference, sources []*Node, takesList bool) error
 	case len(sources) == 1 || takesList:
 		return nil
 	case !slices.ContainsFunc(sources, func(other *Node) bool { return other.Host != sources[0].Host }):
-		return fmt.Errorf("%d steps have that output, all on %s, and only a key that is an array takes several\ntake it from a cube or a task that runs there once",
+		return fmt.Errorf("%d steps have that output, all on %s, and only a key that is an array takes several\ntake it from a cube or a task that runs there once, or narrow them with \"where\": {\"KEY\": VALUE}",
 			len(sources), sources[0].Host.Name)
 	default:
 		return fmt.Errorf("%d steps have that output, and only a key that is an array takes several\nnarrow them with \"on\", as in \"on\": %q", len(sources), sources[0].Host.Name)
@@ -103,10 +103,11 @@ func checkCount(reference vars.Reference, sources []*Node, takesList bool) error
 
 // sourcesOf returns the steps so far that a reference stands for, in a step on one host that was asked for on another.
 func (e *expander) sourcesOf(reference vars.Reference, on, askedOn *Host) (*Group, error) {
-	cube, err := e.cubeWithOutput(reference)
+	manifest, err := e.manifestWithOutput(reference)
 	if err != nil {
 		return nil, err
 	}
+	cube := e.Catalog[reference.Cube]
 	all := e.producersOf(cube)
 	var hosts []host.Host // none stands for all
 	if cube.IsLocalTask() && all.byHost[on.Host] != nil {
@@ -120,13 +121,14 @@ func (e *expander) sourcesOf(reference vars.Reference, on, askedOn *Host) (*Grou
 	if len(hosts) == 1 { // a host's own name means itself, whatever its user and port
 		key = "only " + hosts[0].Spec
 	}
+	key += reference.Where.Fingerprint()
 	if all.sources[key] == nil {
-		all.sources[key], err = all.placedOn(hosts)
+		all.sources[key], err = all.placedOn(hosts, values.Inputs(manifest, reference.Where))
 	}
 	return all.sources[key], err
 }
 
-func (p *producers) placedOn(hosts []host.Host) (*Group, error) {
+func (p *producers) placedOn(hosts []host.Host, where vars.Values) (*Group, error) {
 	var candidates, sources []*Node
 	for _, on := range hosts {
 		candidates = append(candidates, p.byHost[on]...)
@@ -136,7 +138,7 @@ func (p *producers) placedOn(hosts []host.Host) (*Group, error) {
 	}
 	for _, node := range candidates {
 		isLocal := node.Cube.IsLocalTask()
-		if !node.isPlaced() || isLocal && sources != nil && sources[len(sources)-1].Values.Identity == node.Values.Identity {
+		if !node.isPlaced() || !node.has(where) || isLocal && sources != nil && sources[len(sources)-1].Values.Identity == node.Values.Identity {
 			continue
 		}
 		if on := node.Host; !on.HasShell() && !isLocal && on.Spec != "" {
@@ -148,7 +150,17 @@ func (p *producers) placedOn(hosts []host.Host) (*Group, error) {
 	return &Group{sources}, nil
 }
 
-func (e *expander) cubeWithOutput(reference vars.Reference) (*plan.Cube, error) {
+// has reports whether a step was planned with all of some values.
+func (n *Node) has(inputs vars.Values) bool {
+	for key, input := range inputs {
+		if !input.Equal(n.Values.Variable(key).Input) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *expander) manifestWithOutput(reference vars.Reference) (*js.Manifest, error) {
 	cube, err := e.Find(reference.Cube)
 	if err != nil {
 		return nil, err
@@ -164,5 +176,10 @@ func (e *expander) cubeWithOutput(reference vars.Reference) (*plan.Cube, error) 
 	if !slices.Contains(keys, reference.Key) {
 		return nil, fmt.Errorf("%s has no such output\n%s", cube.ID, suggest.Hint(reference.Key, keys, "add it under outputs in "+cube.ManifestPath()))
 	}
-	return cube, nil
+	for _, key := range reference.Where.Keys() {
+		if !slices.Contains(cube.Keys, key) {
+			return nil, fmt.Errorf("where names %s, which %s does not declare\n%s", key, cube.ID, suggest.Hint(key, cube.Keys, "narrow the steps by one of its variables"))
+		}
+	}
+	return manifest, nil
 }

@@ -150,6 +150,7 @@ func (e *expander) settleOn(runsOn host.Host, d *demand) *values.Settled {
 	settled, err := e.Hooks.Settler.Settle(e.ctx, values.Request{
 		Cube: d.cube, Manifest: d.manifest, Host: &d.host.Machine, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
 		Record: d.use.record, Dropped: d.use.dropped, Lenient: e.Preview || d.scope.speculative || isSpared,
+		Arranged: d.list.Asker != nil && d.list.Asker.Cube.IsBuiltinTask(),
 	})
 	if errors.As(err, new(values.Rejection)) {
 		e.report(err)

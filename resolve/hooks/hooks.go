@@ -30,6 +30,8 @@ type Runner struct {
 	Settler *values.Settler
 	// Hosts returns the hosts that patterns choose, as a step on some host means them.
 	Hosts func(own host.Host, patterns []string) ([]host.Host, error)
+	// InRun returns those of some hosts that --limit leaves in the run.
+	InRun func(specs []string) []string
 	// Exists tells the ids of cubes and targets.
 	Exists func(id string) bool
 	// Aside has the hooks run in silence, on a copy of their manifest.
@@ -215,6 +217,13 @@ func (r *Runner) call(subject Subject, variables []plan.Variable, see view) js.C
 			names = append(names, cmp.Or(target.Name, AnyHost))
 		}
 		return names, err
+	}
+	call.HostsInRun = func(patterns []string) (specs []string, _ error) {
+		hosts, err := r.Hosts(subject.Host, patterns)
+		for _, target := range hosts {
+			specs = append(specs, cmp.Or(target.Spec, AnyHost))
+		}
+		return r.InRun(specs), err
 	}
 	fields := subject.Manifest.Fields
 	for i, variable := range variables {

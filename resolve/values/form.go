@@ -56,7 +56,7 @@ func (d *draft) ask() error {
 	}
 	shared, isNew := d.form()
 	d.apply(shared.answers)
-	questions := d.questions(isNew && !d.settler.Replays && d.Cube.Task == nil)
+	questions := d.questions(isNew && !d.settler.Replays && d.Cube.Task == nil && !d.Arranged)
 	if questions == nil {
 		return nil
 	}

@@ -100,6 +100,8 @@ type Request struct {
 	Dropped []string
 	// Lenient leaves a value that is missing, or a secret that is not at hand, as vars.Unknown.
 	Lenient bool
+	// Arranged marks a step of a built-in task. Its steps must agree with each other, so no form offers to change one.
+	Arranged bool
 }
 
 // Settled is a cube with a value for each of its variables.

@@ -144,7 +144,9 @@ func (d *draft) fromDotenv(k *key) {
 	}
 }
 
-func (d *draft) takesDotenv() bool { return d.Cube.IsLocalTask() && len(d.settler.Config.EnvFiles) > 0 }
+func (d *draft) takesDotenv() bool {
+	return d.Cube.IsLocalTask() && d.Cube.InTaskFile() && len(d.settler.Config.EnvFiles) > 0
+}
 
 func (d *draft) fromDefault(k *key) {
 	s := d.settler
