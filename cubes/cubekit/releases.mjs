@@ -30,6 +30,9 @@ export const network = () =>
     .default('')
     .describe("Network that the output ADDRESS is in; empty for the host's first address");
 
+export const byRoll = () =>
+  z.boolean().default(false).describe('Set by app:roll: refuse a release with another PORT, and leave /opt/APP/run as it is');
+
 /** The variable TO. */
 export const rollbackTarget = () =>
   textOrEmpty(isPlainLine, "a label, the start of one, or a folder's name in /opt/APP/releases")

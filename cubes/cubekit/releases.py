@@ -10,7 +10,7 @@ from pyinfra.context import state
 
 from .login import run_as_root
 from .own_units import unit_file
-from .shell import Commands, require, script
+from .shell import Commands, output, require, script
 from .transaction import transaction
 
 _FUNCTIONS = Path(__file__).with_name("releases.sh").read_text()
@@ -69,6 +69,16 @@ class Application:
                 problem=f"the host has no address in {network}",
                 hint="correct NETWORK; `ip address` lists what the host has",
             )
+
+    def require_port(self, port: str) -> None:
+        """Fail if the active release has another port. A proxy knows only that one until a roll has ended."""
+        active = output(self.script("port_of active"))
+        require(
+            name="Require the port that the proxy knows",
+            that=active in ("", port),
+            problem=f"a roll cannot move {self.name} from port {active} to {port} without losing requests",
+            hint="keep the port, or accept a short outage: run app:release or app:rollback alone, then caddy:proxy",
+        )
 
     def conclude(self, first: str = ":", **values: str) -> None:
         """Run `first`, and have the script `run` and the status follow the active release. That is no change."""

@@ -37,7 +37,7 @@ func TestEveryScriptLoadsOnTheOldestPyinfra(t *testing.T) {
 		"PASSWORD": "a long password", "DB_PASSWORD": "a long password", "RESTIC_PASSWORD": "a long password",
 		"KEY_DIR": filepath.Dir(key), "SOURCE": h.home + "/dist", "TIMEZONE": "Europe/Zurich", "PACKAGES": "tree",
 		"SETTINGS": "net.ipv4.ip_forward=1", "BACKEND": "192.0.2.9:80", "BACKENDS": "192.0.2.9:80",
-		"REPOSITORY": "/srv/backups", "PATHS": "/etc", "DATABASE": "shop",
+		"REPOSITORY": "/srv/backups", "PATHS": "/etc", "DATABASE": "shop", "MIGRATE": "true",
 	}
 	maps.Copy(env, required)
 	writeFile(t, h.home+"/.nopyrc.json", string(must(json.Marshal(map[string]any{"env": env}))))
@@ -48,7 +48,9 @@ func TestEveryScriptLoadsOnTheOldestPyinfra(t *testing.T) {
 	}
 	for _, manifest := range manifests {
 		id := string(regexp.MustCompile(`\bid: '(.*)'`).FindSubmatch(must(fs.ReadFile(cubes.Files, manifest)))[1])
-		h.loads(id, "--no-deps")
+		if _, err := fs.Stat(cubes.Files, filepath.Dir(manifest)+"/deploy.py"); err == nil {
+			h.loads(id, "--no-deps")
+		}
 		if _, err := fs.Stat(cubes.Files, filepath.Dir(manifest)+"/remove.py"); err == nil {
 			h.removal().loads(id)
 		}

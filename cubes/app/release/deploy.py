@@ -97,6 +97,8 @@ def stage_optional_files() -> list[OperationMeta]:
 become_root()
 app.require_own_name()
 release = source.name()
+if host.data.BY_ROLL:
+    app.require_port(host.data.PORT)
 if processes:
     app.require_free_units(" ".join(processes))
 
@@ -149,7 +151,7 @@ if activate:
         write_unit(name="Write the unit", switched=switched)
     app.conclude("note_deploy active", **notes)
     systemd.service(name=f"Start {app.name} at boot", service=app.unit, enabled=True)
-else:
+elif not host.data.BY_ROLL:
     ensure(
         name=f"Have {app.home}/run use the release",
         do=app.script("have_run_use_staged"),

@@ -74,6 +74,8 @@ def roll_back() -> None:
         problem=f"{app.home}/active/env or {app.home}/{version}/env was edited by hand",
         hint='give each of its lines the form NAME="value"',
     )
+    if host.data.BY_ROLL:
+        app.require_port(lines(f"port_of {version}")[0])
     if not check_only:
         go_back(version, labels[0] if labels else "")
 

@@ -1,7 +1,7 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
 import { ACCOUNT, text } from 'nopy:cubekit';
-import { fromReleases, network, PRINT_ADDRESS, rollbackTarget } from 'nopy:cubekit/releases';
+import { byRoll, fromReleases, network, PRINT_ADDRESS, rollbackTarget } from 'nopy:cubekit/releases';
 
 export default Manifest({
   id: 'app:rollback',
@@ -12,6 +12,7 @@ export default Manifest({
     HEALTH_TIMEOUT: z.number().int().min(1).default(30).describe('Seconds that the release has to become healthy'),
     CHECK_ONLY: z.boolean().default(false).describe('Change nothing, and fail if the host lacks the release'),
     NETWORK: network(),
+    BY_ROLL: byRoll(),
   }),
   outputs: {
     ADDRESS: fromReleases(`PORT=$(port_of active)${PRINT_ADDRESS}`),
