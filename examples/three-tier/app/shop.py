@@ -1,7 +1,9 @@
 """A shop that counts its visitors."""
 
 import os
+import signal
 import socket
+import sys
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -24,6 +26,14 @@ class Shop(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(page)
 
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.do_GET()
+
 
 if __name__ == "__main__":
-    ThreadingHTTPServer(("", int(os.environ["PORT"])), Shop).serve_forever()
+    # At a stop it closes its port at once, and finishes the requests that it has.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with ThreadingHTTPServer(("", int(os.environ["PORT"])), Shop) as server:
+        server.daemon_threads = False
+        server.serve_forever()
