@@ -18,6 +18,9 @@ HEALTH_INTERVAL = 2
 _MOST_READY_ROUTES = 8
 # Seconds for a site that was never held. It is what app:roll asks for by default, which then takes no reload.
 _HOLD_TIMEOUT = 60
+# Caddy 2.6 has only a GET wait for a backend that is barred, and no other request may be sent twice. So the probe has
+# this limit, which is never reached: while it is the latest that a request has seen, the request itself is unsent.
+_PROBED = 1000000
 
 
 class Backends(NamedTuple):
@@ -64,7 +67,7 @@ class Backends(NamedTuple):
             lines += _file_matcher(f"@drained{number}", self.marker(address))
             lines += self._route(f"@drained{number}", without=[address])
         if len(self.addresses) == 1:
-            lines += [f"# hold: {self.hold_timeout}", *_file_matcher("@held", self.hold_marker), *self._holding_route()]
+            lines += [f"# hold: {self.hold_timeout}", *self._holding_route()]
         # Even when it is not reached, this route keeps Caddy counting the requests of every backend.
         return "".join(f"{line}\n" for line in [*lines, *self._route("*", without=[])])
 
@@ -76,25 +79,31 @@ class Backends(NamedTuple):
         return _proxy(matcher, addresses, [f"lb_try_duration {HEALTH_INTERVAL + 2}s", *self._health_checks()])
 
     def _holding_route(self) -> list[str]:
-        """Return a route on which a request goes on only once the backend has answered a probe.
+        """Return a route on which a request waits while the backend is stopped or fails.
 
-        Caddy loses a request's body when it tries again, so the probe is what waits. A failing status bars
-        the backend until a health check has seen it too, and the second probe waits for that to pass.
+        Caddy loses a body when it tries a request again, so a probe without one goes first. A failure of
+        either bars the backend until a health check has seen it too.
         """
         path = self.health_path or "/"
-        wait = f"lb_try_duration {self.hold_timeout}s"
-        probe = [wait, "method GET", f"rewrite {path if '?' in path else path + '?'}"]
+        waiting = [f"lb_try_duration {self.hold_timeout}s"]
+        probe = ["method GET", f"rewrite {path if '?' in path else path + '?'}", f"unhealthy_request_count {_PROBED}"]
         probe += _block("handle_response", ["vars probed true"])
         if self.health_host:
             probe.append(f"header_up Host {self.health_host}")
-        # The backend may stop just after the probe. A body that is named stays in memory, and so survives that.
-        small = [*_block("file", _looking_for(self.hold_marker)), "header_regexp Content-Length ^[0-9]{1,6}$"]
-        lines = [*_block("@held_and_small", small), "vars @held_and_small body {http.request.body}"]
         if self.health_path:
-            probe += ["unhealthy_status 5xx", f"fail_duration {HEALTH_INTERVAL + 1}s"]
-            lines += _proxy("@held", self.addresses, probe)
-        lines += _proxy("@held", self.addresses, probe + self._health_checks())
-        return lines + _proxy("@held", self.addresses, [wait])
+            waiting.append(f"fail_duration {HEALTH_INTERVAL + 1}s")
+            probe.append("unhealthy_status 5xx")
+        unsent = f"vars {{http.reverse_proxy.upstream.max_requests}} {_PROBED}"
+        retries = [*_block("lb_retry_match", ["method GET"]), *_block("lb_retry_match", [unsent])]
+        small = [*_block("file", _looking_for(self.hold_marker)), "header_regexp Content-Length ^[0-9]{1,6}$"]
+        return [
+            *_file_matcher("@held", self.hold_marker),
+            # The backend may stop just after the probe. A body that is named stays in memory, and survives that.
+            *_block("@held_and_small", small),
+            "vars @held_and_small body {http.request.body}",
+            *_proxy("@held", self.addresses, waiting + probe),
+            *_proxy("@held", self.addresses, waiting + retries + self._health_checks()),
+        ]
 
     def _health_checks(self) -> list[str]:
         if not self.health_path:
