@@ -17,7 +17,7 @@ func (p Project) commandLine(request Request) (segments []expand.Segment, _ erro
 	p.preload(roots)
 	start := 0
 	for i, root := range roots {
-		if i+1 == len(roots) || root.HasStages() || roots[i+1].HasStages() {
+		if i+1 == len(roots) || p.names().HasStages(root.Requests) || p.names().HasStages(roots[i+1].Requests) {
 			segments, start = append(segments, expand.Given(roots[start:i+1])), i+1
 		}
 	}

@@ -56,9 +56,12 @@ type Root struct {
 	Requests []Request
 }
 
-// HasStages reports whether any of the requests names its hosts.
-func (r Root) HasStages() bool {
-	return slices.ContainsFunc(r.Requests, func(request Request) bool { return request.On != nil })
+// HasStages reports whether any of some requests chooses its hosts, as a built-in task does too. Each then ends before the next starts.
+func (n Names) HasStages(requests []Request) bool {
+	return slices.ContainsFunc(requests, func(request Request) bool {
+		cube := n.Catalog[request.Cube]
+		return request.On != nil || request.Stage != nil || cube != nil && cube.IsBuiltinTask()
+	})
 }
 
 // expander builds one tree.
@@ -156,7 +159,7 @@ func (e *expander) expandSegment(number int, segment Segment, own []*Host) (list
 		e.report(err)
 		for i, root := range roots {
 			list := &List{Target: root.Target, Segment: number}
-			if root.HasStages() {
+			if e.HasStages(root.Requests) {
 				return []*List{e.expandList(scope{}, list, own, root.Requests)}
 			}
 			if e.Preview { // it may be of the whole catalogue
@@ -173,9 +176,9 @@ func (e *expander) expandSegment(number int, segment Segment, own []*Host) (list
 
 // expandList plans requests in order, and returns the list with them. own are the hosts of those without `on`.
 func (e *expander) expandList(s scope, list *List, own []*Host, requests []Request) *List {
+	list.Staged = e.HasStages(requests)
 	shared := 0
 	for i, request := range requests {
-		list.Staged = list.Staged || request.On != nil
 		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Asker, request) {
 			shared = i + 1
 		}
@@ -268,7 +271,7 @@ func (e *expander) enterStage(s scope, entry *Entry, request Request) scope {
 	entry.TakesTurns = entry.On != nil || asker == nil && !e.IsLocalTask(request.of(own[0]))
 	if entry.On != nil {
 		entry.Hosts = e.hostsOfStage(request, asker)
-		s.placed = s.placed || asker == nil || !slices.Equal(entry.Hosts, own)
+		s.placed = s.placed || asker == nil || asker.Cube.IsBuiltinTask() || !slices.Equal(entry.Hosts, own)
 	}
 	if i := slices.IndexFunc(entry.Hosts, func(on *Host) bool { return on.IsMany() }); i >= 0 && entry.Parallel != "" {
 		e.report(fmt.Errorf("%s: parallel of %s: the hosts of %s all go in one step, and cannot take turns\nlist them in a group, or take parallel away",

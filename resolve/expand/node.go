@@ -12,6 +12,9 @@ import (
 // expandNode plans all that a new step asks for, and the step in its place among those.
 func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
 	defer node.Host.budget.enter(node.Cube, e.Hooks.Settler.Worked())()
+	if node.Cube.IsBuiltinTask() {
+		e.noteBuiltinTask(node)
+	}
 	s.depth++
 	s.speculative = s.speculative || e.NoDeps
 	node.Ahead = e.bindAwaits(s, node, manifest)
@@ -26,6 +29,17 @@ func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
 		s.watch = e.watchOf(node, afterStart)
 	}
 	node.Handlers = e.expandHooks(s, node, manifest, plan.OnFailure)
+}
+
+// noteBuiltinTask marks the entries that have led to one. It waits for the steps before those, so they cannot move any more.
+func (e *expander) noteBuiltinTask(node *Node) {
+	if asker := node.Asker(); asker != nil && asker.Cube.IsBuiltinTask() {
+		return
+	}
+	e.pinSince(0)
+	for ; node != nil; node = node.Asker() {
+		node.Origin.Entry.LeadsToBuiltinTask = true
+	}
 }
 
 // place puts a step last in the order so far.

@@ -89,6 +89,8 @@ type Entry struct {
 	Extent
 	// TakesTurns tells that each host has a turn of its own. A dependency IsShared if it ends before any turn begins.
 	TakesTurns, IsShared bool
+	// LeadsToBuiltinTask tells that one is among the steps that were made for it.
+	LeadsToBuiltinTask bool
 	// Stage counts the stages of the command line from 1. It is 0 for any other entry.
 	Stage int
 }

@@ -83,6 +83,8 @@ func (g *graph) keptBy(part plan.Part, units [][]*vertex, isCandidate func(*vert
 	}
 	chosen := g.matching(part.Only)
 	keepUnits(func(unit []*vertex) bool { return len(part.Only) == 0 || anyOf(unit, chosen) })
+	preparing := g.preparing(kept)
+	keepUnits(func(unit []*vertex) bool { return anyOf(unit, preparing) })
 	awaited := g.awaitedBy(kept)
 	keepUnits(func(unit []*vertex) bool { return anyOf(unit, awaited) && len(those(unit, isLocal)) == len(unit) })
 	for _, v := range g.steps {
@@ -91,6 +93,24 @@ func (g *graph) keptBy(part plan.Part, units [][]*vertex, isCandidate func(*vert
 		}
 	}
 	return kept
+}
+
+// preparing returns what built-in tasks ask for before their turns among some steps. A roll must not activate what it has not shipped and migrated.
+func (g *graph) preparing(steps map[*vertex]bool) map[*vertex]bool {
+	earlier := map[*vertex]bool{}
+	for v := range steps {
+		asker := v.node.Asker()
+		if !v.node.Cube.IsBuiltinTask() || asker == nil || asker.Cube != v.node.Cube {
+			continue
+		}
+		for _, meeting := range asker.Meetings {
+			if meeting.Entry == v.node.Origin.Entry {
+				break
+			}
+			earlier[g.of(meeting.Node)] = true
+		}
+	}
+	return earlier
 }
 
 func anyOf(vertices []*vertex, set map[*vertex]bool) bool {

@@ -1,6 +1,10 @@
 package order
 
-import "nopy/resolve/expand"
+import (
+	"slices"
+
+	"nopy/resolve/expand"
+)
 
 // gates are the joins at one point of the plan. A step there waits for next. stage is the same without the hooks of the current turns.
 type gates struct{ next, stage *vertex }
@@ -19,8 +23,10 @@ func gateStages(g *graph) error {
 			barrier.join.OrderOnly = true
 			at, earlier.From = gates{barrier, barrier}, earlier.To
 		}
+		var named []*expand.Entry
 		for _, list := range lists {
-			g.gateList(list, at)
+			g.gateList(list, g.behindForRoll(at, named, list.Entries))
+			named = append(named, list.Entries...)
 			for _, entry := range list.Entries {
 				earlier.To = entry.Made.To
 			}
@@ -44,6 +50,9 @@ func (g *graph) gateList(list *expand.List, at gates) gates {
 
 func (g *graph) gateEntries(entries []*expand.Entry, at gates) gates {
 	for i, entry := range entries {
+		if !entry.List.Staged {
+			at = g.behindForRoll(at, entries[:i], entries[i:i+1])
+		}
 		firstJoin := len(g.joins)
 		for _, meeting := range entry.Meetings {
 			for _, moved := range meeting.Moved {
@@ -62,6 +71,20 @@ func (g *graph) gateEntries(entries []*expand.Entry, at gates) gates {
 			at.stage = at.next
 		}
 	}
+	return at
+}
+
+// behindForRoll adds the earlier entries to the gates of some that lead to a built-in task.
+// Its stages are on other hosts, so nothing else would keep it from shipping before the build.
+func (g *graph) behindForRoll(at gates, earlier, entries []*expand.Entry) gates {
+	if len(earlier) == 0 || !slices.ContainsFunc(entries, func(entry *expand.Entry) bool { return entry.LeadsToBuiltinTask }) {
+		return at
+	}
+	ended := g.join([]*vertex{at.next}, g.stepsOf(earlier))
+	if at.stage == at.next {
+		at.stage = ended
+	}
+	at.next = ended
 	return at
 }
 

@@ -99,6 +99,13 @@ app.require_own_name()
 release = source.name()
 if host.data.BY_ROLL:
     app.require_port(host.data.PORT)
+if host.data.BY_ROLL and activate and not state.check_for_changes:
+    require(
+        name="Require the release that the roll has shipped",
+        that=app.script('[ "$(release_of next)" = "$release" ]', release=release),
+        problem="SOURCE has changed since the roll shipped it, so this release has had no migration",
+        hint="start the roll again",
+    )
 if processes:
     app.require_free_units(" ".join(processes))
 

@@ -1,7 +1,7 @@
 import { Manifest, output } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
 import { releaseFields, rollbackTarget } from 'nopy:cubekit/releases';
-import proxy from '../../caddy/proxy/manifest.mjs';
+import proxy, { requireWholeSplit } from '../../caddy/proxy/manifest.mjs';
 
 /** @typedef {Record<string, any>} Values */
 /** @typedef {import('@bitsquare/nopy-cubes').HostContext} HostContext */
@@ -134,6 +134,7 @@ export default Manifest({
     for (const key of ['SOURCE', 'COMMAND'].filter((key) => !values.TO && !values[key])) {
       context.addIssue({ code: 'custom', path: [key], message: 'is required, unless TO names a release to go back to' });
     }
+    requireWholeSplit(values, context);
   }),
   dependencies: (vars, context) => (vars.ROLL_TURN ? [] : stages(vars, context)),
   // A host with nothing to switch is put back, in case an earlier roll has left it drained.

@@ -14,6 +14,13 @@ const isBackend = (value) => {
 /** @param {string} value */
 const isPrefix = (value) => /^(\/[\w.~+@-]+)+\/?$/.test(value);
 
+/** @type {(values: { BACKEND_PATHS?: string | string[], STATIC_ROOT?: string }, context: z.RefinementCtx) => void} */
+export function requireWholeSplit({ BACKEND_PATHS = '', STATIC_ROOT }, context) {
+  if (items(BACKEND_PATHS).length > 0 === Boolean(STATIC_ROOT)) return;
+  const message = 'and BACKEND_PATHS must be given together: one says what the backends get, the other where the rest is';
+  context.addIssue({ code: 'custom', path: ['STATIC_ROOT'], message });
+}
+
 export default Manifest({
   id: 'caddy:proxy',
   name: 'Spread the requests of a site over its backends',
@@ -42,8 +49,5 @@ export default Manifest({
       .default('')
       .describe('With STATIC_ROOT: the paths at and below which requests go to the backends'),
     STATIC_ROOT: folderToServe().describe('Folder on the host of the proxy from which all other paths are served'),
-  }).refine((values) => items(values.BACKEND_PATHS).length > 0 === Boolean(values.STATIC_ROOT), {
-    path: ['STATIC_ROOT'],
-    message: 'and BACKEND_PATHS must be given together: one says what the backends get, the other where the rest is',
-  }),
+  }).superRefine(requireWholeSplit),
 });
