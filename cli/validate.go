@@ -107,7 +107,7 @@ func (v *validation) check() error {
 	addAll(v.cubes, project.Catalog.IDs())
 	addAll(v.targets, conf.TargetNames())
 	sources, _ := catalog.Sources(conf, v.place.Dir, v.cache()) // findCubes has reported its error
-	problems = append(problems, catalog.Scriptless(sources), v.compileScripts(project))
+	problems = append(problems, catalog.Scriptless(sources), v.compileScripts(project), project.Supply.CheckSharedFile(v.ctx))
 	warnOfUnknownKeys(project)
 	warnOfInheritedKeys(project)
 	v.warnOfCommandNames(project)

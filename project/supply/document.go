@@ -87,7 +87,7 @@ func (s *Supply) FromShared(ctx context.Context, key string) (vars.Value, error)
 	}
 	source, value := s.sources[config.AnySecret], s.shared.values[key]
 	if s.shared.err != nil {
-		return vars.Unknown, fmt.Errorf(`%s: cannot read the secrets of the source "*": %w`, source.Place, s.shared.err)
+		return vars.Unknown, s.shared.err
 	}
 	if value == vars.Null || value == vars.Text("") {
 		return vars.Unknown, fmt.Errorf("%s: cannot read the secret %s: it is empty in %s\ngive it a value there or take it out, or set %s", source.Place, key, source.Name(), secret.Variable(key))
@@ -95,8 +95,21 @@ func (s *Supply) FromShared(ctx context.Context, key string) (vars.Value, error)
 	return value, nil
 }
 
+// CheckSharedFile says what is wrong with the source "*", if that is a file that exists. Other sources may be out of reach until a deploy.
+func (s *Supply) CheckSharedFile(ctx context.Context) error {
+	if !isRegular(s.sources[config.AnySecret].File) {
+		return nil
+	}
+	s.readShared(ctx)
+	return s.shared.err
+}
+
 func (s *Supply) readShared(ctx context.Context) {
-	values, err := s.readObject(ctx, s.sources[config.AnySecret])
+	source := s.sources[config.AnySecret]
+	values, err := s.readObject(ctx, source)
+	if err != nil {
+		err = fmt.Errorf(`%s: cannot read the secrets of the source "*": %w`, source.Place, err)
+	}
 	s.shared = &sharedSecrets{values, err}
 }
 
