@@ -49,7 +49,7 @@ func (s *spellingSet) add(texts ...string) []string {
 		if text != "" && !s.seen[text] {
 			s.seen[text] = true
 			s.all = append(s.all, text)
-			s.size = s.size + len(text)
+			s.size += len(text)
 		}
 	}
 	return slices.Clip(s.all[known:])

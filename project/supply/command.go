@@ -99,7 +99,7 @@ func (c *capture) Write(data []byte) (int, error) {
 	defer c.mutex.Unlock()
 	kept := data[:min(len(data), c.limit-c.size)]
 	c.data = append(c.data, kept...)
-	c.size = c.size + len(kept)
+	c.size += len(kept)
 	c.full = c.full || len(kept) < len(data)
 	if c.full && c.breaks {
 		return 0, io.ErrShortWrite

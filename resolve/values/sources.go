@@ -110,7 +110,8 @@ func (d *draft) fromSharedSource(k *key) {
 	}
 	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place, Traits: vars.Sourced}
 	isNeeded := !k.isOutranked() && !d.Lenient
-	if isNeeded || s.Supply.HasShared() {
+	switch {
+	case isNeeded || s.Supply.HasShared():
 		defer s.startWaiting()()
 		s.fetched[config.AnySecret] = true
 		value, err := s.Supply.FromShared(d.ctx, k.name)
@@ -118,9 +119,9 @@ func (d *draft) fromSharedSource(k *key) {
 		if isNeeded {
 			k.err = err
 		}
-	} else if d.Cube.IsLocalTask() || s.Config.CheckInherited(k.name, assignment) == nil {
+	case d.Cube.IsLocalTask() || s.Config.CheckInherited(k.name, assignment) == nil:
 		assignment.Place += `: the source "*", if it has the key`
-	} else {
+	default:
 		return
 	}
 	if assignment.Value != "" {
