@@ -1,6 +1,7 @@
 """Where app:release keeps an application, and how it and app:rollback switch between releases."""
 
 import os
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from .own_units import unit_file
 from .shell import Commands, output, require, script
 from .transaction import transaction
 
-_FUNCTIONS = Path(__file__).with_name("releases.sh").read_text()
+_DEFINITION = re.compile(r"^(\w+)\(\) \{(?: [^\n]*|\n.*?\n\})$", re.MULTILINE | re.DOTALL)
+_LIBRARY = Path(__file__).with_name("releases.sh").read_text()
+_FUNCTIONS = {found[1]: found[0] for found in _DEFINITION.finditer(_LIBRARY)}
 
 # The first line of an environment file that holds secrets.
 WITH_SECRETS = "# With SECRET_ENV"
@@ -24,6 +27,18 @@ _NAME_IS_OURS_OR_FREE = """
     if getent passwd "$app" || getent group "$app" || [ -e "$home" ] || [ -e "$data" ]; then exit 1; fi
     [ "$(systemctl show --value -p LoadState "$app.service")" = not-found ]
 """
+
+
+def _with_functions(commands: str) -> str:
+    """Put the functions that the commands may call before them. Sending all would triple a deploy's traffic."""
+    needed: dict[str, str] = {}
+    texts = [commands]
+    while texts:
+        for word in re.findall(r"\w+", texts.pop()):
+            if word in _FUNCTIONS and word not in needed:
+                needed[word] = _FUNCTIONS[word]
+                texts.append(_FUNCTIONS[word])
+    return "\n".join([*needed.values(), commands])
 
 
 class Application:
@@ -40,7 +55,7 @@ class Application:
 
     def script(self, commands: str, **values: str) -> str:
         """Return a script that has the functions of releases.sh."""
-        return script(f"{_FUNCTIONS}\n{commands}", app=self.name, home=self.home, timeout=str(self.timeout), **values)
+        return script(_with_functions(commands), app=self.name, home=self.home, timeout=str(self.timeout), **values)
 
     def require_own_name(self) -> None:
         """Fail if the name is that of someone else's account, unit or folder, such as ssh or postgresql."""

@@ -1,7 +1,10 @@
 # shellcheck shell=sh disable=SC2154 # releases.py sets $app, $home and what a cube passes, and a transaction $record
 #
-# The host's side of releases.py. A version is a folder with a link to a release and the settings that it
-# runs with. Its notes, .labels and .secrets, do not affect what runs. In $home:
+# The host's side of releases.py, which sends only the functions that a command needs: so write each on one
+# line, or end it with a brace on a line of its own, and put no command outside them.
+#
+# A version is a folder with a link to a release and the settings that it runs with.
+# Its notes, .labels and .secrets, do not affect what runs. In $home:
 #
 #   versions/N  each version that was activated
 #   next        the staged version

@@ -73,7 +73,8 @@ func TestRollback(t *testing.T) {
 	h.ends("changed", h.releaseOf("one")...)
 	first := h.activeRelease()
 	h.expect(shopStatus, "shop: "+commit[:7]+" is active")
-	h.keeps(shopStarts, func() {
+	h.put("/usr/local/sbin/sleep", "#!/bin/sh\necho $1 >>/tmp/slept; exec /bin/sleep $1")
+	h.keeps(shopStarts+"; cat /tmp/slept 2>/dev/null || true", func() {
 		h.ends("unchanged", append(h.releaseOf("one", "LABEL=v1.0"), "--check")...)
 		h.ends("unchanged", h.releaseOf("one", "LABEL=v1.0", "ACTIVATE=false")...)
 		gives("false,8000,8000,"+hostAddress+":8000", h.releaseOf("one", "LABEL=v1.0")...)
@@ -86,6 +87,7 @@ func TestRollback(t *testing.T) {
 
 	h.Log("a faulty release, a new password, and a fix that dies after two seconds")
 	h.ends("changed", h.releaseOf("two", "LABEL=v1.1 it's")...)
+	h.sh("[ -s /tmp/slept ]; rm /usr/local/sbin/sleep") // A switch waits, which the repeats above did not.
 	h = h.withToken(rotated)
 	h.ends("changed", h.releaseOf("two", "LABEL=v1.1 it's")...)
 	dies := "COMMAND=exec timeout 2 perl server.pl"
