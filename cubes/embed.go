@@ -13,5 +13,5 @@ var Files embed.FS
 
 // Kit holds the folder cubekit: a Python package, and the module nopy:cubekit of manifests.
 //
-//go:embed cubekit/*.py cubekit/*.sh cubekit/*.mjs
+//go:embed cubekit/*.py cubekit/*.sh cubekit/*.mjs cubekit/README.md
 var Kit embed.FS

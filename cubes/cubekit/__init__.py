@@ -1,4 +1,4 @@
-"""What pyinfra lacks, for any cube to import. docs/library.md has an example.
+"""What pyinfra lacks, for any cube to import. README.md has an example.
 
 login        become_root, as_user: who runs the operations
 shell        script, output, succeeds, ensure, require: a tool that pyinfra has no operation for

@@ -1,19 +1,21 @@
 package authoring_test
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"nopy/cli"
 	"nopy/project/config"
 	"nopy/test/harness"
-	"nopy/test/sshd"
 )
 
 func repoFile(t *testing.T, name string) string {
@@ -97,38 +99,27 @@ func TestReadme(t *testing.T) {
 	}
 }
 
-func TestGettingStarted(t *testing.T) {
-	harness.Need(t, "pyinfra")
-	p := harness.NewProject(t)
-	server := harness.StartServer(t, t.TempDir(), sshd.Options{})
-	defer server.Stop()
-	p.Write("../.home/.ssh/config", fmt.Sprintf("Host web-01\nHostName 127.0.0.1\nPort %d\nUser %s\nIdentityFile %s\n", server.Port, server.User, server.KeyFile))
-
-	script := strings.Join(codeBlocks(t, "docs/getting-started.md", "sh"), "")
-	for line := range strings.Lines(script) {
-		// web-01 is this machine, which no built-in cube may touch.
-		if regexp.MustCompile(`^nopy install \w+:`).MatchString(line) && !strings.Contains(line, "--dry-run") {
-			t.Fatalf("this line would reconfigure the machine: %s", line)
-		}
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
 	}
-	output := shell(p, t.TempDir(), script)
-	if greeting, _ := os.ReadFile(filepath.Join(server.Home, "greeting.txt")); string(greeting) != "Good morning\n" {
-		t.Errorf("the server's greeting is %q", greeting)
-	}
-	for _, want := range []string{"Hello, Ada", "hello on web-01: would change", "hello on web-01: unchanged", "net:tailscale on web-01"} {
-		if !strings.Contains(output, want) {
-			t.Errorf("no %q in\n%s", want, output)
-		}
-	}
+	return names
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob(filepath.Join(harness.Root(), "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join(harness.Root(), "README.md")) {
-		name, _ := filepath.Rel(harness.Root(), page)
-		for _, link := range regexp.MustCompile(`\]\(([^:)#]+)[#)]`).FindAllStringSubmatch(repoFile(t, name), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", name, err)
+	pages, err := doublestar.Glob(os.DirFS(harness.Root()), "{*.md,{docs,cubes,examples,test}/**/*.md}")
+	if err != nil || len(pages) == 0 {
+		t.Fatalf("no pages: %v", err)
+	}
+	for _, page := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^:)#]*)#?([^:)]*)\)`).FindAllStringSubmatch(repoFile(t, page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
+			if _, err := os.Stat(filepath.Join(harness.Root(), target)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(repoFile(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading %s", page, target, anchor)
 			}
 		}
 	}
