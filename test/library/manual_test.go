@@ -91,7 +91,7 @@ func TestGuideAndSecondDay(t *testing.T) {
 	r := newReader(t, "web-01", "web-02", "web-03")
 	r.follow("guide.md")
 	r.follow("second-day.md")
-	r.enter("nopy exec --host web --sudo -- /opt/shop/run printenv API_KEY 2>&1", "web-03  ********")
+	r.enter("nopy exec --host web --sudo -- /opt/shop/run printenv API_KEY 2>&1", "[web-03] ********")
 	r.enter("nopy exec --host web-02 -- test ! -e /opt/shop", "")
 }
 
