@@ -53,7 +53,7 @@ func TestRandomOperationsAsStockPyinfra(t *testing.T) {
 				s.server.Port, s.server.User, s.server.KeyFile, strings.Join(names, " ")))
 			s.Cube("a", "", read("testdata/random_operations.py"))
 			for name, text := range map[string]string{
-				"tree/f": "{{ word }}\n", "tree/h": "one\n", "tree/c/f": "two\n",
+				"tree/f": "{{ word }}\n", "tree/h": "one\n", "tree/c/f": "two\n", "tree/c/streamed": strings.Repeat("three\n", 5000),
 				"size.j2": "{% set found = host.get_fact(host.data.file_fact, path=other) %}{{ found and found.size }}\n",
 			} {
 				s.Write("cubes/a/"+name, text)
@@ -64,6 +64,13 @@ func TestRandomOperationsAsStockPyinfra(t *testing.T) {
 				if round == "after drift" {
 					drift(stockRoot, uint64(seed))
 					drift(ourRoot, uint64(seed))
+				}
+				if number > 0 {
+					before := describeTree(t, ourRoot)
+					s.Env = append(s.Env, "CHECKING=1")
+					s.Try("a", "--host", "inventory.py", "--check")
+					s.Env = s.Env[:len(s.Env)-1]
+					equal(t, round+": files after a check", describeTree(t, ourRoot), before)
 				}
 				s.Write("results", "")
 				s.Write("stock", "")

@@ -46,7 +46,7 @@ def custom(path, word):
 
 
 def behind_pyinfras_back(path):
-    if Path(path).is_file():
+    if Path(path).is_file() and not os.environ.get("CHECKING"):  # a check calls _if too
         Path(path).chmod(0o604)
     return look(path)
 
