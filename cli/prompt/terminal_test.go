@@ -130,7 +130,7 @@ func TestPasswordIsHidden(t *testing.T) {
 func TestEscapeAndCtrlCCancel(t *testing.T) {
 	for _, key := range []string{"\x1b", "\x03"} {
 		p := newPerson(t)
-		got, err := converse(p, askPassword, "Passphrase", "abc", "***", key)
+		got, err := converse(p, askPassword, "Passphrase", "a", "*", key)
 		if got != "" || !errors.Is(err, ErrCancelled) {
 			t.Errorf("%q gave %q, %v", key, got, err)
 		}

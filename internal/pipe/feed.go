@@ -12,7 +12,17 @@ import (
 // Feed copies a standard stream until that ends or the other side takes no more. It returns only an error of reading.
 // Once the context has ended it reads nothing, so it never takes a key from whoever has the terminal next.
 func Feed(ctx context.Context, to io.Writer, from *os.File) error {
-	source := int(from.Fd())
+	raw, err := from.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var readErr error
+	// Control keeps the descriptor from being closed, and its number from being used again, meanwhile.
+	err = raw.Control(func(source uintptr) { readErr = feed(ctx, to, int(source)) })
+	return errors.Join(err, readErr)
+}
+
+func feed(ctx context.Context, to io.Writer, source int) error {
 	for buffer := make([]byte, 256<<10); ; {
 		var readable unix.FdSet // on macOS, poll does not work on a terminal
 		readable.Set(source)
