@@ -30,7 +30,7 @@ func (c *explainCommand) run(a *app) error {
 	}
 	key := append(request.Cubes, "")[0]
 	request.Cubes, request.Purpose = []string{c.Cube}, resolve.Explain
-	request.SideBySide = true
+	request.InspectOnly = true
 	if c.replays() {
 		request.Cubes = nil
 	}

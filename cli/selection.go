@@ -202,7 +202,7 @@ func (s Selection) previewIn(a *app, project resolve.Project, request resolve.Re
 	}
 	if request.Cubes == nil && request.Replay == nil {
 		request.Cubes = project.Catalog.IDs()
-		request.SideBySide = true
+		request.InspectOnly = true
 	}
 	if request.Hosts == nil && project.NeedsHosts(request) {
 		request.Hosts = []host.Host{{}}

@@ -18,7 +18,7 @@ func (c *showCommand) run(a *app) error {
 	if err != nil {
 		return err
 	}
-	resolved, planErr := Selection{}.previewIn(a, project, resolve.Request{Cubes: []string{c.Cube}, Purpose: resolve.Graph, SideBySide: true})
+	resolved, planErr := Selection{}.previewIn(a, project, resolve.Request{Cubes: []string{c.Cube}, Purpose: resolve.Graph, InspectOnly: true})
 	id := a.taskFileHere(project).Lookup(c.Cube)
 	if _, isTarget := project.Config.Targets[id]; isTarget {
 		if planErr == nil {

@@ -125,7 +125,7 @@ func (v *validation) check() error {
 			hosts = append(hosts, parsed[0])
 		}
 	}
-	_, err := project.Plan(v.ctx, resolve.Request{Cubes: project.Catalog.IDs(), Hosts: hosts, Purpose: resolve.Validate, SideBySide: true})
+	_, err := project.Plan(v.ctx, resolve.Request{Cubes: project.Catalog.IDs(), Hosts: hosts, Purpose: resolve.Validate, InspectOnly: true})
 	problems = append(problems, err)
 	for _, name := range conf.TargetNames() {
 		problems = append(problems, validateTarget(v.app, project, name, hosts))

@@ -186,10 +186,10 @@ func (d *Deployment) differs(ctx context.Context, step *plan.Step, state store.S
 // lackingSecrets returns the steps whose unknown values stand in the way: those that
 // will run, and those whose hooks read one on the way to a step that will.
 func (d *Deployment) lackingSecrets(r *rerun) (needy []*plan.Step) {
-	askers := map[*plan.Step][]*plan.Step{}
+	requesters := map[*plan.Step][]*plan.Step{}
 	for _, step := range d.Whole.Steps {
 		for _, link := range step.Links {
-			askers[link.Step] = append(askers[link.Step], step)
+			requesters[link.Step] = append(requesters[link.Step], step)
 		}
 	}
 	// A recorded step that is missing may be one that a partial step asks for.
@@ -201,8 +201,8 @@ func (d *Deployment) lackingSecrets(r *rerun) (needy []*plan.Step) {
 			return
 		}
 		leadsToRun[step] = true
-		for _, asker := range askers[step] {
-			climb(asker)
+		for _, requester := range requesters[step] {
+			climb(requester)
 		}
 	}
 	for _, step := range d.Whole.Steps {

@@ -41,7 +41,7 @@ func (p *Planner) check() error {
 func (p *Planner) hostsAreUsed() error {
 	request := p.Request
 	switch onlyLocal := p.latest.Plan.OnlyLocalTasks(); {
-	case len(request.realHosts()) == 0 || p.latest.Tree.UsesRunHosts || request.SideBySide || len(p.latest.Tree.Nodes) == 0:
+	case len(request.realHosts()) == 0 || p.latest.Tree.UsesRunHosts || request.InspectOnly || len(p.latest.Tree.Nodes) == 0:
 		return nil
 	case onlyLocal && slices.Equal(request.Hosts, []host.Host{host.Here}):
 		return nil
@@ -59,8 +59,8 @@ func (p *Planner) overridesAreUsed() error {
 	for i, override := range p.settler.Overrides {
 		var reached *expand.Node
 		hasNoEffect := true
-		for _, meeting := range p.latest.Tree.Meetings {
-			node, entry := meeting.Node, meeting.Request.Entries[override.Key]
+		for _, binding := range p.latest.Tree.Bindings {
+			node, entry := binding.Node, binding.Request.Entries[override.Key]
 			reaches := func(other values.Override) bool { return other.Reaches(node.Cube.ID, override.Key) }
 			if !reaches(override) || !slices.Contains(node.Cube.Keys, override.Key) {
 				continue
@@ -111,12 +111,12 @@ func (p *Planner) keysSpelledLike(override values.Override) (keys []string) {
 func (p *Planner) hostsKeepTheirValues() error {
 	var problems []error
 	for _, node := range p.latest.Tree.Nodes {
-		asker := node.Asker()
-		if asker == nil || !asker.Cube.IsBuiltinTask() {
+		requester := node.Requester()
+		if requester == nil || !requester.Cube.IsBuiltinTask() {
 			continue
 		}
 		for _, variable := range node.Values.Variables {
-			passed := asker.Values.Variable(variable.Key)
+			passed := requester.Values.Variable(variable.Key)
 			isWeak := len(passed.Assignments) > 0 && passed.Origin() < vars.FromHost
 			if !isWeak || variable.Origin() != vars.FromParam {
 				continue
@@ -124,7 +124,7 @@ func (p *Planner) hostsKeepTheirValues() error {
 			for _, own := range variable.Assignments {
 				if own.Origin == vars.FromHost && !own.Value.Equal(passed.Winner().Value) {
 					problems = append(problems, fmt.Errorf("%s: this %s would not reach %s, because %s has one for all hosts (from %s)\n"+
-						"set it in one place: for %[4]s, or for the hosts", own.Place, variable.Key, node.Cube.ID, asker.Cube.ID, passed.Origin()))
+						"set it in one place: for %[4]s, or for the hosts", own.Place, variable.Key, node.Cube.ID, requester.Cube.ID, passed.Origin()))
 				}
 			}
 		}
@@ -165,7 +165,7 @@ func (p *Planner) replayKeepsToProfile() error {
 
 // noSecretIsInherited keeps the secrets of the files below a profile from the profile's own hosts.
 func (p *Planner) noSecretIsInherited() error {
-	if p.project.Config.Profile == "" || p.Request.SideBySide {
+	if p.project.Config.Profile == "" || p.Request.InspectOnly {
 		return nil
 	}
 	var problems []error
@@ -177,7 +177,7 @@ func (p *Planner) noSecretIsInherited() error {
 	return errors.Join(problems...)
 }
 
-// checkInherited follows each secret among a step's variables to where it is written. A parameter may be made from any that its asker's hooks have read.
+// checkInherited follows each secret among a step's variables to where it is written. A parameter may be made from any that its requester's hooks have read.
 func (p *Planner) checkInherited(node *expand.Node, variables []plan.Variable) error {
 	var problems []error
 	isAnyPassed := false
@@ -187,8 +187,8 @@ func (p *Planner) checkInherited(node *expand.Node, variables []plan.Variable) e
 			isAnyPassed = isAnyPassed || variable.Origin() == vars.FromParam && node.Origin.Request.Entries[variable.Key] == ""
 		}
 	}
-	if asker := node.Asker(); isAnyPassed && asker != nil {
-		problems = append(problems, p.checkInherited(asker, asker.Read))
+	if requester := node.Requester(); isAnyPassed && requester != nil {
+		problems = append(problems, p.checkInherited(requester, requester.Read))
 	}
 	return errors.Join(problems...)
 }

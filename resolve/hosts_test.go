@@ -229,7 +229,8 @@ func randomRollout(t *testing.T, random *rand.Rand, withTasks bool) planned {
 		}
 		cubes[fmt.Sprint("c", n)] = fmt.Sprintf(`schema: z.object({ V: text("") }), before: asks(%s), dependencies: [%s], after: asks(%s), onFailure: asks(%s)`,
 			requests(), requests(`{ on: "db" }`, `{ on: ["w1", "w2"], parallel: 2 }`), requests(`{ ifChanged: true }`, `{ on: ["lb", "d1"] }`), pick("", "", requests()))
-		if id := fmt.Sprint("c", n); kinds[n] > 0 {
+		id := fmt.Sprint("c", n)
+		if kinds[n] > 0 {
 			tasks += fmt.Sprintf("{ id: %q, %s %s },\n", id, map[int]string{runs: "run: 'true',", gathers: ""}[kinds[n]], cubes[id])
 			delete(cubes, id)
 		}

@@ -56,12 +56,12 @@ func (p *Planner) Recheck(check *plan.Recheck, settled *plan.Step, late plan.Lat
 	// The planned values are tried again too, so that neither a draw nor a file that has changed since counts as a difference.
 	// The two copies of the manifest keep in step, so a counter in it does not either.
 	pair := manifest.LoadTimeOutputs(outputs).Fingerprint()
-	subject := hooks.Subject{Manifest: manifest, Kind: check.Kind, Host: check.Host}
-	planned, err := p.requestsOf(subject, "planned "+pair, check.Step, nil)
+	invocation := hooks.Invocation{Manifest: manifest, Kind: check.Kind, Host: check.Host}
+	planned, err := p.requestsOf(invocation, "planned "+pair, check.Step, nil)
 	if err != nil {
 		return err
 	}
-	actual, err := p.requestsOf(subject, "actual "+pair, settled, outputs)
+	actual, err := p.requestsOf(invocation, "actual "+pair, settled, outputs)
 	difference := "fails"
 	if err == nil {
 		difference = p.differenceOf(planned, actual, late.Outputs)
@@ -72,7 +72,7 @@ func (p *Planner) Recheck(check *plan.Recheck, settled *plan.Step, late plan.Lat
 		return nil
 	}
 	return fmt.Errorf("%s: with the real value of %s it %s, and the plan cannot change any more\n"+
-		"decide by that value in the script, or give it to nopy from the start", subject.Place(check.Step.Cube), lateNames(check, settled, late), difference)
+		"decide by that value in the script, or give it to nopy from the start", invocation.Place(check.Step.Cube), lateNames(check, settled, late), difference)
 }
 
 // mayQuoteSecret reports whether hooks have seen a secret, of which their error could hold any form.
@@ -89,8 +89,8 @@ func asOneValue(texts []string) vars.Value {
 	return vars.Texts(texts)
 }
 
-func (p *Planner) requestsOf(subject hooks.Subject, copyName string, step *plan.Step, outputs vars.Values) (flat []expand.Request, err error) {
-	requests, err := p.hooks.Rerun(subject, copyName, step, outputs)
+func (p *Planner) requestsOf(invocation hooks.Invocation, copyName string, step *plan.Step, outputs vars.Values) (flat []expand.Request, err error) {
+	requests, err := p.hooks.Rerun(invocation, copyName, step, outputs)
 	for i := 0; err == nil && i < len(requests); i++ {
 		var entries []expand.Request
 		entries, err = p.project.names().Flatten(requests[i], step.Variables)

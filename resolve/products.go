@@ -29,8 +29,8 @@ func productOf(step *plan.Step, pattern string) product {
 	return made
 }
 
-// rivalry lists, for each product, the steps that generate it.
-type rivalry struct {
+// productIndex lists, for each product, the steps that generate it.
+type productIndex struct {
 	config    *config.Config
 	makers    map[product][]*plan.Step
 	positions map[*plan.Step]int
@@ -39,29 +39,29 @@ type rivalry struct {
 // noProductIsOverwritten refuses a plan in which a task's files may be made anew, by another task or with other values, before a step that needs them has run.
 func (p *Planner) noProductIsOverwritten() error {
 	steps := p.latest.Plan.Limited().Steps
-	rivals := rivalry{p.project.Config, map[product][]*plan.Step{}, map[*plan.Step]int{}}
+	index := productIndex{p.project.Config, map[product][]*plan.Step{}, map[*plan.Step]int{}}
 	for position, step := range steps {
-		rivals.positions[step] = position
+		index.positions[step] = position
 		for _, pattern := range step.Files.Generates {
 			if pattern[0] != '!' {
 				made := productOf(step, pattern)
-				rivals.makers[made] = append(rivals.makers[made], step)
+				index.makers[made] = append(index.makers[made], step)
 			}
 		}
 	}
-	maps.DeleteFunc(rivals.makers, func(_ product, makers []*plan.Step) bool { return len(makers) == 1 })
-	if p.Request.Purpose != Deploy || len(rivals.makers) == 0 {
+	maps.DeleteFunc(index.makers, func(_ product, makers []*plan.Step) bool { return len(makers) == 1 })
+	if p.Request.Purpose != Deploy || len(index.makers) == 0 {
 		return nil
 	}
 	for _, user := range steps {
-		if err := rivals.checkSuppliesOf(user); err != nil {
+		if err := index.checkSuppliesOf(user); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r rivalry) checkSuppliesOf(user *plan.Step) error {
+func (r productIndex) checkSuppliesOf(user *plan.Step) error {
 	if user.Cube.OnlyGathers() {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (r rivalry) checkSuppliesOf(user *plan.Step) error {
 }
 
 // mayComeBetween reports whether other may run after maker, and before user has ended.
-func (r rivalry) mayComeBetween(maker, other, user *plan.Step) bool {
+func (r productIndex) mayComeBetween(maker, other, user *plan.Step) bool {
 	if r.positions[maker] < r.positions[other] && r.positions[other] < r.positions[user] {
 		return true
 	}
@@ -98,7 +98,7 @@ func overwritten(maker, other, user *plan.Step, pattern string) error {
 }
 
 // mayOverlap reports whether two local tasks, with the steps around them, need not keep the order of the plan.
-func (r rivalry) mayOverlap(a, b *plan.Step) bool {
+func (r productIndex) mayOverlap(a, b *plan.Step) bool {
 	if slices.Equal(a.For, b.For) {
 		return r.config.Jobs > 1 && a.Batch == b.Batch
 	}

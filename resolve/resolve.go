@@ -64,8 +64,8 @@ type Request struct {
 	Force, NoDeps bool
 	// Removal asks for the named cubes alone, the last one first, from a catalogue whose scripts remove them.
 	Removal bool
-	// SideBySide is set when the cubes are only inspected, so that a missing output is no error.
-	SideBySide bool
+	// InspectOnly is set when the cubes are only inspected, so that a missing output is no error.
+	InspectOnly bool
 }
 
 // Planner makes the plan of one request, as often as needed. It asks, warns and fetches each thing only once.
@@ -110,7 +110,7 @@ func (p *Planner) Plan(ctx context.Context, spared map[string]bool) (*plan.Plan,
 		fetched := p.settler.Fetched()
 		resolved, err := p.resolve(ctx, spared)
 		if err != nil {
-			return nil, withoutRepeats(err)
+			return nil, dedupe(err)
 		}
 		// A secret that a later step has fetched is at hand for the spared ones too.
 		if len(spared) == 0 || p.settler.Fetched() == fetched {
@@ -158,7 +158,7 @@ func (p *Planner) expandOptions(spared map[string]bool) expand.Options {
 	p.hooks = &hooks.Runner{Settler: p.settler, Hosts: newSelection(p.project.Config, request).choose, InRun: p.hostsInRun, Exists: names.Exists}
 	return expand.Options{
 		Names: names, Engine: p.project.Engine, Hooks: p.hooks, Warn: p.warn, RunHosts: request.hostsOrStandIn(), Port: request.Port, Spared: spared,
-		Preview: request.Purpose != Deploy, Validate: request.Purpose == Validate, SideBySide: request.SideBySide, NoDeps: request.NoDeps, Removal: request.Removal,
+		Preview: request.Purpose != Deploy, Validate: request.Purpose == Validate, InspectOnly: request.InspectOnly, NoDeps: request.NoDeps, Removal: request.Removal,
 	}
 }
 
@@ -180,8 +180,8 @@ func (p *Planner) warn(message string) {
 	}
 }
 
-// withoutRepeats keeps each problem once, however many hosts and steps have met it.
-func withoutRepeats(err error) error {
+// dedupe keeps each problem once, however many hosts and steps have met it.
+func dedupe(err error) error {
 	var problems []error
 	isTold := map[string]bool{}
 	var add func(error)

@@ -141,7 +141,7 @@ const (
 // Difference is a step that a replay gains or loses, or one value that it changes.
 type Difference struct {
 	Change Change
-	// Host is the step's. For is the one under which a session holds the step, which for a local task is its asker.
+	// Host is the step's. For is the one under which a session holds the step, which for a local task is its requester.
 	Host, For host.Host
 	// Step is the step's id: in the plan, or in the session for one that is dropped.
 	Step, Cube string

@@ -46,7 +46,7 @@ type Step struct {
 	TakesData bool
 	// Relied lists the open keys whose planned values a request has passed, so that they must not change.
 	Relied []string
-	// Rechecks are the hooks that led to the step on the strength of late values. There is one for each asker of a shared step.
+	// Rechecks are the hooks that led to the step on the strength of late values. There is one for each requester of a shared step.
 	Rechecks []*Recheck
 	// Partial marks a step whose hooks or dependencies have read a value that is not known yet.
 	Partial bool
@@ -72,15 +72,15 @@ func (s *Step) HasValuesOf(other *Step) bool {
 // Prerequisites returns the steps that this one asks to run ahead of it, and in turn those of each that it looks through.
 func (s *Step) Prerequisites(looksThrough func(*Step) bool) (found []*Step) {
 	seen := map[*Step]bool{}
-	for askers := []*Step{s}; len(askers) > 0; askers = askers[1:] {
-		for _, link := range askers[0].Links {
+	for requesters := []*Step{s}; len(requesters) > 0; requesters = requesters[1:] {
+		for _, link := range requesters[0].Links {
 			if link.Kind != Dependency && link.Kind != Before || seen[link.Step] {
 				continue
 			}
 			seen[link.Step] = true
 			found = append(found, link.Step)
 			if looksThrough(link.Step) {
-				askers = append(askers, link.Step)
+				requesters = append(requesters, link.Step)
 			}
 		}
 	}

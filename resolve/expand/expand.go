@@ -32,14 +32,14 @@ type Options struct {
 	RunHosts, OtherHosts []host.Host
 	// Port is the SSH port of the hosts that name none.
 	Port int
-	// Recall is nil outside a replay. It says what the session knows of a host, and adds that to the host's sources.
-	Recall func(on *values.Machine, isOfRun bool) Memory
+	// OpenRecords is nil outside a replay. It says what the session knows of a host, and adds that to the host's sources.
+	OpenRecords func(on *values.HostSources, isOfRun bool) Records
 	// Spared holds the ids of the recorded steps that are not expected to run, and so need no secret.
 	Spared map[string]bool
 	// A Preview needs no required value. To Validate is to go on after a manifest has thrown, and to warn of stray parameters.
 	Preview, Validate bool
-	// SideBySide is set when the cubes are only inspected, so that a missing output is no error.
-	SideBySide bool
+	// InspectOnly is set when the cubes are only inspected, so that a missing output is no error.
+	InspectOnly bool
 	// With NoDeps only the roots will run. A Removal has no hooks, dependencies or outputs.
 	NoDeps, Removal bool
 }
@@ -82,7 +82,7 @@ type expander struct {
 
 // scope is what surrounds a request. It is passed down, and never changes.
 type scope struct {
-	// depth counts the askers above, and afterDepth the after hooks among them.
+	// depth counts the requesters above, and afterDepth the after hooks among them.
 	depth, afterDepth int
 	// placed is true below an `on` that leads away from the run's hosts, and inTurn within a turn.
 	placed, inTurn bool
@@ -105,7 +105,7 @@ func Expand(ctx context.Context, options Options) (*Tree, error) {
 		if e.problems == nil {
 			e.nameSteps(on)
 		}
-		on.workings = nil
+		on.expansionState = nil
 	}
 	return &e.tree, errors.Join(e.problems...)
 }
@@ -137,12 +137,12 @@ func (e *expander) hostsOf(targets []host.Host) []*Host {
 func (e *expander) addHost(target host.Host) {
 	env, err := e.Config.EnvOfHost(target.WithPort(e.Port))
 	e.report(err)
-	added := &Host{Machine: values.Machine{Host: target, Env: env}, workings: &workings{
+	added := &Host{HostSources: values.HostSources{Host: target, Env: env}, expansionState: &expansionState{
 		graph: dag.New[*Node](), cubes: map[*plan.Cube]*cubeSteps{}, latestUses: map[string]*use{}, names: plan.Names{},
 		results: map[resultKey]*hooks.Result{}, budget: budget{open: map[*plan.Cube]time.Duration{}},
 	}}
-	if e.Recall != nil {
-		added.Memory = e.Recall(&added.Machine, len(e.tree.Hosts) < len(e.RunHosts))
+	if e.OpenRecords != nil {
+		added.Records = e.OpenRecords(&added.HostSources, len(e.tree.Hosts) < len(e.RunHosts))
 	}
 	e.hosts[target] = added
 	e.tree.Hosts = append(e.tree.Hosts, added)
@@ -179,12 +179,12 @@ func (e *expander) expandList(s scope, list *List, own []*Host, requests []Reque
 	list.Staged = e.HasStages(requests)
 	shared := 0
 	for i, request := range requests {
-		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Asker, request) {
+		if list.Kind == plan.Dependency && s.watch == nil && e.leavesTurn(s, list.Requester, request) {
 			shared = i + 1
 		}
 	}
 	if list.Staged && (list.Kind == plan.Before || list.Kind == plan.After) {
-		list.Follows = e.askedSoFar(list.Asker)
+		list.Follows = e.requestedSoFar(list.Requester)
 		pin(list.Follows...)
 	}
 	for i, request := range requests {
@@ -199,15 +199,15 @@ func (e *expander) expandList(s scope, list *List, own []*Host, requests []Reque
 }
 
 // leavesTurn reports whether a dependency is on another host than that of a turn. Such a one is shared between turns.
-func (e *expander) leavesTurn(s scope, asker *Node, request Request) bool {
+func (e *expander) leavesTurn(s scope, requester *Node, request Request) bool {
 	runsHere := e.IsLocalTask(request) && !e.Catalog[request.Cube].OnlyGathers()
-	return request.On != nil || asker.Visits || runsHere && s.inTurn
+	return request.On != nil || requester.Visits || runsHere && s.inTurn
 }
 
 func (e *expander) markShared(entries []*Entry) {
 	for _, entry := range entries {
-		for _, meeting := range entry.Meetings {
-			pin(meeting.Node)
+		for _, binding := range entry.Bindings {
+			pin(binding.Node)
 		}
 	}
 	for _, made := range e.tree.Nodes[entries[0].Made.From:] {
@@ -215,20 +215,20 @@ func (e *expander) markShared(entries []*Entry) {
 	}
 }
 
-// askedSoFar returns what a hook's step on another host must wait for: all that the cube has requested since its last such step.
-func (e *expander) askedSoFar(asker *Node) (asked []*Node) {
-	since := Span{asker.Index, len(e.tree.Nodes)}
-	if asker.Origin.Entry.List.Kind == plan.After {
-		asked = append(asked, asker.Asker())
+// requestedSoFar returns what a hook's step on another host must wait for: all that the cube has requested since its last such step.
+func (e *expander) requestedSoFar(requester *Node) (asked []*Node) {
+	since := Span{requester.Index, len(e.tree.Nodes)}
+	if requester.Origin.Entry.List.Kind == plan.After {
+		asked = append(asked, requester.Requester())
 	}
-	for _, meeting := range slices.Backward(asker.Meetings) {
-		if list := meeting.Entry.List; list.Staged && list.IsHook() {
-			since.From = meeting.Entry.Made.To
+	for _, binding := range slices.Backward(requester.Bindings) {
+		if list := binding.Entry.List; list.Staged && list.IsHook() {
+			since.From = binding.Entry.Made.To
 			break
 		}
-		asked = append(asked, meeting.Node)
+		asked = append(asked, binding.Node)
 	}
-	asked = append(append(asked, asker), e.tree.Nodes[since.From:since.To]...)
+	asked = append(append(asked, requester), e.tree.Nodes[since.From:since.To]...)
 	return slices.DeleteFunc(asked, func(node *Node) bool { return !node.isPlaced() })
 }
 
@@ -239,14 +239,14 @@ func (e *expander) expandEntry(s scope, entry *Entry, asked Request) {
 		s = e.enterStage(s, entry, asked)
 	}
 	for _, on := range entry.Hosts {
-		meeting := e.expandRequest(s, entry, on, asked.of(on))
-		if meeting == nil {
+		binding := e.expandRequest(s, entry, on, asked.of(on))
+		if binding == nil {
 			continue
 		}
-		entry.Meetings = append(entry.Meetings, meeting)
-		if entry.List.Staged || meeting.OwnTurn {
-			pin(meeting.Node)
-			e.pinSince(meeting.Made.From)
+		entry.Bindings = append(entry.Bindings, binding)
+		if entry.List.Staged || binding.OwnTurn {
+			pin(binding.Node)
+			e.pinSince(binding.Made.From)
 		}
 	}
 	entry.Extent = e.since(start)
@@ -263,15 +263,15 @@ func (e *expander) since(start Extent) Extent {
 
 // enterStage finds a stage's hosts and whether they take turns, and returns the scope within it.
 func (e *expander) enterStage(s scope, entry *Entry, request Request) scope {
-	own, asker := entry.Hosts, entry.List.Asker
-	if asker == nil {
+	own, requester := entry.Hosts, entry.List.Requester
+	if requester == nil {
 		e.lastStage++
 		entry.Stage = e.lastStage
 	}
-	entry.TakesTurns = entry.On != nil || asker == nil && !e.IsLocalTask(request.of(own[0]))
+	entry.TakesTurns = entry.On != nil || requester == nil && !e.IsLocalTask(request.of(own[0]))
 	if entry.On != nil {
-		entry.Hosts = e.hostsOfStage(request, asker)
-		s.placed = s.placed || asker == nil || asker.Cube.IsBuiltinTask() || !slices.Equal(entry.Hosts, own)
+		entry.Hosts = e.hostsOfStage(request, requester)
+		s.placed = s.placed || requester == nil || requester.Cube.IsBuiltinTask() || !slices.Equal(entry.Hosts, own)
 	}
 	if i := slices.IndexFunc(entry.Hosts, func(on *Host) bool { return on.IsMany() }); i >= 0 && entry.Parallel != "" {
 		e.report(fmt.Errorf("%s: parallel of %s: the hosts of %s all go in one step, and cannot take turns\nlist them in a group, or take parallel away",
@@ -281,13 +281,13 @@ func (e *expander) enterStage(s scope, entry *Entry, request Request) scope {
 	return s
 }
 
-func (e *expander) hostsOfStage(request Request, asker *Node) []*Host {
+func (e *expander) hostsOfStage(request Request, requester *Node) []*Host {
 	if request.Stage != nil {
 		return e.hostsOf(request.Stage.Hosts)
 	}
 	own := host.None
-	if asker != nil {
-		own = asker.Host.Host
+	if requester != nil {
+		own = requester.Host.Host
 	}
 	hosts, err := e.Hooks.Hosts(own, request.On)
 	if err != nil && !errors.As(err, new(config.HostSourceError)) {

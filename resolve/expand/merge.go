@@ -8,8 +8,8 @@ import (
 	"nopy/model/vars"
 )
 
-// meet returns the step that a request gets: a planned one where it may merge, else a new one. It is nil after a problem.
-func (e *expander) meet(d *demand) *Node {
+// bind returns the step that a request gets: a planned one where it may merge, else a new one. It is nil after a problem.
+func (e *expander) bind(d *demand) *Node {
 	if len(d.Drawn) > 0 {
 		e.findUse(d) // a replay compares the recorded draw
 	}
@@ -30,7 +30,7 @@ func (e *expander) meet(d *demand) *Node {
 
 // wouldLoseRecord reports whether merging would leave an unlinked record unused: one fits the request, and every step that agrees was named by the user.
 func (d *demand) wouldLoseRecord() bool {
-	if d.host.Memory == nil || d.host.Memory.LooseRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) == nil {
+	if d.host.Records == nil || d.host.Records.UnlinkedRecord(Lookup{Cube: d.cube.ID, Params: d.inputs, Drawn: d.Drawn}) == nil {
 		return false
 	}
 	return !slices.ContainsFunc(d.host.stepsOf(d.cube).mergeable, func(node *Node) bool { return node.Origin.Request.Record == nil && node.agrees(d.inputs) })
@@ -84,7 +84,7 @@ func (d *demand) agreeingStep() *Node {
 		return nil
 	}
 	for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
-		if (node.isPlaced() || node.afterDepth < d.scope.afterDepth) && node.agrees(d.inputs) && d.mayMeet(node) {
+		if (node.isPlaced() || node.afterDepth < d.scope.afterDepth) && node.agrees(d.inputs) && d.canServe(node) {
 			return node
 		}
 	}
@@ -109,21 +109,21 @@ func (e *expander) equalStep(d *demand) *Node {
 	var last *Node
 	for _, node := range d.host.stepsOf(d.cube).having(byIdentity, d.use.settled.Identity) {
 		switch {
-		case !d.mayMeet(node):
+		case !d.canServe(node):
 		case d.list.Kind != plan.After:
 			return node
 		case last == nil || node.Position > last.Position:
 			last = node
 		}
 	}
-	if last != nil && e.moveBehindAsker(d, last) {
+	if last != nil && e.moveBehindRequester(d, last) {
 		return last
 	}
 	return nil
 }
 
-// mayMeet reports whether a planned step stands where it can serve a request.
-func (d *demand) mayMeet(node *Node) bool {
+// canServe reports whether a planned step stands where it can serve a request.
+func (d *demand) canServe(node *Node) bool {
 	if d.siblings[node] || node.Watched != d.scope.watch || d.list.Kind == plan.OnFailure {
 		return false
 	}
@@ -133,9 +133,9 @@ func (d *demand) mayMeet(node *Node) bool {
 	if d.isUndone(node) {
 		return false
 	}
-	// A step that was moved behind the asker cannot also run ahead of it.
-	asker := d.list.Asker
-	return !node.moved || asker == nil || asker.Host != d.host || d.host.graph.Path(asker, node) == nil
+	// A step that was moved behind the requester cannot also run ahead of it.
+	requester := d.list.Requester
+	return !node.moved || requester == nil || requester.Host != d.host || d.host.graph.Path(requester, node) == nil
 }
 
 // isUndone reports whether a later step of the cube keeps a planned one from serving the request. That is so if the later one is
@@ -153,15 +153,15 @@ func (d *demand) isUndone(node *Node) bool {
 		slices.ContainsFunc(node.Values.Files.Generates, isOverwritten)
 }
 
-// moveBehindAsker moves a step, with all that follows from it, behind the cube whose after hook asks for it.
+// moveBehindRequester moves a step, with all that follows from it, behind the cube whose after hook asks for it.
 // It does not where that would undo an order that someone else relies on.
-func (e *expander) moveBehindAsker(d *demand, node *Node) bool {
-	asker := d.list.Asker
-	if node == asker || node.pinned && node.isPlaced() {
+func (e *expander) moveBehindRequester(d *demand, node *Node) bool {
+	requester := d.list.Requester
+	if node == requester || node.pinned && node.isPlaced() {
 		return false
 	}
 	followers := d.host.graph.Dependents(node)
-	if slices.Contains(followers, asker) {
+	if slices.Contains(followers, requester) {
 		return false
 	}
 	followers = slices.DeleteFunc(followers, func(follower *Node) bool { return !follower.isPlaced() })
@@ -182,5 +182,5 @@ func (e *expander) moveBehindAsker(d *demand, node *Node) bool {
 // mustStay reports whether moving a step would take it out of its stage or its target, past another step of its cube, or away from its before hooks.
 func (n *Node) mustStay() bool {
 	return n.pinned || n.inTarget || len(n.placedAfter()) > 0 ||
-		slices.ContainsFunc(n.Meetings, func(meeting *Meeting) bool { return meeting.Entry.List.Kind == plan.Before })
+		slices.ContainsFunc(n.Bindings, func(binding *Binding) bool { return binding.Entry.List.Kind == plan.Before })
 }

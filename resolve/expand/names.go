@@ -94,7 +94,7 @@ func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, 
 		}
 		return []Request{{Request: asked}}, nil
 	}
-	l := &listing{Names: n, listed: map[string]bool{}, latest: map[string]string{}}
+	l := &flattener{Names: n, listed: map[string]bool{}, latest: map[string]string{}}
 	l.add(vars.Spec{Cube: asked.Cube, Options: asked.Options}, nil, nil, false)
 	if l.isTooLarge() {
 		return nil, fmt.Errorf("%s: the target %q %w", n.Config.Targets[asked.Cube].Place, asked.Cube, errTooLarge)
@@ -103,12 +103,12 @@ func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, 
 	siblings := map[*Node]bool{}
 	for i, own := range l.entries {
 		entry := n.passOn(own, asked.Params, nil)
-		entry.Place, entry.Hook, entry.Kept, entry.siblings = asked.Place, asked.Hook, asked.Kept, siblings
+		entry.Place, entry.Hook, entry.FromRecord, entry.siblings = asked.Place, asked.Hook, asked.FromRecord, siblings
 		entry.Drawn = maps.Clone(asked.Drawn)
 		maps.DeleteFunc(entry.Drawn, func(key, _ string) bool { return !slices.Contains(n.Catalog[entry.Cube].Keys, key) })
-		if asked.Former != nil {
-			entry.Former = new(*asked.Former)
-			entry.Former.Params = n.passOn(own, asked.Former.Params, nil).Params
+		if asked.Previous != nil {
+			entry.Previous = new(*asked.Previous)
+			entry.Previous.Params = n.passOn(own, asked.Previous.Params, nil).Params
 		}
 		l.entries[i] = entry
 	}
@@ -129,9 +129,9 @@ func (n Names) passOn(entry Request, params vars.Values, places map[string]strin
 	return entry
 }
 
-// listing gathers the cubes of a target and of the targets in it. What one
+// flattener gathers the cubes of a target and of the targets in it. What one
 // target repeats is listed again. What two of them share is listed once.
-type listing struct {
+type flattener struct {
 	Names
 	entries  []Request
 	problems []error
@@ -142,10 +142,10 @@ type listing struct {
 }
 
 // isTooLarge counts the visits too, since targets of empty targets can double.
-func (l *listing) isTooLarge() bool { return len(l.entries) > MaxSteps || l.visited > 10*MaxSteps }
+func (l *flattener) isTooLarge() bool { return len(l.entries) > MaxSteps || l.visited > 10*MaxSteps }
 
 // add lists a target. Its options serve the entries that have no `on` of their own. within names the targets around it.
-func (l *listing) add(asked vars.Spec, places map[string]string, within []string, isRepeat bool) {
+func (l *flattener) add(asked vars.Spec, places map[string]string, within []string, isRepeat bool) {
 	target := l.Config.Targets[asked.Cube]
 	if slices.Contains(within, asked.Cube) {
 		l.problems = append(l.problems, fmt.Errorf("%s: targets form a cycle: %s → %s\ntake one of them out of the other", target.Place, strings.Join(within, " → "), asked.Cube))
@@ -153,7 +153,8 @@ func (l *listing) add(asked vars.Spec, places map[string]string, within []string
 	}
 	named := map[string]bool{}
 	for i, spec := range target.Specs {
-		if l.visited++; l.isTooLarge() {
+		l.visited++
+		if l.isTooLarge() {
 			return
 		}
 		repeats := isRepeat || named[spec.Cube]
@@ -185,7 +186,7 @@ func (l *listing) add(asked vars.Spec, places map[string]string, within []string
 }
 
 // checkReach refuses a target's parameter that reaches none of its cubes because of a typo.
-func (l *listing) checkReach(place, target string, params vars.Values, exempt []plan.Variable, entries []Request) {
+func (l *flattener) checkReach(place, target string, params vars.Values, exempt []plan.Variable, entries []Request) {
 	var keys []string
 	for i := 0; i < len(entries) && len(params) > 0; i++ {
 		keys = append(keys, l.Catalog[entries[i].Cube].Keys...)

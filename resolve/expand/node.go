@@ -11,7 +11,7 @@ import (
 
 // expandNode plans all that a new step asks for, and the step in its place among those.
 func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
-	defer node.Host.budget.enter(node.Cube, e.Hooks.Settler.Worked())()
+	defer node.Host.budget.enter(node.Cube, e.Hooks.Settler.ActiveTime())()
 	if node.Cube.IsBuiltinTask() {
 		e.noteBuiltinTask(node)
 	}
@@ -33,11 +33,11 @@ func (e *expander) expandNode(s scope, node *Node, manifest *js.Manifest) {
 
 // noteBuiltinTask marks the entries that have led to one. It waits for the steps before those, so they cannot move any more.
 func (e *expander) noteBuiltinTask(node *Node) {
-	if asker := node.Asker(); asker != nil && asker.Cube.IsBuiltinTask() {
+	if requester := node.Requester(); requester != nil && requester.Cube.IsBuiltinTask() {
 		return
 	}
 	e.pinSince(0)
-	for ; node != nil; node = node.Asker() {
+	for ; node != nil; node = node.Requester() {
 		node.Origin.Entry.LeadsToBuiltinTask = true
 	}
 }
@@ -59,9 +59,9 @@ func (e *expander) place(node *Node) {
 // watchOf returns a step with those of its after hooks, of which the new ones have been made since afterStart.
 func (e *expander) watchOf(node *Node, afterStart int) *Group {
 	steps := append([]*Node{node}, e.tree.Nodes[afterStart:]...)
-	for _, meeting := range node.Meetings {
-		if met := meeting.Node; meeting.Entry.List.Kind == plan.After && met.Index < afterStart && met.isPlaced() {
-			steps = append(steps, met)
+	for _, binding := range node.Bindings {
+		if requested := binding.Node; binding.Entry.List.Kind == plan.After && requested.Index < afterStart && requested.isPlaced() {
+			steps = append(steps, requested)
 		}
 	}
 	steps = slices.DeleteFunc(steps, func(other *Node) bool { return other.shared || other.Watched != node.Watched })
@@ -85,8 +85,8 @@ func (e *expander) run(node *Node, manifest *js.Manifest, kind plan.Kind) *hooks
 	if result, hasRun := on.results[key]; hasRun {
 		return result
 	}
-	subject := hooks.Subject{Manifest: manifest, Kind: kind, Host: on.Host, FormerHost: on.StandsFor}
-	result, err := e.Hooks.Run(e.ctx, node.Values, subject)
+	invocation := hooks.Invocation{Manifest: manifest, Kind: kind, Host: on.Host, TemplateHost: on.TemplateHost}
+	result, err := e.Hooks.Run(e.ctx, node.Values, invocation)
 	if err != nil {
 		e.halt(err)
 	}
@@ -104,7 +104,7 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 	node.Read = append(node.Read, result.Variables...)
 	node.HookSecrets = append(node.HookSecrets, result.Secrets...)
 	s.speculative = s.speculative || node.Partial
-	first := len(node.Meetings)
+	first := len(node.Bindings)
 	var requests []Request
 	for i, asked := range result.Requests {
 		flat, err := e.Flatten(asked, node.Values.Variables)
@@ -116,10 +116,10 @@ func (e *expander) expandHooks(s scope, node *Node, manifest *js.Manifest, kind 
 		inner := s
 		inner.inTurn = s.inTurn || node.SendsVisits
 		inner.dotenv = cmp.Or(s.dotenv, dotenvReadBy(manifest, result, asked))
-		list := &List{Asker: node, Kind: kind, Hook: asked.Hook}
+		list := &List{Requester: node, Kind: kind, Hook: asked.Hook}
 		lists = append(lists, e.expandList(inner, list, []*Host{node.Host}, requests))
 		requests = nil
 	}
-	e.noteDecision(node, hooks.Subject{Manifest: manifest, Kind: kind}, result, node.Meetings[first:])
+	e.addRecheck(node, hooks.Invocation{Manifest: manifest, Kind: kind}, result, node.Bindings[first:])
 	return lists
 }

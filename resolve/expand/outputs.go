@@ -45,24 +45,24 @@ func (e *expander) bindAwaits(s scope, node *Node, manifest *js.Manifest) (impli
 			continue
 		}
 		from := node
-		if variable.Origin() == vars.FromParam && node.Asker() != nil {
-			from = node.Asker()
+		if variable.Origin() == vars.FromParam && node.Requester() != nil {
+			from = node.Requester()
 		}
 		references, _ := variable.Input.References() // settling has checked them
 		for _, reference := range references {
 			if variable.Origin() != vars.FromParam && e.lacksLocalTask(node.Host, reference.Cube) {
 				request := Request{Request: hooks.Request{Spec: vars.Spec{Cube: reference.Cube}, Place: manifest.Path + ": default of " + variable.Key}, isImplied: true}
-				list := e.expandList(s, &List{Asker: node, Kind: plan.Dependency}, []*Host{node.Host}, []Request{request})
+				list := e.expandList(s, &List{Requester: node, Kind: plan.Dependency}, []*Host{node.Host}, []Request{request})
 				implied = append(implied, list)
-				if met := list.Entries[0].Meetings; node.Watched != nil && met != nil { // a handler's step is a source for no other
+				if bindings := list.Entries[0].Bindings; node.Watched != nil && bindings != nil { // a handler's step is a source for no other
 					_, err := e.manifestWithOutput(reference)
 					e.report(err)
-					node.Awaits = append(node.Awaits, Await{reference, &Group{Nodes: []*Node{met[0].Node}}})
+					node.Awaits = append(node.Awaits, Await{reference, &Group{Nodes: []*Node{bindings[0].Node}}})
 					continue
 				}
 			}
 			sources, err := e.sourcesOf(reference, node.Host, from.Host)
-			if err == nil && !e.SideBySide {
+			if err == nil && !e.InspectOnly {
 				err = checkCount(reference, sources.Nodes, values.TakesList(values.FieldOf(manifest, variable.Key), variable.Input, reference))
 			}
 			if err != nil {

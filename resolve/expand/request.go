@@ -38,38 +38,38 @@ type demand struct {
 	countsAsNamed bool
 }
 
-// visits reports whether it is a hook's request with `on`, whose step belongs to the asker's turn alone.
+// visits reports whether it is a hook's request with `on`, whose step belongs to the requester's turn alone.
 func (d *demand) visits() bool { return d.list.IsHook() && d.On != nil }
 
 // expandRequest gives a step to a request, and plans what a new step asks for. It is nil after a problem.
-func (e *expander) expandRequest(s scope, entry *Entry, on *Host, request Request) *Meeting {
+func (e *expander) expandRequest(s scope, entry *Entry, on *Host, request Request) *Binding {
 	d := e.demandOf(s, entry.List, on, request)
 	if d == nil || !e.mayPlace(d) {
 		return nil
 	}
-	meeting := &Meeting{Entry: entry, Extent: e.now()}
-	meeting.Node = e.meet(d)
-	if meeting.Node == nil {
+	binding := &Binding{Entry: entry, Extent: e.now()}
+	binding.Node = e.bind(d)
+	if binding.Node == nil {
 		return nil
 	}
-	meeting.Request, meeting.Moved = d.Request, d.moved
-	node := meeting.Node
-	node.Origin = cmp.Or(node.Origin, meeting)
-	meeting.IsNamed = entry.List.Asker == nil || d.countsAsNamed && meeting.IsNew()
+	binding.Request, binding.Moved = d.Request, d.moved
+	node := binding.Node
+	node.Origin = cmp.Or(node.Origin, binding)
+	binding.IsNamed = entry.List.Requester == nil || d.countsAsNamed && binding.IsNew()
 	node.inTarget = node.inTarget || request.siblings != nil || entry.List.Target != ""
 	if request.siblings != nil {
 		request.siblings[node] = true
 	}
-	e.tree.Meetings = append(e.tree.Meetings, meeting)
-	e.link(meeting)
-	if meeting.IsNew() {
+	e.tree.Bindings = append(e.tree.Bindings, binding)
+	e.link(binding)
+	if binding.IsNew() {
 		e.expandNode(s, node, d.manifest)
 		// A turn within a turn of the same cube would wait for itself.
-		meeting.OwnTurn = node.SendsVisits && !entry.TakesTurns &&
+		binding.OwnTurn = node.SendsVisits && !entry.TakesTurns &&
 			!slices.ContainsFunc(e.tree.Nodes[node.Index+1:], func(inner *Node) bool { return inner.Cube == node.Cube })
 	}
-	meeting.Extent = e.since(meeting.Extent)
-	return meeting
+	binding.Extent = e.since(binding.Extent)
+	return binding
 }
 
 // demandOf loads the cube of a request, and checks its parameters.
@@ -85,16 +85,16 @@ func (e *expander) demandOf(s scope, list *List, on *Host, request Request) *dem
 	}
 	d := &demand{Request: request, scope: s, list: list, host: on, cube: cube, manifest: manifest}
 	for _, key := range request.Params.Keys() {
-		e.Hooks.Settler.Hide(key, request.Params[key])
+		e.Hooks.Settler.Mask(key, request.Params[key])
 		e.checkParam(d, key)
 	}
-	d.Params = e.delivered(cube, request.Params)
+	d.Params = e.paramsFor(cube, request.Params)
 	d.inputs = values.Inputs(manifest, d.Params)
 	return d
 }
 
-// delivered returns the parameters that reach a cube: a secret only if it declares it, and in a removal no output.
-func (e *expander) delivered(cube *plan.Cube, params vars.Values) vars.Values {
+// paramsFor returns the parameters that reach a cube: a secret only if it declares it, and in a removal no output.
+func (e *expander) paramsFor(cube *plan.Cube, params vars.Values) vars.Values {
 	params = maps.Clone(params)
 	maps.DeleteFunc(params, func(key string, value vars.Value) bool {
 		return e.Hooks.Settler.Secrets.Keys[key] && !slices.Contains(cube.Keys, key) || e.Removal && value.HoldsReference()
@@ -109,8 +109,8 @@ func (e *expander) checkParam(d *demand, key string) {
 	}
 	place := cmp.Or(d.Entries[key], d.Place)
 	var exempt []plan.Variable
-	if d.list.Asker != nil {
-		exempt = d.list.Asker.Values.Variables
+	if d.list.Requester != nil {
+		exempt = d.list.Requester.Values.Variables
 	}
 	if err := checkSpelling(place, key, d.cube.ID, d.cube.Keys, exempt); err != nil {
 		e.report(err)
@@ -129,7 +129,7 @@ func (e *expander) mayPlace(d *demand) bool {
 		e.report(fmt.Errorf("%s cannot be uninstalled, because it has no %s\nwrite one in %s; `nopy show %[1]s` may say why there is none", cube.ID, cube.ScriptFile, cube.Dir))
 	case cube.IsLocalTask() && runsCommands && d.On != nil && on.Name != host.Local:
 		e.report(fmt.Errorf("%s: on sends the task %s to %s, but it runs on this machine\ntake on away, or give the task remote: true", d.Place, cube.ID, strings.Join(d.On, ", ")))
-	case cube.IsLocalTask() || e.NoDeps && d.list.Asker != nil:
+	case cube.IsLocalTask() || e.NoDeps && d.list.Requester != nil:
 		return true
 	case d.scope.dotenv != nil:
 		e.report(d.scope.dotenv.refusal(cube))
@@ -151,12 +151,12 @@ func exists(path string) bool {
 
 // add makes a step for a request. It is nil after a problem.
 func (e *expander) add(d *demand) *Node {
-	if err := d.host.budget.spend(d, e.Hooks.Settler.Worked()); err != nil {
+	if err := d.host.budget.spend(d, e.Hooks.Settler.ActiveTime()); err != nil {
 		e.report(at(d.Place, err))
 		e.halted = true
 		return nil
 	}
-	if cycle := repetition(d); cycle != nil {
+	if cycle := findCycle(d); cycle != nil {
 		e.report(CycleError(d.Place, cycle))
 		return nil
 	}
@@ -178,19 +178,19 @@ func (e *expander) add(d *demand) *Node {
 	return node
 }
 
-// repetition returns the chain of requesters between two steps that both have the request's values. A step
+// findCycle returns the chain of requesters between two steps that both have the request's values. A step
 // may request one with equal values once. If that one does it again, the chain would never end.
-func repetition(d *demand) (cycle []*Node) {
+func findCycle(d *demand) (cycle []*Node) {
 	identity := d.use.settled.Identity
 	if _, isWithin := d.host.budget.open[d.cube]; !isWithin {
 		return nil
 	}
 	repeats := 0
-	for asker := d.list.Asker; asker != nil; asker = asker.Asker() {
+	for requester := d.list.Requester; requester != nil; requester = requester.Requester() {
 		if repeats == 1 {
-			cycle = append(cycle, asker)
+			cycle = append(cycle, requester)
 		}
-		if asker.Host == d.host && asker.Values.Identity == identity {
+		if requester.Host == d.host && requester.Values.Identity == identity {
 			repeats++
 		}
 		if repeats == 2 {
@@ -201,31 +201,31 @@ func repetition(d *demand) (cycle []*Node) {
 	return nil
 }
 
-// link adds a meeting to its asker, and to the graph where both steps are of one host. A cycle across hosts shows when the plan is ordered.
-func (e *expander) link(meeting *Meeting) {
-	list, node := meeting.Entry.List, meeting.Node
-	asker := list.Asker
-	if asker == nil {
+// link adds a binding to its requester, and to the graph where both steps are of one host. A cycle across hosts shows when the plan is ordered.
+func (e *expander) link(binding *Binding) {
+	list, node := binding.Entry.List, binding.Node
+	requester := list.Requester
+	if requester == nil {
 		return
 	}
-	asker.Meetings = append(asker.Meetings, meeting)
-	asker.SendsVisits = asker.SendsVisits || node.Visits && node.Host != asker.Host
+	requester.Bindings = append(requester.Bindings, binding)
+	requester.SendsVisits = requester.SendsVisits || node.Visits && node.Host != requester.Host
 	switch on := node.Host; {
 	case list.Kind == plan.OnFailure:
-	case on != asker.Host || node.Visits || asker.Visits:
-		pin(node, asker)
+	case on != requester.Host || node.Visits || requester.Visits:
+		pin(node, requester)
 	case list.Kind == plan.After:
-		on.graph.Connect(asker, node)
+		on.graph.Connect(requester, node)
 	default:
-		on.mayCycle = on.mayCycle || !meeting.IsNew() && !node.isPlaced()
-		if on.mayCycle && !meeting.IsNew() {
-			if cycle := on.graph.Path(asker, node); cycle != nil {
+		on.mayCycle = on.mayCycle || !binding.IsNew() && !node.isPlaced()
+		if on.mayCycle && !binding.IsNew() {
+			if cycle := on.graph.Path(requester, node); cycle != nil {
 				slices.Reverse(cycle)
-				e.report(CycleError(meeting.Request.Place, cycle))
+				e.report(CycleError(binding.Request.Place, cycle))
 				return
 			}
 		}
-		on.graph.Connect(node, asker)
+		on.graph.Connect(node, requester)
 	}
 }
 

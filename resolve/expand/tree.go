@@ -14,25 +14,25 @@ type Tree struct {
 	Hosts []*Host
 	// Segments holds the lists of each part of the command line.
 	Segments [][]*List
-	// Nodes and Meetings are in the order in which they were made.
+	// Nodes and Bindings are in the order in which they were made.
 	Nodes    []*Node
-	Meetings []*Meeting
+	Bindings []*Binding
 	// UsesRunHosts tells that some step is on a host because --host names that.
 	UsesRunHosts bool
 }
 
 // Host is one host's share of the tree.
 type Host struct {
-	values.Machine
+	values.HostSources
 	Nodes []*Node
-	// Memory is nil outside a replay.
-	Memory Memory
+	// Records is nil outside a replay.
+	Records Records
 
-	*workings
+	*expansionState
 }
 
-// workings is needed only while a host's requests are expanded. The finished tree drops it.
-type workings struct {
+// expansionState is needed only while a host's requests are expanded. The finished tree drops it.
+type expansionState struct {
 	graph *dag.Graph[*Node]
 	// mayCycle is true once a step waits for one that was not placed yet. Until then no placed step can close a cycle.
 	mayCycle bool
@@ -54,22 +54,22 @@ type Span struct{ From, To int }
 
 // List is requests that keep their order: a step's dependencies, one request of a hook, or a name on the command line.
 type List struct {
-	// Asker is nil on the command line, and Target is then the name, if it was a target's.
-	Asker   *Node
-	Kind    plan.Kind
-	Target  string
-	Segment int
-	Entries []*Entry
+	// Requester is nil on the command line, and Target is then the name, if it was a target's.
+	Requester *Node
+	Kind      plan.Kind
+	Target    string
+	Segment   int
+	Entries   []*Entry
 	// Staged tells that some entry has `on`, which makes each a stage.
 	Staged bool
-	// Follows lists, for a hook's stages, what the asker has asked for since its last ones.
+	// Follows lists, for a hook's stages, what the requester has asked for since its last ones.
 	Follows []*Node
-	// Hook counts the functions of the asker's list.
+	// Hook counts the functions of the requester's list.
 	Hook int
 }
 
 // IsHook reports whether a hook made the list.
-func (l *List) IsHook() bool { return l.Asker != nil && l.Kind != plan.Dependency }
+func (l *List) IsHook() bool { return l.Requester != nil && l.Kind != plan.Dependency }
 
 // Shared returns the first entries, as far as they are shared.
 func (l *List) Shared() []*Entry {
@@ -85,7 +85,7 @@ type Entry struct {
 	vars.Options
 	List     *List
 	Hosts    []*Host
-	Meetings []*Meeting
+	Bindings []*Binding
 	Extent
 	// TakesTurns tells that each host has a turn of its own. A dependency IsShared if it ends before any turn begins.
 	TakesTurns, IsShared bool
@@ -95,13 +95,13 @@ type Entry struct {
 	Stage int
 }
 
-// Meeting ties a request to the step that serves it.
-type Meeting struct {
+// Binding ties a request to the step that serves it.
+type Binding struct {
 	Request Request
 	Entry   *Entry
 	Node    *Node
 	Extent
-	// Moved lists the planned steps that moved behind the asker for it.
+	// Moved lists the planned steps that moved behind the requester for it.
 	Moved []*Node
 	// OwnTurn marks a cube whose hooks reach other hosts, which takes turns although no `on` asked for that.
 	OwnTurn bool
@@ -110,32 +110,32 @@ type Meeting struct {
 }
 
 // IsNew reports whether the request made its step.
-func (m *Meeting) IsNew() bool { return m.Node.Origin == m }
+func (b *Binding) IsNew() bool { return b.Node.Origin == b }
 
 // Node is a step while it is being planned.
 type Node struct {
 	Cube   *plan.Cube
 	Host   *Host
 	Values *values.Settled
-	// Name is the step's id less its host, and Aliases are those of the other requests that it met.
+	// Name is the step's id less its host, and Aliases are those of the other requests that it serves.
 	Name    string
 	Aliases []string
 	// Record is the recorded step that it replays, and Params are those that count for its name.
 	Record *values.Record
 	Params vars.Values
 	// Origin made the step. Ahead, Behind and Handlers hold what it asks for before it, after it and for a failure.
-	Origin                  *Meeting
+	Origin                  *Binding
 	Ahead, Behind, Handlers []*List
-	// Meetings are those of all its lists.
-	Meetings []*Meeting
+	// Bindings are those of all its lists.
+	Bindings []*Binding
 	// Index is its place in Tree.Nodes. Position orders the steps, and is 0 until all that runs before the step is planned.
 	Index, Position int
 
 	Outputs []plan.Output
 	Confirm bool
-	// Awaits are the outputs that its values are made from, and Decisions its hooks that rest on late values.
-	Awaits    []Await
-	Decisions []*Decision
+	// Awaits are the outputs that its values are made from, and Rechecks its hooks that rest on late values.
+	Awaits   []Await
+	Rechecks []*Recheck
 	// Read are the variables that its hooks read. HookSecrets are the secrets among them that no schema names.
 	Read, HookSecrets []plan.Variable
 	// Partial tells that its hooks read a value which is missing.
@@ -152,12 +152,12 @@ type Node struct {
 	rank int
 	// A pinned step cannot move, because another host, a stage or an output depends on its place. A shared one ends before any turn begins.
 	moved, pinned, shared bool
-	// inTarget is true once the step has met an entry of a target.
+	// inTarget is true once the step serves an entry of a target.
 	inTarget bool
 }
 
-// Asker returns the step whose request made this one, or nil.
-func (n *Node) Asker() *Node { return n.Origin.Entry.List.Asker }
+// Requester returns the step whose request made this one, or nil.
+func (n *Node) Requester() *Node { return n.Origin.Entry.List.Requester }
 
 func (n *Node) isPlaced() bool { return n.Position > 0 }
 
@@ -170,8 +170,8 @@ type Await struct {
 	Sources *Group
 }
 
-// Decision is a step's hooks of one kind, which have read late values.
-type Decision struct {
+// Recheck is a step's hooks of one kind, which have read late values.
+type Recheck struct {
 	Kind     plan.Kind
 	Awaits   []Await
 	OpenKeys []string

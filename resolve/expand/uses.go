@@ -12,12 +12,12 @@ import (
 	"nopy/resolve/values"
 )
 
-// Memory is what a replayed session knows of one host.
-type Memory interface {
+// Records is what a replayed session knows of one host.
+type Records interface {
 	// Take returns the record for the next use of a request, or nil.
 	Take(Lookup) *values.Record
-	// LooseRecord returns a record that does not say who asked for it and that waits for the request, or nil.
-	LooseRecord(Lookup) *values.Record
+	// UnlinkedRecord returns a record that does not say who asked for it and that waits for the request, or nil.
+	UnlinkedRecord(Lookup) *values.Record
 }
 
 // Lookup is a request as it is looked up among the records.
@@ -47,7 +47,7 @@ type use struct {
 	// dropped lists the parameters that the recorded request had and this one lacks.
 	dropped []string
 	settled *values.Settled
-	// node met the use first. Another use may have made it.
+	// node is the first step that served the use. Another use may have made it.
 	node *Node
 }
 
@@ -60,10 +60,10 @@ func (e *expander) findUse(d *demand) {
 	d.use = d.host.latestUses[fingerprint]
 	if d.use == nil {
 		e.newUse(d, fingerprint)
-		d.use.record = cmp.Or(d.use.record, d.recordThatMetIt())
+		d.use.record = cmp.Or(d.use.record, d.legacyRecord())
 	}
-	for _, key := range d.Kept {
-		if recorded := d.use.record.ValueFor(&d.host.Machine, key); recorded != "" && d.Params[key] != "" {
+	for _, key := range d.FromRecord {
+		if recorded := d.use.record.ValueFor(&d.host.HostSources, key); recorded != "" && d.Params[key] != "" {
 			d.Params[key] = recorded
 			d.inputs = maps.Clone(d.inputs)
 			d.inputs[key] = values.Input(d.manifest, key, recorded)
@@ -71,10 +71,10 @@ func (e *expander) findUse(d *demand) {
 	}
 }
 
-// recordThatMetIt finds an after hook's record in a session from before steps had ids. Back then, any step
+// legacyRecord finds an after hook's record in a session from before steps had ids. Back then, any step
 // that agreed with the parameters served such a request, so the request takes that step's values.
-func (d *demand) recordThatMetIt() *values.Record {
-	if d.host.Memory == nil || d.list.Kind != plan.After {
+func (d *demand) legacyRecord() *values.Record {
+	if d.host.Records == nil || d.list.Kind != plan.After {
 		return nil
 	}
 	for _, node := range d.host.stepsOf(d.cube).mayAgreeWith(d.inputs) {
@@ -87,21 +87,21 @@ func (d *demand) recordThatMetIt() *values.Record {
 
 func (e *expander) newUse(d *demand, fingerprint string) {
 	on := d.host
-	lookup := Lookup{Cube: d.cube.ID, Params: e.counted(d.inputs, d.Drawn), Drawn: d.Drawn, Named: d.Record}
+	lookup := Lookup{Cube: d.cube.ID, Params: e.idParams(d.inputs, d.Drawn), Drawn: d.Drawn, Named: d.Record}
 	d.use = &use{cube: d.cube, inputs: d.inputs, drawn: d.Drawn, fingerprint: fingerprint, name: on.names.Next(plan.Stem(d.cube.ID, lookup.Params))}
 	on.latestUses[fingerprint] = d.use
 	on.uses = append(on.uses, d.use)
-	if d.Former != nil {
-		former := e.delivered(d.cube, d.Former.Params)
-		lookup.Params, lookup.Borrows = e.counted(values.Inputs(d.manifest, former), d.Former.Drawn), d.Former.ByOtherHost
-		for key := range former {
+	if d.Previous != nil {
+		previous := e.paramsFor(d.cube, d.Previous.Params)
+		lookup.Params, lookup.Borrows = e.idParams(values.Inputs(d.manifest, previous), d.Previous.Drawn), d.Previous.ByOtherHost
+		for key := range previous {
 			if d.Params[key] == "" {
 				d.use.dropped = append(d.use.dropped, key)
 			}
 		}
 	}
-	if on.Memory != nil {
-		d.use.record = on.Memory.Take(lookup)
+	if on.Records != nil {
+		d.use.record = on.Records.Take(lookup)
 	}
 }
 
@@ -115,18 +115,19 @@ func (e *expander) useAgain(d *demand) {
 	}
 }
 
-// counted returns parameters as they count for an id: less secrets, and less what is drawn.
-func (e *expander) counted(params vars.Values, drawn map[string]string) vars.Values {
+// idParams returns parameters as they count for an id: less secrets, and less what is drawn.
+func (e *expander) idParams(params vars.Values, drawn map[string]string) vars.Values {
 	settler := e.Hooks.Settler
-	counted := maps.Clone(params)
+	kept := maps.Clone(params)
 	for key, value := range params {
-		if frame, isDrawn := drawn[key]; settler.Secrets.Keys[key] || settler.Masker.Holds(value, 1) {
-			counted[key] = vars.Unknown
+		affixes, isDrawn := drawn[key]
+		if settler.Secrets.Keys[key] || settler.Masker.Holds(value, 1) {
+			kept[key] = vars.Unknown
 		} else if isDrawn {
-			counted[key] = vars.Text(frame)
+			kept[key] = vars.Text(affixes)
 		}
 	}
-	return counted
+	return kept
 }
 
 // settle gives a demand's use its values, once, and reports whether they are sound.
@@ -148,9 +149,9 @@ func (e *expander) settle(d *demand) bool {
 func (e *expander) settleOn(runsOn host.Host, d *demand) *values.Settled {
 	isSpared := d.use.record != nil && e.Spared[plan.ID(runsOn, d.use.record.ID)]
 	settled, err := e.Hooks.Settler.Settle(e.ctx, values.Request{
-		Cube: d.cube, Manifest: d.manifest, Host: &d.host.Machine, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
+		Cube: d.cube, Manifest: d.manifest, Host: &d.host.HostSources, Name: d.use.name, Params: d.Params, PassedBy: d.Place, Drawn: d.Drawn,
 		Record: d.use.record, Dropped: d.use.dropped, Lenient: e.Preview || d.scope.speculative || isSpared,
-		Arranged: d.list.Asker != nil && d.list.Asker.Cube.IsBuiltinTask(),
+		Arranged: d.list.Requester != nil && d.list.Requester.Cube.IsBuiltinTask(),
 	})
 	if errors.As(err, new(values.Rejection)) {
 		e.report(err)
@@ -164,9 +165,9 @@ func (e *expander) settleOn(runsOn host.Host, d *demand) *values.Settled {
 func (e *expander) nameSteps(on *Host) {
 	names := plan.Names{}
 	for _, use := range on.uses {
-		name := names.Next(plan.Stem(use.cube.ID, e.counted(use.inputs, use.drawn)))
+		name := names.Next(plan.Stem(use.cube.ID, e.idParams(use.inputs, use.drawn)))
 		if node := use.node; node.use == use {
-			node.Name, node.Params = name, e.counted(use.inputs, nil)
+			node.Name, node.Params = name, e.idParams(use.inputs, nil)
 			e.Hooks.Settler.MarkSecrets(node.Values)
 		} else {
 			node.Aliases = append(node.Aliases, name)

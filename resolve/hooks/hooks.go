@@ -34,21 +34,21 @@ type Runner struct {
 	InRun func(specs []string) []string
 	// Exists tells the ids of cubes and targets.
 	Exists func(id string) bool
-	// Aside has the hooks run in silence, on a copy of their manifest.
-	Aside bool
+	// Silent runs the hooks on a copy of their manifest, and drops what they print.
+	Silent bool
 }
 
-// Subject is a step's hooks of one kind, or its dependencies.
-type Subject struct {
+// Invocation is a step's hooks of one kind, or its dependencies.
+type Invocation struct {
 	Manifest *js.Manifest
 	Kind     plan.Kind
 	Host     host.Host
-	// FormerHost is the name of the recorded host whose steps a new host of a replay takes.
-	FormerHost string
+	// TemplateHost is the name of the recorded host whose steps a new host of a replay takes.
+	TemplateHost string
 }
 
-// Place names the subject in a message.
-func (s Subject) Place(cube *plan.Cube) string {
+// Place names the hooks in a message.
+func (s Invocation) Place(cube *plan.Cube) string {
 	if s.Kind == plan.Dependency {
 		return fmt.Sprintf("%s: dependencies of %s", s.Manifest.Path, cube.ID)
 	}
@@ -58,21 +58,21 @@ func (s Subject) Place(cube *plan.Cube) string {
 // Request asks for a cube or a target.
 type Request struct {
 	vars.Spec
-	// Place says who asks. Hook counts the functions of the asker's list, from 0.
+	// Place says who asks. Hook counts the functions of the requester's list, from 0.
 	Place string
 	Hook  int
 	// Drawn holds each parameter that comes from the clock or a random number, with the fixed text around that part.
 	Drawn map[string]string
-	// Kept lists those of them that a replay takes from its record.
-	Kept []string
-	// Former is the request as the replayed run made it, where today's differs only through a new value or a new host.
-	Former *Former
+	// FromRecord lists those of them that a replay takes from its record.
+	FromRecord []string
+	// Previous is the request as the replayed run made it, where today's differs only through a new value or a new host.
+	Previous *Previous
 
-	// steady holds the parameters as computed with a fixed clock and fixed random numbers. Variations are compared with these.
-	steady vars.Values
+	// seeded holds the parameters as computed with a fixed clock and fixed random numbers. Variations are compared with these.
+	seeded vars.Values
 }
 
-// Result is what a subject did.
+// Result is what an invocation did.
 type Result struct {
 	Requests []Request
 	// Read lists the keys that each function read, and Outputs the references that any called for.
@@ -84,9 +84,9 @@ type Result struct {
 	Partial bool
 }
 
-// run is one subject while it is being looked at.
+// run is one invocation in progress.
 type run struct {
-	Subject
+	Invocation
 	runner *Runner
 	step   *values.Settled
 	result Result
@@ -95,8 +95,8 @@ type run struct {
 }
 
 // Run runs a step's hooks of one kind.
-func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject) (*Result, error) {
-	p := &run{Subject: subject, runner: r, step: step}
+func (r *Runner) Run(ctx context.Context, step *values.Settled, invocation Invocation) (*Result, error) {
+	p := &run{Invocation: invocation, runner: r, step: step}
 	ran, err := p.expand(ctx)
 	p.noteReads(ran)
 	if i := slices.IndexFunc(p.result.Variables, plan.Variable.Expected); i >= 0 && !step.Lenient {
@@ -109,11 +109,11 @@ func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject)
 	if err != nil {
 		return nil, err
 	}
-	p.result.Requests = requestsOf(ran, subject.Place(step.Cube))
-	p.markDrawn(p.result.Requests, ran, p.call(step.Variables, firstStandIn))
-	p.hideWhatIsMadeFromSecrets()
-	p.hideWhatDrawnSecretsAreMadeOf()
-	p.findFormer()
+	p.result.Requests = requestsOf(ran, invocation.Place(step.Cube))
+	p.markDrawn(p.result.Requests, ran, p.call(step.Variables, placeholder))
+	p.maskDerivedSecrets()
+	p.maskPartsOfRandomSecrets()
+	p.findPrevious()
 	if p.result.Partial {
 		p.markUnknown()
 	}
@@ -123,7 +123,7 @@ func (r *Runner) Run(ctx context.Context, step *values.Settled, subject Subject)
 func requestsOf(ran js.Expansion, place string) (requests []Request) {
 	for i, hook := range ran.Hooks {
 		for _, spec := range hook.Specs {
-			requests = append(requests, Request{Spec: spec, Place: place, Hook: i, steady: spec.Params})
+			requests = append(requests, Request{Spec: spec, Place: place, Hook: i, seeded: spec.Params})
 		}
 	}
 	return requests
@@ -142,8 +142,8 @@ func (p *run) expand(ctx context.Context) (ran js.Expansion, err error) {
 				p.hidden = append(p.hidden, secret)
 			}
 		}
-		call := p.call(p.step.Variables, firstStandIn)
-		if p.runner.Aside {
+		call := p.call(p.step.Variables, placeholder)
+		if p.runner.Silent {
 			ran, err = p.Manifest.Probe(js.LowSeed, call)
 		} else {
 			ran, err = p.Manifest.Expand(call)
@@ -186,8 +186,8 @@ func (p *run) noteReads(ran js.Expansion) {
 // A view gives what the hooks see of a variable.
 type view func(plan.Variable) vars.Value
 
-// firstStandIn leaves a missing value undefined, and gives text for a missing secret, which a hook may take for granted.
-func firstStandIn(variable plan.Variable) vars.Value {
+// placeholder leaves a missing value undefined, and gives text for a missing secret, which a hook may take for granted.
+func placeholder(variable plan.Variable) vars.Value {
 	switch {
 	case variable.Value != vars.Unknown:
 		return variable.Value
@@ -199,7 +199,7 @@ func firstStandIn(variable plan.Variable) vars.Value {
 }
 
 func (p *run) call(variables []plan.Variable, see view) js.Call {
-	call := p.runner.call(p.Subject, variables, see)
+	call := p.runner.call(p.Invocation, variables, see)
 	for _, secret := range p.hidden {
 		call.Hidden[secret.Key] = secret.Value
 		if p.step.Lenient || secret.Value != vars.Unknown {
@@ -209,23 +209,23 @@ func (p *run) call(variables []plan.Variable, see view) js.Call {
 	return call
 }
 
-func (r *Runner) call(subject Subject, variables []plan.Variable, see view) js.Call {
-	call := js.Call{Phase: phases[subject.Kind], Values: vars.Values{}, Hidden: vars.Values{}, Host: cmp.Or(subject.Host.Name, AnyHost)}
+func (r *Runner) call(invocation Invocation, variables []plan.Variable, see view) js.Call {
+	call := js.Call{Phase: phases[invocation.Kind], Values: vars.Values{}, Hidden: vars.Values{}, Host: cmp.Or(invocation.Host.Name, AnyHost)}
 	call.Hosts = func(patterns []string) (names []string, _ error) {
-		hosts, err := r.Hosts(subject.Host, patterns)
+		hosts, err := r.Hosts(invocation.Host, patterns)
 		for _, target := range hosts {
 			names = append(names, cmp.Or(target.Name, AnyHost))
 		}
 		return names, err
 	}
 	call.HostsInRun = func(patterns []string) (specs []string, _ error) {
-		hosts, err := r.Hosts(subject.Host, patterns)
+		hosts, err := r.Hosts(invocation.Host, patterns)
 		for _, target := range hosts {
 			specs = append(specs, cmp.Or(target.Spec, AnyHost))
 		}
 		return r.InRun(specs), err
 	}
-	fields := subject.Manifest.Fields
+	fields := invocation.Manifest.Fields
 	for i, variable := range variables {
 		isUnset := variable.Value == vars.Null && i < len(fields) && fields[i].Optional && (!fields[i].Nullable || len(variable.Assignments) == 0)
 		switch {
@@ -241,13 +241,13 @@ func (r *Runner) call(subject Subject, variables []plan.Variable, see view) js.C
 	return call
 }
 
-// Rerun runs a subject on the named copy of its manifest, with some values of its step. outputs holds what output() returns.
-func (r *Runner) Rerun(subject Subject, copyName string, step *plan.Step, outputs vars.Values) ([]Request, error) {
-	call := r.call(subject, step.Variables, firstStandIn)
+// Rerun runs an invocation on the named copy of its manifest, with some values of its step. outputs holds what output() returns.
+func (r *Runner) Rerun(invocation Invocation, copyName string, step *plan.Step, outputs vars.Values) ([]Request, error) {
+	call := r.call(invocation, step.Variables, placeholder)
 	call.Copy, call.Outputs = copyName, outputs
 	for _, secret := range step.HookSecrets {
-		call.Hidden[secret.Key] = firstStandIn(secret)
+		call.Hidden[secret.Key] = placeholder(secret)
 	}
-	ran, err := subject.Manifest.Probe(js.LowSeed, call)
-	return requestsOf(ran, subject.Place(step.Cube)), err
+	ran, err := invocation.Manifest.Probe(js.LowSeed, call)
+	return requestsOf(ran, invocation.Place(step.Cube)), err
 }

@@ -11,8 +11,8 @@ import (
 	"nopy/resolve/values"
 )
 
-// hideWhatIsMadeFromSecrets makes a secret of each text in a parameter that changes when the secrets do.
-func (p *run) hideWhatIsMadeFromSecrets() {
+// maskDerivedSecrets makes a secret of each text in a parameter that changes when the secrets do.
+func (p *run) maskDerivedSecrets() {
 	settler, secrets := p.runner.Settler, vars.Values{}
 	for _, variable := range p.result.Variables {
 		if variable.Value != vars.Unknown && !variable.Value.IsBlank() && settler.HoldsSecret(p.step.Cube, variable) {
@@ -22,20 +22,20 @@ func (p *run) hideWhatIsMadeFromSecrets() {
 	if len(secrets) == 0 {
 		return
 	}
-	var made []values.Made
+	var made []values.Derived
 	for _, request := range p.result.Requests {
-		made = append(made, values.Made{Values: request.Params, Steady: request.steady, Drawn: request.Drawn})
+		made = append(made, values.Derived{Values: request.Params, Seeded: request.seeded, Drawn: request.Drawn})
 	}
-	settler.HideMadeFrom(secrets, made, func(disguised vars.Values) []vars.Values {
+	settler.MaskDerived(secrets, made, func(altered vars.Values) []vars.Values {
 		see := func(variable plan.Variable) vars.Value {
-			return cmp.Or(disguised[variable.Key], firstStandIn(variable))
+			return cmp.Or(altered[variable.Key], placeholder(variable))
 		}
 		return p.vary(p.result.Requests, js.LowSeed, p.call(p.step.Variables, see))
 	})
 }
 
-// hideWhatDrawnSecretsAreMadeOf makes a secret of each drawn parameter that is part of a drawn secret, so that it is not recorded.
-func (p *run) hideWhatDrawnSecretsAreMadeOf() {
+// maskPartsOfRandomSecrets makes a secret of each drawn parameter that is part of a drawn secret, so that it is not recorded.
+func (p *run) maskPartsOfRandomSecrets() {
 	var secrets, others []string
 	for _, request := range p.result.Requests {
 		for key := range request.Drawn {

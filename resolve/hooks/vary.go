@@ -42,18 +42,18 @@ func (p *run) markDrawn(requests []Request, ran js.Expansion, call js.Call) {
 		request.Drawn = map[string]string{}
 		for _, key := range request.Params.Keys() {
 			if low != nil && low[key] != request.Params[key] || high != nil && high[key] != request.Params[key] {
-				request.Drawn[key] = frameOf(string(low[key]), string(high[key]))
-				request.Kept = append(request.Kept, key)
+				request.Drawn[key] = commonAffixes(string(low[key]), string(high[key]))
+				request.FromRecord = append(request.FromRecord, key)
 			}
 		}
 		if low != nil {
-			request.steady = low
+			request.seeded = low
 		}
 	}
 }
 
-// frameOf returns the start and the end that two texts share, which tell "shop-" + Date.now() from "blog-" + Date.now().
-func frameOf(a, b string) string {
+// commonAffixes returns the start and the end that two texts share, which tell "shop-" + Date.now() from "blog-" + Date.now().
+func commonAffixes(a, b string) string {
 	start, end := 0, 0
 	for start < min(len(a), len(b)) && a[start] == b[start] {
 		start++
@@ -64,7 +64,7 @@ func frameOf(a, b string) string {
 	return a[:start] + "…" + a[len(a)-end:]
 }
 
-func secondStandIn(variable plan.Variable) vars.Value {
+func otherPlaceholder(variable plan.Variable) vars.Value {
 	if variable.Value == vars.Unknown {
 		return vars.Text(values.AnotherText)
 	}
@@ -73,7 +73,7 @@ func secondStandIn(variable plan.Variable) vars.Value {
 
 // markUnknown finds, for a preview, the parameters and the ids of cubes that are made from a missing value.
 func (p *run) markUnknown() {
-	others := p.vary(p.result.Requests, js.LowSeed, p.call(p.step.Variables, secondStandIn))
+	others := p.vary(p.result.Requests, js.LowSeed, p.call(p.step.Variables, otherPlaceholder))
 	var sound []Request
 	for i, request := range p.result.Requests {
 		other := others[i]
@@ -83,7 +83,7 @@ func (p *run) markUnknown() {
 		params := vars.Values{}
 		maps.Copy(params, request.Params)
 		for _, key := range slices.Concat(params.Keys(), other.Keys()) {
-			if other == nil || other[key] != request.steady[key] {
+			if other == nil || other[key] != request.seeded[key] {
 				params[key] = vars.Unknown
 			}
 		}

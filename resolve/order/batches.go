@@ -10,9 +10,9 @@ import (
 // may, so a batch ends wherever a hook's request or a name on the command line begins or ends.
 func numberBatches(g *graph) error {
 	var ends []int
-	for _, meeting := range g.tree.Meetings {
-		if meeting.Entry.List.Kind != plan.Dependency {
-			ends = append(ends, meeting.Placed.From, meeting.Placed.To)
+	for _, binding := range g.tree.Bindings {
+		if binding.Entry.List.Kind != plan.Dependency {
+			ends = append(ends, binding.Placed.From, binding.Placed.To)
 		}
 	}
 	slices.Sort(ends)

@@ -14,7 +14,7 @@ func (g *graph) finish() *plan.Plan {
 	for _, v := range g.final {
 		step := v.step
 		step.Needs, step.Links, step.Awaits = idsOf(v.needs), g.linksOf(v), g.awaitsOf(v.node.Awaits)
-		step.IfChanged, step.OnFailure = stepsOf(v.changers), g.stepsIn(v.node.Watched)
+		step.IfChanged, step.OnFailure = stepsOf(v.triggers), g.stepsIn(v.node.Watched)
 		result.Steps = append(result.Steps, step)
 	}
 	for _, v := range g.joins {
@@ -22,16 +22,16 @@ func (g *graph) finish() *plan.Plan {
 		result.Joins = append(result.Joins, *v.join)
 	}
 	isRoot := map[*plan.Step]bool{}
-	for _, meeting := range g.tree.Meetings {
-		if !meeting.IsNamed {
+	for _, binding := range g.tree.Bindings {
+		if !binding.IsNamed {
 			continue
 		}
-		link := g.linkOf(meeting)
+		link := g.linkOf(binding)
 		if link.Kind != "" {
 			link = plan.Link{Step: link.Step}
 		}
 		if !isRoot[link.Step] || link.Step.For == nil {
-			result.Roots = append(result.Roots, plan.Root{Link: link, Target: meeting.Entry.List.Target, Stage: meeting.Entry.Stage})
+			result.Roots = append(result.Roots, plan.Root{Link: link, Target: binding.Entry.List.Target, Stage: binding.Entry.Stage})
 		}
 		isRoot[link.Step] = true
 	}
@@ -90,9 +90,9 @@ func idsOf(vertices []*vertex) []string {
 	return slices.Compact(ids)
 }
 
-func (g *graph) linkOf(meeting *expand.Meeting) plan.Link {
-	request := meeting.Request
-	return plan.Link{Kind: meeting.Entry.List.Kind, Step: g.of(meeting.Node).server().step, Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
+func (g *graph) linkOf(binding *expand.Binding) plan.Link {
+	request := binding.Request
+	return plan.Link{Kind: binding.Entry.List.Kind, Step: g.of(binding.Node).server().step, Params: request.Params.Keys(), On: request.On != nil, IfChanged: request.IfChanged}
 }
 
 // linksOf returns a step's requests. A local task also has those of the tasks that merged into it, each once.
@@ -102,9 +102,9 @@ func (g *graph) linksOf(v *vertex) (links []plan.Link) {
 		kind plan.Kind
 	}
 	isLinked := map[use]bool{}
-	for _, served := range append([]*vertex{v}, v.serves...) {
-		for _, meeting := range served.node.Meetings {
-			link := g.linkOf(meeting)
+	for _, served := range append([]*vertex{v}, v.merged...) {
+		for _, binding := range served.node.Bindings {
+			link := g.linkOf(binding)
 			if !isLocal(v) || !isLinked[use{link.Step, link.Kind}] {
 				links = append(links, link)
 			}

@@ -10,16 +10,16 @@ import (
 )
 
 // isStage reports whether --limit narrows a request. Any other, such as a hook's, keeps all its hosts.
-func isStage(meeting *expand.Meeting) bool {
-	list := meeting.Entry.List
-	return meeting.Entry.On != nil && list.Kind == plan.Dependency && (list.Asker == nil || list.Asker.Watched == nil)
+func isStage(binding *expand.Binding) bool {
+	list := binding.Entry.List
+	return binding.Entry.On != nil && list.Kind == plan.Dependency && (list.Requester == nil || list.Requester.Watched == nil)
 }
 
 // inventoriesToNarrow returns those that a named cube or a stage runs on.
 func (g *graph) inventoriesToNarrow() (specs []string) {
-	for _, meeting := range g.tree.Meetings {
-		on := meeting.Node.Host
-		if on.IsMany() && (meeting.IsNamed || isStage(meeting)) && !slices.Contains(specs, on.Spec) {
+	for _, binding := range g.tree.Bindings {
+		on := binding.Node.Host
+		if on.IsMany() && (binding.IsNamed || isStage(binding)) && !slices.Contains(specs, on.Spec) {
 			specs = append(specs, on.Spec)
 		}
 	}
@@ -47,12 +47,12 @@ func narrowInventories(g *graph) error {
 	if len(g.Within) == 0 {
 		return nil
 	}
-	keepsAllHosts := func(meeting *expand.Meeting) bool { return !meeting.IsNamed && !isStage(meeting) }
-	requestedWithOn := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool {
-		asker := meeting.Entry.List.Asker
-		return keepsAllHosts(meeting) && meeting.Entry.On != nil && asker != nil && !g.of(asker).step.LeftOut
+	keepsAllHosts := func(binding *expand.Binding) bool { return !binding.IsNamed && !isStage(binding) }
+	requestedWithOn := g.boundBy(g.tree.Bindings, func(binding *expand.Binding) bool {
+		requester := binding.Entry.List.Requester
+		return keepsAllHosts(binding) && binding.Entry.On != nil && requester != nil && !g.of(requester).step.LeftOut
 	})
-	_, onAllHosts := reachable(requestedWithOn, func(v *vertex) []*vertex { return g.boundBy(v.node.Meetings, keepsAllHosts) })
+	_, onAllHosts := reachable(requestedWithOn, func(v *vertex) []*vertex { return g.boundBy(v.node.Bindings, keepsAllHosts) })
 	for _, v := range g.steps {
 		if !onAllHosts[v] && !v.node.Cube.IsLocalTask() {
 			v.step.Limit = g.Within[v.node.Host.Spec]

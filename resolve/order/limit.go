@@ -46,10 +46,10 @@ func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 	for _, target := range leftOut {
 		isLeftOut[target] = true
 	}
-	isOnKeptHost := func(meeting *expand.Meeting) bool { return !isLeftOut[meeting.Node.Host.Host] }
-	named := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool { return meeting.IsNamed && isOnKeptHost(meeting) })
+	isOnKeptHost := func(binding *expand.Binding) bool { return !isLeftOut[binding.Node.Host.Host] }
+	named := g.boundBy(g.tree.Bindings, func(binding *expand.Binding) bool { return binding.IsNamed && isOnKeptHost(binding) })
 	_, kept := reachable(named, func(v *vertex) []*vertex {
-		return g.boundBy(v.node.Meetings, func(meeting *expand.Meeting) bool { return !isStage(meeting) || isOnKeptHost(meeting) })
+		return g.boundBy(v.node.Bindings, func(binding *expand.Binding) bool { return !isStage(binding) || isOnKeptHost(binding) })
 	})
 	return kept
 }
@@ -57,13 +57,13 @@ func (g *graph) keptWithout(leftOut []host.Host) map[*vertex]bool {
 // emptiedStages returns the cubes of the stages that are left no host.
 func (g *graph) emptiedStages() (cubes []string) {
 	isKept := func(node *expand.Node) bool { return node == nil || !g.of(node).step.LeftOut }
-	for _, meeting := range g.tree.Meetings {
-		entry := meeting.Entry
-		if meeting != entry.Meetings[0] || !entry.TakesTurns || entry.List.IsHook() || !isKept(entry.List.Asker) {
+	for _, binding := range g.tree.Bindings {
+		entry := binding.Entry
+		if binding != entry.Bindings[0] || !entry.TakesTurns || entry.List.IsHook() || !isKept(entry.List.Requester) {
 			continue
 		}
-		if !slices.ContainsFunc(entry.Meetings, func(other *expand.Meeting) bool { return isKept(other.Node) }) {
-			cubes = append(cubes, meeting.Node.Cube.ID)
+		if !slices.ContainsFunc(entry.Bindings, func(other *expand.Binding) bool { return isKept(other.Node) }) {
+			cubes = append(cubes, binding.Node.Cube.ID)
 		}
 	}
 	slices.Sort(cubes)
@@ -97,12 +97,12 @@ func (g *graph) hostsOtherThan(isKept func(spec string) bool) (others []host.Hos
 
 // markNamed applies --force and --no-deps, which tell the named steps from the others.
 func markNamed(g *graph) error {
-	named := g.boundBy(g.tree.Meetings, func(meeting *expand.Meeting) bool { return meeting.IsNamed })
+	named := g.boundBy(g.tree.Bindings, func(binding *expand.Binding) bool { return binding.IsNamed })
 	isNamed := map[*vertex]bool{}
 	for _, v := range named {
 		isNamed[v] = true
 	}
-	_, isForced := g.withGathered(named, func(meeting *expand.Meeting) bool { return meeting.Entry.List.Kind == plan.Dependency })
+	_, isForced := g.withGathered(named, func(binding *expand.Binding) bool { return binding.Entry.List.Kind == plan.Dependency })
 	for _, v := range g.steps {
 		v.step.Forced = g.Force && isForced[v]
 		v.step.LeftOut = v.step.LeftOut || g.NoDeps && !isNamed[v]

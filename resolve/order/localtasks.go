@@ -14,22 +14,22 @@ func shareLocalTasks(g *graph) error {
 	if !slices.ContainsFunc(g.steps, isLocal) {
 		return nil
 	}
-	g.chooseServers(true)
+	g.mergeEqualTasks(true)
 	sorted, cycle := g.sortShared()
 	if cycle != nil {
 		// Hosts or turns would wait for each other. Merging only where that adds no wait keeps the order as it was.
-		g.chooseServers(false)
-		sorted = g.asAsked
+		g.mergeEqualTasks(false)
+		sorted = g.requestedOrder
 	}
-	g.final = those(sorted, func(v *vertex) bool { return v.step != nil && v.servedBy == nil })
+	g.final = filter(sorted, func(v *vertex) bool { return v.step != nil && v.mergedInto == nil })
 	return nil
 }
 
 func isLocal(v *vertex) bool { return v.step.Cube.IsLocalTask() }
 
-// chooseServers merges each local task into the first equal one that can stand in for it.
+// mergeEqualTasks merges each local task into the first equal one that can stand in for it.
 // With mayWait, the merged step may wait for all that each of its hosts does before it.
-func (g *graph) chooseServers(mayWait bool) {
+func (g *graph) mergeEqualTasks(mayWait bool) {
 	// offers holds the steps with some values: all of them, and those that need a certain step.
 	type equals struct {
 		identity string
@@ -40,7 +40,7 @@ func (g *graph) chooseServers(mayWait bool) {
 		host   *expand.Host
 	}
 	offers, isServed := map[equals][]*vertex{}, map[service]bool{}
-	for _, v := range those(g.asAsked, func(v *vertex) bool { return isLocal(v) && v.node.Watched == nil }) {
+	for _, v := range filter(g.requestedOrder, func(v *vertex) bool { return isLocal(v) && v.node.Watched == nil }) {
 		identity, needed := v.node.Values.Identity, append(v.stepsNeeded(), nil)
 		isFree := mayWait && v.step.Turn == nil
 		var candidates []*vertex
@@ -49,16 +49,16 @@ func (g *graph) chooseServers(mayWait bool) {
 		} else if !v.isInPlace {
 			candidates = offers[equals{identity, needed[0]}]
 		}
-		v.servedBy = nil
+		v.mergedInto = nil
 		for _, first := range candidates {
 			canWait := isFree && first.step.Turn == nil && first.stage == v.stage
 			if !isServed[service{first, v.node.Host}] && (canWait || v.needsNoMoreThan(first)) {
-				v.servedBy, v.isLate = first, !canWait
+				v.mergedInto, v.isLate = first, !canWait
 				break
 			}
 		}
 		isServed[service{v.server(), v.node.Host}] = true
-		if v.servedBy == nil {
+		if v.mergedInto == nil {
 			for _, step := range needed {
 				offers[equals{identity, step}] = append(offers[equals{identity, step}], v)
 			}
@@ -78,7 +78,7 @@ func (v *vertex) stepsNeeded() (steps []*vertex) {
 
 // needsNoMoreThan reports whether a step would run just as well where an earlier one stands.
 func (v *vertex) needsNoMoreThan(first *vertex) bool {
-	if v.isInPlace || first.changers != nil {
+	if v.isInPlace || first.triggers != nil {
 		return false
 	}
 	had := map[*vertex]bool{}
@@ -90,8 +90,8 @@ func (v *vertex) needsNoMoreThan(first *vertex) bool {
 
 // sortShared looks for an order that keeps each host's own, and in which a stage's turns could go one at a time.
 func (g *graph) sortShared() (sorted []*vertex, cycle []*expand.Node) {
-	inTime := those(g.asAsked, func(v *vertex) bool { return !v.isLate })
-	vertices, edges := slices.Concat(g.joins, g.asAsked), g.edgesTo(slices.Concat(g.joins, inTime))
+	inTime := filter(g.requestedOrder, func(v *vertex) bool { return !v.isLate })
+	vertices, edges := slices.Concat(g.joins, g.requestedOrder), g.edgesTo(slices.Concat(g.joins, inTime))
 	steps := make([]*plan.Step, len(inTime))
 	// A turn starts at the end of the one before it.
 	turnStarts, turnEnds, stageEnds := map[*plan.Turn]*vertex{}, map[*plan.Turn]*vertex{}, map[*plan.Stage]*vertex{}
@@ -116,9 +116,9 @@ func (g *graph) sortShared() (sorted []*vertex, cycle []*expand.Node) {
 // moveLocalTasks gives the local tasks their ids on this machine, and has each absorb those that merged into it.
 func moveLocalTasks(g *graph) error {
 	names, replayNames := plan.Names{}, plan.Names{}
-	for _, v := range those(g.asAsked, isLocal) {
-		if v.servedBy != nil {
-			v.servedBy.takeOver(v)
+	for _, v := range filter(g.requestedOrder, isLocal) {
+		if v.mergedInto != nil {
+			v.mergedInto.absorb(v)
 			continue
 		}
 		rename := func(names plan.Names, name string) string {
@@ -134,8 +134,8 @@ func moveLocalTasks(g *graph) error {
 	return nil
 }
 
-func (v *vertex) takeOver(other *vertex) {
-	v.serves = append(v.serves, other)
+func (v *vertex) absorb(other *vertex) {
+	v.merged = append(v.merged, other)
 	v.step.For = append(v.step.For, other.step.Host)
 	v.step.Relied = append(v.step.Relied, other.step.Relied...)
 	v.step.LeftOut = v.step.LeftOut && other.step.LeftOut
@@ -145,9 +145,9 @@ func (v *vertex) takeOver(other *vertex) {
 		return
 	}
 	v.needs = append(v.needs, other.needs...)
-	if v.changers != nil && other.changers != nil {
-		v.changers = append(v.changers, other.changers...)
+	if v.triggers != nil && other.triggers != nil {
+		v.triggers = append(v.triggers, other.triggers...)
 	} else {
-		v.changers = nil
+		v.triggers = nil
 	}
 }

@@ -68,13 +68,13 @@ var passes = []func(*graph) error{
 // Order runs the passes over a tree.
 func Order(tree *expand.Tree, options Options) (*Ordered, error) {
 	g := newGraph(tree, options)
-	for _, pass := range passes {
-		if err := pass(g); err != nil {
+	for _, waitAt := range passes {
+		if err := waitAt(g); err != nil {
 			return nil, err
 		}
 	}
 	ordered := &Ordered{Plan: g.finish(), Tree: tree, RunHosts: options.RunHosts, Hosts: g.hosts, steps: stepsOf(g.steps)}
-	for _, v := range g.asAsked {
+	for _, v := range g.requestedOrder {
 		ordered.Nodes = append(ordered.Nodes, v.node)
 	}
 	return ordered, nil
@@ -92,10 +92,10 @@ type graph struct {
 	sourceEnds map[*expand.Group]*vertex
 	groups     map[*expand.Group][]*plan.Step
 	shared     []sharedDependencies
-	// asAsked is the order of the steps. final is the same after equal local tasks have merged.
-	asAsked, final []*vertex
-	leftOut        []host.Host
-	emptied        []string
+	// requestedOrder is the order of the steps. final is the same after equal local tasks have merged.
+	requestedOrder, final []*vertex
+	leftOut               []host.Host
+	emptied               []string
 }
 
 // vertex is a step, or a join of steps.
@@ -110,15 +110,15 @@ type vertex struct {
 
 	// stage is the join that ends the stages before the step's, if any.
 	stage *vertex
-	// changers, unless nil, are the steps of which one must change something for this one to run.
-	changers []*vertex
+	// triggers, unless nil, are the steps of which one must change something for this one to run.
+	triggers []*vertex
 	// isInPlace marks a step that must run where it stands: one that is named, or that of a cube's before hook.
 	isInPlace bool
 	// A local task may be mergedInto an equal one of another host, which lists it in merged.
 	// isLate is true if that one has run in an earlier stage or turn.
-	servedBy *vertex
-	serves   []*vertex
-	isLate   bool
+	mergedInto *vertex
+	merged     []*vertex
+	isLate     bool
 }
 
 func newGraph(tree *expand.Tree, options Options) *graph {
@@ -155,7 +155,7 @@ func (g *graph) allOf(nodes []*expand.Node) []*vertex {
 
 func (g *graph) made(span expand.Span) []*vertex { return g.steps[span.From:span.To] }
 
-func those(vertices []*vertex, fits func(*vertex) bool) []*vertex {
+func filter(vertices []*vertex, fits func(*vertex) bool) []*vertex {
 	return slices.DeleteFunc(slices.Clone(vertices), func(v *vertex) bool { return !fits(v) })
 }
 
@@ -173,22 +173,22 @@ func reachable(starts []*vertex, next func(*vertex) []*vertex) (inOrder []*verte
 }
 
 // boundBy returns the steps of those bindings that fit.
-func (g *graph) boundBy(meetings []*expand.Meeting, fits func(*expand.Meeting) bool) (steps []*vertex) {
-	for _, meeting := range meetings {
-		if fits(meeting) {
-			steps = append(steps, g.of(meeting.Node))
+func (g *graph) boundBy(bindings []*expand.Binding, fits func(*expand.Binding) bool) (steps []*vertex) {
+	for _, binding := range bindings {
+		if fits(binding) {
+			steps = append(steps, g.of(binding.Node))
 		}
 	}
 	return steps
 }
 
 // withGathered returns some steps and, for each task that only gathers others, the steps of its requests that fit.
-func (g *graph) withGathered(steps []*vertex, fits func(*expand.Meeting) bool) (inOrder []*vertex, set map[*vertex]bool) {
+func (g *graph) withGathered(steps []*vertex, fits func(*expand.Binding) bool) (inOrder []*vertex, set map[*vertex]bool) {
 	return reachable(steps, func(v *vertex) []*vertex {
 		if !v.node.Cube.OnlyGathers() {
 			return nil
 		}
-		return g.boundBy(v.node.Meetings, fits)
+		return g.boundBy(v.node.Bindings, fits)
 	})
 }
 
@@ -221,4 +221,4 @@ func (g *graph) join(groups ...[]*vertex) *vertex {
 }
 
 // server returns the vertex that runs for this one: the one that it has merged into, or itself.
-func (v *vertex) server() *vertex { return cmp.Or(v.servedBy, v) }
+func (v *vertex) server() *vertex { return cmp.Or(v.mergedInto, v) }

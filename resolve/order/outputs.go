@@ -11,8 +11,8 @@ import (
 func awaitOutputs(g *graph) error {
 	for _, v := range g.steps {
 		v.needs = append(v.needs, g.awaited(v.node)...)
-		for _, decision := range v.node.Decisions {
-			for _, await := range decision.Awaits {
+		for _, recheck := range v.node.Rechecks {
+			for _, await := range recheck.Awaits {
 				g.endOf(await.Sources) // a join has to be there when the steps are sorted
 			}
 		}
@@ -34,7 +34,7 @@ func (g *graph) awaited(node *expand.Node) (awaited []*vertex) {
 			}
 		}
 	}
-	return those(awaited, func(v *vertex) bool { return v != nil })
+	return filter(awaited, func(v *vertex) bool { return v != nil })
 }
 
 // endOf returns what ends when the steps behind a reference have. One join serves all that wait for several.
@@ -61,18 +61,18 @@ func holdForRechecks(g *graph) error {
 	// held lists, for each step, the ends of the sources that it and the steps below it wait for.
 	held := make([][]*vertex, len(g.steps))
 	for i, v := range g.steps {
-		if asker := v.node.Asker(); asker != nil {
-			held[i] = slices.Clip(held[asker.Index])
+		if requester := v.node.Requester(); requester != nil {
+			held[i] = slices.Clip(held[requester.Index])
 		}
-		for _, decision := range v.node.Decisions {
-			for _, await := range decision.Awaits {
+		for _, recheck := range v.node.Rechecks {
+			for _, await := range recheck.Awaits {
 				if end := g.endOf(await.Sources); end != nil && !slices.Contains(held[i], end) {
 					held[i] = append(held[i], end)
 				}
 			}
 		}
-		if v.node.Watched == nil && v.servedBy == nil {
-			v.needs = append(v.needs, those(held[i], func(end *vertex) bool { return ranks[end.server()] < ranks[v] })...)
+		if v.node.Watched == nil && v.mergedInto == nil {
+			v.needs = append(v.needs, filter(held[i], func(end *vertex) bool { return ranks[end.server()] < ranks[v] })...)
 		}
 	}
 	return nil
@@ -86,18 +86,18 @@ func attachRechecks(g *graph) error {
 	for i, v := range g.steps {
 		var outer *plan.Recheck
 		if list := v.node.Origin.Entry.List; list.Kind == plan.OnFailure {
-			outer = below[list.Asker.Index].ofHandlers
-		} else if list.Asker != nil {
-			outer = below[list.Asker.Index].all
+			outer = below[list.Requester.Index].ofHandlers
+		} else if list.Requester != nil {
+			outer = below[list.Requester.Index].all
 		}
 		own, step := chains{outer, outer}, v.server().step
-		for _, decision := range v.node.Decisions {
+		for _, recheck := range v.node.Rechecks {
 			check := plan.Recheck{
-				Step: step, Kind: decision.Kind, Host: v.node.Host.Host,
-				Awaits: g.awaitsOf(decision.Awaits), OpenKeys: decision.OpenKeys, Unpassed: decision.Unpassed, Ambient: decision.Ambient, Outer: own.all,
+				Step: step, Kind: recheck.Kind, Host: v.node.Host.Host,
+				Awaits: g.awaitsOf(recheck.Awaits), OpenKeys: recheck.OpenKeys, Unpassed: recheck.Unpassed, Ambient: recheck.Ambient, Outer: own.all,
 			}
 			own.all = &check
-			if decision.Kind == plan.OnFailure {
+			if recheck.Kind == plan.OnFailure {
 				own.ofHandlers = new(check)
 				own.ofHandlers.Outer = outer
 			}

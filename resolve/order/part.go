@@ -61,10 +61,10 @@ func (g *graph) checkPatterns(flag string, patterns []string) error {
 
 // matching returns the steps of the cubes that match. A task with no script stands for all that it asks for.
 func (g *graph) matching(patterns []string) map[*vertex]bool {
-	matches := those(g.steps, func(v *vertex) bool {
+	matches := filter(g.steps, func(v *vertex) bool {
 		return v.node.Watched == nil && slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(v.node.Cube.ID, pattern) })
 	})
-	_, found := g.withGathered(matches, func(meeting *expand.Meeting) bool { return meeting.Node.Watched == nil })
+	_, found := g.withGathered(matches, func(binding *expand.Binding) bool { return binding.Node.Watched == nil })
 	return found
 }
 
@@ -76,7 +76,7 @@ func (g *graph) keptBy(part plan.Part, units [][]*vertex, isCandidate func(*vert
 			if !isWanted(unit) || anyOf(unit, skipped) {
 				continue
 			}
-			for _, v := range those(unit, isCandidate) {
+			for _, v := range filter(unit, isCandidate) {
 				kept[v] = true
 			}
 		}
@@ -86,7 +86,7 @@ func (g *graph) keptBy(part plan.Part, units [][]*vertex, isCandidate func(*vert
 	preparing := g.preparing(kept)
 	keepUnits(func(unit []*vertex) bool { return anyOf(unit, preparing) })
 	awaited := g.awaitedBy(kept)
-	keepUnits(func(unit []*vertex) bool { return anyOf(unit, awaited) && len(those(unit, isLocal)) == len(unit) })
+	keepUnits(func(unit []*vertex) bool { return anyOf(unit, awaited) && len(filter(unit, isLocal)) == len(unit) })
 	for _, v := range g.steps {
 		if watched := v.node.Watched; watched != nil {
 			kept[v] = kept[g.of(watched.Nodes[0])] && isCandidate(v)
@@ -99,15 +99,15 @@ func (g *graph) keptBy(part plan.Part, units [][]*vertex, isCandidate func(*vert
 func (g *graph) preparing(steps map[*vertex]bool) map[*vertex]bool {
 	earlier := map[*vertex]bool{}
 	for v := range steps {
-		asker := v.node.Asker()
-		if !v.node.Cube.IsBuiltinTask() || asker == nil || asker.Cube != v.node.Cube {
+		requester := v.node.Requester()
+		if !v.node.Cube.IsBuiltinTask() || requester == nil || requester.Cube != v.node.Cube {
 			continue
 		}
-		for _, meeting := range asker.Meetings {
-			if meeting.Entry == v.node.Origin.Entry {
+		for _, binding := range requester.Bindings {
+			if binding.Entry == v.node.Origin.Entry {
 				break
 			}
-			earlier[g.of(meeting.Node)] = true
+			earlier[g.of(binding.Node)] = true
 		}
 	}
 	return earlier
@@ -121,7 +121,7 @@ func anyOf(vertices []*vertex, set map[*vertex]bool) bool {
 func (g *graph) awaitedBy(steps map[*vertex]bool) map[*vertex]bool {
 	var ahead []*vertex
 	hasLaterStep := map[*expand.Host]bool{}
-	for _, v := range slices.Backward(g.asAsked) {
+	for _, v := range slices.Backward(g.requestedOrder) {
 		if steps[v] && !isLocal(v) {
 			hasLaterStep[v.node.Host] = true
 		}
@@ -142,16 +142,16 @@ func (g *graph) units() (units [][]*vertex) {
 			visits[outermostTurn(v)] = true
 		}
 	}
-	isHook := func(meeting *expand.Meeting) bool { return meeting.Entry.List.IsHook() }
+	isHook := func(binding *expand.Binding) bool { return binding.Entry.List.IsHook() }
 	bound := map[*vertex][]*vertex{}
-	for _, asker := range g.steps {
-		turn := outermostTurn(asker)
-		gathersForHooks := asker.node.Cube.OnlyGathers() && (isHook(asker.node.Origin) || slices.ContainsFunc(asker.node.Meetings, isHook))
-		for _, meeting := range asker.node.Meetings {
-			met := g.of(meeting.Node)
-			if turn != nil && turn == outermostTurn(met) && met.node.Watched == nil && (isHook(meeting) || gathersForHooks || visits[turn]) {
-				bound[asker] = append(bound[asker], met)
-				bound[met] = append(bound[met], asker)
+	for _, requester := range g.steps {
+		turn := outermostTurn(requester)
+		gathersForHooks := requester.node.Cube.OnlyGathers() && (isHook(requester.node.Origin) || slices.ContainsFunc(requester.node.Bindings, isHook))
+		for _, binding := range requester.node.Bindings {
+			requested := g.of(binding.Node)
+			if turn != nil && turn == outermostTurn(requested) && requested.node.Watched == nil && (isHook(binding) || gathersForHooks || visits[turn]) {
+				bound[requester] = append(bound[requester], requested)
+				bound[requested] = append(bound[requested], requester)
 			}
 		}
 	}

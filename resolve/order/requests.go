@@ -8,37 +8,37 @@ import (
 // linkRequests has a step wait for its before hooks and dependencies, and its after hooks' steps wait for it.
 func linkRequests(g *graph) error {
 	wantedPlainly := map[*vertex]bool{}
-	for _, meeting := range g.tree.Meetings {
-		met, list := g.of(meeting.Node), meeting.Entry.List
+	for _, binding := range g.tree.Bindings {
+		requested, list := g.of(binding.Node), binding.Entry.List
 		switch list.Kind {
 		case plan.Before, plan.Dependency:
-			g.of(list.Asker).waitFor(met)
+			g.of(list.Requester).waitFor(requested)
 		case plan.After:
-			met.waitFor(g.of(list.Asker))
+			requested.waitFor(g.of(list.Requester))
 		default:
 		}
-		met.isInPlace = met.isInPlace || meeting.IsNamed || list.Kind == plan.Before && !list.Asker.Cube.IsLocalTask()
-		if meeting.Request.IfChanged {
-			met.changers = append(met.changers, g.changersOf(list.Asker)...)
+		requested.isInPlace = requested.isInPlace || binding.IsNamed || list.Kind == plan.Before && !list.Requester.Cube.IsLocalTask()
+		if binding.Request.IfChanged {
+			requested.triggers = append(requested.triggers, g.triggersOf(list.Requester)...)
 		} else {
-			wantedPlainly[met] = true
+			wantedPlainly[requested] = true
 		}
-		for _, variable := range met.step.Variables {
-			if variable.Open && meeting.Request.Params[variable.Key] != "" {
-				met.step.Relied = append(met.step.Relied, variable.Key)
+		for _, variable := range requested.step.Variables {
+			if variable.Open && binding.Request.Params[variable.Key] != "" {
+				requested.step.Relied = append(requested.step.Relied, variable.Key)
 			}
 		}
 	}
-	for met := range wantedPlainly {
-		met.changers = nil
+	for requested := range wantedPlainly {
+		requested.triggers = nil
 	}
 	return nil
 }
 
-// changersOf returns the steps whose changes count as those of a step. A task that only gathers others has none of its own.
-func (g *graph) changersOf(node *expand.Node) []*vertex {
-	steps, _ := g.withGathered([]*vertex{g.of(node)}, func(meeting *expand.Meeting) bool {
-		return meeting.Entry.List.Kind == plan.Before || meeting.Entry.List.Kind == plan.Dependency
+// triggersOf returns the steps whose changes count as those of a step. A task that only gathers others has none of its own.
+func (g *graph) triggersOf(node *expand.Node) []*vertex {
+	steps, _ := g.withGathered([]*vertex{g.of(node)}, func(binding *expand.Binding) bool {
+		return binding.Entry.List.Kind == plan.Before || binding.Entry.List.Kind == plan.Dependency
 	})
 	return append(steps[1:], steps[0])
 }

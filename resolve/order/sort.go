@@ -23,9 +23,9 @@ func sortSteps(g *graph) error {
 		}
 		return expand.CycleError("", cycle)
 	}
-	g.joins = those(sorted, func(v *vertex) bool { return v.join != nil })
-	g.asAsked = those(sorted, func(v *vertex) bool { return v.step != nil })
-	g.final = g.asAsked
+	g.joins = filter(sorted, func(v *vertex) bool { return v.join != nil })
+	g.requestedOrder = filter(sorted, func(v *vertex) bool { return v.step != nil })
+	g.final = g.requestedOrder
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 type gates struct{ next, stage *vertex }
 
 // sharedDependencies are those of a step that end before its turn begins.
-type sharedDependencies struct{ asker, end *vertex }
+type sharedDependencies struct{ requester, end *vertex }
 
 // gateStages has each stage wait for the one before it, and each part of the command line for the end of the last.
 func gateStages(g *graph) error {
@@ -40,9 +40,9 @@ func (g *graph) gateList(list *expand.List, at gates) gates {
 	shared := list.Shared()
 	firstJoin := len(g.joins)
 	behind := g.gateEntries(shared, gates{at.stage, at.stage})
-	if ended := g.join(g.stepsOf(shared), g.joins[firstJoin:]); ended != nil {
+	if ended := g.join(g.stepsOfEntries(shared), g.joins[firstJoin:]); ended != nil {
 		ended.position = shared[len(shared)-1].Placed.To // the earlier steps of a turn wait for it, and so go here
-		g.shared = append(g.shared, sharedDependencies{g.of(list.Asker), ended})
+		g.shared = append(g.shared, sharedDependencies{g.of(list.Requester), ended})
 		at = gates{next: g.join([]*vertex{at.next, ended}), stage: behind.stage}
 	}
 	return g.gateEntries(list.Entries[len(shared):], at)
@@ -54,19 +54,19 @@ func (g *graph) gateEntries(entries []*expand.Entry, at gates) gates {
 			at = g.behindForRoll(at, entries[:i], entries[i:i+1])
 		}
 		firstJoin := len(g.joins)
-		for _, meeting := range entry.Meetings {
-			for _, moved := range meeting.Moved {
-				g.of(moved).pass(at)
+		for _, binding := range entry.Bindings {
+			for _, moved := range binding.Moved {
+				g.of(moved).waitAt(at)
 			}
-			if meeting.IsNew() {
-				g.gateStep(meeting.Node, at)
+			if binding.IsNew() {
+				g.gateStep(binding.Node, at)
 			}
 		}
 		if !entry.List.Staged {
 			continue
 		}
 		isOutsideHooks := at.next == at.stage && !entry.List.IsHook()
-		at.next = g.join([]*vertex{at.next}, g.stepsOf(entries[i:i+1]), g.joins[firstJoin:])
+		at.next = g.join([]*vertex{at.next}, g.stepsOfEntries(entries[i:i+1]), g.joins[firstJoin:])
 		if isOutsideHooks {
 			at.stage = at.next
 		}
@@ -80,7 +80,7 @@ func (g *graph) behindForRoll(at gates, earlier, entries []*expand.Entry) gates 
 	if len(earlier) == 0 || !slices.ContainsFunc(entries, func(entry *expand.Entry) bool { return entry.LeadsToBuiltinTask }) {
 		return at
 	}
-	ended := g.join([]*vertex{at.next}, g.stepsOf(earlier))
+	ended := g.join([]*vertex{at.next}, g.stepsOfEntries(earlier))
 	if at.stage == at.next {
 		at.stage = ended
 	}
@@ -88,12 +88,12 @@ func (g *graph) behindForRoll(at gates, earlier, entries []*expand.Entry) gates 
 	return at
 }
 
-// stepsOf returns the steps that met some entries, and all that were made for them.
-func (g *graph) stepsOf(entries []*expand.Entry) (steps []*vertex) {
+// stepsOfEntries returns the steps that serve some entries, and all that were made for them.
+func (g *graph) stepsOfEntries(entries []*expand.Entry) (steps []*vertex) {
 	for _, entry := range entries {
-		for _, meeting := range entry.Meetings {
-			if !meeting.IsNew() {
-				steps = append(steps, g.of(meeting.Node))
+		for _, binding := range entry.Bindings {
+			if !binding.IsNew() {
+				steps = append(steps, g.of(binding.Node))
 			}
 		}
 		steps = append(steps, g.made(entry.Made)...)
@@ -116,7 +116,7 @@ func (g *graph) gateStep(node *expand.Node, at gates) {
 		}
 	}
 	gateHooks(node.Ahead)
-	g.of(node).pass(at)
+	g.of(node).waitAt(at)
 	gateHooks(node.Behind)
 	for i, list := range node.Handlers {
 		if i == 0 || list.Hook != node.Handlers[i-1].Hook {
@@ -126,7 +126,7 @@ func (g *graph) gateStep(node *expand.Node, at gates) {
 	}
 }
 
-func (v *vertex) pass(at gates) {
+func (v *vertex) waitAt(at gates) {
 	v.waitFor(at.next)
 	v.stage = at.stage
 }

@@ -10,15 +10,15 @@ import (
 func formTurns(g *graph) error {
 	// A stage belongs to an entry, or to a cube that takes turns without `on`.
 	stages := map[any]*plan.Stage{}
-	for _, meeting := range g.tree.Meetings {
-		entry, node := meeting.Entry, meeting.Node
+	for _, binding := range g.tree.Bindings {
+		entry, node := binding.Entry, binding.Node
 		var turn *plan.Turn
-		if asker := entry.List.Asker; asker != nil && !entry.IsShared {
-			turn = g.of(asker).step.Turn
+		if requester := entry.List.Requester; requester != nil && !entry.IsShared {
+			turn = g.of(requester).step.Turn
 		}
-		if entry.TakesTurns || meeting.OwnTurn {
+		if entry.TakesTurns || binding.OwnTurn {
 			var owner any = entry
-			if meeting.OwnTurn {
+			if binding.OwnTurn {
 				owner = node.Cube
 			}
 			if stages[owner] == nil {
@@ -29,7 +29,7 @@ func formTurns(g *graph) error {
 				turn.Stage.Window = max(turn.Stage.Window, 1)
 			}
 		}
-		if meeting.IsNew() {
+		if binding.IsNew() {
 			g.of(node).step.Turn = turn
 		}
 	}
@@ -45,7 +45,7 @@ func awaitShared(g *graph) error {
 		}
 	}
 	for _, shared := range g.shared {
-		for turn := range shared.asker.step.Turns() {
+		for turn := range shared.requester.step.Turns() {
 			waitInTurn(turn, members[turn], shared.end)
 		}
 	}
@@ -55,8 +55,8 @@ func awaitShared(g *graph) error {
 // waitInTurn has a turn's members wait for a join, but for those that the join itself needs.
 func waitInTurn(turn *plan.Turn, members []*vertex, join *vertex) {
 	mayNeedMember := func(v *vertex) bool { return v.newest >= members[0].newest }
-	_, needed := reachable(those([]*vertex{join}, mayNeedMember), func(v *vertex) []*vertex { return those(v.needs, mayNeedMember) })
-	// A hook's step in an inner turn has met the dependency. The inner turns before that one cannot wait for it.
+	_, needed := reachable(filter([]*vertex{join}, mayNeedMember), func(v *vertex) []*vertex { return filter(v.needs, mayNeedMember) })
+	// A hook's step in an inner turn serves the dependency. The inner turns before that one cannot wait for it.
 	if slices.ContainsFunc(members, func(v *vertex) bool { return needed[v] && v.step.Turn != turn }) {
 		return
 	}

@@ -37,7 +37,7 @@ func differencesOf(node *expand.Node, blank plan.Difference) (found []plan.Diffe
 		return []plan.Difference{blank}
 	}
 	for _, variable := range slices.Concat(node.Values.Variables, node.HookSecrets) {
-		if node.Values.MustBeTyped(variable) && !slices.Contains(node.Record.Typed, variable.Key) {
+		if node.Values.MustBeSupplied(variable) && !slices.Contains(node.Record.Typed, variable.Key) {
 			difference := blank
 			difference.Change, difference.Key = plan.SecretGiven, variable.Key
 			found = append(found, difference)

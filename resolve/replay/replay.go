@@ -1,7 +1,7 @@
 // Package replay reads a session as the roots of a plan and as one more source of its values, and writes a plan as a session.
 //
 // A replay is resolved like any run: dependencies and hooks run again, since they may pass secrets and an
-// override may change them. Each request looks up its record (memory.go). Older sessions are upgraded first (upgrade.go).
+// override may change them. Each request looks up its record (records.go). Older sessions are upgraded first (upgrade.go).
 package replay
 
 import (
@@ -23,9 +23,9 @@ import (
 type Replay struct {
 	ctx     context.Context
 	session *store.Session
-	// trial expands in silence, asks for nothing and has no override.
-	trial    expand.Options
-	memories map[host.Host]*memory
+	// preview expands in silence, asks for nothing and has no override.
+	preview  expand.Options
+	memories map[host.Host]*recordSet
 	// common holds the records for each host of the run that the session does not know.
 	common []*record
 	// lastSegment is the number of the last part of the recorded command line.
@@ -34,7 +34,7 @@ type Replay struct {
 
 // Open gives the options the session's roots, hosts and records. It checks that the named cubes still exist.
 func Open(ctx context.Context, session *store.Session, options *expand.Options) (*Replay, error) {
-	r := &Replay{ctx: ctx, session: session, trial: trialOf(*options), memories: map[host.Host]*memory{}}
+	r := &Replay{ctx: ctx, session: session, preview: trialOf(*options), memories: map[host.Host]*recordSet{}}
 	var problems []error
 	for _, recorded := range session.Cubes {
 		// A step that was only reached is dropped once nothing asks for it.
@@ -43,14 +43,14 @@ func Open(ctx context.Context, session *store.Session, options *expand.Options) 
 			problems = append(problems, fmt.Errorf("%s: Cube from session not found. %w", recorded.Place, err))
 		}
 		for key, value := range recorded.Variables {
-			options.Hooks.Settler.Hide(key, value) // a hand-written session may hold a secret
+			options.Hooks.Settler.Mask(key, value) // a hand-written session may hold a secret
 		}
 		for _, named := range recorded.Named {
 			r.lastSegment = max(r.lastSegment, min(named.Segment, expand.MaxSteps))
 		}
 	}
 	segments, err := r.segments()
-	options.Segments, options.Recall = segments, r.recall
+	options.Segments, options.OpenRecords = segments, r.openRecords
 	options.OtherHosts, _ = parseHosts(session.OtherHosts) // they are only there so that what is dropped shows
 	return r, errors.Join(append(problems, err)...)
 }
@@ -67,8 +67,8 @@ func parseHosts(specs []string) (hosts []host.Host, problems error) {
 	return hosts, problems
 }
 
-// recall finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
-func (r *Replay) recall(on *values.Machine, isOfRun bool) expand.Memory {
+// openRecords finds a host's records. A new host of the run has those that the recorded ones share, and any other new host has none.
+func (r *Replay) openRecords(on *values.HostSources, isOfRun bool) expand.Records {
 	var records []*record
 	spec, isKnown := r.session.HostFor(on.Host)
 	on.IsNew = !isKnown && isOfRun && on.Host != host.None
@@ -78,17 +78,17 @@ func (r *Replay) recall(on *values.Machine, isOfRun bool) expand.Memory {
 	case on.IsNew:
 		records = r.commonRecords()
 	}
-	on.Typed = map[string]bool{}
+	on.UserSecrets = map[string]bool{}
 	for _, recorded := range records {
 		for _, key := range recorded.Typed {
-			on.Typed[key] = r.trial.Hooks.Settler.Secrets.Keys[key] && recorded.Blank[key] == ""
+			on.UserSecrets[key] = r.preview.Hooks.Settler.Secrets.Keys[key] && recorded.Blank[key] == ""
 		}
 	}
 	if on.IsNew && len(r.session.Hosts) > 0 {
 		first, _ := host.Parse(r.session.Hosts[0]) // one that does not parse has no name
-		on.StandsFor = first.Name
+		on.TemplateHost = first.Name
 	}
-	m := newMemory(records, on.IsNew)
+	m := newRecordSet(records, on.IsNew)
 	m.namings = r.namingsOf(records)
 	r.nameLooseRecords(m, on)
 	r.memories[on.Host] = m
@@ -111,11 +111,11 @@ func (r *Replay) commonRecords() []*record {
 	for i, spec := range r.session.Hosts {
 		for _, next := range r.recordsOf(spec) {
 			if common := byID[next.ID]; common != nil {
-				common.keepWhatAgrees(next)
+				common.intersect(next)
 				continue
 			}
 			if i > 0 {
-				next.Position, next.Named, next.isLoose = -1, nil, false
+				next.Position, next.Named, next.isUnlinked = -1, nil, false
 			}
 			byID[next.ID] = next
 			r.common = append(r.common, next)
@@ -124,14 +124,14 @@ func (r *Replay) commonRecords() []*record {
 	return r.common
 }
 
-func (r *record) keepWhatAgrees(other *record) {
+func (r *record) intersect(other *record) {
 	for _, key := range slices.Concat(r.Variables.Keys(), other.Variables.Keys()) {
 		if r.Variables[key].Equal(other.Variables[key]) || slices.Contains(r.PerHost, key) {
 			continue
 		}
 		wasGiven := slices.Contains(r.Given, key) || slices.Contains(other.Given, key)
 		if wasGiven && !slices.Contains(other.PerHost, key) && !slices.Contains(r.drawnDefaults, key) {
-			r.Disputed = append(r.Disputed, key)
+			r.Conflicting = append(r.Conflicting, key)
 		}
 		r.PerHost = append(slices.Clone(r.PerHost), key)
 	}
@@ -180,13 +180,13 @@ func (r *Replay) rootsOf(on host.Host, segment int) (roots []expand.Root, _ erro
 	return roots, nil
 }
 
-// naming is one time that the user asked for a step of the replayed session.
-type naming struct {
+// userRequest is one time that the user asked for a step of the replayed session.
+type userRequest struct {
 	store.UserRequest
 	request expand.Request
 }
 
-func newNaming(recorded *record, named store.UserRequest) naming {
+func newNaming(recorded *record, named store.UserRequest) userRequest {
 	request := expand.Request{Record: &recorded.Record, Entries: map[string]string{}}
 	request.Cube, request.Params, request.Place = recorded.Key, vars.Values{}, "target "+named.Target
 	for _, key := range named.Params {
@@ -197,23 +197,23 @@ func newNaming(recorded *record, named store.UserRequest) naming {
 			request.Entries[key] = fmt.Sprintf("%s: the recorded entry of the target %q", recorded.Place, named.Target)
 		}
 	}
-	return naming{named, request}
+	return userRequest{named, request}
 }
 
-func (n naming) root() expand.Root {
+func (n userRequest) root() expand.Root {
 	return expand.Root{Target: n.Target, Requests: []expand.Request{n.request}}
 }
 
-func (r *Replay) namingsOf(records []*record) (namings []naming) {
+func (r *Replay) namingsOf(records []*record) (namings []userRequest) {
 	for _, recorded := range records {
 		for _, named := range recorded.Named {
 			namings = append(namings, newNaming(recorded, named))
 		}
 	}
-	slices.SortStableFunc(namings, func(a, b naming) int { return cmp.Compare(a.Position, b.Position) })
+	slices.SortStableFunc(namings, func(a, b userRequest) int { return cmp.Compare(a.Position, b.Position) })
 	unusedEntries := map[string][]expand.Request{}
 	for _, named := range namings {
-		if r.trial.IsTarget(named.Target) && len(named.request.Params) < len(named.Params) {
+		if r.preview.IsTarget(named.Target) && len(named.request.Params) < len(named.Params) {
 			unusedEntries[named.Target] = r.addSecretsOfTarget(named, unusedEntries[named.Target])
 		}
 	}
@@ -221,7 +221,7 @@ func (r *Replay) namingsOf(records []*record) (namings []naming) {
 }
 
 // addSecretsOfTarget completes the recorded parameters of an entry from the target as it is now. Each entry serves once.
-func (r *Replay) addSecretsOfTarget(named naming, unused []expand.Request) (stillUnused []expand.Request) {
+func (r *Replay) addSecretsOfTarget(named userRequest, unused []expand.Request) (stillUnused []expand.Request) {
 	params := named.request.Params
 	isEntry := func(entry expand.Request) bool {
 		return entry.Cube == named.request.Cube && !slices.ContainsFunc(named.Params, func(key string) bool {
@@ -229,7 +229,7 @@ func (r *Replay) addSecretsOfTarget(named naming, unused []expand.Request) (stil
 		})
 	}
 	if !slices.ContainsFunc(unused, isEntry) {
-		unused, _ = r.trial.Flatten(hooks.Request{Spec: vars.Spec{Cube: named.Target}}, nil) // a secret that it cannot give is missing
+		unused, _ = r.preview.Flatten(hooks.Request{Spec: vars.Spec{Cube: named.Target}}, nil) // a secret that it cannot give is missing
 	}
 	i := slices.IndexFunc(unused, isEntry)
 	if i < 0 {

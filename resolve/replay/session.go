@@ -74,16 +74,16 @@ func stagesOf(tree *expand.Tree) (stages []store.Stage) {
 func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.UserRequest, names []string) {
 	namings = map[*expand.Node][]store.UserRequest{}
 	positions, isListed := map[*expand.Host]int{}, map[string]bool{}
-	for _, meeting := range tree.Meetings {
-		node, list := meeting.Node, meeting.Entry.List
-		if !meeting.IsNamed {
+	for _, binding := range tree.Bindings {
+		node, list := binding.Node, binding.Entry.List
+		if !binding.IsNamed {
 			continue
 		}
-		naming := store.UserRequest{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: meeting.Entry.Stage}
-		if list.Asker == nil {
-			naming.Params = meeting.Request.Params.Keys()
+		userRequest := store.UserRequest{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: binding.Entry.Stage}
+		if list.Requester == nil {
+			userRequest.Params = binding.Request.Params.Keys()
 		}
-		namings[node] = append(namings[node], naming)
+		namings[node] = append(namings[node], userRequest)
 		positions[node.Host]++
 		name := cmp.Or(list.Target, node.Cube.ID)
 		if !isListed[name] {
@@ -108,7 +108,7 @@ func recordOf(node *expand.Node) store.Record {
 		addVariable(&record, node, variable)
 	}
 	for _, variable := range node.HookSecrets {
-		if node.Values.MustBeTyped(variable) && !slices.Contains(record.Typed, variable.Key) {
+		if node.Values.MustBeSupplied(variable) && !slices.Contains(record.Typed, variable.Key) {
 			record.Typed = append(record.Typed, variable.Key)
 		}
 	}
@@ -124,7 +124,7 @@ func addVariable(record *store.Record, node *expand.Node, variable plan.Variable
 		}
 	}
 	list(&record.Params, variable.Origin() == vars.FromParam)
-	list(&record.Typed, node.Values.MustBeTyped(variable))
+	list(&record.Typed, node.Values.MustBeSupplied(variable))
 	list(&record.Defaults, variable.Is(vars.Defaulted) && !variable.Expected() && slices.Contains(node.Cube.Keys, key))
 	switch {
 	case variable.Expected(): // the inventory has it

@@ -19,19 +19,19 @@ import (
 // upgrade returns a stored step with its values in today's form.
 func (r *Replay) upgrade(stored store.Record, position int) *record {
 	upgraded := &record{
-		Record:  values.Record{Record: stored, Position: position},
-		isLoose: stored.Unlinked(), spelled: stored.Variables,
+		Record:     values.Record{Record: stored, Position: position},
+		isUnlinked: stored.Unlinked(), written: stored.Variables,
 	}
-	cube := r.trial.Catalog[stored.Key]
+	cube := r.preview.Catalog[stored.Key]
 	if cube == nil || !stored.Unlinked() && !stored.GivenIsGuessed {
 		return upgraded
 	}
-	manifest, err := r.trial.Engine.ManifestOf(cube)
+	manifest, err := r.preview.Engine.ManifestOf(cube)
 	if err != nil {
 		return upgraded // its step reports that
 	}
 	if stored.GivenIsGuessed {
-		upgraded.tellDefaultsFromGiven(manifest)
+		upgraded.dropDefaultsFromGiven(manifest)
 	}
 	if stored.Unlinked() {
 		upgraded.readTypedValues(manifest)
@@ -39,13 +39,13 @@ func (r *Replay) upgrade(stored store.Record, position int) *record {
 	return upgraded
 }
 
-func (r *record) tellDefaultsFromGiven(manifest *js.Manifest) {
+func (r *record) dropDefaultsFromGiven(manifest *js.Manifest) {
 	r.Given = slices.DeleteFunc(slices.Clone(r.Given), func(key string) bool {
 		value, _, _ := manifest.Default(key) // one that fails is not the recorded one
 		if again, _, _ := manifest.Default(key); again != value {
 			r.drawnDefaults = append(r.drawnDefaults, key)
 		}
-		return !r.isLoose && value != "" && value.Equal(r.Variables[key])
+		return !r.isUnlinked && value != "" && value.Equal(r.Variables[key])
 	})
 }
 
@@ -86,7 +86,8 @@ func fromForm(field *vars.Field, value vars.Value) vars.Value {
 	case slices.Contains(field.Kinds, vars.Array) && !slices.Contains(field.Kinds, vars.String) && !strings.HasPrefix(strings.TrimSpace(text), "["):
 		var items []vars.Value
 		for item := range strings.SplitSeq(text, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, vars.Text(item))
 			}
 		}
@@ -97,19 +98,19 @@ func fromForm(field *vars.Field, value vars.Value) vars.Value {
 
 // nameLooseRecords counts each unlinked record as named, last on the command line, unless another entry's dependency or hook takes it.
 // It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
-func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
-	if len(m.looseByCube) == 0 {
+func (r *Replay) nameLooseRecords(m *recordSet, on *values.HostSources) {
+	if len(m.unlinkedByCube) == 0 {
 		return
 	}
 	reached, named := map[*values.Record]bool{}, store.UserRequest{Segment: r.lastSegment}
 	r.markReached(reached, m.records, on, m.namings)
 	for _, recorded := range slices.Backward(m.records) {
-		if recorded.isLoose && !reached[&recorded.Record] {
-			r.markReached(reached, m.records, on, []naming{newNaming(recorded, named)})
+		if recorded.isUnlinked && !reached[&recorded.Record] {
+			r.markReached(reached, m.records, on, []userRequest{newNaming(recorded, named)})
 		}
 	}
 	for _, recorded := range m.records {
-		if recorded.isLoose && !reached[&recorded.Record] {
+		if recorded.isUnlinked && !reached[&recorded.Record] {
 			m.taken[&recorded.Record] = true
 			m.namings = append(m.namings, newNaming(recorded, named))
 		}
@@ -117,10 +118,10 @@ func (r *Replay) nameLooseRecords(m *memory, on *values.Machine) {
 }
 
 // markReached previews some entries, and marks the other records that their requests take.
-func (r *Replay) markReached(reached map[*values.Record]bool, records []*record, on *values.Machine, namings []naming) {
-	alone, options := newMemory(records, on.IsNew), r.trial
+func (r *Replay) markReached(reached map[*values.Record]bool, records []*record, on *values.HostSources, namings []userRequest) {
+	alone, options := newRecordSet(records, on.IsNew), r.preview
 	options.RunHosts = []host.Host{on.Host}
-	options.Recall = func(other *values.Machine, isOfRun bool) expand.Memory {
+	options.OpenRecords = func(other *values.HostSources, isOfRun bool) expand.Records {
 		if !isOfRun {
 			return nil
 		}
@@ -144,7 +145,7 @@ func trialOf(options expand.Options) expand.Options {
 	settings := options.Hooks.Settler.Options
 	settings.Overrides, settings.Explains = nil, false
 	runner := *options.Hooks
-	runner.Settler, runner.Aside = values.NewSettler(settings), true
+	runner.Settler, runner.Silent = values.NewSettler(settings), true
 	options.Hooks, options.Preview, options.Validate, options.Spared = &runner, true, false, nil
 	return options
 }

@@ -13,14 +13,14 @@ import (
 
 // convert gives a variable its Input: the winning value, in the type that the schema declares.
 func (d *draft) convert(variable *plan.Variable, field *vars.Field) {
-	d.settler.Hide(variable.Key, variable.Winner().Value)
+	d.settler.Mask(variable.Key, variable.Winner().Value)
 	input, err := d.inputOf(field, *variable)
 	if err = cmp.Or(err, input.CheckLimits()); err != nil {
 		d.reject(*variable, err.Error())
 		input = vars.Unknown
 	}
 	variable.Input = input
-	d.settler.Hide(variable.Key, input)
+	d.settler.Mask(variable.Key, input)
 }
 
 func (d *draft) inputOf(field *vars.Field, variable plan.Variable) (vars.Value, error) {

@@ -19,7 +19,7 @@ func (d *draft) isOpen(variable *plan.Variable, isMissing bool) bool {
 	if d.takesData {
 		return variable.Is(vars.Defaulted)
 	}
-	if !d.takesDotenv() || d.wasTyped(variable.Key) {
+	if !d.takesDotenv() || d.wasUserSupplied(variable.Key) {
 		return false
 	}
 	return !variable.Is(vars.Sourced) && variable.Origin() != vars.FromParam && !variable.Is(vars.Given) && variable.Winner().Place != secret.Variable(variable.Key)
@@ -29,7 +29,7 @@ func (d *draft) isOpen(variable *plan.Variable, isMissing bool) bool {
 // One that the recorded run had from elsewhere may not.
 func (d *draft) mayExpect(key string) bool {
 	wasSupplied := d.Record != nil && slices.Contains(d.Record.Withheld, key) && !slices.Contains(d.Record.Defaults, key)
-	return (d.takesData || d.mayDoWithout()) && !d.wasTyped(key) && !wasSupplied
+	return (d.takesData || d.mayDoWithout()) && !d.wasUserSupplied(key) && !wasSupplied
 }
 
 // mayDoWithout reports whether a missing value fails only the script that reads it. A transform of the whole schema needs them all.
@@ -39,7 +39,7 @@ func (d *draft) mayDoWithout() bool { return d.settler.Removal && !d.Manifest.Tr
 func (s *Settler) SettleAgain(ctx context.Context, step *plan.Step, manifest *js.Manifest, late plan.Late) (*plan.Step, error) {
 	// A key that a transform made has no input, and is made again.
 	variables := slices.DeleteFunc(slices.Clone(step.Variables), func(variable plan.Variable) bool { return variable.Input == "" })
-	d := &draft{Request: Request{Cube: step.Cube, Manifest: manifest, Host: &Machine{Host: step.Host}}, ctx: ctx, settler: s, variables: variables}
+	d := &draft{Request: Request{Cube: step.Cube, Manifest: manifest, Host: &HostSources{Host: step.Host}}, ctx: ctx, settler: s, variables: variables}
 	s.dotenv = nil
 	anyIsNew := false
 	for variable, field := range d.each {
@@ -78,7 +78,7 @@ func (d *draft) rankLate(k *key, planned *plan.Variable, late plan.Late) (isNew 
 		d.fromDotenv(k)
 	}
 	switch {
-	case k.isOutranked():
+	case k.hasWinner():
 		return !planned.Is(vars.Dotenv) || k.err != nil || k.assignments[0].Value != planned.Winner().Value
 	case planned.Open && planned.Is(vars.Dotenv):
 		d.fromBelowDotenv(k, planned)

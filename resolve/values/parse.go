@@ -22,18 +22,18 @@ func (d *draft) parse() error {
 		return err
 	}
 	for _, issue := range issues {
-		d.judge(issue, input, isComplete)
+		d.handleIssue(issue, input, isComplete)
 	}
 	if d.rejection != nil {
 		return d.rejection
 	}
 	if err != nil || len(issues) > 0 {
-		output = outputsAlone(d.Manifest, input)
+		output = parseEach(d.Manifest, input)
 	}
 	d.adopt(input, output)
-	d.hideWhatIsTransformedFromSecrets(input)
+	d.maskTransformedSecrets(input)
 	for variable := range d.each {
-		d.settler.share(variable)
+		d.settler.intern(variable)
 	}
 	if err := d.settleTask(); err != nil || d.rejection == nil {
 		return err
@@ -64,8 +64,8 @@ func meansUnset(field vars.Field, variable plan.Variable) bool {
 	return variable.Input == vars.Null && (len(variable.Assignments) == 0 || field.Optional && !field.Nullable)
 }
 
-// judge rejects a value for an issue, unless that may only come from a value which is not known.
-func (d *draft) judge(issue js.Issue, input vars.Values, isComplete bool) {
+// handleIssue rejects a value for an issue, unless that may only come from a value which is not known.
+func (d *draft) handleIssue(issue js.Issue, input vars.Values, isComplete bool) {
 	i := slices.IndexFunc(d.variables, func(variable plan.Variable) bool { return variable.Key == issue.Key })
 	switch {
 	case i < 0 && !isComplete || i >= 0 && d.variables[i].Value == vars.Unknown:
@@ -88,8 +88,8 @@ func requiredByOthers(manifest *js.Manifest, variable plan.Variable, input vars.
 	return err == nil && len(issues) == 0
 }
 
-// outputsAlone parses each value by itself, for when the whole schema cannot run because some are unknown.
-func outputsAlone(manifest *js.Manifest, input vars.Values) vars.Values {
+// parseEach parses each value by itself, for when the whole schema cannot run because some are unknown.
+func parseEach(manifest *js.Manifest, input vars.Values) vars.Values {
 	output := vars.Values{}
 	for _, key := range input.Keys() { // in one order, so that a transcript has the answers
 		parsed, _ := manifest.Output(key, input[key]) // the whole schema reports a failure once the others are known
@@ -113,29 +113,29 @@ func (d *draft) adopt(input, output vars.Values) {
 		if variable.Value.HoldsReference() && !variable.Input.HoldsReference() {
 			d.reject(*variable, "an output can be the default only of a whole key, so move it there")
 		}
-		d.settler.Hide(variable.Key, variable.Value)
+		d.settler.Mask(variable.Key, variable.Value)
 		delete(output, variable.Key)
 	}
 	for _, key := range output.Keys() { // keys that a transform of the whole object added
 		isSecret := d.settler.Secrets.Keys[key]
 		d.variables = append(d.variables, plan.Variable{Key: key, Value: output[key], Secret: isSecret, DeclaredSecret: isSecret})
-		d.settler.Hide(key, output[key])
+		d.settler.Mask(key, output[key])
 	}
 }
 
-// share keeps one copy of a large value, however many hosts and steps have it.
-func (s *Settler) share(variable *plan.Variable) {
+// intern keeps one copy of a large value, however many hosts and steps have it.
+func (s *Settler) intern(variable *plan.Variable) {
 	const largeSize = 1 << 10
-	share := func(value *vars.Value) {
+	intern := func(value *vars.Value) {
 		if len(*value) > largeSize {
 			*value = cmp.Or(s.large[*value], *value)
 			s.large[*value] = *value
 		}
 	}
-	share(&variable.Value)
-	share(&variable.Input)
+	intern(&variable.Value)
+	intern(&variable.Input)
 	for i := range variable.Assignments {
-		share(&variable.Assignments[i].Value)
+		intern(&variable.Assignments[i].Value)
 	}
 }
 

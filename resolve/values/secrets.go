@@ -52,8 +52,8 @@ func FindSecrets(conf *config.Config, cubes catalog.Catalog, from *supply.Supply
 	return secrets
 }
 
-// Hide has a value masked if its key is secret.
-func (s *Settler) Hide(key string, value vars.Value) {
+// Mask has a value masked if its key is secret.
+func (s *Settler) Mask(key string, value vars.Value) {
 	if s.Secrets.Keys[key] && value != vars.Unknown && !value.HoldsReference() {
 		s.Masker.AddValue(value)
 	}
@@ -66,7 +66,7 @@ func (s *Settler) HookSecret(ctx context.Context, step *Settled, name string, is
 	d.rank(&k)
 	variable := plan.Variable{Key: name, Assignments: k.assignments, Secret: true, DeclaredSecret: true}
 	variable.Value = variable.Winner().Value
-	if k.isOutranked() || !d.wasTyped(name) {
+	if k.hasWinner() || !d.wasUserSupplied(name) {
 		return variable, k.err
 	}
 	if isWanted {
@@ -90,12 +90,12 @@ func (s *Settler) HoldsSecret(cube *plan.Cube, variable plan.Variable) bool {
 	case !s.Masker.Holds(variable.Input, ShortestSecret):
 		return false
 	default:
-		isInFile := origin == vars.FromSession || origin == vars.FromDefault && isSpelledIn(cube.ManifestPath(), variable.Input)
+		isInFile := origin == vars.FromSession || origin == vars.FromDefault && appearsIn(cube.ManifestPath(), variable.Input)
 		return !isInFile || s.Masker.Holds(variable.Input, math.MaxInt)
 	}
 }
 
-func isSpelledIn(path string, value vars.Value) bool {
+func appearsIn(path string, value vars.Value) bool {
 	source, _ := textfile.Read(path) // it was read a moment ago
 	return !slices.ContainsFunc(value.Leaves(), func(leaf string) bool { return !bytes.Contains(source, []byte(leaf)) })
 }
@@ -107,9 +107,9 @@ func (s *Settler) MarkSecrets(step *Settled) {
 	}
 }
 
-// MustBeTyped reports whether a person gave a secret for which the config cannot stand in on a replay.
-func (s *Settled) MustBeTyped(variable plan.Variable) bool {
-	if s.Record.wasTyped(s.host, variable.Key) {
+// MustBeSupplied reports whether a person gave a secret for which the config cannot stand in on a replay.
+func (s *Settled) MustBeSupplied(variable plan.Variable) bool {
+	if s.Record.wasUserSupplied(s.host, variable.Key) {
 		return true
 	}
 	// env may hold some other value for a key that is no secret, or a real secret where the person gave none.

@@ -62,8 +62,8 @@ func NewSettler(options Options) *Settler {
 // Fetched counts the secret sources that have been read.
 func (s *Settler) Fetched() int { return len(s.fetched) }
 
-// Worked returns the time so far, less that spent on prompts and secret sources.
-func (s *Settler) Worked() time.Duration { return time.Since(s.began) }
+// ActiveTime returns the time so far, less that spent on prompts and secret sources.
+func (s *Settler) ActiveTime() time.Duration { return time.Since(s.began) }
 
 // startWaiting counts time as waited, until the function that it returns is called.
 func (s *Settler) startWaiting() (stop func()) {
@@ -71,24 +71,24 @@ func (s *Settler) startWaiting() (stop func()) {
 	return func() { s.began = s.began.Add(time.Since(started)) }
 }
 
-// Machine is a host with what it adds to the sources.
-type Machine struct {
+// HostSources is a host with what it adds to the sources.
+type HostSources struct {
 	host.Host
 	// Env holds the values from its groups and from hostEnv.
 	Env config.Env
-	// Typed holds the declared secrets that a person gave to any of its steps in the replayed run.
-	Typed map[string]bool
+	// UserSecrets holds the declared secrets that a person gave to any of its steps in the replayed run.
+	UserSecrets map[string]bool
 	// IsNew marks a host of a replay that the session does not know. Its records are what the recorded hosts share.
 	IsNew bool
-	// StandsFor is the name of the recorded host whose steps a new one takes.
-	StandsFor string
+	// TemplateHost is the name of the recorded host whose steps a new one takes.
+	TemplateHost string
 }
 
 // Request asks for the values of one step.
 type Request struct {
 	Cube     *plan.Cube
 	Manifest *js.Manifest
-	Host     *Machine
+	Host     *HostSources
 	// Name is equal for the same step on different hosts, which share a form.
 	Name string
 	// Params come from the place PassedBy. Drawn has a key for each that came from the clock or from chance.
@@ -116,7 +116,7 @@ type Settled struct {
 	// TakesData tells that pyinfra may have data of its own for the host.
 	TakesData bool
 
-	host *Machine
+	host *HostSources
 }
 
 // Variable returns the variable of that name, or the zero Variable.
@@ -180,7 +180,7 @@ func (d *draft) each(yield func(*plan.Variable, *vars.Field) bool) {
 func (s *Settler) Settle(ctx context.Context, request Request) (*Settled, error) {
 	d := &draft{Request: request, ctx: ctx, settler: s, takesData: s.takesData(request.Cube, request.Host.Host)}
 	if request.Cube.IsLocalTask() { // the hosts share it, so it gets no value of theirs
-		d.Host = &Machine{Host: request.Host.Host, Typed: request.Host.Typed, IsNew: request.Host.IsNew}
+		d.Host = &HostSources{Host: request.Host.Host, UserSecrets: request.Host.UserSecrets, IsNew: request.Host.IsNew}
 	}
 	for _, stage := range []func() error{d.gather, d.ask, d.convertAll, d.parse} {
 		if err := stage(); err != nil {
@@ -200,7 +200,7 @@ func (d *draft) convertAll() error {
 		isMissing := d.isMissing(variable, field)
 		variable.Open = field != nil && d.isOpen(variable, isMissing)
 		variable.Input = vars.Unknown
-		d.rejectDisputed(variable)
+		d.rejectConflicting(variable)
 		if isMissing && !d.Lenient && !d.mayExpect(variable.Key) {
 			lacking = append(lacking, variable.Key)
 		}
@@ -228,7 +228,8 @@ func (d *draft) gather() error {
 	d.variables = make([]plan.Variable, len(names))
 	for i, name := range names {
 		k := key{name: name, field: FieldOf(d.Manifest, name)}
-		if d.rank(&k); k.err != nil {
+		d.rank(&k)
+		if k.err != nil {
 			return k.err
 		}
 		isSecret := d.settler.Secrets.Keys[name]
@@ -273,7 +274,7 @@ func (d *draft) errMissing(keys []string) error {
 		}
 	}
 	why := ""
-	if slices.ContainsFunc(keys, d.wasTyped) {
+	if slices.ContainsFunc(keys, d.wasUserSupplied) {
 		why = "; it was given by hand, a session holds no secrets, and the config does not stand in for it"
 	} else {
 		ways = append(ways, "or use env in "+config.FileName+profiles)

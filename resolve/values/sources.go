@@ -25,7 +25,7 @@ func (k *key) add(assignments ...vars.Assignment) {
 	k.assignments = append(k.assignments, assignments...)
 }
 
-func (k *key) isOutranked() bool { return k.assignments != nil || k.err != nil }
+func (k *key) hasWinner() bool { return k.assignments != nil || k.err != nil }
 
 // rank asks the sources, the highest first. A form's answers come in later, below the command line.
 func (d *draft) rank(k *key) {
@@ -35,7 +35,7 @@ func (d *draft) rank(k *key) {
 	if !yields {
 		d.fromSession(k)
 	}
-	if d.wasTyped(k.name) { // a person's secret took the place of all the rest in the recorded run
+	if d.wasUserSupplied(k.name) { // a person's secret took the place of all the rest in the recorded run
 		d.fromSecretVariable(k)
 		return
 	}
@@ -78,7 +78,7 @@ func (d *draft) fromSecretVariable(k *key) {
 	assignment := vars.Assignment{Value: vars.Text(text), Origin: vars.FromEnv, Place: secret.Variable(k.name)}
 	if err := supply.CheckText(text); err != nil {
 		assignment.Value = vars.Unknown
-		if !k.isOutranked() && !d.Lenient {
+		if !k.hasWinner() && !d.Lenient {
 			k.err = fmt.Errorf("%s cannot supply %s: %w\ngive it the secret, or unset it", assignment.Place, k.name, err)
 		}
 	}
@@ -93,7 +93,7 @@ func (d *draft) fromSecretSource(k *key) {
 		return
 	}
 	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place, Traits: vars.Sourced}
-	if !k.isOutranked() && (!d.Lenient || s.fetched[k.name]) {
+	if !k.hasWinner() && (!d.Lenient || s.fetched[k.name]) {
 		defer s.startWaiting()()
 		s.fetched[k.name] = true
 		assignment.Value, k.err = s.Supply.FromSource(d.ctx, k.name)
@@ -109,7 +109,7 @@ func (d *draft) fromSharedSource(k *key) {
 		return
 	}
 	assignment := vars.Assignment{Value: vars.Unknown, Origin: vars.FromEnv, Place: source.Place, Traits: vars.Sourced}
-	isNeeded := !k.isOutranked() && !d.Lenient
+	isNeeded := !k.hasWinner() && !d.Lenient
 	switch {
 	case isNeeded || s.Supply.HasShared():
 		defer s.startWaiting()()
@@ -138,7 +138,7 @@ func (d *draft) fromDotenv(k *key) {
 		s.dotenv, k.err = s.Supply.ReadEnvFiles(s.Config.EnvFiles, s.Secrets.Keys)
 	}
 	for _, setting := range s.dotenv[k.name] {
-		if !k.isOutranked() {
+		if !k.hasWinner() {
 			k.err = setting.Err
 		}
 		k.add(vars.Assignment{Value: vars.Text(setting.Text), Origin: vars.FromEnv, Place: setting.Place, Traits: vars.Dotenv})
@@ -151,11 +151,11 @@ func (d *draft) takesDotenv() bool {
 
 func (d *draft) fromDefault(k *key) {
 	s := d.settler
-	if k.field == nil || k.isOutranked() && !s.Explains || s.Replays && s.Secrets.Keys[k.name] {
+	if k.field == nil || k.hasWinner() && !s.Explains || s.Replays && s.Secrets.Keys[k.name] {
 		return
 	}
 	value, isFinal, err := d.Manifest.Default(k.name)
-	if !k.isOutranked() {
+	if !k.hasWinner() {
 		k.err = err
 	}
 	switch {

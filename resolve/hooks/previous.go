@@ -11,58 +11,58 @@ import (
 	"nopy/resolve/values"
 )
 
-// Former is a request as the replayed run made it.
-type Former struct {
+// Previous is a request as the replayed run made it.
+type Previous struct {
 	Params vars.Values
 	Drawn  map[string]string
 	// ByOtherHost tells that it was made on the recorded host for which a new one stands in.
 	ByOtherHost bool
 }
 
-// findFormer handles a replay in which KEY=value, or a new host's own values, have changed a step. It runs the hooks on the
+// findPrevious handles a replay in which KEY=value, or a new host's own values, have changed a step. It runs the hooks on the
 // recorded values too, so that a request which differs only because of that change still finds its record.
-func (p *run) findFormer() {
+func (p *run) findPrevious() {
 	recorded, isChanged := p.recordedVariables()
-	if !isChanged && p.FormerHost == "" {
+	if !isChanged && p.TemplateHost == "" {
 		return
 	}
-	call := p.call(recorded, firstStandIn)
-	call.Host = cmp.Or(p.FormerHost, call.Host)
+	call := p.call(recorded, placeholder)
+	call.Host = cmp.Or(p.TemplateHost, call.Host)
 	ran, err := p.Manifest.Probe(js.LowSeed, call)
 	if err != nil {
 		ran = js.Expansion{} // hooks that fail asked for nothing
 	}
-	former := requestsOf(ran, "")
-	p.markDrawn(former, ran, call)
-	unmatched := without(former, p.result.Requests)
-	for cube, indexes := range without(p.result.Requests, former) {
+	previous := requestsOf(ran, "")
+	p.markDrawn(previous, ran, call)
+	unmatched := subtract(previous, p.result.Requests)
+	for cube, indexes := range subtract(p.result.Requests, previous) {
 		for n, i := range indexes {
 			request := &p.result.Requests[i]
-			request.Kept = nil
+			request.FromRecord = nil
 			// Where the change adds or takes away requests, it is unclear which has become which.
 			if len(unmatched[cube]) != len(indexes) {
 				continue
 			}
-			was := former[unmatched[cube][n]]
-			request.Former = &Former{Params: maps.Clone(was.Params), Drawn: was.Drawn, ByOtherHost: p.FormerHost != ""}
+			was := previous[unmatched[cube][n]]
+			request.Previous = &Previous{Params: maps.Clone(was.Params), Drawn: was.Drawn, ByOtherHost: p.TemplateHost != ""}
 			for key := range request.Drawn {
-				if was.Params[key] == request.steady[key] {
-					request.Kept = append(request.Kept, key)
+				if was.Params[key] == request.seeded[key] {
+					request.FromRecord = append(request.FromRecord, key)
 				}
 			}
 		}
 	}
 }
 
-// without returns, by cube, the indexes of the requests that have no equal among the others. Each of the others matches only once.
-func without(requests, others []Request) map[string][]int {
+// subtract returns, by cube, the indexes of the requests that have no equal among the others. Each of the others matches only once.
+func subtract(requests, others []Request) map[string][]int {
 	counts := map[string]int{}
 	for _, other := range others {
-		counts[other.steady.Fingerprint()+other.Cube]++
+		counts[other.seeded.Fingerprint()+other.Cube]++
 	}
 	left := map[string][]int{}
 	for i, request := range requests {
-		identity := request.steady.Fingerprint() + request.Cube
+		identity := request.seeded.Fingerprint() + request.Cube
 		counts[identity]--
 		if counts[identity] < 0 {
 			left[request.Cube] = append(left[request.Cube], i)

@@ -14,19 +14,19 @@ import (
 type record struct {
 	values.Record
 	// An unlinked record has no usable id. It serves any request that agrees with its values as they are written in the file.
-	isLoose bool
-	spelled vars.Values
+	isUnlinked bool
+	written    vars.Values
 	// drawnDefaults lists the keys that count as given, although each host may just have drawn its own default.
 	drawnDefaults []string
 }
 
-// memory hands out one host's records.
-type memory struct {
+// recordSet hands out one host's records.
+type recordSet struct {
 	records   []*record
-	namings   []naming
+	namings   []userRequest
 	isNewHost bool
 
-	byCube, looseByCube map[string][]*record
+	byCube, unlinkedByCube map[string][]*record
 	// byStem holds a record for each use of a stem, in the order of their counts. free holds those that no request has taken yet.
 	byStem, free map[string][]use
 	// taken holds the records that no further request can take, and used those that one has taken or borrowed.
@@ -38,15 +38,15 @@ type use struct {
 	record *values.Record
 }
 
-func newMemory(records []*record, isNewHost bool) *memory {
-	m := &memory{
-		records: records, isNewHost: isNewHost, byCube: map[string][]*record{}, looseByCube: map[string][]*record{},
+func newRecordSet(records []*record, isNewHost bool) *recordSet {
+	m := &recordSet{
+		records: records, isNewHost: isNewHost, byCube: map[string][]*record{}, unlinkedByCube: map[string][]*record{},
 		byStem: map[string][]use{}, free: map[string][]use{}, taken: map[*values.Record]bool{}, used: map[*values.Record]bool{},
 	}
 	for _, recorded := range records {
 		m.byCube[recorded.Key] = append(m.byCube[recorded.Key], recorded)
-		if recorded.isLoose {
-			m.looseByCube[recorded.Key] = append(m.looseByCube[recorded.Key], recorded)
+		if recorded.isUnlinked {
+			m.unlinkedByCube[recorded.Key] = append(m.unlinkedByCube[recorded.Key], recorded)
 			continue
 		}
 		for _, name := range append([]string{recorded.ID}, recorded.Aliases...) {
@@ -62,7 +62,7 @@ func newMemory(records []*record, isNewHost bool) *memory {
 }
 
 // Take finds a record by its id, and else by its parameters.
-func (m *memory) Take(lookup expand.Lookup) *values.Record {
+func (m *recordSet) Take(lookup expand.Lookup) *values.Record {
 	stem := plan.Stem(lookup.Cube, lookup.Params)
 	if lookup.Borrows && !m.isNewHost {
 		if m.byStem[stem] == nil {
@@ -78,15 +78,15 @@ func (m *memory) Take(lookup expand.Lookup) *values.Record {
 	}
 	if found == nil {
 		isAlike := func(r *record) bool { return !m.taken[&r.Record] && r.wasAskedAlike(lookup) }
-		found = cmp.Or(first(m.byCube[lookup.Cube], isAlike), m.LooseRecord(lookup))
+		found = cmp.Or(first(m.byCube[lookup.Cube], isAlike), m.UnlinkedRecord(lookup))
 	}
 	m.taken[found], m.used[found] = true, true
 	return found
 }
 
-// LooseRecord returns the first record without an id that waits for a request, or nil.
-func (m *memory) LooseRecord(lookup expand.Lookup) *values.Record {
-	return first(m.looseByCube[lookup.Cube], func(r *record) bool { return !m.taken[&r.Record] && r.agrees(lookup) })
+// UnlinkedRecord returns the first record without an id that waits for a request, or nil.
+func (m *recordSet) UnlinkedRecord(lookup expand.Lookup) *values.Record {
+	return first(m.unlinkedByCube[lookup.Cube], func(r *record) bool { return !m.taken[&r.Record] && r.agrees(lookup) })
 }
 
 func first(records []*record, fits func(*record) bool) *values.Record {
@@ -116,7 +116,7 @@ func (r *record) wasAskedAlike(lookup expand.Lookup) bool {
 func (r *record) agrees(lookup expand.Lookup) bool {
 	for key, value := range lookup.Params {
 		_, isDrawn := lookup.Drawn[key]
-		if !isDrawn && r.spelled[key] != "" && value != vars.Unknown && !r.spelled[key].SameText(value) {
+		if !isDrawn && r.written[key] != "" && value != vars.Unknown && !r.written[key].SameText(value) {
 			return false
 		}
 	}

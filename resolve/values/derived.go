@@ -17,26 +17,26 @@ import (
 // AnotherText is like no likely value.
 const AnotherText = "ALSO NOT KNOWN 42"
 
-// disguises are the ways to alter a secret. The first two keep its form, so that a manifest can still parse it.
-var disguises = []func(string) string{scrambleInsideJSON, scramble, func(string) string { return AnotherText }}
+// alterations are the ways to alter a secret. The first two keep its form, so that a manifest can still parse it.
+var alterations = []func(string) string{scrambleInsideJSON, scramble, func(string) string { return AnotherText }}
 
-// Made holds values that a manifest's code has computed.
-type Made struct {
+// Derived holds values that a manifest's code has computed.
+type Derived struct {
 	Values vars.Values
-	// Steady holds the same values as computed with a fixed clock and fixed random numbers. Drawn has a key for each that differs.
-	Steady vars.Values
+	// Seeded holds the same values as computed with a fixed clock and fixed random numbers. Drawn has a key for each that differs.
+	Seeded vars.Values
 	Drawn  map[string]string
 }
 
-// HideMadeFrom makes a secret of each text that changes when the secrets in some inputs do.
+// MaskDerived makes a secret of each text that changes when the secrets in some inputs do.
 // remake computes each entry of made again from other inputs, and gives nil for one that it cannot.
-func (s *Settler) HideMadeFrom(inputs vars.Values, made []Made, remake func(inputs vars.Values) []vars.Values) {
+func (s *Settler) MaskDerived(inputs vars.Values, made []Derived, remake func(inputs vars.Values) []vars.Values) {
 	variations := sync.OnceValue(func() (variations [][]vars.Values) {
 		var last vars.Values
-		for _, disguise := range disguises {
+		for _, alteration := range alterations {
 			other := vars.Values{}
 			for key, value := range inputs {
-				other[key] = s.disguised(value, disguise)
+				other[key] = s.altered(value, alteration)
 			}
 			if !maps.Equal(other, last) {
 				variations = append(variations, remake(other))
@@ -50,9 +50,9 @@ func (s *Settler) HideMadeFrom(inputs vars.Values, made []Made, remake func(inpu
 		for key, value := range one.Values {
 			stays := func(text string) bool { return staysIn(variations(), i, key, text) }
 			if _, isDrawn := one.Drawn[key]; !isDrawn {
-				secrets = append(secrets, slices.DeleteFunc(s.openTexts(value), stays)...)
-			} else if len(slices.DeleteFunc(s.openTexts(one.Steady[key]), stays)) > 0 { // the drawn text itself is in no variation
-				secrets = append(secrets, s.openTexts(value)...)
+				secrets = append(secrets, slices.DeleteFunc(s.unmaskedTexts(value), stays)...)
+			} else if len(slices.DeleteFunc(s.unmaskedTexts(one.Seeded[key]), stays)) > 0 { // the drawn text itself is in no variation
+				secrets = append(secrets, s.unmaskedTexts(value)...)
 			}
 		}
 	}
@@ -75,8 +75,8 @@ func staysIn(variations [][]vars.Values, index int, key, text string) (stays boo
 	return stays
 }
 
-// hideWhatIsTransformedFromSecrets makes a secret of each text that the schema has made from one.
-func (d *draft) hideWhatIsTransformedFromSecrets(input vars.Values) {
+// maskTransformedSecrets makes a secret of each text that the schema has made from one.
+func (d *draft) maskTransformedSecrets(input vars.Values) {
 	secrets, made := vars.Values{}, vars.Values{}
 	for key, value := range input {
 		if d.settler.Masker.Holds(value, ShortestSecret) {
@@ -89,15 +89,15 @@ func (d *draft) hideWhatIsTransformedFromSecrets(input vars.Values) {
 			made[variable.Key] = variable.Value
 		}
 	}
-	d.settler.HideMadeFrom(secrets, []Made{{Values: made}}, func(disguised vars.Values) []vars.Values {
+	d.settler.MaskDerived(secrets, []Derived{{Values: made}}, func(altered vars.Values) []vars.Values {
 		other := maps.Clone(input)
-		maps.Copy(other, disguised)
+		maps.Copy(other, altered)
 		return []vars.Values{d.Manifest.ParseOnCopy(other)}
 	})
 }
 
-// openTexts returns the texts in a value that are long enough to mask. It leaves out references, and secrets that are masked already.
-func (s *Settler) openTexts(value vars.Value) (texts []string) {
+// unmaskedTexts returns the texts in a value that are long enough to mask. It leaves out references, and secrets that are masked already.
+func (s *Settler) unmaskedTexts(value vars.Value) (texts []string) {
 	if value.HoldsReference() {
 		value = value.Substitute(func(vars.Reference) vars.Value { return vars.Text("\x00") })
 	}
@@ -113,12 +113,12 @@ func (s *Settler) openTexts(value vars.Value) (texts []string) {
 	return texts
 }
 
-// disguised returns a value with each secret in it altered, and the rest as it is.
-func (s *Settler) disguised(value vars.Value, disguise func(string) string) vars.Value {
+// altered returns a value with each secret in it altered, and the rest as it is.
+func (s *Settler) altered(value vars.Value, alteration func(string) string) vars.Value {
 	return rewriteLeaves(value, func(leaf string) string {
 		parts := s.Masker.Split(leaf)
 		for i := 1; i < len(parts); i += 2 {
-			parts[i] = disguise(parts[i])
+			parts[i] = alteration(parts[i])
 		}
 		return strings.Join(parts, "")
 	})

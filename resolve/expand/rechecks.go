@@ -11,13 +11,13 @@ import (
 	"nopy/resolve/hooks"
 )
 
-// noteDecision records which late values a step's hooks of one kind have read. bindings are those of their requests.
-func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks.Result, meetings []*Meeting) {
-	decision := &Decision{Kind: subject.Kind}
+// addRecheck records which late values a step's hooks of one kind have read. bindings are those of their requests.
+func (e *expander) addRecheck(node *Node, invocation hooks.Invocation, result *hooks.Result, bindings []*Binding) {
+	recheck := &Recheck{Kind: invocation.Kind}
 	// A reference stands for what it does in the first step that is given it, or else at this point of the plan.
 	passed := map[vars.Value]*Group{}
-	for _, meeting := range slices.Backward(meetings) {
-		for _, await := range meeting.Node.Awaits {
+	for _, binding := range slices.Backward(bindings) {
+		for _, await := range binding.Node.Awaits {
 			passed[await.Text] = await.Sources
 		}
 	}
@@ -27,54 +27,54 @@ func (e *expander) noteDecision(node *Node, subject hooks.Subject, result *hooks
 		}
 		return e.sourcesOf(reference, node.Host, node.Host)
 	}
-	decision.addKeys(node, result)
+	recheck.addKeys(node, result)
 	for _, reference := range result.Outputs {
 		sources, err := sourcesOf(reference)
 		// After a problem, or where a missing value hides requests, the step that it means may just not have been planned.
-		if err == nil && sources.Nodes == nil && !e.SideBySide && !node.Partial && e.problems == nil {
+		if err == nil && sources.Nodes == nil && !e.InspectOnly && !node.Partial && e.problems == nil {
 			err = fmt.Errorf("no step of %s is planned by then\nask for that cube, or call output() only where its value is needed", reference.Cube)
 		}
 		if err != nil {
-			e.report(fmt.Errorf("%s: output() refers to %s: %w", subject.Place(node.Cube), reference, err))
+			e.report(fmt.Errorf("%s: output() refers to %s: %w", invocation.Place(node.Cube), reference, err))
 		}
-		decision.add(Await{reference, sources})
+		recheck.add(Await{reference, sources})
 	}
-	for _, await := range decision.Awaits {
+	for _, await := range recheck.Awaits {
 		if passed[await.Text] == nil {
-			decision.Unpassed = append(decision.Unpassed, await.Text)
+			recheck.Unpassed = append(recheck.Unpassed, await.Text)
 		}
 	}
 	// A hook may have used a reference that its file made while loading, and nothing shows that. So each one that refers to a step counts.
-	for _, text := range subject.Manifest.References {
+	for _, text := range invocation.Manifest.References {
 		references, _ := text.References() // output() has checked it
 		sources, err := sourcesOf(references[0])
-		if err == nil && sources.Nodes != nil && decision.add(Await{references[0], sources}) {
-			decision.Ambient = append(decision.Ambient, text)
+		if err == nil && sources.Nodes != nil && recheck.add(Await{references[0], sources}) {
+			recheck.Ambient = append(recheck.Ambient, text)
 		}
 	}
-	if (decision.Awaits != nil || decision.OpenKeys != nil) && !e.NoDeps {
-		node.Decisions = append(node.Decisions, decision)
+	if (recheck.Awaits != nil || recheck.OpenKeys != nil) && !e.NoDeps {
+		node.Rechecks = append(node.Rechecks, recheck)
 	}
 }
 
 // add reports whether a reference is new. Each counts once, for the steps that it stood for first.
-func (d *Decision) add(await Await) bool {
-	isNew := !slices.ContainsFunc(d.Awaits, func(other Await) bool { return other.Text == await.Text })
+func (r *Recheck) add(await Await) bool {
+	isNew := !slices.ContainsFunc(r.Awaits, func(other Await) bool { return other.Text == await.Text })
 	if isNew {
-		d.Awaits = append(d.Awaits, await)
+		r.Awaits = append(r.Awaits, await)
 	}
 	return isNew
 }
 
 // addKeys keeps the open keys that hooks have read, and what the other keys that they have read await.
-func (d *Decision) addKeys(node *Node, result *hooks.Result) {
+func (r *Recheck) addKeys(node *Node, result *hooks.Result) {
 	for _, variable := range result.Variables {
 		if variable.Open {
-			d.OpenKeys = append(d.OpenKeys, variable.Key)
+			r.OpenKeys = append(r.OpenKeys, variable.Key)
 		}
 		for _, await := range node.Awaits {
 			if variable.Awaited && strings.Contains(string(variable.Input), string(await.Text)) {
-				d.add(await)
+				r.add(await)
 			}
 		}
 	}
