@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// mayImport lists, for each top-level folder, the other ones that it may use. docs/architecture.md draws the same layers.
+// mayImport lists, for each top-level folder, the other ones that it may use. docs/internals/architecture.md draws the same layers.
 var mayImport = map[string]string{
 	"model":      "",
 	"dag":        "",
