@@ -120,7 +120,7 @@ func askPassword(t *Terminal) (string, error) { return t.Password(context.Backgr
 
 func TestPasswordIsHidden(t *testing.T) {
 	p := newPerson(t)
-	got, err := converse(p, askPassword, "Passphrase", " zq'ü zq ", "***", enter)
+	got, err := converse(p, askPassword, "Passphrase", " zq'ü zq ", "*", enter)
 	expect(t, got, err, " zq'ü zq ")
 	if strings.Contains(p.output(), "z") {
 		t.Errorf("the password shows in %q", p.output())

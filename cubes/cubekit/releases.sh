@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154 # releases.py sets $app, $home and what a cube passes, and a transaction $record
 #
 # The host's side of releases.py, which sends only the functions that a command needs: so write each on one
-# line, or end it with a brace on a line of its own, and put no command outside them.
+# line, or end it with a brace on a line of its own, and put no command outside them. A transaction ignores SIGPIPE,
+# so a command whose output `head` cuts short would complain: use `sed -n`.
 #
 # A version is a folder with a link to a release and the settings that it runs with.
 # Its notes, .labels and .secrets, do not affect what runs. In $home:
@@ -144,9 +145,9 @@ restart() {
 ## Notes
 
 # label VERSION LABEL puts a label first. The earlier ones still name the version.
-label() { [ -z "$2" ] || { printf '%s\n' "$2" && contents "$home/$1/.labels" | grep -vxF -e "$2" | head -n 999; } | write "$home/$1/.labels" 644; }
+label() { [ -z "$2" ] || { printf '%s\n' "$2" && contents "$home/$1/.labels" | grep -vxF -e "$2" | sed -n 1,999p; } | write "$home/$1/.labels" 644; }
 short() { sed -E 's/^([0-9a-f]{7})[0-9a-f]{33}([0-9a-f]{24})?$/\1/'; }
-title() { { contents "$home/$1/.labels" && release_of "$1"; } | head -n 1 | short; }
+title() { { contents "$home/$1/.labels" && release_of "$1"; } | sed -n 1p | short; }
 note_deploy() { label "$1" "$label" && printf %s "$secrets" | write "$home/$1/.secrets" 644; }
 
 write_run() {
@@ -227,7 +228,7 @@ restore_active() {
 ## Finding a version
 
 # Earlier cubes also moved `previous` for an attempt that failed, which left it on the newest version.
-way_back() { if [ "$(linked previous)" = "$(newest_first | head -n 1)" ]; then newest_first | sed -n 2p; else linked previous; fi; }
+way_back() { if [ "$(linked previous)" = "$(newest_first | sed -n 1p)" ]; then newest_first | sed -n 2p; else linked previous; fi; }
 versions() { for version in $(linked active) $(newest_first | grep -vxF "$(linked active)"); do [ ! -d "$home/$version/release" ] || echo "$version"; done; }
 
 # matches TO prints "VERSION LABEL" for each label that is TO, or else starts with it. A folder's name has no label.
@@ -254,7 +255,7 @@ destination() {
 
 # surplus KEEP prints the versions beyond the newest few, and the releases that only those need.
 surplus() {
-  kept=$(newest_first | head -n "$1" && linked active && way_back && undo_line 2)
+  kept=$(newest_first | sed -n "1,$1p" && linked active && way_back && undo_line 2)
   newest_first | grep -vxF -e "$kept" || true
   needed=$(for version in next shipped $kept; do release_of "$version"; done)
   for release in "$home"/releases/*; do

@@ -20,7 +20,7 @@ type Mark struct {
 	Cube string `json:"cube"`
 	// Lock is the name of the project's lock.
 	Lock       string      `json:"lock,omitempty"`
-	Requesters []Requester `json:"askers"`
+	Requesters []Requester `json:"requesters"`
 }
 
 // Requester describes a step that requested the owed one: a digest of its id, and its fingerprint.Request.

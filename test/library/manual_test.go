@@ -21,8 +21,8 @@ var (
 	codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 	// A comment on a block's first line names its file.
 	fileComment = regexp.MustCompile(`^(?://|#) (add to the list in )?(\S+\.\w+)\n`)
-	// These differ from run to run: durations, dates, run ids and who deployed.
-	varying = regexp.MustCompile(`\b[\d.]+m?s\b|\d{4}-\d\d-\d\d \d\d:\d\d|\b\d+-[a-z0-9]{4}\b|\S+@\S+$`)
+	// These differ from run to run: durations, dates, run ids, the names of releases and who deployed.
+	varying = regexp.MustCompile(`\b[\d.]+m?s\b|\d{4}-\d\d-\d\d \d\d:\d\d|\b\d+-[a-z0-9]{4}\b|\b[0-9a-f]{12}\b|\w+@\w+`)
 )
 
 func newReader(t *testing.T, hosts ...string) reader {
