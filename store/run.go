@@ -40,7 +40,7 @@ type Run struct {
 // StepState is how far one step of a run has got.
 type StepState struct {
 	ID, Cube, Host string
-	// Distinction is a value that tells it from the other steps of its cube on that host.
+	// Distinction tells it from the other steps of its cube on that host.
 	Distinction string
 	// The outcome's Digests cover all that the step runs with. A run from before the journal has none.
 	run.Outcome

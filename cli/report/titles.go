@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"nopy/internal/display"
 	"nopy/model/plan"
@@ -22,7 +23,7 @@ func handlerPrefix(step *plan.Step) string {
 	return ""
 }
 
-// distinctions returns, where a host runs a cube more than once, a value that tells the uses apart.
+// distinctions returns, where a host runs a cube more than once, what tells the uses apart.
 func (p Printer) distinctions(resolved *plan.Plan) map[*plan.Step]string {
 	found := map[*plan.Step]string{}
 	for _, share := range resolved.ByHost() {
@@ -31,16 +32,32 @@ func (p Printer) distinctions(resolved *plan.Plan) map[*plan.Step]string {
 			uses[step.Cube] = append(uses[step.Cube], step)
 		}
 		for _, steps := range uses {
+			if len(steps) == 1 {
+				continue
+			}
 			varies := varyingKeys(steps)
 			for _, step := range steps {
-				i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool { return !own.Secret && varies[own.Key] })
-				if i >= 0 {
-					found[step] = shorten(display.Line(p.assignment(step.Variables[i])), 40)
-				}
+				found[step] = p.distinction(step, varies)
 			}
 		}
 	}
 	return found
+}
+
+// distinction names the other host whose turn the step is part of, and the first known value that varies.
+func (p Printer) distinction(step *plan.Step, varies map[string]bool) string {
+	var parts []string
+	for turn := range step.Turns() {
+		if !turn.Visit && turn.Host != step.Host {
+			parts = append(parts, "for "+display.Line(turn.Host.Spec))
+			break
+		}
+	}
+	i := slices.IndexFunc(step.Variables, func(own plan.Variable) bool { return !own.Secret && !own.Awaited && varies[own.Key] })
+	if i >= 0 {
+		parts = append(parts, shorten(display.Line(p.assignment(step.Variables[i])), 40))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // varyingKeys returns the keys that do not have one value in all the steps.
