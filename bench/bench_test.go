@@ -32,7 +32,8 @@ func TestWrongFilesFailARun(t *testing.T) {
 			w.note(os.Chmod(filepath.Join(folder, file), mode))
 		}
 		w.note(d.verify())
-		if w.note(damage(folder)); w.err != nil {
+		w.note(damage(folder))
+		if w.err != nil {
 			t.Fatal(w.err)
 		}
 		if err := d.verify(); err == nil || !strings.Contains(err.Error(), want) {

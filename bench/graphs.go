@@ -22,7 +22,8 @@ func recording(w *workspace) trial {
 			output, err := os.ReadFile(outputFile)
 			var done int
 			var took float64
-			if _, _ = fmt.Sscan(string(output), &done, &took); err == nil && done != hosts*steps {
+			_, _ = fmt.Sscan(string(output), &done, &took)
+			if err == nil && done != hosts*steps {
 				return fmt.Errorf("the journal has %d steps as done, not %d", done, hosts*steps)
 			}
 			seconds[hosts] = append(seconds[hosts], took)

@@ -27,7 +27,8 @@ func (w *workspace) disposableHost(roundTrip time.Duration) (on hosts, asRoot fu
 		return succeeds("ssh", "-F", os.DevNull, "-i", key, "-p", "2222", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile="+os.DevNull, "root@192.0.2.2", script)
 	}
 	w.closers = append(w.closers, func() { _ = succeeds("./host", "down", state)() }) // test/library/run tries again
-	if w.note(succeeds("./host", "up", image, state)()); w.err != nil {
+	w.note(succeeds("./host", "up", image, state)())
+	if w.err != nil {
 		return hosts{}, nil
 	}
 	w.note(succeeds("ip", "link", "set", "lo", "up")())

@@ -89,7 +89,8 @@ func (c chores) verify(string) error {
 // runner builds from nothing, or if the tasks have sources must leave every product as it is.
 func (c chores) runner(args ...string) *runner {
 	r := c.command(strings.Join(args[:len(args)-1], " "), c.verify, args...)
-	if r.reset = c.clean; c.list[0].folder == "" {
+	r.reset = c.clean
+	if c.list[0].folder == "" {
 		return r
 	}
 	var before stamp.Stamp

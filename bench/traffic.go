@@ -11,7 +11,8 @@ import (
 // What passes it while a command runs is part of that command's sample.
 func (w *workspace) link(address string, roundTrip time.Duration) (port int) {
 	proxy, err := sshd.NewProxy(address, roundTrip)
-	if w.note(err); err != nil {
+	w.note(err)
+	if err != nil {
 		return 0
 	}
 	w.links = append(w.links, proxy)

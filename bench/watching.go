@@ -32,7 +32,8 @@ func startWatcher(w *workspace, sources int, args ...string) watcher {
 	w.note(syscall.Mkfifo(c.path("started"), 0o600))
 	command := exec.Command(w.tools[args[0]], args[1:]...)
 	command.Dir, command.Env = c.path(), w.env()
-	if w.note(command.Start()); w.err != nil {
+	w.note(command.Start())
+	if w.err != nil {
 		return watcher{catalogue: c}
 	}
 	w.closers = append(w.closers, func() {

@@ -61,7 +61,8 @@ func FuzzMasker(f *testing.F) {
 				rest = rest[n:]
 			}
 			_, _ = stream.Write(rest)
-			if stream.Close(); got.String() != want {
+			stream.Close()
+			if got.String() != want {
 				t.Fatalf("%q, cut at %v, is masked as %q, want %q", text, cuts, &got, want)
 			}
 		}

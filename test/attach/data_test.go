@@ -109,7 +109,8 @@ func TestALostLinkFailsAnAttachedCommand(t *testing.T) {
 	must(t, nopy.Start())
 	eventually(t, "the command", func() bool { return s.remote("pid") != "" })
 	link.Stop()
-	if _ = nopy.Wait(); nopy.ProcessState.ExitCode() != 1 {
+	_ = nopy.Wait()
+	if nopy.ProcessState.ExitCode() != 1 {
 		t.Errorf("%s, want 1", nopy.ProcessState)
 	}
 	contains(t, said.String(), "lost the connection")
@@ -127,7 +128,8 @@ func TestASignalOrTheTimeoutEndsTheCommandBeforeItsInput(t *testing.T) {
 		if status == 130 {
 			must(t, nopy.Process.Signal(os.Interrupt))
 		}
-		if _ = nopy.Wait(); nopy.ProcessState.ExitCode() != status || running(s.remote("pid"+flag)) || s.remote("committed") != "" {
+		_ = nopy.Wait()
+		if nopy.ProcessState.ExitCode() != status || running(s.remote("pid"+flag)) || s.remote("committed") != "" {
 			t.Errorf("%s: %s; the command runs: %v; it went on: %q", flag, nopy.ProcessState, running(s.remote("pid"+flag)), s.remote("committed"))
 		}
 	}

@@ -102,7 +102,8 @@ func finish(t *testing.T, command *exec.Cmd, status int) harness.Result {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	command.Stdout, command.Stderr, command.SysProcAttr = &stdout, &stderr, &syscall.SysProcAttr{Setsid: true}
-	if _ = command.Run(); command.ProcessState.ExitCode() != status {
+	_ = command.Run()
+	if command.ProcessState.ExitCode() != status {
 		t.Fatalf("%q: %s, want %d\n%.2000s%.5000s", command.Args[1:], command.ProcessState, status, &stdout, &stderr)
 	}
 	return harness.Result{Stdout: stdout.String(), Stderr: stderr.String(), Status: status}

@@ -146,7 +146,8 @@ func TestASignalLetsACommandUnderSudoCleanUp(t *testing.T) {
 		must(t, nopy.Start())
 		eventually(t, "the task", func() bool { return s.remote("pid") != "" })
 		must(t, nopy.Process.Signal(os.Interrupt))
-		if _ = nopy.Wait(); nopy.ProcessState.ExitCode() != 130 || running(s.remote("pid")) || s.remote("cleaned") != "cleaned\n" {
+		_ = nopy.Wait()
+		if nopy.ProcessState.ExitCode() != 130 || running(s.remote("pid")) || s.remote("cleaned") != "cleaned\n" {
 			t.Errorf("%s; the child runs: %v; cleaned up: %q", nopy.ProcessState, running(s.remote("pid")), s.remote("cleaned"))
 		}
 	})
@@ -190,7 +191,8 @@ func TestOutputThatLooksLikeSudosIsNotHeldBack(t *testing.T) {
 		must(t, nopy.Start())
 		isShown := harness.Eventually(func() bool { return s.Read("said") == text })
 		must(t, errors.Join(nopy.Process.Signal(os.Interrupt), said.Close()))
-		if _ = nopy.Wait(); !isShown {
+		_ = nopy.Wait()
+		if !isShown {
 			t.Errorf("%s: %q was held back", flag, text)
 		}
 	}

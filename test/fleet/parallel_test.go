@@ -37,7 +37,8 @@ func TestParallelRunsUpToNHosts(t *testing.T) {
 		if inside[host] != (event == "leave") {
 			t.Fatalf("a host's cubes ran out of order:\n%s", f.Read("log"))
 		}
-		if inside[host] = true; event == "leave" {
+		inside[host] = true
+		if event == "leave" {
 			delete(inside, host)
 		}
 		most = max(most, len(inside))

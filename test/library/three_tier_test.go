@@ -203,7 +203,8 @@ func (s *shop) keepVisiting() (stop func()) {
 		visits := 0
 		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			method, body := http.MethodGet, ""
-			if visits++; visits%2 == 0 {
+			visits++
+			if visits%2 == 0 {
 				method, body = http.MethodPost, "socks"
 			}
 			if _, err := s.visit(method, body); err != nil {

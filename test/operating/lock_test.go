@@ -186,7 +186,8 @@ func TestARunThatCannotHoldAllItsLocksChangesNothing(t *testing.T) {
 		command.Path, command.Args = "/bin/sh", []string{"sh", "-c", `ulimit -n $0 && exec nopy note --wait 30s --host $1`, limit, strings.Join(names, ",")}
 		said, err := command.CombinedOutput()
 		ran := strings.Count(l.Read("log"), "note")
-		if outcomes[ran] = true; err == nil && ran != hosts || err != nil && ran != 0 {
+		outcomes[ran] = true
+		if err == nil && ran != hosts || err != nil && ran != 0 {
 			t.Fatalf("with %s descriptors %d hosts were changed: %v\n%s", limit, ran, err, said)
 		}
 		if err != nil {

@@ -149,7 +149,8 @@ func (h *history) randomCommand() command {
 	if c.resume && h.oneIn(4) || !c.resume && !h.oneIn(3) {
 		c.gate = pick(h, "before", "after") + "-" + pick(h, "drain", "release", "release", "restart", "undrain") + "-" + pick(h, "w1", "w2", "w2")
 		c.fault = pick(h, "failure", "signal", "kill", "cut link")
-		if c.fillsDisk = h.oneIn(5); c.fillsDisk {
+		c.fillsDisk = h.oneIn(5)
+		if c.fillsDisk {
 			c.fault = pick(h, "failure", "kill", "nothing")
 		}
 	}
@@ -185,7 +186,8 @@ func (h *history) carryOut(c command) (result harness.Result, struck bool) {
 	ended := make(chan error, 1)
 	go func() { ended <- nopy.Wait() }()
 	harness.Eventually(func() bool { return len(ended) > 0 || h.Read("gates/reached") != "" })
-	if struck = h.Read("gates/reached") != ""; struck {
+	struck = h.Read("gates/reached") != ""
+	if struck {
 		h.strike(c, nopy.Process)
 	}
 	if !harness.Eventually(func() bool { return len(ended) > 0 }) {

@@ -158,7 +158,8 @@ func TestAnotherUsersFileIsRefused(t *testing.T) {
 			must(t, os.Chown(file, stranger, stranger))
 			for _, command := range []string{"list", "validate", "graph", "doctor"} {
 				output := nopy(1, command)
-				if contains(t, output, file, "another user", "safeDirs"); strings.Contains(output, "planted code ran") {
+				contains(t, output, file, "another user", "safeDirs")
+				if strings.Contains(output, "planted code ran") {
 					t.Errorf("nopy %s ran the other user's code", command)
 				}
 			}

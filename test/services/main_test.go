@@ -84,7 +84,8 @@ func (r running) isIdle() bool { return strings.HasSuffix(r.output(), "ends the 
 
 func (r running) expectExit(status int) {
 	r.T.Helper()
-	if _ = r.command.Wait(); r.command.ProcessState.ExitCode() != status {
+	_ = r.command.Wait()
+	if r.command.ProcessState.ExitCode() != status {
 		r.T.Fatalf("nopy ended with %v, want the status %d\n%s", r.command.ProcessState, status, r.output())
 	}
 }

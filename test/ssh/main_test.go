@@ -109,7 +109,8 @@ func (s *site) start(arguments ...string) (process *os.Process, finish func(stat
 	s.T.Cleanup(func() { _ = command.Process.Kill() })
 	return command.Process, func(status int) string {
 		s.T.Helper()
-		if _ = command.Wait(); command.ProcessState.ExitCode() != status {
+		_ = command.Wait()
+		if command.ProcessState.ExitCode() != status {
 			s.T.Fatalf("%s, want %d\n%s%s", command.ProcessState, status, &stdout, &stderr)
 		}
 		return stdout.String()

@@ -97,7 +97,8 @@ func TestAConnectionDroppedBeforeTheKeyExchangeIsNotReached(t *testing.T) {
 			s.dotSSH("config", "LogLevel QUIET\n")
 			g := s.gate(drop)
 			said := g.run(s, 1, 1, 1, "exec", "true")
-			if contains(t, said, "could not connect: ", "127.0.0.1 port"); strings.Contains(said, "debug1") {
+			contains(t, said, "could not connect: ", "127.0.0.1 port")
+			if strings.Contains(said, "debug1") {
 				t.Error(said)
 			}
 			s.retry(quickRetries)

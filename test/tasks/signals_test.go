@@ -31,7 +31,8 @@ func startInGroup(p *harness.Project, arguments ...string) *exec.Cmd {
 
 func expectStatus(t *testing.T, command *exec.Cmd, want int) {
 	t.Helper()
-	if _ = command.Wait(); command.ProcessState.ExitCode() != want {
+	_ = command.Wait()
+	if command.ProcessState.ExitCode() != want {
 		t.Errorf("nopy ended with %v, want the status %d", command.ProcessState, want)
 	}
 }
@@ -76,7 +77,8 @@ func TestAnInterruptedTaskIsNotUpToDateEvenIfItExitsZero(t *testing.T) {
 			group, _ := strconv.Atoi(awaitFile(p, "ready"))
 			time.Sleep(100 * time.Millisecond)
 			harness.Must(t, command.Process.Signal(signal))
-			if _ = command.Wait(); signal == syscall.SIGKILL {
+			_ = command.Wait()
+			if signal == syscall.SIGKILL {
 				harness.Must(t, syscall.Kill(-group, syscall.SIGKILL))
 			}
 			p.Run(0, "build")
