@@ -91,6 +91,11 @@ export const isPort = (value) => /^[1-9]\d*$/.test(value) && Number(value) <= 65
 
 export const user = () => text(ACCOUNT, 'a user name such as deploy');
 export const schedule = () => text(/^[\w*][\w*:,./~+ -]*$/, 'a calendar event such as daily, 03:30 or "Mon *-*-* 06:00"');
+export const domains = () =>
+  text(
+    (value) => words(value).length > 0 && words(value).every((name) => HOST_NAME.test(name.replace(/^(http:\/\/)?(\*\.)?/, ''))),
+    'domain names such as app.example.com, separated by spaces or commas',
+  ).describe('Domain names of the site, separated by spaces or commas; with http:// for no HTTPS');
 export const folderToServe = () => textOrEmpty(/^(\/[\w.@+~ -]+)+\/?$/, 'an absolute path such as /var/www/app').default('');
 export const groups = () => list(ACCOUNT, 'group names').default('');
 /**

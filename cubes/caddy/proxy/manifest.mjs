@@ -1,9 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, folderToServe, isPort, items, text, textOrEmpty, words } from 'nopy:cubekit';
-
-/** @param {string} value */
-const isDomain = (value) => HOST_NAME.test(value.replace(/^(http:\/\/)?(\*\.)?/, ''));
+import { HOST_NAME, domains, folderToServe, isPort, items, textOrEmpty } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isBackend = (value) => {
@@ -26,10 +23,7 @@ export default Manifest({
   name: 'Spread the requests of a site over its backends',
   dependencies: ['caddy'],
   schema: z.object({
-    DOMAIN: text(
-      (value) => words(value).length > 0 && words(value).every(isDomain),
-      'domain names such as app.example.com, separated by spaces or commas',
-    ).describe('Domain names of the site, separated by spaces or commas; with http:// for no HTTPS'),
+    DOMAIN: domains(),
     BACKENDS: z
       .union([z.array(z.string()), z.string()])
       .refine(
