@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,9 +36,9 @@ func (d *Deployment) about(user string) store.RunInfo {
 
 // ProjectEnvironment returns what a deploy script is told about the project.
 func (d *Deployment) ProjectEnvironment() map[string]string {
-	commit, _ := d.revision()
+	commit, dirty := d.revision()
 	files, _ := json.Marshal(d.project.Config.SecretFiles()) // texts always can be
-	return map[string]string{"NOPY_PROJECT_COMMIT": commit, "NOPY_PRIVATE_FILES": string(files)}
+	return map[string]string{"NOPY_PROJECT_COMMIT": commit, "NOPY_PROJECT_DIRTY": strconv.FormatBool(dirty), "NOPY_PRIVATE_FILES": string(files)}
 }
 
 // gitRevision returns nothing outside a repository, or where git is missing or slow.

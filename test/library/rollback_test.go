@@ -69,6 +69,7 @@ func TestRollback(t *testing.T) {
 	local(t, "git", append(git, "init", "-q")...)
 	local(t, "git", append(git, "commit", "-q", "--allow-empty", "-m", "Begin")...)
 	commit := local(t, "git", append(git, "rev-parse", "HEAD")...)
+	writeFile(t, h.home+"/.git/info/exclude", "*\n!uncommitted\n")
 	gives("true,,8000,"+hostAddress+":8000", h.releaseOf("one", "ACTIVATE=false")...)
 	h.ends("changed", h.releaseOf("one")...)
 	first := h.activeRelease()
@@ -123,6 +124,13 @@ func TestRollback(t *testing.T) {
 	})
 	h.ends("changed", rollback("TO=v1.1")...)
 	h.expect(shopPage+"; echo;"+shopStatus, "two of two\nshop: v1.1 it's is active")
+
+	h.Log("a release of uncommitted changes does not pass for the commit")
+	writeFile(t, h.home+"/uncommitted", "")
+	h.ends("changed", h.releaseOf("trial")...)
+	h.expect(shopStatus, "shop: dirty-"+commit[:7]+" is active")
+	h.ends("changed", rollback("TO="+commit[:7])...)
+	h.expect(shopPage, "one of one")
 }
 
 func TestRollbackInAHook(t *testing.T) {

@@ -49,8 +49,11 @@ secrets: dict[str, str] | None = host.data.SECRET_ENV
 heading = f"{WITH_SECRETS}\n" if secrets else ""
 environment = heading + environment_file({**host.data.ENV, **(secrets or {}), "PORT": host.data.PORT})
 staged = f"{app.home}/next"
+commit = os.environ.get("NOPY_PROJECT_COMMIT", "")
+# A rollback to a commit must not find changes that were never committed.
+revision = f"dirty-{commit[:7]}" if commit and os.environ.get("NOPY_PROJECT_DIRTY") == "true" else commit
 notes = {
-    "label": host.data.LABEL or os.environ.get("NOPY_PROJECT_COMMIT", ""),
+    "label": host.data.LABEL or revision,
     "secrets": "".join(f"{name}\n" for name in sorted(secrets or {})),
 }
 
