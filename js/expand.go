@@ -10,6 +10,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"nopy/internal/suggest"
 	"nopy/model/vars"
 )
 
@@ -106,9 +107,6 @@ func (d *definition) variables(call Call) *goja.Object {
 			return d.decode(value)
 		})
 	}
-	if call.Unset == nil {
-		return variables
-	}
 	return d.vm.ToValue(d.vm.NewProxy(variables, d.trackAbsence(call.Unset))).(*goja.Object)
 }
 
@@ -125,7 +123,11 @@ func (d *definition) trackAbsence(unset []string) *goja.ProxyTrapConfig {
 	return &goja.ProxyTrapConfig{
 		Get: func(target *goja.Object, key string, _ goja.Value) goja.Value {
 			look(key)
-			return reflect("get", target, d.vm.ToValue(key))
+			if value := target.Get(key); value != nil {
+				return value
+			}
+			d.refuseMisspelled(key)
+			return goja.Undefined()
 		},
 		Has: func(target *goja.Object, key string) bool {
 			look(key)
@@ -137,6 +139,16 @@ func (d *definition) trackAbsence(unset []string) *goja.ProxyTrapConfig {
 			}
 			return reflect("ownKeys", target).ToObject(d.vm)
 		},
+	}
+}
+
+// refuseMisspelled refuses an absent key that nearly spells a declared one. JavaScript's own keys, such as `then`, are not in capitals.
+func (d *definition) refuseMisspelled(key string) {
+	if slices.Contains(d.summary.Keys, key) || key != strings.ToUpper(key) {
+		return
+	}
+	if meant := suggest.Misspelled(key, d.summary.Keys); meant != "" {
+		d.throw("reads %s, which the schema does not declare\ndid you mean %q? If not, add %[1]s to the schema", key, meant)
 	}
 }
 

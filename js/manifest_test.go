@@ -145,6 +145,8 @@ func TestExpandErrors(t *testing.T) {
 		"dependencies: () => ['a', { K: 1 }]":                  "dependencies: entry 2 has an object in place of a cube's id",
 		"dependencies: () => [['a', 'b']]":                     "entry 1 has a string in place of the parameters for a",
 		"dependencies: () => [['a', {}, {}, {}]]":              "entry 1 has 4 parts",
+		"dependencies: () => ['a' ['b', {}]]":                  "m.mjs:3: dependencies: an object is used as an index\nis a comma missing",
+		"dependencies: () => [['a', {}] ['b', {}, {}]]":        "is a comma missing",
 		"after: [() => {}, async () => { await 1; null.x }]":   "m.mjs:3: after hook 2: TypeError",
 		"after: [({ exec }) => exec(1)]":                       "m.mjs:3: after hook 1: exec has a number",
 		"after: [() => { (async () => null.x)() }, () => {}]":  "m.mjs:3: after hook 1: unhandled promise rejection",

@@ -90,6 +90,19 @@ func (r *realm) installGlobals() {
 		}
 		check(global.DefineAccessorProperty(name, r.vm.ToValue(get), r.vm.ToValue(set), goja.FLAG_TRUE, goja.FLAG_FALSE))
 	}
+	r.refuseMissingCommas()
+}
+
+// refuseMissingCommas catches `'build' ['base', {}]`. JavaScript takes that for an index and gives undefined, which would drop both entries.
+func (r *realm) refuseMissingCommas() {
+	refuse := r.vm.ToValue(func(goja.FunctionCall) goja.Value {
+		r.throw("an object is used as an index\nis a comma missing between two entries of a list?")
+		return nil
+	})
+	for _, class := range []string{"String", "Array"} {
+		prototype := property(r.vm.Get(class), "prototype").ToObject(r.vm)
+		check(prototype.DefineAccessorProperty("[object Object]", refuse, nil, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	}
 }
 
 // markVolatile notes that the running script has looked at the world outside its source.

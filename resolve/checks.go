@@ -25,6 +25,7 @@ var checks = []func(*Planner) error{
 	(*Planner).noSecretIsInherited,
 	(*Planner).noProductIsOverwritten,
 	(*Planner).warnOfReplacedEnvironment,
+	(*Planner).warnOfMisspelledKeys,
 }
 
 // check returns the problems of the first check that finds any in the latest plan.
@@ -209,4 +210,46 @@ func (p *Planner) warnOfReplacedEnvironment() error {
 		}
 	}
 	return nil
+}
+
+// warnOfMisspelledKeys says where a step keeps its default for a key that the config nearly spells.
+// It is no error, since a script may read a key that no schema declares.
+func (p *Planner) warnOfMisspelledKeys() error {
+	type use struct {
+		cube *plan.Cube
+		key  string
+	}
+	meant := map[use]string{}
+	for _, step := range p.latest.Plan.Steps {
+		for _, variable := range step.Variables {
+			if variable.Origin() != vars.FromEnv && variable.Origin() != vars.FromHost {
+				continue
+			}
+			own := use{step.Cube, variable.Key}
+			if _, isKnown := meant[own]; !isKnown {
+				meant[own] = p.keyMeantBy(variable.Key, step.Cube)
+			}
+			if meant[own] != "" && step.Variable(meant[own]).Origin() == vars.FromDefault {
+				p.warn(fmt.Sprintf("%s: no cube declares %s, and %s keeps its default for %s\ndid you mean %[4]q?", variable.Winner().Place, variable.Key, step.Cube.ID, meant[own]))
+			}
+		}
+	}
+	return nil
+}
+
+// keyMeantBy returns the cube's key that an undeclared one nearly spells, or "".
+func (p *Planner) keyMeantBy(key string, cube *plan.Cube) string {
+	if slices.Contains(cube.Keys, key) {
+		return ""
+	}
+	meant := suggest.Misspelled(key, cube.Keys)
+	if meant == "" {
+		return ""
+	}
+	for _, other := range p.project.Catalog {
+		if slices.Contains(other.Keys, key) {
+			return ""
+		}
+	}
+	return meant
 }
