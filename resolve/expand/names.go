@@ -198,13 +198,17 @@ func (l *flattener) checkReach(place, target string, params vars.Values, exempt 
 
 // checkSpelling refuses a parameter that nearly spells a declared key, which would keep its default.
 func checkSpelling(place, key, receiver string, declared []string, exempt []plan.Variable) error {
-	if slices.Contains(declared, key) || slices.ContainsFunc(exempt, func(variable plan.Variable) bool { return variable.Key == key }) {
+	if slices.Contains(declared, key) || hasKey(exempt, key) {
 		return nil
 	}
 	if meant := suggest.Misspelled(key, declared); meant != "" {
 		return fmt.Errorf("%s passes %s, which %s does not declare\ndid you mean %q? If not, add %[2]s to the schema", place, key, receiver, meant)
 	}
 	return nil
+}
+
+func hasKey(variables []plan.Variable, key string) bool {
+	return slices.ContainsFunc(variables, func(variable plan.Variable) bool { return variable.Key == key })
 }
 
 func at(place string, err error) error {

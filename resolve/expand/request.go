@@ -112,10 +112,16 @@ func (e *expander) checkParam(d *demand, key string) {
 	if d.list.Requester != nil {
 		exempt = d.list.Requester.Values.Variables
 	}
-	if err := checkSpelling(place, key, d.cube.ID, d.cube.Keys, exempt); err != nil {
+	// A built-in cube reads only its own keys. Those of pyinfra, such as ssh_user, are not in capitals.
+	isUseless := d.cube.Source.Builtin && key == strings.ToUpper(key) && !hasKey(exempt, key)
+	undeclared := fmt.Sprintf("%s passes %s, which %s does not declare", place, key, d.cube.ID)
+	switch err := checkSpelling(place, key, d.cube.ID, d.cube.Keys, exempt); {
+	case isUseless:
+		e.report(fmt.Errorf("%s\n%s", undeclared, suggest.Hint(key, d.cube.Keys, "take it out; `nopy show "+d.cube.ID+"` lists its variables")))
+	case err != nil:
 		e.report(err)
-	} else if e.Validate {
-		e.Warn(fmt.Sprintf("%s passes %s, which %s does not declare\n%s", place, key, d.cube.ID, suggest.Hint(key, d.cube.Keys, "add it to that cube's schema")))
+	case e.Validate:
+		e.Warn(undeclared + "\n" + suggest.Hint(key, d.cube.Keys, "add it to that cube's schema"))
 	}
 }
 
