@@ -32,6 +32,8 @@ type Turn struct {
 	Parent *Turn
 	// Visit marks the turn of a hook's request on another host.
 	Visit bool
+	// Aside marks a stage that a built-in task has before or after its own turns. A failure there takes no host out of service.
+	Aside bool
 }
 
 // Turns yields the turns that a step is part of, the innermost first.

@@ -13,7 +13,8 @@ func formTurns(g *graph) error {
 	for _, binding := range g.tree.Bindings {
 		entry, node := binding.Entry, binding.Node
 		var turn *plan.Turn
-		if requester := entry.List.Requester; requester != nil && !entry.IsShared {
+		requester := entry.List.Requester
+		if requester != nil && !entry.IsShared {
 			turn = g.of(requester).step.Turn
 		}
 		if entry.TakesTurns || binding.OwnTurn {
@@ -25,6 +26,7 @@ func formTurns(g *graph) error {
 				stages[owner] = &plan.Stage{Window: entry.Window(len(entry.Hosts))}
 			}
 			turn = &plan.Turn{Stage: stages[owner], Parent: turn, Cube: node.Cube, Host: node.Host.Host, Visit: node.Visits && entry.TakesTurns}
+			turn.Aside = requester != nil && requester.Cube.IsBuiltinTask() && !node.Cube.IsBuiltinTask()
 			if node.SendsVisits {
 				turn.Stage.Window = max(turn.Stage.Window, 1)
 			}

@@ -38,7 +38,7 @@ func (r *Recorder) listTurns(resolved *plan.Plan) {
 	for _, step := range resolved.Steps {
 		for turn := range step.Turns() {
 			record := r.hosts[turn.Host]
-			if record == nil || turn.Host.IsMany() || partial[turn] || turn.Visit && sizes[turn] == 1 {
+			if record == nil || turn.Host.IsMany() || partial[turn] || turn.Aside || turn.Visit && sizes[turn] == 1 {
 				continue
 			}
 			if r.turns[turn] == nil {

@@ -276,7 +276,7 @@ func weekOnStaging(t *testing.T) {
 	t.Log("a migration that fails")
 	writeFile(t, s.home+"/app/migrations/002-typo.sql", "altr table visits;")
 	s.keeps(func() { s.mentions(s.run(1, "shop"), `syntax error at or near "altr"`) }, "stage")
-	s.status(second, "app:migrate")
+	s.status(second)
 	s.expect(s.on("stage", "/opt/shop/run ls migrations"), "001-visits.sql")
 	s.git("clean", "-f", "app")
 	s.keeps(func() { s.expect(s.deploy(true, "shop"), "build release") }, "stage")
