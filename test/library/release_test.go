@@ -227,6 +227,7 @@ func TestProxy(t *testing.T) {
 		h.previews("reverse_proxy * 127.0.0.1:8001 127.0.0.1:8002 127.0.0.1:8003", all...)
 		answer("a 200,b 200,c 200")
 		h.ends("unchanged", drain(8009)...)
+		h.refuses("shop.test would go on sending requests", "caddy:drain", "DOMAIN=shpo.test", "BACKEND=127.0.0.1:8001")
 
 		h.Log("one backend is drained with no reload, and stays so")
 		h.keeps(serviceStarts, func() { h.previews("Drain 127.0.0.1:8001", drain(8001)...) })

@@ -1,7 +1,7 @@
 """Moves a backend out of a site and back, so that it gets no request at any point while it is drained."""
 
 from cubekit.backends import HEALTH_INTERVAL, Backends, backends_on_host
-from cubekit.caddy import find_site, reloading
+from cubekit.caddy import find_site, reloading, sites_on_host
 from cubekit.files import edit_file
 from cubekit.shell import ensure, require, script, warn
 from pyinfra.operations import files, server
@@ -31,11 +31,25 @@ def _hold(backends: Backends) -> None:
     )
 
 
+def _require_unused(address: str, domains: str) -> None:
+    """Fail if a site sends requests to the backend. DOMAIN names none, so it may be a typo for that one."""
+    for site in sites_on_host():
+        backends = backends_on_host(site)
+        require(
+            name=f"Require that {site.names[0]} does not use {address}",
+            that=address not in backends.addresses or address in backends.drained,
+            problem=f"there is no site {domains}, and {site.names[0]} would go on sending requests to {address}",
+            hint=f"correct DOMAIN; to add a name, put it after {site.names[0]} there",
+        )
+
+
 def set_drained(domains: str, address: str, drained: bool, *, wait: int, force: bool, hold_sole: int = 0) -> None:
     """Add the operations that drain a backend of a site, or put it back."""
     address = address.lower()
     site = find_site(domains)
     if not site:
+        if drained and not force:
+            _require_unused(address, domains)
         warn(f"there is no site {domains} yet, so nothing to do")
         return
     before = backends_on_host(site)
