@@ -88,8 +88,10 @@ func (w *window) usesConsole(user string) {
 	w.types("hellx\x7fo é").sees("\nhello é\ngot <hello é>\n")
 	w.presses("C-c").sees("interrupted\n")
 	w.tmux("resize-window", "-x", "90", "-y", "30")
-	w.sees("size 30 90\n").types("quit").sees("ended with 7.")
+	w.sees("size 30 90\n")
+	// tmux resizes the terminal a little later, so the next console must not start before.
 	w.tmux("resize-window", "-x", "100", "-y", "40")
+	w.sees("size 30 90\nsize 40 100\n").types("quit").sees("ended with 7.")
 	if screen := w.screen(); strings.Contains(screen, "zq7") || strings.Contains(screen, "nopy-") || strings.Contains(screen, "Password") {
 		w.T.Errorf("want no trace of the start in\n%s", screen)
 	}

@@ -125,7 +125,7 @@ func TestShellInGoStrings(t *testing.T) {
 
 func TestEveryWayGivenToLoadCompletion(t *testing.T) {
 	p := newMac(t)
-	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "getting-started.md"))
+	manual, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "running.md"))
 	must(t, err)
 	loading := regexp.MustCompile("[^:`\n]*nopy completion bash[^`\n]*")
 	for place, text := range map[string]string{
