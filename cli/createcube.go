@@ -57,7 +57,7 @@ func (c *createCubeCommand) run(a *app) error {
 	if project.Catalog[c.ID] == nil || project.Catalog[c.ID].Source.Builtin {
 		a.console.Warn(fmt.Sprintf("nopy does not search that folder\nadd it to cubeDirs in %s; `nopy init` writes that file", config.FileName))
 	} else if c.From == "" {
-		a.console.Say("Try it: " + report.CommandLine("nopy", "install", c.ID, "--host", "@local"))
+		a.console.Say("Try it: " + report.CommandLine("nopy", "install", c.ID, "--host", "@local", "--check"))
 	}
 	return nil
 }

@@ -109,7 +109,13 @@ func (p Printer) skippedSteps(ended deploy.Report) {
 		}
 		return handlerPrefix(result.Step) + result.Step.Cube.ID + " " + result.Reason
 	}) {
-		p.stepLines(handlerPrefix(group[0].Step)+titleOf(group), group[0].Outcome, 0, ended.Check)
+		first := group[0]
+		label := handlerPrefix(first.Step) + titleOf(group)
+		if first.Step.OnFailure != nil && first.Reason == run.NotNeeded { // with a tick, it would read as a rollback
+			p.Linef("%s", p.faint("- "+label+": "+run.NotNeeded))
+		} else {
+			p.stepLines(label, first.Outcome, 0, ended.Check)
+		}
 	}
 }
 

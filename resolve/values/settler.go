@@ -264,11 +264,11 @@ func (d *draft) undeclaredKeys() []string {
 
 func (d *draft) errMissing(keys []string) error {
 	var ways []string
-	profiles := ""
+	inConfig := "or use env in " + config.FileName
 	for _, name := range keys {
 		if d.settler.Secrets.Keys[name] {
 			ways = append(ways, "set "+secret.Variable(name))
-			profiles = d.settler.Config.ProfileHint()
+			inConfig = "or name a source under secretSources in " + config.FileName + d.settler.Config.ProfileHint()
 		} else {
 			ways = append(ways, "pass "+name+"=value")
 		}
@@ -277,7 +277,7 @@ func (d *draft) errMissing(keys []string) error {
 	if slices.ContainsFunc(keys, d.wasUserSupplied) {
 		why = "; it was given by hand, a session holds no secrets, and the config does not stand in for it"
 	} else {
-		ways = append(ways, "or use env in "+config.FileName+profiles)
+		ways = append(ways, inConfig)
 		if slices.ContainsFunc(keys, d.withheld) {
 			why = "; a session holds no secrets, and a default does not stand in for one"
 		}

@@ -28,7 +28,7 @@ ACTIVATE = """
     journalctl --sync
     journalctl -q -o cat --since "$since" $units | tail -n 14 # with the rest, it fits nopy's report
     echo "$why"
-    echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl -u $app has its whole log"
+    echo "mend the release, or correct COMMAND, PORT or HEALTH_URL; journalctl" $units "has its whole log"
     exit 1
 """
 HAS_NO_SECRETS = '! head -qn 1 "$home/active/env" "$home/next/env" | grep -qxF "$mark"'
