@@ -92,7 +92,7 @@ func TestGuideAndSecondDay(t *testing.T) {
 	r.follow("guide.md")
 	r.follow("second-day.md")
 	r.enter("nopy exec --host web --sudo -- /opt/shop/run printenv API_KEY 2>&1", "[web-03] ********")
-	r.enter("nopy exec --host web-02 -- test ! -e /opt/shop", "")
+	r.enter("nopy exec --host web-02 -- grep -q API_KEY=.test-4711 /opt/shop/active/env", "")
 }
 
 func TestComingFromAnsible(t *testing.T) {
