@@ -78,7 +78,8 @@ do(files.sync, "tree", at("synced"), delete=True)
 do(files.get, at("large"), at("downloaded"))
 do(files.get, at("by-sudo"), at("downloaded-by-sudo"), _sudo=True)
 do(server.script, "tree/run.sh", args=("x",))
-do(server.script_template, "tree/template.j2", word="templated", root=ROOT)  # its data names its temporary file
+# Its data names its temporary file, which stock pyinfra leaves behind for the next run.
+do(server.script_template, "tree/template.j2", word="templated", unique=os.urandom(8).hex())
 
 # A failure belongs to its own command and operation, and nothing after it runs.
 do(server.shell, [f"echo 1 >>{at('order')}", "echo out; echo err >&2; false", f"echo 2 >>{at('order')}"])
