@@ -15,6 +15,7 @@ import (
 	"nopy/model/host"
 	"nopy/model/plan"
 	"nopy/run/hoststate"
+	"nopy/store"
 )
 
 // countsSince returns the time from which other runs overtake this one: that of its start, or of its last forced resume.
@@ -54,7 +55,7 @@ func (d *Deployment) addDeploysFromHosts(ctx context.Context) error {
 				"nothing was changed; start a new run, or pass --resume --force to go on and repeat that host's steps", d.Resumes.ID, machine.name, cause)
 		}
 		for _, step := range machine.steps {
-			deployed := func(other hoststate.Run) bool { return other.Cubes[step.Cube.ID] != "" }
+			deployed := func(other hoststate.Run) bool { return hasDeployed(other, step.Cube) }
 			if i := slices.IndexFunc(machine.runs, deployed); i >= 0 {
 				d.later.Add(describeRun(machine.runs[i]), step.Cube.ID, step.Host.Spec)
 			} else if machine.unknown != nil {
@@ -63,6 +64,15 @@ func (d *Deployment) addDeploysFromHosts(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func hasDeployed(other hoststate.Run, cube *plan.Cube) bool {
+	for id := range other.Cubes {
+		if store.Subject(id) == store.Subject(cube.ID) {
+			return true
+		}
+	}
+	return false
 }
 
 func describeRun(other hoststate.Run) string {

@@ -15,13 +15,22 @@ type Deploys struct{ runs map[cubeOnHost]string }
 
 type cubeOnHost struct{ cube, host string }
 
+// Subject returns the cube whose work a cube changes. A rollback moves a release, so each overtakes the other.
+func Subject(cube string) string {
+	if cube == "app:rollback" {
+		return "app:release"
+	}
+	return cube
+}
+
 // Add notes a deploy, unless one of that cube to that host is known. by names its run for people.
 // The host is spelled as a run spells it, or as an inventory names it.
 func (d *Deploys) Add(by, cube, host string) {
 	if d.runs == nil {
 		d.runs = map[cubeOnHost]string{}
 	}
-	d.runs[cubeOnHost{cube, host}] = cmp.Or(d.runs[cubeOnHost{cube, host}], by)
+	key := cubeOnHost{Subject(cube), host}
+	d.runs[key] = cmp.Or(d.runs[key], by)
 }
 
 // OvertakenBy names a run that has deployed the step's cube to its host, or is "".
@@ -31,9 +40,9 @@ func (d *Deploys) OvertakenBy(step StepState) string {
 	if step.Local || step.OnFailure || target.BuildsImage() {
 		return ""
 	}
-	by := d.runs[cubeOnHost{step.Cube, step.Host}]
+	by := d.runs[cubeOnHost{Subject(step.Cube), step.Host}]
 	for _, member := range step.Hosts {
-		by = cmp.Or(by, d.runs[cubeOnHost{step.Cube, member.Name}])
+		by = cmp.Or(by, d.runs[cubeOnHost{Subject(step.Cube), member.Name}])
 	}
 	return by
 }
