@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -43,21 +44,32 @@ func (c *Config) SecretFiles() (found SecretFiles) {
 	return found
 }
 
-// secretPaths counts a command's argument if it is a file's name, as in ["sops", "-d", "secrets.json"].
+// pathWord finds what may be a path within an argument, as in `--file=a.json` or in the script of `sh -c`.
+var pathWord = regexp.MustCompile(`'[^']*'|"[^"]*"|[^\s'"=<>|&;()]+`)
+
+// secretPaths counts each file that a command's arguments name, as in ["sops", "-d", "secrets.json"].
 func secretPaths(file *jsonfile.Node) []string {
 	paths := file.Get("envFiles").Texts()
 	for _, source := range file.Get("secretSources").Items() {
 		if path := source.Get("file").Text(); path != "" {
 			paths = append(paths, path)
 		}
-		for i, word := range source.Get("command").Texts() {
-			if _, value, has := strings.Cut(word, "="); has && word[0] == '-' {
-				word = value
-			}
-			if info, err := os.Stat(anchor(word, filepath.Dir(file.File), "")); i > 0 && err == nil && info.Mode().IsRegular() {
+		for _, word := range wordsOfArguments(source.Get("command").Texts()) {
+			if info, err := os.Stat(anchor(word, filepath.Dir(file.File), "")); err == nil && info.Mode().IsRegular() {
 				paths = append(paths, word)
 			}
 		}
 	}
 	return paths
+}
+
+func wordsOfArguments(command []string) (words []string) {
+	for _, argument := range command[min(1, len(command)):] {
+		_, value, _ := strings.Cut(argument, "=")
+		words = append(words, argument, value)
+		for _, word := range pathWord.FindAllString(argument, -1) {
+			words = append(words, strings.Trim(word, `'"`))
+		}
+	}
+	return words
 }

@@ -220,9 +220,10 @@ func TestWhatIsNotShipped(t *testing.T) {
 	for path, content := range map[string]string{
 		".nopyrc.json": `{"envFiles": ["local.env"], "secretSources": {"A": {"file": "keys/a"}}}`,
 		".nopyrc.production.json": "\ufeff" + `{"envFiles": ["production.env"],
-			"secretSources": {"A": {"file": "linked"}, "B": {"command": ["cat", "keys/b"]}}}`,
+			"secretSources": {"A": {"file": "linked"}, "B": {"command": ["cat", "keys/b"]},
+			"D": {"command": ["sh", "-c", "cat <'keys/d e'|head"]}}}`,
 		"local.env": "C=1", "production.env": "C=2", "keys/a": "secret a", "keys/b": "secret b", "keys/c": "secret c",
-		"dist/a": "no secret", "dist/lib/page": "", "store/dep": "",
+		"keys/d e": "secret d", "dist/a": "no secret", "dist/lib/page": "", "store/dep": "",
 	} {
 		writeFile(t, filepath.Join(project, path), content)
 	}
