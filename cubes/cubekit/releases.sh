@@ -12,7 +12,7 @@
 #   shipped     a copy of the one that was staged with ACTIVATE=false, for `run`
 #   active      a link to a version
 #   previous    a link to the version before that of the last successful deploy
-#   undo        the run that made the last switch, where active and previous led before it, and the version that it added
+#   undo        the run that made the last switch, where active and previous led before it, the version that it added, and the staging then
 
 # linked NAME prints where a link below $home leads, or nothing.
 linked() { readlink "$home/$1" || true; }
@@ -183,9 +183,11 @@ conclude() {
 ## Switching
 
 save_active() { linked active >"$record/active" && way_back >"$record/previous" && contents "$home/undo" >"$record/undo-note"; }
-note_undo() { printf '%s\n' "$run" "$(cat "$record/active")" "$(cat "$record/previous")" "$(contents "$record/added")" | write "$home/undo" 644; }
+staging() { find "$home/next/" -mindepth 1 -printf '%f %i %T@\n' | sort | cksum; }
+note_undo() { printf '%s\n' "$run" "$(cat "$record/active")" "$(cat "$record/previous")" "$(contents "$record/added")" "$(staging)" | write "$home/undo" 644; }
 undo_line() { contents "$home/undo" | sed -n "$1p"; }
-switched_in_this_run() { [ -n "$run" ] && [ "$(undo_line 1)" = "$run" ]; }
+# A resume is the same run. If it has staged something else, it is that which has failed, and not the earlier switch.
+switched_in_this_run() { [ -n "$run" ] && [ "$(undo_line 1)" = "$run" ] && [ "$(undo_line 5)" = "$(staging)" ]; }
 
 start_or_stop() {
   if [ -d "$home/active" ]; then restart && systemctl -q --no-reload enable "$app.service"; return; fi
