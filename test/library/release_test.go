@@ -226,6 +226,11 @@ func TestProxy(t *testing.T) {
 		h.ends("unchanged", drain(8001)...)
 		h.previews("reverse_proxy * 127.0.0.1:8001 127.0.0.1:8002 127.0.0.1:8003", all...)
 		answer("a 200,b 200,c 200")
+		h.keeps(serviceStarts, func() {
+			h.converges(append(slices.Clone(all), "SITE_OF=shop")...)
+			h.refuses("shop.test serves shop", append(slices.Clone(all), "SITE_OF=blog")...)
+			h.converges(all...)
+		})
 		h.ends("unchanged", drain(8009)...)
 		h.refuses("shop.test would go on sending requests", "caddy:drain", "DOMAIN=shpo.test", "BACKEND=127.0.0.1:8001")
 

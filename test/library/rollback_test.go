@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -103,6 +104,7 @@ func TestRollback(t *testing.T) {
 		gives("true,8000,8000,"+hostAddress+":8000", rollback("CHECK_ONLY=true", "TO="+commit[:7])...)
 		gives("false,8000,8000,"+hostAddress+":8000", rollback("CHECK_ONLY=true", "TO=v1.1")...)
 		h.refuses("v1.0 ("+first+")", rollback("CHECK_ONLY=true", "TO=v2")...)
+		h.refuses("different releases on different hosts: a, b", rollback("TO=v1.0", `SAME_ON_ALL=["a","b","a"]`)...)
 		h.refuses("v1 is the start of several labels", rollback("CHECK_ONLY=true", "TO=v1")...)
 	})
 
@@ -145,6 +147,7 @@ func TestRollbackInAHook(t *testing.T) {
 			{ id: 'fail', remote: true, run: 'echo no luck; false' },
 			deploy('early', 'fail', 'app:release'),
 			deploy('late', 'app:release', 'fail'),
+			deploy('plain', 'app:release'),
 		];`)
 	fails := func(task, page, hooks string) {
 		h.Helper()
@@ -180,6 +183,21 @@ func TestRollbackInAHook(t *testing.T) {
 	h.expect(shopPage+"; echo;"+shopToken+"; ls /opt/shop/versions | wc -l", "two of two\nTOKEN=first2")
 	h.ends("changed", rollback()...)
 	h.expect(shopPage, "one of one")
+
+	h.Log("a resume with a bad build leaves the release of its first attempt")
+	args := h.releaseOf("four", "fail")
+	args[0] = "plain"
+	failsWith := func(text string, command *exec.Cmd) {
+		h.Helper()
+		command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == "--no-save-history" })
+		if result := outcomeOf(t, command); result.Success || !strings.Contains(result.output, text) {
+			t.Fatalf("want a failure with %q\n%s", text, result.output)
+		}
+	}
+	failsWith("no luck", h.command(args...))
+	writeFile(t, filepath.Join(h.home, "app/server.pl"), "exit 1")
+	failsWith("exited as soon as it had started", h.command("--resume"))
+	h.expect(shopPage, "four of four")
 }
 
 func TestReleasesOfAnEarlierNopy(t *testing.T) {

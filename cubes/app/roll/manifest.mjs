@@ -83,6 +83,7 @@ const site = (vars) => [
     // A whole URL may lead to another port or host, which the proxy cannot ask for each backend.
     HEALTH_PATH: vars.HEALTH_URL.startsWith('/') ? vars.HEALTH_URL : '',
     HEALTH_PATH_HOST: vars.HEALTH_HOST,
+    SITE_OF: vars.APP,
   },
   { on: vars.PROXY_HOSTS },
 ];
@@ -141,7 +142,9 @@ export default Manifest({
   before: [inTurn((context, vars) => setDrained(context, vars, prepared(vars, 'PENDING', context.host)))],
   after: [
     inTurn((context, vars) => {
-      context.exec(switcher(vars), switchValues(vars, true));
+      // Each host looks a label up by itself, and two builds may have had the same.
+      const agreement = vars.TO && { SAME_ON_ALL: prepared(vars, 'RELEASE', context.hostsInRun(vars.APP_HOSTS)) };
+      context.exec(switcher(vars), { ...switchValues(vars, true), ...agreement });
       setDrained(context, vars, false);
     }),
   ],

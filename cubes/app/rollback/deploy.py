@@ -74,6 +74,13 @@ def roll_back() -> None:
         problem=f"{app.home}/active/env or {app.home}/{version}/env was edited by hand",
         hint='give each of its lines the form NAME="value"',
     )
+    releases = sorted(set(host.data.SAME_ON_ALL))
+    require(
+        name="Require that all hosts go to one release",
+        that=len(releases) <= 1,
+        problem=f"{wanted} names different releases on different hosts: {', '.join(releases)}",
+        hint="set TO to one of these; if the hosts run different builds, roll each kind back with --limit",
+    )
     if host.data.BY_ROLL:
         app.require_port(lines(f"port_of {version}")[0])
     if not check_only:

@@ -13,9 +13,11 @@ export default Manifest({
     CHECK_ONLY: z.boolean().default(false).describe('Change nothing, and fail if the host lacks the release'),
     NETWORK: network(),
     BY_ROLL: byRoll(),
+    SAME_ON_ALL: z.array(z.string()).default([]).describe("Set by app:roll: each host's output RELEASE; fail if they differ"),
   }),
   outputs: {
     ADDRESS: fromReleases(`PORT=$(port_of active)${PRINT_ADDRESS}`),
+    RELEASE: fromReleases('release_of "$(destination "$TO")"'),
     PENDING: fromReleases('pending_unless alike active "$(destination "$TO")"'),
     ACTIVE_PORT: fromReleases('port_of active'),
     NEXT_PORT: fromReleases('port_of "$(destination "$TO")"'),

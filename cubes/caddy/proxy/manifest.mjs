@@ -1,6 +1,6 @@
 import { Manifest } from '@bitsquare/nopy-cubes';
 import { z } from 'zod';
-import { HOST_NAME, domains, folderToServe, isPort, items, textOrEmpty } from 'nopy:cubekit';
+import { ACCOUNT, HOST_NAME, domains, folderToServe, isPort, items, textOrEmpty } from 'nopy:cubekit';
 
 /** @param {string} value */
 const isBackend = (value) => {
@@ -43,5 +43,6 @@ export default Manifest({
       .default('')
       .describe('With STATIC_ROOT: the paths at and below which requests go to the backends'),
     STATIC_ROOT: folderToServe().describe('Folder on the host of the proxy from which all other paths are served'),
+    SITE_OF: textOrEmpty(ACCOUNT, 'a name such as shop').default('').describe("Set by app:roll: its APP; fail if the site is another's"),
   }).superRefine(requireWholeSplit),
 });
