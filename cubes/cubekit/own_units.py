@@ -20,6 +20,7 @@ _OURS_OR_FREE = """
     done
     [ ! -e "$other" ] || grep -qF "$mark" "$other"
 """
+_WILL_COME = 'systemd-analyze calendar -- "$schedule" | grep "Next elapse" | grep -qv never'
 # The stamp holds the last run. With an old one, systemd would make up for a time that only the new schedule has.
 _RELOAD_TIMER = """
     schedule() { systemctl show --value -p TimersCalendar -- "$timer" | cut -d ';' -f 1; }
@@ -43,6 +44,16 @@ def require_own_timer(name: str, *, mark: str, variable: str, other: str = "") -
         that=script(_OURS_OR_FREE, name=name, mark=mark, other=other),
         problem=f"there is a unit {name}{other and f' or a file {other}'} that this cube did not write",
         hint=f"choose another {variable}",
+    )
+
+
+def require_schedule(schedule: str) -> None:
+    """Fail unless a timer with this SCHEDULE would ever start."""
+    require(
+        name="Require a schedule that systemd knows",
+        that=script(_WILL_COME, schedule=schedule),
+        problem=f"SCHEDULE is {schedule}, which is no calendar event, or one that never comes",
+        hint="give one such as daily, 03:30 or *:0/15, and try it with `systemd-analyze calendar`",
     )
 
 

@@ -79,7 +79,7 @@ func TestDatabaseAndItsBackup(t *testing.T) {
 		h.keeps("cat /etc/nopy-backup/main/env", func() {
 			h.with("NOPY_SECRET_RESTIC_PASSWORD", "mistyped").refuses("cannot open or create the repository", backup...)
 		})
-		h.refuses("no time to come", append(backup, "SCHEDULE=nightly")...)
+		h.refuses("no calendar event", append(backup, "SCHEDULE=nightly")...)
 
 		h.Log("a snapshot that lacks something fails, and displaces no other")
 		h.sh(files + `rm -r "$files"; ! systemctl start restic-main.service`)

@@ -7,7 +7,7 @@ from pathlib import Path
 from cubekit.apt import packages
 from cubekit.files import edit_file
 from cubekit.login import become_root
-from cubekit.own_units import reload_timer, unit_file
+from cubekit.own_units import reload_timer, require_schedule, unit_file
 from cubekit.shell import output, require, script, warn, words
 from cubekit.transaction import transaction
 from cubekit.values import environment_file, items
@@ -33,7 +33,6 @@ HAS_DATABASE = """
 
 backup = Backup(host.data.BACKUP)
 repository: str = host.data.REPOSITORY
-schedule: str = host.data.SCHEDULE
 # With a slash at its end, a link would not be seen to be one.
 paths = [posixpath.normpath(path) for path in items(host.data.PATHS)]
 databases = words(host.data.DATABASES)
@@ -72,12 +71,7 @@ require(
 )
 if dropped and dropped != former:
     warn(f"no longer backing up {', '.join(dropped)}")
-require(
-    name="Require a schedule that comes round",
-    that=script('systemd-analyze calendar -- "$schedule" | grep "Next elapse" | grep -qv never', schedule=schedule),
-    problem=f"systemd knows no time to come for SCHEDULE={schedule}",
-    hint="give a calendar event such as daily or 03:30; `man systemd.time` has them all",
-)
+require_schedule(host.data.SCHEDULE)
 for path in paths:
     require(
         name=f"Require {path}",

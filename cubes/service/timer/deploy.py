@@ -4,7 +4,7 @@ import re
 
 from cubekit.files import edit_file
 from cubekit.login import become_root
-from cubekit.own_units import reload_timer
+from cubekit.own_units import reload_timer, require_schedule
 from cubekit.shell import require, script
 from cubekit.transaction import transaction
 from cubekit.users import require_user
@@ -12,10 +12,6 @@ from cubekit.values import environment_file
 from pyinfra.context import host
 from pyinfra.operations import systemd
 from timer_files import MARK, own_files
-
-WILL_COME = """
-    systemd-analyze calendar -- "$schedule" | grep 'Next elapse' | grep -qv never
-"""
 
 become_root()
 name: str = host.data.TIMER
@@ -26,12 +22,7 @@ variables: str | None = host.data.TIMER_ENV
 
 require_user(user)
 paths = own_files(name)
-require(
-    name="Require a schedule that systemd knows",
-    that=script(WILL_COME, schedule=schedule),
-    problem=f"SCHEDULE is {schedule}, which is no calendar event, or one that never comes",
-    hint="try it with `systemd-analyze calendar`; every 15 minutes is *:0/15",
-)
+require_schedule(schedule)
 require(
     name="Require a command that bash can read",
     that=script('bash --norc -n -c -- "$command"', command=command),

@@ -16,7 +16,7 @@ export default Manifest({
       .string()
       .regex(/^[^\0]*$/, 'must be text')
       .refine((command) => command.trim() !== '', 'must be a command')
-      .describe('What to run, as a script for sh'),
+      .describe('What to run, as a script for bash'),
     SCHEDULE: schedule()
       .default('daily')
       .describe("When to run it, as systemd's OnCalendar"),
