@@ -61,17 +61,17 @@ func (p *Planner) noProductIsOverwritten() error {
 	return nil
 }
 
-func (r productIndex) checkSuppliesOf(user *plan.Step) error {
+func (index productIndex) checkSuppliesOf(user *plan.Step) error {
 	if user.Cube.OnlyGathers() {
 		return nil
 	}
 	suppliers := user.Suppliers()
 	for _, maker := range suppliers.All {
 		for _, pattern := range maker.Files.Generates {
-			for _, other := range r.makers[productOf(maker, pattern)] {
+			for _, other := range index.makers[productOf(maker, pattern)] {
 				// A step that asks for both says that their files can stand side by side, as in one folder. The run holds it to that.
 				asksForBoth := suppliers.IsDirect(maker) && suppliers.IsDirect(other)
-				if other != maker && !asksForBoth && !suppliers.AcceptsReplacement(maker, other) && r.mayComeBetween(maker, other, user) {
+				if other != maker && !asksForBoth && !suppliers.AcceptsReplacement(maker, other) && index.mayComeBetween(maker, other, user) {
 					return overwritten(maker, other, user, pattern)
 				}
 			}
@@ -81,11 +81,11 @@ func (r productIndex) checkSuppliesOf(user *plan.Step) error {
 }
 
 // mayComeBetween reports whether other may run after maker, and before user has ended.
-func (r productIndex) mayComeBetween(maker, other, user *plan.Step) bool {
-	if r.positions[maker] < r.positions[other] && r.positions[other] < r.positions[user] {
+func (index productIndex) mayComeBetween(maker, other, user *plan.Step) bool {
+	if index.positions[maker] < index.positions[other] && index.positions[other] < index.positions[user] {
 		return true
 	}
-	return other != user && r.mayOverlap(maker, other) && !maker.Follows(other) && !other.Follows(user)
+	return other != user && index.mayOverlap(maker, other) && !maker.Follows(other) && !other.Follows(user)
 }
 
 func overwritten(maker, other, user *plan.Step, pattern string) error {
@@ -98,9 +98,9 @@ func overwritten(maker, other, user *plan.Step, pattern string) error {
 }
 
 // mayOverlap reports whether two local tasks, with the steps around them, need not keep the order of the plan.
-func (r productIndex) mayOverlap(a, b *plan.Step) bool {
+func (index productIndex) mayOverlap(a, b *plan.Step) bool {
 	if slices.Equal(a.For, b.For) {
-		return r.config.Jobs > 1 && a.Batch == b.Batch
+		return index.config.Jobs > 1 && a.Batch == b.Batch
 	}
-	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, r.config.Parallel) != 1
+	return a.Turn == nil || b.Turn == nil || a.Turn.Stage != b.Turn.Stage || cmp.Or(a.Turn.Stage.Window, index.config.Parallel) != 1
 }

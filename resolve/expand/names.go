@@ -94,14 +94,14 @@ func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, 
 		}
 		return []Request{{Request: asked}}, nil
 	}
-	l := &flattener{Names: n, listed: map[string]bool{}, latest: map[string]string{}}
-	l.add(vars.Spec{Cube: asked.Cube, Options: asked.Options}, nil, nil, false)
-	if l.isTooLarge() {
+	f := &flattener{Names: n, listed: map[string]bool{}, latest: map[string]string{}}
+	f.add(vars.Spec{Cube: asked.Cube, Options: asked.Options}, nil, nil, false)
+	if f.isTooLarge() {
 		return nil, fmt.Errorf("%s: the target %q %w", n.Config.Targets[asked.Cube].Place, asked.Cube, errTooLarge)
 	}
-	l.checkReach(asked.Place, asked.Cube, asked.Params, exempt, l.entries)
+	f.checkReach(asked.Place, asked.Cube, asked.Params, exempt, f.entries)
 	siblings := map[*Node]bool{}
-	for i, own := range l.entries {
+	for i, own := range f.entries {
 		entry := n.passOn(own, asked.Params, nil)
 		entry.Place, entry.Hook, entry.FromRecord, entry.siblings = asked.Place, asked.Hook, asked.FromRecord, siblings
 		entry.Drawn = maps.Clone(asked.Drawn)
@@ -110,9 +110,9 @@ func (n Names) Flatten(asked hooks.Request, exempt []plan.Variable) ([]Request, 
 			entry.Previous = new(*asked.Previous)
 			entry.Previous.Params = n.passOn(own, asked.Previous.Params, nil).Params
 		}
-		l.entries[i] = entry
+		f.entries[i] = entry
 	}
-	return l.entries, errors.Join(l.problems...)
+	return f.entries, errors.Join(f.problems...)
 }
 
 // passOn lays a target's parameters over an entry's own. A cube takes only those that it declares. places names the entries that spell them.
@@ -142,19 +142,19 @@ type flattener struct {
 }
 
 // isTooLarge counts the visits too, since targets of empty targets can double.
-func (l *flattener) isTooLarge() bool { return len(l.entries) > MaxSteps || l.visited > 10*MaxSteps }
+func (f *flattener) isTooLarge() bool { return len(f.entries) > MaxSteps || f.visited > 10*MaxSteps }
 
 // add lists a target. Its options serve the entries that have no `on` of their own. within names the targets around it.
-func (l *flattener) add(asked vars.Spec, places map[string]string, within []string, isRepeat bool) {
-	target := l.Config.Targets[asked.Cube]
+func (f *flattener) add(asked vars.Spec, places map[string]string, within []string, isRepeat bool) {
+	target := f.Config.Targets[asked.Cube]
 	if slices.Contains(within, asked.Cube) {
-		l.problems = append(l.problems, fmt.Errorf("%s: targets form a cycle: %s → %s\ntake one of them out of the other", target.Place, strings.Join(within, " → "), asked.Cube))
+		f.problems = append(f.problems, fmt.Errorf("%s: targets form a cycle: %s → %s\ntake one of them out of the other", target.Place, strings.Join(within, " → "), asked.Cube))
 		return
 	}
 	named := map[string]bool{}
 	for i, spec := range target.Specs {
-		l.visited++
-		if l.isTooLarge() {
+		f.visited++
+		if f.isTooLarge() {
 			return
 		}
 		repeats := isRepeat || named[spec.Cube]
@@ -168,31 +168,31 @@ func (l *flattener) add(asked vars.Spec, places map[string]string, within []stri
 		for key := range spec.Params {
 			entry.Entries[key] = place
 		}
-		entry = l.passOn(entry, asked.Params, places)
+		entry = f.passOn(entry, asked.Params, places)
 		fingerprint := fmt.Sprint(entry.Params.Fingerprint(), entry.On, entry.Cube)
-		switch first := len(l.entries); {
-		case !l.Exists(spec.Cube):
-			_, err := l.Find(spec.Cube)
-			l.problems = append(l.problems, fmt.Errorf("%s: target %q: %w", target.Place, asked.Cube, err))
-		case l.IsTarget(spec.Cube) && (repeats || !l.listed[fingerprint]):
-			l.add(entry.Spec, entry.Entries, append(within, asked.Cube), repeats)
-			l.listed[fingerprint] = true
-			l.checkReach(place, spec.Cube, spec.Params, nil, l.entries[first:])
-		case !l.IsTarget(spec.Cube) && (repeats || l.latest[spec.Cube] != fingerprint):
-			l.entries = append(l.entries, entry)
-			l.latest[spec.Cube] = fingerprint
+		switch first := len(f.entries); {
+		case !f.Exists(spec.Cube):
+			_, err := f.Find(spec.Cube)
+			f.problems = append(f.problems, fmt.Errorf("%s: target %q: %w", target.Place, asked.Cube, err))
+		case f.IsTarget(spec.Cube) && (repeats || !f.listed[fingerprint]):
+			f.add(entry.Spec, entry.Entries, append(within, asked.Cube), repeats)
+			f.listed[fingerprint] = true
+			f.checkReach(place, spec.Cube, spec.Params, nil, f.entries[first:])
+		case !f.IsTarget(spec.Cube) && (repeats || f.latest[spec.Cube] != fingerprint):
+			f.entries = append(f.entries, entry)
+			f.latest[spec.Cube] = fingerprint
 		}
 	}
 }
 
 // checkReach refuses a target's parameter that reaches none of its cubes because of a typo.
-func (l *flattener) checkReach(place, target string, params vars.Values, exempt []plan.Variable, entries []Request) {
+func (f *flattener) checkReach(place, target string, params vars.Values, exempt []plan.Variable, entries []Request) {
 	var keys []string
 	for i := 0; i < len(entries) && len(params) > 0; i++ {
-		keys = append(keys, l.Catalog[entries[i].Cube].Keys...)
+		keys = append(keys, f.Catalog[entries[i].Cube].Keys...)
 	}
 	for _, key := range params.Keys() {
-		l.problems = append(l.problems, checkSpelling(place, key, target, keys, exempt))
+		f.problems = append(f.problems, checkSpelling(place, key, target, keys, exempt))
 	}
 }
 

@@ -48,11 +48,11 @@ type Invocation struct {
 }
 
 // Place names the hooks in a message.
-func (s Invocation) Place(cube *plan.Cube) string {
-	if s.Kind == plan.Dependency {
-		return fmt.Sprintf("%s: dependencies of %s", s.Manifest.Path, cube.ID)
+func (i Invocation) Place(cube *plan.Cube) string {
+	if i.Kind == plan.Dependency {
+		return fmt.Sprintf("%s: dependencies of %s", i.Manifest.Path, cube.ID)
 	}
-	return fmt.Sprintf("%s: %s hook of %s", s.Manifest.Path, s.Kind, cube.ID)
+	return fmt.Sprintf("%s: %s hook of %s", i.Manifest.Path, i.Kind, cube.ID)
 }
 
 // Request asks for a cube or a target.

@@ -68,8 +68,8 @@ var passes = []func(*graph) error{
 // Order runs the passes over a tree.
 func Order(tree *expand.Tree, options Options) (*Ordered, error) {
 	g := newGraph(tree, options)
-	for _, waitAt := range passes {
-		if err := waitAt(g); err != nil {
+	for _, pass := range passes {
+		if err := pass(g); err != nil {
 			return nil, err
 		}
 	}

@@ -18,9 +18,9 @@ func (r *Replay) Differences(ordered *order.Ordered) (found []plan.Difference) {
 			step := ordered.StepOf(node)
 			found = append(found, differencesOf(node, plan.Difference{Host: step.Host, For: target, Step: step.ID, Cube: node.Cube.ID})...)
 		}
-		m := r.memories[target]
-		for _, recorded := range m.records {
-			if !m.used[&recorded.Record] && recorded.Position >= 0 {
+		set := r.recordSets[target]
+		for _, recorded := range set.records {
+			if !set.used[&recorded.Record] && recorded.Position >= 0 {
 				found = append(found, plan.Difference{
 					Change: plan.Dropped, Host: target, For: target, Step: plan.ID(target, recorded.ID), Cube: recorded.Key, Params: recorded.Passed(),
 				})

@@ -22,9 +22,9 @@ type record struct {
 
 // recordSet hands out one host's records.
 type recordSet struct {
-	records   []*record
-	namings   []userRequest
-	isNewHost bool
+	records      []*record
+	userRequests []userRequest
+	isNewHost    bool
 
 	byCube, unlinkedByCube map[string][]*record
 	// byStem holds a record for each use of a stem, in the order of their counts. free holds those that no request has taken yet.
@@ -39,54 +39,54 @@ type use struct {
 }
 
 func newRecordSet(records []*record, isNewHost bool) *recordSet {
-	m := &recordSet{
+	set := &recordSet{
 		records: records, isNewHost: isNewHost, byCube: map[string][]*record{}, unlinkedByCube: map[string][]*record{},
 		byStem: map[string][]use{}, free: map[string][]use{}, taken: map[*values.Record]bool{}, used: map[*values.Record]bool{},
 	}
 	for _, recorded := range records {
-		m.byCube[recorded.Key] = append(m.byCube[recorded.Key], recorded)
+		set.byCube[recorded.Key] = append(set.byCube[recorded.Key], recorded)
 		if recorded.isUnlinked {
-			m.unlinkedByCube[recorded.Key] = append(m.unlinkedByCube[recorded.Key], recorded)
+			set.unlinkedByCube[recorded.Key] = append(set.unlinkedByCube[recorded.Key], recorded)
 			continue
 		}
 		for _, name := range append([]string{recorded.ID}, recorded.Aliases...) {
 			stem, count := plan.SplitName(recorded.Key, name)
-			m.byStem[stem] = append(m.byStem[stem], use{count, &recorded.Record})
+			set.byStem[stem] = append(set.byStem[stem], use{count, &recorded.Record})
 		}
 	}
-	for stem, uses := range m.byStem {
+	for stem, uses := range set.byStem {
 		slices.SortStableFunc(uses, func(a, b use) int { return cmp.Compare(a.count, b.count) })
-		m.free[stem] = slices.Clone(uses)
+		set.free[stem] = slices.Clone(uses)
 	}
-	return m
+	return set
 }
 
 // Take finds a record by its id, and else by its parameters.
-func (m *recordSet) Take(lookup expand.Lookup) *values.Record {
+func (set *recordSet) Take(lookup expand.Lookup) *values.Record {
 	stem := plan.Stem(lookup.Cube, lookup.Params)
-	if lookup.Borrows && !m.isNewHost {
-		if m.byStem[stem] == nil {
+	if lookup.Borrows && !set.isNewHost {
+		if set.byStem[stem] == nil {
 			return nil
 		}
-		m.used[m.byStem[stem][0].record] = true
-		return m.byStem[stem][0].record
+		set.used[set.byStem[stem][0].record] = true
+		return set.byStem[stem][0].record
 	}
 	found := lookup.Named
-	if i := slices.IndexFunc(m.free[stem], func(next use) bool { return found == nil || next.record == found }); i >= 0 {
-		found = m.free[stem][i].record
-		m.free[stem] = slices.Delete(m.free[stem], i, i+1)
+	if i := slices.IndexFunc(set.free[stem], func(next use) bool { return found == nil || next.record == found }); i >= 0 {
+		found = set.free[stem][i].record
+		set.free[stem] = slices.Delete(set.free[stem], i, i+1)
 	}
 	if found == nil {
-		isAlike := func(r *record) bool { return !m.taken[&r.Record] && r.wasAskedAlike(lookup) }
-		found = cmp.Or(first(m.byCube[lookup.Cube], isAlike), m.UnlinkedRecord(lookup))
+		isAlike := func(r *record) bool { return !set.taken[&r.Record] && r.wasAskedAlike(lookup) }
+		found = cmp.Or(first(set.byCube[lookup.Cube], isAlike), set.UnlinkedRecord(lookup))
 	}
-	m.taken[found], m.used[found] = true, true
+	set.taken[found], set.used[found] = true, true
 	return found
 }
 
 // UnlinkedRecord returns the first record without an id that waits for a request, or nil.
-func (m *recordSet) UnlinkedRecord(lookup expand.Lookup) *values.Record {
-	return first(m.unlinkedByCube[lookup.Cube], func(r *record) bool { return !m.taken[&r.Record] && r.agrees(lookup) })
+func (set *recordSet) UnlinkedRecord(lookup expand.Lookup) *values.Record {
+	return first(set.unlinkedByCube[lookup.Cube], func(r *record) bool { return !set.taken[&r.Record] && r.agrees(lookup) })
 }
 
 func first(records []*record, fits func(*record) bool) *values.Record {

@@ -24,8 +24,8 @@ type Replay struct {
 	ctx     context.Context
 	session *store.Session
 	// preview expands in silence, asks for nothing and has no override.
-	preview  expand.Options
-	memories map[host.Host]*recordSet
+	preview    expand.Options
+	recordSets map[host.Host]*recordSet
 	// common holds the records for each host of the run that the session does not know.
 	common []*record
 	// lastSegment is the number of the last part of the recorded command line.
@@ -34,7 +34,7 @@ type Replay struct {
 
 // Open gives the options the session's roots, hosts and records. It checks that the named cubes still exist.
 func Open(ctx context.Context, session *store.Session, options *expand.Options) (*Replay, error) {
-	r := &Replay{ctx: ctx, session: session, preview: trialOf(*options), memories: map[host.Host]*recordSet{}}
+	r := &Replay{ctx: ctx, session: session, preview: previewOf(*options), recordSets: map[host.Host]*recordSet{}}
 	var problems []error
 	for _, recorded := range session.Cubes {
 		// A step that was only reached is dropped once nothing asks for it.
@@ -88,11 +88,11 @@ func (r *Replay) openRecords(on *values.HostSources, isOfRun bool) expand.Record
 		first, _ := host.Parse(r.session.Hosts[0]) // one that does not parse has no name
 		on.TemplateHost = first.Name
 	}
-	m := newRecordSet(records, on.IsNew)
-	m.namings = r.namingsOf(records)
-	r.nameLooseRecords(m, on)
-	r.memories[on.Host] = m
-	return m
+	set := newRecordSet(records, on.IsNew)
+	set.userRequests = r.userRequestsOf(records)
+	r.nameUnlinkedRecords(set, on)
+	r.recordSets[on.Host] = set
+	return set
 }
 
 func (r *Replay) recordsOf(spec string) (records []*record) {
@@ -159,7 +159,7 @@ func (r *Replay) segments() (segments []expand.Segment, problems error) {
 }
 
 func (r *Replay) requestIn(stage int, on host.Host) expand.Request {
-	for _, named := range r.memories[on].namings {
+	for _, named := range r.recordSets[on].userRequests {
 		if named.Stage == stage {
 			return named.request
 		}
@@ -168,11 +168,11 @@ func (r *Replay) requestIn(stage int, on host.Host) expand.Request {
 }
 
 func (r *Replay) rootsOf(on host.Host, segment int) (roots []expand.Root, _ error) {
-	m := r.memories[on]
-	if m.records == nil && len(r.session.Cubes) > 0 {
+	set := r.recordSets[on]
+	if set.records == nil && len(r.session.Cubes) > 0 {
 		return nil, fmt.Errorf("%s: no step of the session is for the host %s\nadd it to the hosts of the steps that it should run", r.session.Cubes[0].Place, on.Spec)
 	}
-	for _, named := range m.namings {
+	for _, named := range set.userRequests {
 		if named.Segment == segment {
 			roots = append(roots, named.root())
 		}
@@ -186,7 +186,7 @@ type userRequest struct {
 	request expand.Request
 }
 
-func newNaming(recorded *record, named store.UserRequest) userRequest {
+func newUserRequest(recorded *record, named store.UserRequest) userRequest {
 	request := expand.Request{Record: &recorded.Record, Entries: map[string]string{}}
 	request.Cube, request.Params, request.Place = recorded.Key, vars.Values{}, "target "+named.Target
 	for _, key := range named.Params {
@@ -204,20 +204,20 @@ func (n userRequest) root() expand.Root {
 	return expand.Root{Target: n.Target, Requests: []expand.Request{n.request}}
 }
 
-func (r *Replay) namingsOf(records []*record) (namings []userRequest) {
+func (r *Replay) userRequestsOf(records []*record) (userRequests []userRequest) {
 	for _, recorded := range records {
 		for _, named := range recorded.Named {
-			namings = append(namings, newNaming(recorded, named))
+			userRequests = append(userRequests, newUserRequest(recorded, named))
 		}
 	}
-	slices.SortStableFunc(namings, func(a, b userRequest) int { return cmp.Compare(a.Position, b.Position) })
+	slices.SortStableFunc(userRequests, func(a, b userRequest) int { return cmp.Compare(a.Position, b.Position) })
 	unusedEntries := map[string][]expand.Request{}
-	for _, named := range namings {
+	for _, named := range userRequests {
 		if r.preview.IsTarget(named.Target) && len(named.request.Params) < len(named.Params) {
 			unusedEntries[named.Target] = r.addSecretsOfTarget(named, unusedEntries[named.Target])
 		}
 	}
-	return namings
+	return userRequests
 }
 
 // addSecretsOfTarget completes the recorded parameters of an entry from the target as it is now. Each entry serves once.

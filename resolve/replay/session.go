@@ -28,11 +28,11 @@ func SessionOf(ordered *order.Ordered, settler *values.Settler, auth host.Auth, 
 			session.Env[key] = value
 		}
 	}
-	namings, named := namingsIn(ordered.Tree)
+	userRequests, named := userRequestsIn(ordered.Tree)
 	records := map[string][]store.Record{}
 	for _, node := range ordered.Nodes {
 		record := recordOf(node)
-		record.Named, record.Reached = namings[node], namings[node] == nil
+		record.Named, record.Reached = userRequests[node], userRequests[node] == nil
 		records[node.Host.Spec] = append(records[node.Host.Spec], record)
 	}
 	session.SetRecords(func(spec string) []store.Record { return records[spec] })
@@ -70,20 +70,20 @@ func stagesOf(tree *expand.Tree) (stages []store.Stage) {
 	return stages
 }
 
-// namingsIn returns each time that the user asked for a step, and the names on the command line.
-func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.UserRequest, names []string) {
-	namings = map[*expand.Node][]store.UserRequest{}
+// userRequestsIn returns each time that the user asked for a step, and the names on the command line.
+func userRequestsIn(tree *expand.Tree) (userRequests map[*expand.Node][]store.UserRequest, names []string) {
+	userRequests = map[*expand.Node][]store.UserRequest{}
 	positions, isListed := map[*expand.Host]int{}, map[string]bool{}
 	for _, binding := range tree.Bindings {
 		node, list := binding.Node, binding.Entry.List
 		if !binding.IsNamed {
 			continue
 		}
-		userRequest := store.UserRequest{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: binding.Entry.Stage}
+		named := store.UserRequest{Position: positions[node.Host], Target: list.Target, Segment: list.Segment, Stage: binding.Entry.Stage}
 		if list.Requester == nil {
-			userRequest.Params = binding.Request.Params.Keys()
+			named.Params = binding.Request.Params.Keys()
 		}
-		namings[node] = append(namings[node], userRequest)
+		userRequests[node] = append(userRequests[node], named)
 		positions[node.Host]++
 		name := cmp.Or(list.Target, node.Cube.ID)
 		if !isListed[name] {
@@ -91,7 +91,7 @@ func namingsIn(tree *expand.Tree) (namings map[*expand.Node][]store.UserRequest,
 		}
 		isListed[name] = true
 	}
-	return namings, names
+	return userRequests, names
 }
 
 func abridge(names []string) string {

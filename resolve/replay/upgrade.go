@@ -96,29 +96,29 @@ func fromForm(field *vars.Field, value vars.Value) vars.Value {
 	return value
 }
 
-// nameLooseRecords counts each unlinked record as named, last on the command line, unless another entry's dependency or hook takes it.
+// nameUnlinkedRecords counts each unlinked record as named, last on the command line, unless another entry's dependency or hook takes it.
 // It previews each entry alone. The last goes first, as a cube is recorded after its dependencies.
-func (r *Replay) nameLooseRecords(m *recordSet, on *values.HostSources) {
-	if len(m.unlinkedByCube) == 0 {
+func (r *Replay) nameUnlinkedRecords(set *recordSet, on *values.HostSources) {
+	if len(set.unlinkedByCube) == 0 {
 		return
 	}
 	reached, named := map[*values.Record]bool{}, store.UserRequest{Segment: r.lastSegment}
-	r.markReached(reached, m.records, on, m.namings)
-	for _, recorded := range slices.Backward(m.records) {
+	r.markReached(reached, set.records, on, set.userRequests)
+	for _, recorded := range slices.Backward(set.records) {
 		if recorded.isUnlinked && !reached[&recorded.Record] {
-			r.markReached(reached, m.records, on, []userRequest{newNaming(recorded, named)})
+			r.markReached(reached, set.records, on, []userRequest{newUserRequest(recorded, named)})
 		}
 	}
-	for _, recorded := range m.records {
+	for _, recorded := range set.records {
 		if recorded.isUnlinked && !reached[&recorded.Record] {
-			m.taken[&recorded.Record] = true
-			m.namings = append(m.namings, newNaming(recorded, named))
+			set.taken[&recorded.Record] = true
+			set.userRequests = append(set.userRequests, newUserRequest(recorded, named))
 		}
 	}
 }
 
 // markReached previews some entries, and marks the other records that their requests take.
-func (r *Replay) markReached(reached map[*values.Record]bool, records []*record, on *values.HostSources, namings []userRequest) {
+func (r *Replay) markReached(reached map[*values.Record]bool, records []*record, on *values.HostSources, userRequests []userRequest) {
 	alone, options := newRecordSet(records, on.IsNew), r.preview
 	options.RunHosts = []host.Host{on.Host}
 	options.OpenRecords = func(other *values.HostSources, isOfRun bool) expand.Records {
@@ -129,19 +129,19 @@ func (r *Replay) markReached(reached map[*values.Record]bool, records []*record,
 		return alone
 	}
 	var roots []expand.Root
-	for _, named := range namings {
+	for _, named := range userRequests {
 		roots = append(roots, named.root())
 	}
 	options.Segments = []expand.Segment{expand.Given(roots)}
 	_, _ = expand.Expand(r.ctx, options) // the real plan reports its problems
-	for _, named := range namings {
+	for _, named := range userRequests {
 		delete(alone.taken, named.request.Record)
 	}
 	maps.Copy(reached, alone.taken)
 }
 
-// trialOf returns the options of a preview that runs in silence and has no override.
-func trialOf(options expand.Options) expand.Options {
+// previewOf returns the options of a preview that runs in silence and has no override.
+func previewOf(options expand.Options) expand.Options {
 	settings := options.Hooks.Settler.Options
 	settings.Overrides, settings.Explains = nil, false
 	runner := *options.Hooks
