@@ -17,7 +17,7 @@ import (
 	"nopy/test/sshd"
 )
 
-var must, equal, contains = harness.Must, harness.Equal, harness.Contains
+var must, equal, contains, eventually = harness.Must, harness.Equal, harness.Contains, harness.Await
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
@@ -117,13 +117,6 @@ func (s *site) expectAttempts(failures int, given ...string) {
 	lines := slices.Compact(strings.Split(strings.TrimSuffix(s.remote("given"), "\n"), "\n"))
 	equal(s.T, "what sudo was given", strings.Join(lines, "|"), strings.Join(given, "|"))
 	_ = os.Remove(filepath.Join(s.server.Home, "given")) // there may be none
-}
-
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	if !harness.Eventually(happened) {
-		t.Fatal("waited in vain for ", what)
-	}
 }
 
 func running(pid string) bool {

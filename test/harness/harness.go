@@ -115,9 +115,17 @@ func Contains(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-// Eventually reports whether a condition comes to hold within a minute.
+// Await ends the test unless something happens in time.
+func Await(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	if !Eventually(happened) {
+		t.Fatal("waited in vain for ", what)
+	}
+}
+
+// Eventually reports whether a condition comes to hold within two minutes.
 func Eventually(condition func() bool) bool {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		if condition() {
 			return true
 		}

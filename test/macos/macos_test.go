@@ -1,5 +1,5 @@
 // Package macos holds the shell code that runs on the user's machine to the known limits of macOS,
-// whose sh and bash are bash 3.2. Neither that bash nor the BSD tools can be installed here.
+// whose sh and bash are bash 3.2. The tests run neither that bash nor the BSD tools.
 package macos
 
 import (

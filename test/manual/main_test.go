@@ -48,7 +48,6 @@ func asJSON(value any) string {
 	return string(text)
 }
 
-// eventually reports whether the condition came true in time.
 // filesOf returns the text of each file in the project and its home folder, by path.
 func filesOf(p *harness.Project) map[string]string {
 	p.T.Helper()

@@ -16,7 +16,7 @@ import (
 	"nopy/test/harness"
 )
 
-var must, equal, contains = harness.Must, harness.Equal, harness.Contains
+var must, equal, contains, eventually = harness.Must, harness.Equal, harness.Contains, harness.Await
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
@@ -80,15 +80,6 @@ func finish(t *testing.T, status int, command *exec.Cmd) (output string) {
 
 // patience only ends a test that would otherwise hang.
 const patience = 2 * time.Minute
-
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for ", what)
-		}
-	}
-}
 
 func (p project) await(file, text string) {
 	p.T.Helper()

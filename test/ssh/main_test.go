@@ -16,7 +16,7 @@ import (
 	"nopy/test/sshd"
 )
 
-var must, equal, contains = harness.Must, harness.Equal, harness.Contains
+var must, equal, contains, eventually = harness.Must, harness.Equal, harness.Contains, harness.Await
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
@@ -127,15 +127,6 @@ func (s *site) expectLogins(want int) {
 func read(path string) string {
 	text, _ := os.ReadFile(path)
 	return string(text)
-}
-
-func eventually(t *testing.T, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for ", what)
-		}
-	}
 }
 
 // await returns a file's text once it ends a line.
