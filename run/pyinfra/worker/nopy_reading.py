@@ -39,6 +39,11 @@ def absolute(path: Any) -> str:
     return "" if isinstance(path, int) else os.path.abspath(os.fsdecode(path or "."))
 
 
+def starts_at_descriptor(arguments: tuple[Any, ...]) -> bool:
+    """Such a path, as rmtree uses for each entry, is not the working folder's file of that name."""
+    return any(isinstance(argument, int) and argument >= 0 for argument in arguments)
+
+
 def note_read(path: str) -> None:
     if path and not f"{path}/".startswith(NOT_THE_USERS) and "/__pycache__/" not in path:
         read.setdefault(path, time.time_ns())
@@ -49,12 +54,14 @@ def note(event: str, arguments: tuple[Any, ...]) -> None:
         if arguments[0].co_filename.endswith(".py"):
             note_read(absolute(arguments[0].co_filename))
     elif event in CHANGES:
-        written.update(absolute(arguments[position]) for position in CHANGES[event])
+        if not starts_at_descriptor(arguments):
+            written.update(absolute(arguments[position]) for position in CHANGES[event])
     elif event == "os.mkdir":
         if not os.path.exists(arguments[0]):
             written.add(absolute(arguments[0]))
     elif event == "open" and arguments[2] & os.O_ACCMODE != os.O_RDONLY:
-        written.add(absolute(arguments[0]))
+        if not os.path.isdir(arguments[0]):  # tempfile names the folder in the place of its new file
+            written.add(absolute(arguments[0]))
     elif event == "open" or "importlib" not in sys._getframe(3).f_code.co_filename:  # an import lists all of sys.path
         note_read(absolute(arguments[0]))
 
