@@ -60,8 +60,13 @@ func (h *host) command(args ...string) *exec.Cmd {
 	command := nopy(h.T, h.home, h.env, slices.Concat(args, connect)...)
 	if h.uninstalls {
 		command.Args[1] = "uninstall"
-		command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == "--no-save-history" })
+		return without("--no-save-history", command)
 	}
+	return command
+}
+
+func without(flag string, command *exec.Cmd) *exec.Cmd {
+	command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == flag })
 	return command
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -189,8 +188,7 @@ func TestRollbackInAHook(t *testing.T) {
 	args[0] = "plain"
 	failsWith := func(text string, command *exec.Cmd) {
 		h.Helper()
-		command.Args = slices.DeleteFunc(command.Args, func(word string) bool { return word == "--no-save-history" })
-		if result := outcomeOf(t, command); result.Success || !strings.Contains(result.output, text) {
+		if result := outcomeOf(t, without("--no-save-history", command)); result.Success || !strings.Contains(result.output, text) {
 			t.Fatalf("want a failure with %q\n%s", text, result.output)
 		}
 	}

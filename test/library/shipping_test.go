@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"nopy/test/harness"
 )
 
 // describeTree prints all that a release has of a folder: kinds, modes, owners, links and contents.
@@ -35,17 +37,10 @@ type randomTree struct {
 	root string
 }
 
-func (r randomTree) try(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 // pick returns one of the entries that a test accepts, or "".
 func (r randomTree) pick(accepts func(os.DirEntry) bool) string {
 	var paths []string
-	r.try(filepath.WalkDir(r.root, func(path string, entry os.DirEntry, err error) error {
+	harness.Must(r.T, filepath.WalkDir(r.root, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && path != r.root && accepts(entry) {
 			paths = append(paths, path)
 		}
@@ -64,7 +59,7 @@ func (r randomTree) clearedPath() string {
 		folder = r.root
 	}
 	path := filepath.Join(folder, oddNames[r.IntN(len(oddNames))])
-	r.try(os.RemoveAll(path))
+	harness.Must(r.T, os.RemoveAll(path))
 	return path
 }
 
@@ -79,21 +74,21 @@ func (r randomTree) change() {
 	mode := []os.FileMode{0o644, 0o755}[r.IntN(2)]
 	switch choice := r.IntN(12); {
 	case choice < 4 || file == "":
-		r.try(os.WriteFile(r.clearedPath(), r.content(), mode))
+		harness.Must(r.T, os.WriteFile(r.clearedPath(), r.content(), mode))
 	case choice < 6:
-		r.try(os.Mkdir(r.clearedPath(), 0o755))
+		harness.Must(r.T, os.Mkdir(r.clearedPath(), 0o755))
 	case choice == 6:
-		r.try(os.Symlink([]string{"a", "lib", "."}[r.IntN(3)], r.clearedPath()))
+		harness.Must(r.T, os.Symlink([]string{"a", "lib", "."}[r.IntN(3)], r.clearedPath()))
 	case choice == 7:
-		r.try(os.WriteFile(file, r.content(), mode))
+		harness.Must(r.T, os.WriteFile(file, r.content(), mode))
 	case choice == 8:
-		r.try(os.Chmod(file, mode))
+		harness.Must(r.T, os.Chmod(file, mode))
 	case choice == 9:
-		r.try(os.RemoveAll(anything))
+		harness.Must(r.T, os.RemoveAll(anything))
 	default:
 		aside := filepath.Join(r.home, "aside")
-		r.try(os.Rename(anything, aside))
-		r.try(os.Rename(aside, r.clearedPath()))
+		harness.Must(r.T, os.Rename(anything, aside))
+		harness.Must(r.T, os.Rename(aside, r.clearedPath()))
 	}
 }
 
@@ -128,7 +123,7 @@ func (h *host) expectShipped() {
 func TestEachReleaseEqualsItsSource(t *testing.T) {
 	h := boot(t, "root")
 	tree := randomTree{h, mathrand.New(mathrand.NewPCG(27, 1)), filepath.Join(h.home, "app/tree")}
-	tree.try(os.MkdirAll(tree.root, 0o755))
+	harness.Must(t, os.MkdirAll(tree.root, 0o755))
 	for range 40 {
 		tree.change()
 	}
@@ -235,8 +230,7 @@ func TestWhatIsNotShipped(t *testing.T) {
 	local(t, "tar", "-cf", h.home+"/all.tar", "-C", project, "dist", "keys/a", "keys/b", "local.env", "production.env")
 	h.ends("changed", ship("SOURCE=../all.tar")...)
 	h.expect(shipped, "./dist/a ./dist/lib/page")
-	printer := h.command(append(ship("SOURCE=."), "--print-only")...)
-	printer.Args = slices.DeleteFunc(printer.Args, func(word string) bool { return word == "--json" })
+	printer := without("--json", h.command(append(ship("SOURCE=."), "--print-only")...))
 	script := exec.Command("sh", "-c", string(must(printer.Output())))
 	script.Env = printer.Env
 	if output, err := script.CombinedOutput(); err != nil {
