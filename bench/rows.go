@@ -85,7 +85,7 @@ func rows() []row {
 		row{"upload-far", "A 200 MB upload at 100 ms", 1, upload(far, 0.8)},
 		row{systemRows + "-application", "A repeat of the manual's one-host application, at 20 ms", 3, applicationRepeat},
 		row{systemRows + "-basics", "apt, systemd and server.user with sudo at 100 ms", 1, system},
-		row{"attach", "1 GB through exec -i, each way, one loopback sshd", 3, attachedData},
+		row{"attach", "1 GB through exec -i, each way, one loopback sshd", 11, attachedData},
 		row{systemRows + "-release", "app:release of 38 MB in 2000 files with one changed, at 20 ms", 3, oneFileChanged},
 		row{"unless", "20 remote tasks with unless and three outputs, at 20 ms", 3, tasksWithUnless},
 		row{"scale", "5 cubes on 50 and on 200 hosts, 8 at once", 1, scale},

@@ -60,6 +60,7 @@ func (s *shell) exchangeAttached(ctx context.Context, giveUp func(error), line s
 	streams := Command{Stdout: stdout, Stderr: orDiscard(command.Stderr), Terminal: command.Terminal}
 	a := &attachment{shell: s, command: command, over: over, giveUp: giveUp, to: *streams.errorStream(), leaveTerminal: func() {}}
 	*streams.errorStream() = a
+	s.stdout.widen()
 	// The shell shares the command's process group, and must outlive a Ctrl-C.
 	statuses, err := s.exchange("trap : INT QUIT TERM; "+line+"; exit 0", []Command{streams})
 	end()

@@ -64,7 +64,7 @@ func (p *Pool) startShell(ctx context.Context, process *exec.Cmd, terminal, onKe
 	s := &shell{process: process, exited: make(chan struct{}), token: rand.Text(), terminal: terminal, onKeptMaster: onKeptMaster, functions: p.firstFunctions(onKeptMaster)}
 	isLocal := process.Args[0] == localShell
 	theirIn, stdin, inErr := openInput(isLocal, terminal)
-	stdout, theirOut, outErr := os.Pipe()
+	stdout, theirOut, outErr := openOutput(isLocal)
 	stderr, theirErr, errErr := os.Pipe()
 	process.Stdin, process.Stdout, process.Stderr = theirIn, theirOut, theirErr
 	if isLocal && terminal { // that terminal is the command's own

@@ -22,6 +22,9 @@ func newStream(file *os.File, token string) *stream {
 	return &stream{file, bufio.NewReaderSize(file, 32<<10), []byte("\x1e" + token + " ")}
 }
 
+// widen has the stream read in large pieces. That takes too much memory for each host of a fleet.
+func (s *stream) widen() { s.reader = bufio.NewReaderSize(s.reader, 256<<10) }
+
 // copyToMark passes bytes on as they come, and returns the words of the next mark.
 func (s *stream) copyToMark(to io.Writer) ([]string, error) {
 	for wanted := 1; ; {

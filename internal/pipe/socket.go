@@ -6,7 +6,7 @@ import (
 )
 
 // SocketPair returns two connected sockets that no child inherits by accident. Ours is non-blocking, so that
-// closing it ends a read or a write. A sendBuffer above zero asks for that many bytes on our side.
+// closing it ends a read or a write. A sendBuffer above zero asks for that many bytes each way.
 func SocketPair(sendBuffer int) (ours, theirs *os.File, err error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -17,7 +17,9 @@ func SocketPair(sendBuffer int) (ours, theirs *os.File, err error) {
 	syscall.CloseOnExec(pair[0])
 	syscall.CloseOnExec(pair[1])
 	if sendBuffer > 0 {
-		_ = syscall.SetsockoptInt(pair[0], syscall.SOL_SOCKET, syscall.SO_SNDBUF, sendBuffer) // a smaller buffer is only slower
+		for _, end := range pair {
+			_ = syscall.SetsockoptInt(end, syscall.SOL_SOCKET, syscall.SO_SNDBUF, sendBuffer) // a smaller buffer is only slower
+		}
 	}
 	err = syscall.SetNonblock(pair[0], true)
 	return os.NewFile(uintptr(pair[0]), "socket"), os.NewFile(uintptr(pair[1]), "socket"), err

@@ -1,12 +1,17 @@
 package connection
 
 import (
-	"nopy/internal/pipe"
 	"os"
 
 	"github.com/creack/pty"
 	"golang.org/x/term"
+
+	"nopy/internal/pipe"
 )
+
+// socketBuffer lets ssh and nopy each work on while the other is busy. A pipe would wake
+// its writer for each piece that is read, which costs a quarter more CPU time.
+const socketBuffer = 1 << 20
 
 // openInput returns the two ends of the input of a local shell or of ssh. For a remote terminal
 // the input is a pseudo-terminal too, since ssh takes the size from it.
@@ -20,7 +25,14 @@ func openInput(isLocal, terminal bool) (theirs, ours *os.File, err error) {
 	case isLocal: // an attached command may open /dev/stdin, which fails for a socket
 		return os.Pipe()
 	}
-	// A pipe would wake its writer for each piece that ssh reads, which costs a quarter more CPU time.
-	ours, theirs, err = pipe.SocketPair(1 << 20)
+	ours, theirs, err = pipe.SocketPair(socketBuffer)
 	return theirs, ours, err
+}
+
+// openOutput returns the two ends of the standard output of a local shell or of ssh.
+func openOutput(isLocal bool) (ours, theirs *os.File, err error) {
+	if isLocal { // for /dev/stdout
+		return os.Pipe()
+	}
+	return pipe.SocketPair(socketBuffer)
 }
