@@ -60,6 +60,8 @@ type Deployment struct {
 	spared, deferred map[string]bool
 	tasks            taskTimes
 	products         *uptodate.Products
+	// readNames holds the files behind each digest of what a step has read. The journal has their names masked.
+	readNames sync.Map
 	// isCommand is true for `nopy exec`.
 	isCommand bool
 	// members is that of the Locking which Claim was given.

@@ -59,7 +59,11 @@ func (d *Deployment) outdatedAtEnd(ended *store.Run) (outdated []*plan.Step) {
 			continue
 		}
 		if _, judged := verdicts[digest]; !judged {
-			verdicts[digest] = d.fingerprints.ReadDiffers(step, state.Digests, state.ReadNames) && !d.tasks.made(d.fingerprints.LastChange(state.ReadNames))
+			names := state.ReadNames
+			if unmasked, isOfThisRun := d.readNames.Load(digest); isOfThisRun {
+				names = unmasked.([]string)
+			}
+			verdicts[digest] = d.fingerprints.ReadDiffers(step, state.Digests, names) && !d.tasks.made(d.fingerprints.LastChange(names))
 		}
 		if verdicts[digest] {
 			outdated = append(outdated, step)

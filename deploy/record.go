@@ -59,6 +59,7 @@ func (d *Deployment) notingReads(next run.Listener) run.Listener {
 	return func(event run.Event) {
 		if len(event.Read) > 0 && event.Status.Done() {
 			digest, names := d.fingerprints.OfRead(event.Step, event.Read)
+			d.readNames.Store(digest, names)
 			parts := fingerprint.Fingerprint{fingerprint.Read: digest}
 			maps.Copy(parts, event.Digests)
 			event.Digests = parts
