@@ -1,4 +1,4 @@
-"""Notes the local files that a step reads, lists or uploads, for its fingerprint."""
+"""Notes the local files that a step reads, lists, looks for or uploads, for its fingerprint."""
 
 import glob
 import os
@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from nopy_patch import Function, around
@@ -28,10 +29,13 @@ NOT_THE_USERS = tuple(
 # Python's events, each with the positions of the paths that it changes.
 CHANGES = {"os.remove": (0,), "os.rename": (0, 1), "os.symlink": (1,), "os.link": (1,), "shutil.rmtree": (0,)}
 EVENTS = {"open", "exec", "os.listdir", "os.scandir", "os.mkdir", *CHANGES}
+# Python has no event for these tests of whether a file is there.
+LOOKUPS = {os.path: ("exists", "lexists", "isfile", "isdir"), Path: ("exists", "is_file", "is_dir")}
 
 # When each path was first read. One that ends in a slash stands for all below it.
 read: dict[str, int] = {}
 written: set[str] = set()
+not_found: set[str] = set()
 
 
 def absolute(path: Any) -> str:
@@ -73,7 +77,21 @@ def note_safely(event: str, arguments: tuple[Any, ...]) -> None:
             note(event, arguments)
 
 
+def and_note_absence(look_up: Function, path: Any, **options: Any) -> Any:
+    found = look_up(path, **options)
+    caller = sys._getframe(2).f_code.co_filename
+    if not found and not caller.startswith(("<", *NOT_THE_USERS)):
+        # As it was spelled: it may be a secret that is no path at all, and only that form is masked.
+        with suppress(OSError, TypeError):
+            not_found.add(os.path.join(os.getcwd(), os.fsdecode(path)))
+    return found
+
+
 def apply() -> None:
+    for owner, names in LOOKUPS.items():
+        for name in names:
+            around(owner, name)(and_note_absence)
+
     @around(RsyncCommand, "execute")
     def and_note_source(execute: Function, command: Any, *arguments: Any) -> Any:
         for word in shlex.split(os.path.expandvars(command.src)):  # a shell reads it
@@ -93,5 +111,8 @@ def is_own_work(path: str) -> bool:
 
 def result() -> dict[str, int]:
     """Return what was read and not written. A folder that the step itself has changed gets no time."""
+    for path in not_found:
+        if not os.path.lexists(path):  # or else the step's commands may have made it
+            note_read(path)
     changed = {os.path.dirname(path) for path in written}
     return {path: 0 if path in changed else when for path, when in list(read.items()) if not is_own_work(path)}
