@@ -36,7 +36,7 @@ func render(t *testing.T, secrets []string) (rendered []map[string]string) {
 
 func TestSecretsStayMaskedAfterTemplateFilters(t *testing.T) {
 	secrets := []string{"hunter2", "1234", `<a href="x">it's&co</a>`, "p@ss word/+?~>>>???", "first line\nsecond <line>", strings.Repeat("0123456789", 20)}
-	random, letters := rand.New(rand.NewPCG(1, 1)), []rune("abcXYZ019 <>&'\"\\/+=%?~\té😀\x7f")
+	random, letters := rand.New(rand.NewPCG(1, 1)), []rune("abcXYZ019 <>&'\"\\/+=%?~.-|#$(\té😀\x7f")
 	for range 100 {
 		middle := make([]rune, 2+random.IntN(30))
 		for i := range middle {

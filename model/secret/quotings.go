@@ -120,3 +120,29 @@ func bashEscape(r rune) string {
 	}
 	return out.String()
 }
+
+// specialInPatterns lists what gets a backslash from pyinfra's escape_regex_characters, and from Python's re.escape.
+var specialInPatterns = []string{`.\+*?[^]$(){}-`, `.\+*?[^]$(){}-|&~# ` + "\t\n\r\v\f"}
+
+// patternSpellings covers a text within a regular expression, and on either side of the sed script that pyinfra makes.
+func patternSpellings(text string) (all []string) {
+	patterns := []string{text}
+	for _, special := range specialInPatterns {
+		patterns = append(patterns, withBackslashBefore(special, text))
+	}
+	for _, pattern := range patterns {
+		all = append(all, pattern, withBackslashBefore("/", pattern), withBackslashBefore("/&", pattern))
+	}
+	return all
+}
+
+func withBackslashBefore(special, text string) string {
+	var out strings.Builder
+	for _, b := range []byte(text) {
+		if strings.IndexByte(special, b) >= 0 {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(b)
+	}
+	return out.String()
+}

@@ -7,8 +7,8 @@ import (
 )
 
 // spellings returns the ways in which a secret may show in output: as it is,
-// through up to three layers of quoting, encoded for a URL or as base64, and
-// line by line, since pyinfra puts the host's name before each line.
+// through up to three layers of quoting, in a pattern, encoded for a URL or as base64,
+// and line by line, since pyinfra puts the host's name before each line.
 func spellings(secret string) []string {
 	set := spellingSet{seen: map[string]bool{}}
 	whole := set.add(secret, strings.TrimSpace(secret))
@@ -19,7 +19,7 @@ func spellings(secret string) []string {
 	if !strings.ContainsFunc(secret, func(r rune) bool { return r > '~' || !isAlphanumeric(r) }) {
 		return set.all // no quoting changes it
 	}
-	quoted := set.derive(plain, quotedSpellings)
+	quoted := slices.Concat(set.derive(plain, quotedSpellings), set.derive(plain, patternSpellings))
 	if set.hasRoom() {
 		quotedWhole := slices.DeleteFunc(quotedSpellings(secret), func(text string) bool { return text == secret })
 		slices.Sort(quotedWhole)
