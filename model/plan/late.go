@@ -18,8 +18,11 @@ type Output struct {
 }
 
 // Names reports whether the command has the key in it as a word.
-func (o Output) Names(key string) bool {
-	return slices.Contains(strings.FieldsFunc(o.Run, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), key)
+func (o Output) Names(key string) bool { return HasWord(o.Run, key) }
+
+// HasWord reports whether a script has the key in it as a word.
+func HasWord(script, key string) bool {
+	return slices.Contains(strings.FieldsFunc(script, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), key)
 }
 
 // Await is a reference, with the steps whose output it stands for.

@@ -28,21 +28,22 @@ func DropBegun(mark Begun) Call { return Call(`drop "$record"/` + mark.name()) }
 
 // BegunScripts are for sh, on a host that only pyinfra reaches. Each needs the digest of the host's name in $host.
 type BegunScripts struct {
-	// Find prints the mark's path, if there is one.
+	// Find prints the path of each mark.
 	Find string `json:"find"`
 	Put  string `json:"put"`
 	Drop string `json:"drop"`
 }
 
-// BegunScripts returns those of one step.
-func (s Store) BegunScripts(step string) BegunScripts {
-	mark := Begun{Step: step, Host: `"$host"`}
-	file := `"$record"/` + mark.name()
-	return BegunScripts{
-		Find: s.script([]Call{Call(fmt.Sprintf(`[ ! -e %s ] || printf '%%s\n' %[1]s`, file))}),
-		Put:  s.script([]Call{PutBegun(mark)}),
-		Drop: s.script([]Call{DropBegun(mark)}),
+// BegunScripts returns those of one step, given the digests that it is marked under.
+func (s Store) BegunScripts(names []string) BegunScripts {
+	var find, put, drop []Call
+	for _, name := range names {
+		mark := Begun{Step: name, Host: `"$host"`}
+		find = append(find, Call(fmt.Sprintf(`[ ! -e "$record"/%s ] || printf '%%s\n' "$record"/%[1]s`, mark.name())))
+		put = append(put, PutBegun(mark))
+		drop = append(drop, DropBegun(mark))
 	}
+	return BegunScripts{Find: s.script(find), Put: s.script(put), Drop: s.script(drop)}
 }
 
 func parseBegun(file string) Begun {

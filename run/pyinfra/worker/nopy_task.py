@@ -67,6 +67,5 @@ if "unless" not in task or not host.run_shell_command("sh", **arguments(task["un
         python.call(name="Note that it begins", function=leave_mark)
     ran = server.shell(name=task["name"], commands="sh", **arguments(task["run"]))
     python.call(name="Show the output", function=lambda: finish(ran.stdout_lines + ran.stderr_lines))
-elif mark is not None:
-    for path in on_mark("find"):
-        raise DeployError(mark["unfinished"].replace("\n", "; ") + f"{path} on {host.name}")
+elif mark is not None and (paths := on_mark("find")):
+    raise DeployError(mark["unfinished"].replace("\n", "; ") + f"{' and '.join(paths)} on {host.name}")
