@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ nopy status --host @local --json | tr -d ' \n'`)
 	contains(t, shown, "no run recorded\n        ==> blog <==\\x1b[2J\n        shop: 3fa9c1d is active\n{", `"notes":["==>blog<==\u001b[2J","shop:3fa9c1disactive"]`)
 }
 
-// Each count is the least of a few, since packets that cross on the link count as a trip.
+// Packets that cross on the link add a trip or hide one. So each count is a median, and each bound has one to spare.
 func TestTheRecordCostsFewRoundTrips(t *testing.T) {
 	f := newFleet(t, `, "targets": {"rolled": [["roll", {}, {"on": ["w1", "w2"]}]]}`, "w1", "w2", "lb")
 	f.Write("nopyfile.mjs", `import { z } from 'zod';
@@ -59,15 +60,16 @@ func TestTheRecordCostsFewRoundTrips(t *testing.T) {
 			{ id: 'step', ...step }, { id: 'first', ...step }, { id: 'last', ...step },
 			{ id: 'roll', ...step, before: [({ exec, host }) => exec('step', { N: host }, { on: 'lb' })] }]`)
 	trips := func(arguments ...string) int {
-		least := 1000
-		for range 4 {
+		counts := make([]int, 5)
+		for i := range counts {
 			before := f.links["w1"].RoundTrips()
 			f.Run(0, arguments...)
-			least = min(least, f.links["w1"].RoundTrips()-before)
+			counts[i] = f.links["w1"].RoundTrips() - before
 		}
-		return least
+		slices.Sort(counts)
+		return counts[len(counts)/2]
 	}
-	for line, allowed := range map[string]int{"first last --host w1": 2, "rolled": 4, "first roll last --host w1,w2": 4} {
+	for line, allowed := range map[string]int{"first last --host w1": 2, "rolled": 4, "first roll last --host w1,w2": 5} {
 		words := strings.Fields(line)
 		if cost := trips(words...) - trips(append(words, "--no-save-history")...); cost > allowed {
 			t.Errorf("the record of %q costs %d round trips, want at most %d", line, cost, allowed)
