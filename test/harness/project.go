@@ -66,7 +66,8 @@ func manifest(id, properties string) string {
 func Recorder(log string) string {
 	return `import json, os
 from pyinfra import host
-assert not os.path.exists(r"""` + log + `.fail-""" + os.path.basename(os.getcwd())), "told to fail"
+# The switch stands for a fault on the host, so it is tested in a way that no fingerprint sees.
+assert not os.access(r"""` + log + `.fail-""" + os.path.basename(os.getcwd()), os.F_OK), "told to fail"
 data = {k: v for k, v in host.data.dict().items() if not k.startswith("ssh_")}
 with open(r"""` + log + `""", "a") as log:
     print(os.path.basename(os.getcwd()), host.name, json.dumps(data, sort_keys=True), file=log)
